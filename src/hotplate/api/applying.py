@@ -1,0 +1,263 @@
+"""Plan, apply, roll back, destroy, suspend and resume, on an open stack."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .. import engine, hot
+from ..model.errors import HotplateError, Problem, Refused
+from ..model.expressions import is_constant
+from ..model.graph import Graph
+from ..model.plan import Action, Change, Plan, Report
+from ..model.values import reveal
+from ..tasks import gather
+from . import history, quota, rollback
+from .consent import Consent
+from .history import operation
+from .request import Request
+from .results import Incomplete, Result
+from .saved_plan import SavedPlan, changes_fingerprint, stack_identity, state_fingerprint
+from .session import DESTROYED, Session
+
+# A further round is needed for each scope or replacement that hangs on the one before it.
+MOST_ROUNDS = 100
+
+
+async def make_blueprint(session: Session, graph: Graph, request: Request | None = None) -> engine.Blueprint:
+    async def plan() -> engine.Blueprint:
+        with session.timing("read the cloud"):
+            await session.world.observe()
+        limits = {"replace": request.replace, "targets": request.targets} if request else {}
+        with session.timing("plan"):
+            return await engine.plan(session.world, graph, **limits)
+
+    if session.is_known or session.unsaved:
+        blueprint = await plan()
+    else:
+        await session.world.load()
+        _, blueprint = await gather(session.refuse_strangers(), plan())
+    blueprint.raise_errors()
+    if request and request.goes_back:
+        rollback.refuse_the_irreversible(blueprint)
+    if request and request.rollback:
+        rollback.delete_last(blueprint)
+    if request and request.check_quota:
+        with session.timing("check the quotas"):
+            await quota.check(session, blueprint)
+    return blueprint
+
+
+async def _first_blueprint(
+    session: Session, graph: Graph, request: Request | None, recover: bool
+) -> tuple[engine.Blueprint, dict[str, str]]:
+    """Also gives the addresses whose changes need consent though they erase no data, with the reasons."""
+    if not recover:
+        return await make_blueprint(session, graph, request), {}
+    from .recovery import Recovery
+
+    recovery = Recovery(session, graph)
+    with session.timing("recover"):
+        await recovery.run()
+    blueprint = await make_blueprint(session, graph, request)
+    return blueprint, recovery.guard_secrets(blueprint)
+
+
+async def _compile(session: Session, request: Request) -> tuple["hot.Source", Graph]:
+    if request.needs_stack and not request.recover:
+        await session.require_known()
+    with session.timing("compile the template"):
+        source = request.source(session.source)
+        return source, session.graph(source)
+
+
+async def preview(session: Session, request: Request, out: str | None) -> Plan:
+    state = state_fingerprint(session) if out else ""
+    source, graph = await _compile(session, request)
+    blueprint, _ = await _first_blueprint(session, graph, request, request.recover)
+    shown = session.with_notices(blueprint.plan)
+    if out:
+        asked = source.to_json(), list(request.replace), list(request.targets), request.recover
+        SavedPlan(
+            stack_identity(session), *asked, state, changes_fingerprint(blueprint), shown.to_json()
+        ).write(out)
+    return shown
+
+
+async def apply(session: Session, request: Request, consent: Consent) -> Result:
+    saved, stack = request.saved, session.stack
+    if saved:
+        saved.check_state(session)
+    source, graph = await _compile(session, request)
+    blueprint, guarded = await _first_blueprint(session, graph, request, request.recover)
+    if saved:
+        saved.check_cloud(blueprint)
+    await consent.obtain(session.with_notices(blueprint.plan), session.runtime, guarded)
+    was_empty = not any(tracked.exists for tracked in session.world.all_objects())
+    if stack.last_good_source is None:
+        stack.last_good_source = stack.source or {}
+    stack.source, secrets = source.to_json(), reveal(list(graph.secrets))
+    stack.secrets = secrets + [value for value in stack.secrets if value not in secrets]
+    stack.tags = stack.tags if request.tags is None else list(request.tags)
+    name = "rollback" if request.goes_back else "apply"
+    try:
+        async with operation(
+            session, name, "applying", "applied", request.timeout, blueprint.changes.values()
+        ):
+            result = await _carry_out(session, graph, blueprint, consent, request)
+            if not request.targets:
+                stack.last_good_source, stack.secrets = None, secrets
+    except Incomplete as failure:
+        is_interrupted = session.runtime.stop.is_set() and not session.timed_out
+        if request.rollback and not is_interrupted and not session.world.journal.failure:
+            await _undo(session, failure, consent, was_empty)
+        raise
+    return await _with_outputs(session, graph, result)
+
+
+async def roll_back(
+    session: Session,
+    consent: Consent,
+    timeout: float | None = None,
+    tags: Sequence[str] | None = None,
+    check_quota: bool = True,
+) -> Result:
+    await session.require_known()
+    good = session.stack.last_good_source
+    if good is None:
+        raise Refused("there is nothing to roll back: the last apply did not fail")
+    if not good:
+        raise Refused(
+            "there is no template to roll back to: none was ever applied in full",
+            hint="mend the template and apply it, or destroy the stack",
+        )
+    request = Request(
+        lambda stored: hot.Source.from_json(good),
+        tags=tags,
+        timeout=timeout,
+        check_quota=check_quota,
+        goes_back=True,
+    )
+    return await apply(session, request, consent)
+
+
+async def _undo(session: Session, failure: Incomplete, consent: Consent, was_empty: bool) -> None:
+    """Adds to the failure what became of it. Asking for a rollback is consent to delete what this run made."""
+    world = session.world
+    session.runtime.stop.clear()
+    session.timed_out = False
+    made = {tracked.live.id for tracked in world.all_objects() if tracked.is_new}
+    consent = Consent(consent.allow_data_loss, None, consent.on_plan, expendable=frozenset(made))
+    done = failure.result
+    try:
+        if was_empty and not session.stack.last_good_source:
+            undone = await destroy(session, consent)
+            failure.problems.append(Problem("the apply was rolled back: what it had made is deleted"))
+        else:
+            undone = await roll_back(session, consent, check_quota=False)
+            failure.problems.append(Problem("the apply was rolled back to the last good template"))
+    except HotplateError as error:
+        hint = "`hotplate apply STACK --rollback` tries again" if isinstance(error, Incomplete) else None
+        failure.problems += [Problem("the apply was not rolled back", hint=hint), *error.problems]
+        undone = error.result if isinstance(error, Incomplete) else Result(done.stack)
+    notices = tuple(dict.fromkeys(done.notices + undone.notices))
+    failure.result = replace(done, changes=done.changes + undone.changes, notices=notices)
+
+
+async def destroy(
+    session: Session, consent: Consent, timeout: float | None = None, *, recover: bool = False
+) -> Result:
+    if not recover and session.stack.status != DESTROYED:
+        await session.require_known()
+    blueprint, _ = await _first_blueprint(session, Graph(), None, recover)
+    if not session.unsaved and session.stack.status != DESTROYED:
+        await session.require_known()
+    await consent.obtain(session.with_notices(blueprint.plan), session.runtime)
+    async with operation(session, "destroy", "destroying", DESTROYED, timeout, blueprint.changes.values()):
+        result = await _carry_out(session, Graph(), blueprint, consent, None)
+        session.stack.source = session.stack.last_good_source = None
+        session.stack.secrets = []
+    if not session.world.objects and session.writer:
+        await session.writer.erase()
+    return result
+
+
+async def switch_power(session: Session, action: Action, consent: Consent) -> Result:
+    await session.require_known()
+    await session.world.observe()
+    changes = engine.plan_power(session.world, action)
+    await consent.obtain(Plan(session.key.name, tuple(changes)), session.runtime)
+    # Neither makes up for an apply that failed.
+    is_sound = session.stack.status in ("applied", "suspended") or session.stack.last_good_source is None
+    during, after = ("suspending", "suspended") if action is Action.SUSPEND else ("resuming", "applied")
+    async with operation(session, action.value, during, after if is_sound else "failed", planned=changes):
+        return _result(session, [await engine.switch_power(session.world, action, changes)])
+
+
+async def _carry_out(
+    session: Session, graph: Graph, blueprint: engine.Blueprint, consent: Consent, request: Request | None
+) -> Result:
+    """In rounds: what could not be planned until now is planned, and needs no more consent if it does no harm."""
+    approved: dict[str, list[Change]] = defaultdict(list)
+    reports: list[Report] = []
+    for _ in range(MOST_ROUNDS):
+        for change in blueprint.changes.values():
+            approved[change.address].append(change)
+        with session.timing("apply"):
+            reports.append(report := await engine.execute(blueprint))
+        result = _result(session, reports)
+        if not report.unfinished:
+            return result
+        if len(reports) > 1 and not report.changes and not reports[-2].changes:
+            break
+        try:
+            blueprint = await make_blueprint(session, graph, request)
+            plan = session.with_notices(blueprint.plan)
+            surprises = [
+                change
+                for change in plan.changes
+                if all(engine.exceeds(change, earlier) for earlier in approved.get(change.address, [None]))
+            ]
+            if surprises:
+                await consent.obtain_again(plan, surprises, session.runtime)
+            elif on_plan := consent.on_plan:
+                await session.runtime.in_caller(lambda: on_plan(plan))  # noqa: B023 (awaited at once)
+        except HotplateError as error:
+            raise Incomplete(error.problems, result) from None
+    waiting = (
+        ", ".join([*blueprint.planner.deferred, *sorted(blueprint.conflicts.postponed)]) or "some resources"
+    )
+    raise Incomplete([Problem(f"the values that {waiting} wait for never became known")], result)
+
+
+def _result(session: Session, reports: Sequence[Report]) -> Result:
+    """Raises Incomplete if the last of them failed."""
+    last = reports[-1]
+    result = Result(
+        session.key.name,
+        tuple(change for report in reports for change in report.changes),
+        session.with_notices(Plan("", notices=last.notices)).notices,
+        phases=dict(session.phases),
+        critical_path=tuple(timing for report in reports for timing in report.critical_path),
+        requests=dict(session.cloud.requests),
+    )
+    history.note_changes(session, result.changes)
+    if last.problems or last.stopped:
+        raise Incomplete(last.problems, result)
+    return result
+
+
+async def _with_outputs(session: Session, graph: Graph, result: Result) -> Result:
+    """The apply has succeeded, whatever goes wrong here."""
+    if not graph.outputs:
+        return result
+    world = session.world
+    try:
+        if result.changes and not is_constant(dict(graph.outputs)):
+            await world.observe()
+        values = await engine.outputs(world, graph, graph.outputs)
+    except HotplateError as error:
+        notice = world.context.scrubber.text(f"the outputs cannot be read: {error}")
+        return replace(result, notices=(*result.notices, notice))
+    return replace(
+        result, outputs=world.context.scrubber.value(values), requests=dict(session.cloud.requests)
+    )

@@ -1,0 +1,72 @@
+"""Dropping records while their objects stay."""
+
+from collections.abc import Callable
+
+from ..model.errors import HotplateError, InputError, closest
+from ..model.graph import SEPARATOR
+from ..model.plan import Action, Change, Plan
+from ..model.records import Phase, Record
+from ..tasks import gather
+from . import history
+from .consent import Consent
+from .results import Result
+from .session import Session
+from .stack import Stack, in_session
+
+
+def forget(
+    stack: Stack,
+    address: str,
+    *,
+    approve: Callable[[Plan], bool] | None = None,
+    on_plan: Callable[[Plan], None] | None = None,
+) -> Result:
+    """The address of a nested template or a group means all that is in it."""
+    return in_session(
+        stack, lambda session: _forget(session, address, Consent(False, approve, on_plan)), write=True
+    )
+
+
+async def _forget(session: Session, address: str, consent: Consent) -> Result:
+    """It works on bare records, since the cloud or the type may be the very thing that is broken."""
+    await session.require_known()
+    world, status = session.world, session.stack.status
+    records = [
+        record for record in session.records if (record.address + SEPARATOR).startswith(address + SEPARATOR)
+    ]
+    if not records:
+        hint = closest(address, (record.address for record in session.records))
+        raise InputError(
+            f"stack '{session.key.name}' has no resource '{address}'",
+            hint=hint or "`hotplate show` lists them",
+        )
+    objects = [record for record in records if record.phase is not Phase.SCOPE]
+    changes = tuple(
+        Change(
+            record.address, record.type, Action.RETAIN, id=record.id or None, reason="its record is dropped"
+        )
+        for record in sorted(objects, key=lambda record: record.address)
+    )
+    notice = f"while the template still declares '{address}', the next apply makes a new one"
+    await consent.obtain(Plan(session.key.name, changes, notices=(notice,)), session.runtime)
+    async with history.operation(session, "forget", status, status, planned=changes):
+        await gather(*(_unmark(session, record) for record in objects if not record.external))
+        for record in records:
+            world.journal.drop(record)
+    return Result(session.key.name, changes, (notice, *world.notices))
+
+
+async def _unmark(session: Session, record: Record) -> None:
+    world = session.world
+    stays = f"{record.address}: its marker may remain, so --recover would take it back"
+    if (kind := world.context.find_type(record.type)) is None:
+        world.notice(f"{stays} (the type {record.type} is not installed)")
+        return
+    tracked = world.track(record, kind(record.inputs), session.cloud)
+    try:
+        await (tracked.resource.refresh(tracked.live) if record.id else world.locate(tracked))
+        if tracked.exists:
+            tracked.live.marker = None
+            await tracked.resource.remark(tracked.live)
+    except HotplateError as error:
+        world.notice(f"{stays} ({error})")

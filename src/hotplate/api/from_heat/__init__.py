@@ -1,0 +1,1 @@
+"""Stacks that Heat made: looking at them, adopting them, and making Heat let go."""

@@ -1,0 +1,50 @@
+"""What a plan or an apply was asked to do."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .. import hot
+from ..model.errors import InputError
+from .saved_plan import SavedPlan
+from .validating import File, as_files, as_paths
+
+
+@dataclass(frozen=True)
+class Request:
+    """`source` is given the stored source, if there is one, and gives the one to apply."""
+
+    source: Callable[["hot.Source | None"], "hot.Source"]
+    replace: Sequence[str] = ()
+    targets: Sequence[str] = ()
+    tags: Sequence[str] | None = None
+    timeout: float | None = None  # seconds
+    saved: SavedPlan | None = None
+    needs_stack: bool = False
+    recover: bool = False
+    check_quota: bool = True
+    rollback: bool = False  # if it fails
+    goes_back: bool = False  # it is itself a rollback
+
+
+def from_inputs(
+    template: File | None,
+    environments: Sequence[File],
+    parameters: Mapping[str, Any] | None,
+    parameter_files: Mapping[str, File] | None,
+    replace: Sequence[str] = (),
+    targets: Sequence[str] = (),
+) -> Request:
+    inputs = as_files(environments), parameters, as_paths(parameter_files)
+    # Read before logging in, so that a faulty file is reported even where the cloud cannot be reached.
+    loaded = hot.load(os.fspath(template), *inputs) if template is not None else None
+
+    def source(stored: hot.Source | None) -> hot.Source:
+        if loaded is not None:
+            return loaded
+        if stored is None:
+            raise InputError("the stack has no template on record", hint="give one with -t FILE")
+        return stored.amended(*inputs)
+
+    return Request(source, as_files(replace), as_files(targets), needs_stack=template is None)

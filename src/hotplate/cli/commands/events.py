@@ -1,0 +1,25 @@
+from typing import TYPE_CHECKING
+
+from .. import options
+from ..terminal import Terminal
+
+if TYPE_CHECKING:
+    from ... import Stack
+
+
+@options.command("hotplate events web --os-cloud mycloud")
+@options.stack()
+def command(terminal: Terminal, stack: "Stack") -> None:
+    """Show what has happened to a stack, oldest first."""
+    from ..times import local_time, utc_time
+
+    events = stack.events()
+    if terminal.as_json:
+        entries = [{**event.to_json(), "time": utc_time(event.time)} for event in events]
+        terminal.document({"stack": stack.name, "events": entries})
+        return
+    rows = [
+        (local_time(event.time), event.address or "(stack)", f"{event.action} {event.status}", event.message)
+        for event in events
+    ]
+    terminal.table(("Time", "Address", "Event", ""), rows)

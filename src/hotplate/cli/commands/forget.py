@@ -1,0 +1,23 @@
+from functools import partial
+from typing import TYPE_CHECKING
+
+import click
+
+from .. import options
+from ..terminal import Terminal
+
+if TYPE_CHECKING:
+    from ... import Stack
+    from ..progress import Progress
+
+
+@options.command("hotplate forget web data_volume --os-cloud mycloud")
+@options.stack(writes=True)
+@click.argument("address")
+@click.option("-y", "--yes", is_flag=True, help="Do not ask, even on a terminal.")
+def command(terminal: Terminal, stack: "Stack", progress: "Progress", address: str, yes: bool) -> None:
+    """Drop a resource's record, and leave its object in the cloud."""
+    from ...api.forgetting import forget
+    from ..review import Review
+
+    Review(terminal, progress, yes or not terminal.can_ask).carry_out(partial(forget, stack, address))

@@ -1,0 +1,235 @@
+import sys
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from ...model.errors import InputError, OperationError, Problem, closest
+from .. import options
+from ..terminal import Terminal
+
+if TYPE_CHECKING:
+    from ...api.lxc import Fleet
+    from ...api.lxc_changes import Changes
+    from ...api.results import Result
+
+T = TypeVar("T")
+names = click.argument("names", metavar="NAME...", nargs=-1, required=True)
+test = click.option("--test", is_flag=True, help="Only show what would be done.")
+# A command that changes nothing is its own preview.
+harmless_test = click.option("--test", is_flag=True, expose_value=False, help="Changes nothing here.")
+hosts = options.together(
+    click.option(
+        "-c",
+        "--config-dir",
+        type=options.FILE,
+        metavar="DIR",
+        help="Holds cloud.providers and cloud.profiles. [default: /etc/salt]",
+    ),
+    click.option(
+        "--parallel", type=click.IntRange(1, 1000), metavar="N", help="The most commands at once on a host."
+    ),
+)
+
+
+@click.group(epilog=options.epilog("hotplate lxc create web1 web2 --profile web", "hotplate lxc list"))
+def command() -> None:
+    """Manage LXC containers from salt-cloud's profiles."""
+
+
+def _with_fleet(work: "Callable[[Fleet], Awaitable[T]]", config_dir: str | None, parallel: int | None) -> T:
+    from ...api.lxc import with_fleet
+    from ...sls.cloud.catalog import Catalog
+
+    return with_fleet(Catalog.load(config_dir), work, parallel=parallel)
+
+
+def _change(
+    terminal: Terminal, work: "Callable[[Changes], Awaitable[Result]]", yes: bool, test: bool, **where: Any
+) -> None:
+    from ...api.lxc_changes import Changes
+    from ..progress import Progress
+    from ..review import Review, show_plan
+
+    with Progress(terminal) as progress:
+
+        def operation(**callbacks: Any) -> "Result":
+            return _with_fleet(
+                lambda fleet: work(Changes(fleet, test, on_event=progress.show, **callbacks)), **where
+            )
+
+        if not test:
+            Review(terminal, progress, yes).carry_out(operation)
+            return
+
+        def show(plan: Any) -> None:
+            terminal.on_failure = plan.to_json()
+            show_plan(terminal, plan)
+
+        terminal.on_failure = {"changes": []}
+        operation(on_plan=show)
+        if terminal.as_json:
+            terminal.document(terminal.on_failure)
+
+
+@command.add_command
+@options.command("hotplate lxc create web1 web2 --profile web")
+@names
+@click.option("-p", "--profile", required=True, metavar="NAME", help="From cloud.profiles.")
+@click.option("-y", "--yes", is_flag=True, expose_value=False, hidden=True)  # it never asks
+@options.together(test, hosts)
+def create(terminal: Terminal, names: tuple[str, ...], profile: str, **rest: Any) -> None:
+    """Make containers, or bring them in line with their profile."""
+    from ...api.lxc import check_names
+
+    def work(changes: "Changes") -> "Awaitable[Result]":
+        return changes.create([changes.fleet.catalog.request(name, profile) for name in dict.fromkeys(names)])
+
+    check_names(names)
+    _change(terminal, work, yes=True, **rest)
+
+
+@command.add_command
+@options.command("hotplate lxc apply --map site.map")
+@click.option(
+    "-m", "--map", "map_file", type=options.FILE, required=True, metavar="FILE", help="A salt-cloud map."
+)
+@options.together(options.yes, test, hosts)
+def apply(terminal: Terminal, map_file: str, **rest: Any) -> None:
+    """Show what a map asks for, and make it so. Nothing is destroyed."""
+    from ...sls.cloud.maps import read_map
+
+    _change(terminal, lambda changes: changes.create(read_map(map_file, changes.fleet.catalog)), **rest)
+
+
+@command.add_command
+@options.command("hotplate lxc destroy web1 web2 --yes")
+@options.together(names, options.yes, test, hosts)
+def destroy(terminal: Terminal, names: tuple[str, ...], **rest: Any) -> None:
+    """Stop and remove containers, and their keys on the master."""
+    _change(terminal, lambda changes: changes.destroy(names), **rest)
+
+
+def _add_switch(verb: str, summary: str) -> None:
+    def switch(terminal: Terminal, names: tuple[str, ...], **rest: Any) -> None:
+        _change(terminal, lambda changes: changes.switch(verb, names), yes=True, **rest)
+
+    switch.__doc__ = summary
+    decorated = options.together(names, test, hosts)(switch)
+    command.add_command(options.command(f"hotplate lxc {verb} web1 web2", name=verb)(decorated))
+
+
+_add_switch("start", "Start containers.")
+_add_switch("stop", "Shut containers down, and kill those that take too long.")
+_add_switch("freeze", "Pause every process in containers.")
+_add_switch("unfreeze", "Let frozen containers go on.")
+
+
+def _cell(value: Any) -> str:
+    from ..plan_view import show
+
+    if isinstance(value, list):
+        return ",".join(map(str, value)) or "-"
+    return "-" if value is None else value if isinstance(value, str) else show(value)
+
+
+def _finish(terminal: Terminal, document: dict[str, Any], problems: Sequence[Problem]) -> None:
+    """What the other hosts said is given even if one failed."""
+    terminal.on_failure = document
+    if problems:
+        raise OperationError(problems)
+    if terminal.as_json:
+        terminal.document(document)
+
+
+@command.add_command
+@options.command("hotplate lxc list", "hotplate lxc list --select state,private_ips", name="list")
+@click.option("--full", is_flag=True, help="Everything about each.")
+@click.option("--select", metavar="FIELD,...", help="Only these fields.")
+@options.together(harmless_test, hosts)
+def list_(terminal: Terminal, full: bool, select: str | None, **where: Any) -> None:
+    """List the containers on every host."""
+    from ...api.lxc import FIELDS, SUMMARY
+
+    if full and select is not None:
+        raise click.UsageError("give --full or --select, not both")
+    fields = FIELDS if full else SUMMARY if select is None else select.replace(",", " ").split() or [""]
+    if unknown := [field for field in fields if field not in FIELDS]:
+        hint = closest(unknown[0], FIELDS) or f"the fields are {', '.join(FIELDS)}"
+        raise InputError(f"there is no field '{unknown[0]}'", hint=hint)
+    census = _with_fleet(lambda fleet: fleet.census(), **where)
+    rows = [entry.describe() for found in census.containers.values() for entry in found]
+    if not terminal.as_json:
+        columns = fields if select else ("state", "host", "image", "size", "public_ips", "private_ips")
+        columns = list(dict.fromkeys(["name", *columns]))
+        if full:
+            for row in rows:
+                _show_one(terminal, row)
+        elif rows:
+            header = [column.upper().replace("_", " ") for column in columns]
+            terminal.table(header, [[_cell(row[column]) for column in columns] for row in rows])
+        if not rows and not census.failures:
+            terminal.say("There are no containers.")
+    _finish(terminal, {row["name"]: {field: row[field] for field in fields} for row in rows}, census.problems)
+
+
+def _show_one(terminal: Terminal, row: dict[str, Any]) -> None:
+    from ..review import show_values
+
+    terminal.say((row["name"], "bold"))
+    show_values(terminal, {key: value for key, value in row.items() if key not in ("id", "name")}, "  ")
+
+
+@command.add_command
+@options.command("hotplate lxc show web1")
+@options.together(click.argument("name"), harmless_test, hosts)
+def show(terminal: Terminal, name: str, **where: Any) -> None:
+    """Everything about one container."""
+    row = _with_fleet(lambda fleet: fleet.show(name), **where)
+    if terminal.as_json:
+        terminal.document(row)
+    else:
+        _show_one(terminal, row)
+
+
+@command.add_command
+@options.command("hotplate lxc images")
+@options.together(harmless_test, hosts)
+def images(terminal: Terminal, **where: Any) -> None:
+    """List each host's templates."""
+    found, problems = _with_fleet(lambda fleet: fleet.images(), **where)
+    if found and not terminal.as_json:
+        terminal.table(
+            ["PROVIDER", "TEMPLATE"], [[provider, name] for provider in found for name in found[provider]]
+        )
+    _finish(terminal, dict(found), problems)
+
+
+@command.add_command
+@options.command("hotplate lxc exec web1 -- uname -a", name="exec")
+@click.argument("name")
+@click.argument("argv", metavar="-- COMMAND...", nargs=-1, required=True)
+@options.together(test, hosts)
+def exec_(terminal: Terminal, name: str, argv: tuple[str, ...], test: bool, **where: Any) -> int:
+    """Run a command in a container, and exit with its code."""
+    import shlex
+
+    from ...api.lxc_exec import execute, find_running
+
+    async def work(fleet: "Fleet") -> Any:
+        found = await find_running(fleet, name)
+        return found.site.host.name if test else await execute(found, argv, live=not terminal.as_json)
+
+    done = _with_fleet(work, **where)
+    if test:
+        terminal.say(f"Would run in {name} on {done}: {shlex.join(argv)}")
+        _finish(terminal, {"name": name, "host": done, "command": list(argv)}, ())
+        return 0
+    if terminal.as_json:
+        stderr = done.stderr.decode(errors="replace")
+        terminal.document({"name": name, "exit_code": done.code, "stdout": done.text, "stderr": stderr})
+    else:
+        for stream, data in ((sys.stdout, done.stdout), (sys.stderr, done.stderr)):
+            if data:
+                stream.buffer.write(data)
+    return int(done.code)

@@ -1,0 +1,59 @@
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .. import options
+from ..terminal import Terminal
+
+if TYPE_CHECKING:
+    from ... import Stack
+
+
+@options.command(
+    "hotplate plan web -t web.yaml --parameter flavor=m1.small --os-cloud sandbox",
+    "hotplate plan --from-heat web -t new.yaml",
+)
+@options.stack(resolves_names=True, or_heat=True)
+@options.template()
+@options.inputs
+@options.selection
+@options.recover
+@options.quota_check
+@click.option("--check", is_flag=True, help="Exit 3 if there is anything to change.")
+@click.option("--out", type=options.FILE, metavar="PLAN", help="Save the plan, for `apply --plan`.")
+@click.option(
+    "--format", "form", type=click.Choice(["text", "markdown"]), help="Markdown is for a pull request."
+)
+def command(
+    terminal: Terminal,
+    stack: "Stack",
+    template: str | None,
+    existing: bool,
+    check: bool,
+    form: str | None,
+    from_heat: str | None,
+    **arguments: Any,
+) -> int:
+    """Show what an apply would do, and change nothing."""
+    from ..plan_markdown import markdown
+    from ..review import show_plan
+
+    options.require_one({"-t FILE": template, "--existing": existing})
+    if form and terminal.as_json:
+        raise click.UsageError("give --format or --json, not both")
+    terminal.on_failure["changes"] = []
+    if from_heat:
+        from ...api.from_heat import looking
+
+        if any([arguments.pop("out"), arguments.pop("recover")]):
+            raise click.UsageError("--out and --recover do not go with --from-heat; adopt the stack first")
+        plan = looking.plan(stack, from_heat, template, **arguments)
+    else:
+        plan = stack.plan(template, **arguments)
+    if terminal.as_json:
+        terminal.document(plan.to_json())
+    elif form == "markdown":
+        terminal.raw(markdown(plan))
+    else:
+        show_plan(terminal, plan)
+    return options.DIFFERENCES_FOUND if check and not plan.empty else 0

@@ -1,0 +1,134 @@
+import re
+from typing import Any
+
+import click
+
+from .. import options
+from ..terminal import Terminal
+
+_pillar = click.option(
+    "--pillar",
+    "pillars",
+    type=options.FILE,
+    metavar="FILE",
+    multiple=True,
+    help="Pillar data. Later files win.",
+)
+
+
+@click.group(
+    epilog=options.epilog(
+        "hotplate salt apply nova.client glance.client --pillar cloud.sls --test",
+        "hotplate salt call novav21.flavor_list cloud_name=admin_identity",
+    )
+)
+def command() -> None:
+    """Apply Salt's OpenStack states, without Salt."""
+
+
+@options.command(
+    "hotplate salt apply flavors images --file-root /srv/salt --test",
+    "hotplate salt apply nova.client --pillar cloud.sls --controller ssh://admin@ctl01",
+    name="apply",
+)
+@click.argument("names", metavar="SLS...", nargs=-1, required=True)
+@click.option(
+    "--file-root",
+    "file_roots",
+    type=options.FILE,
+    metavar="DIR",
+    multiple=True,
+    help="Where SLS files are. The first that has one wins. [default: .]",
+)
+@_pillar
+@click.option("--grains", type=options.FILE, metavar="FILE", help="Grains, over those of this machine.")
+@click.option("--test", is_flag=True, help="Show what would change, and write nothing.")
+@click.option("--controller", metavar="HOST", help="Where nova-manage runs: ssh://[USER@]HOST[:PORT].")
+@click.option("--command-prefix", metavar="WORDS", help="What goes before nova-manage, such as sudo.")
+@click.option(
+    "--os-cloud",
+    "cloud",
+    metavar="NAME",
+    help="The cloud of states that name none. 'sandbox' takes them all.",
+)
+@options.state
+@options.parallel
+def apply(terminal: Terminal, names: tuple[str, ...], **given: Any) -> int:
+    """Apply SLS files, by their dotted names or their paths."""
+    from ...api import salt
+    from ...model.errors import OperationError
+    from ..progress import Progress
+    from ..salt_view import highstate
+
+    for word in names:
+        if match := re.fullmatch(r"(test|pillar|saltenv)=(.*)", word, re.DOTALL):
+            if match[1] != "test" or match[2].lower() not in ("true", "false"):
+                raise click.UsageError(f"{match[1]}= is Salt's; use --test, --pillar FILE or --file-root DIR")
+            given["test"] |= match[2].lower() == "true"
+    if not (
+        wanted := [name for word in names if not word.startswith("test=") for name in word.split(",") if name]
+    ):
+        raise click.UsageError("name at least one SLS")
+    with Progress(terminal) as progress:
+        done = salt.apply(
+            wanted,
+            salt.Options(**given),
+            progress.show,
+            lambda problem: terminal.problems("warning", "yellow", [problem]),
+        )
+    if terminal.as_json:
+        errors = {"errors": [problem.to_json() for problem in done.failures]} if done.failures else {}
+        terminal.document({**done.results, **errors})
+    else:
+        terminal.say_all(highstate(done.results, done.seconds))
+    return OperationError.exit_code if done.failures else 0
+
+
+@options.command(
+    "hotplate salt call glancev2.image_list visibility=public --os-cloud mycloud",
+    "hotplate salt call novav21.flavor_create m1.large 4 8192 80 cloud_name=admin_identity",
+    name="call",
+)
+@click.argument("function", metavar="MODULE.FUNCTION")
+@click.argument("words", metavar="[ARG | KEY=VALUE]...", nargs=-1)
+@_pillar
+@options.os_cloud
+def call(terminal: Terminal, function: str, words: tuple[str, ...], **given: Any) -> int:
+    """Call a function of glancev2 or novav21. Values are read as YAML."""
+    from ...api import salt
+    from ...model.errors import OperationError, Problem
+    from ..salt_view import nested
+
+    answer = salt.call(function, *salt.parse_words(words), salt.surroundings(salt.Options(**given)))
+    failure = None
+    if answer is False:
+        failure = Problem("the data that was saved does not have the image's MD5")
+    elif function.startswith("novav21.") and isinstance(answer, dict) and not answer["result"]:
+        failure = Problem(answer["comment"])
+    if terminal.as_json and failure:
+        terminal.document({**(answer or {"result": False}), "errors": [failure.to_json()]})
+    elif terminal.as_json:
+        terminal.document(answer)
+    else:
+        terminal.say_all([line] for line in ("local:", *nested(answer, 4)))
+    return OperationError.exit_code if failure else 0
+
+
+@options.command("hotplate salt list", "hotplate salt list novav21.flavor", name="list")
+@click.argument("start", metavar="[PREFIX]", default="")
+def list_(terminal: Terminal, start: str) -> None:
+    """Show the states and functions, with their arguments."""
+    from ...api import salt
+
+    sections = salt.reference(start)
+    if terminal.as_json:
+        return terminal.document(sections)
+    for title, entries in sections.items():
+        terminal.say_all([[(f"{title.capitalize()}:", "bold")]] * bool(entries))
+        for entry in entries.values():
+            terminal.say_all([[f"  {entry['usage']}"], [(f"      {entry['doc']}", "dim")]])
+    return None
+
+
+for each in (apply, call, list_):
+    command.add_command(each)

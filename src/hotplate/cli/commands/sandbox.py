@@ -1,0 +1,60 @@
+from contextlib import suppress
+
+import click
+
+from .. import options
+from ..terminal import Terminal
+
+
+@click.group(epilog=options.epilog("hotplate sandbox reset", "hotplate sandbox serve > clouds.yaml"))
+def command() -> None:
+    """Empty the built-in stand-in cloud, or serve it on loopback."""
+
+
+@options.command("hotplate sandbox reset", name="reset")
+def reset(terminal: Terminal) -> None:
+    """Empty the sandbox. Its stacks are gone too, and no real cloud is touched."""
+    from ...sandbox import Sandbox, default_path
+
+    sandbox = Sandbox(default_path())
+    sandbox.reset()
+    sandbox.close()
+    terminal.say(f"The sandbox in {sandbox.path} is as new.")
+    if terminal.as_json:
+        terminal.document({"sandbox": str(sandbox.path)})
+
+
+@options.command(
+    "hotplate sandbox serve > clouds.yaml &", "openstack --os-cloud sandbox server list", name="serve"
+)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="By default, any that is free."
+)
+def serve(terminal: Terminal, port: int) -> None:
+    """Put the sandbox on 127.0.0.1 until Ctrl-C, and print a clouds.yaml for it."""
+    import signal
+
+    import yaml
+
+    from ...sandbox import Sandbox, default_path
+    from ...sandbox.server import Server
+
+    sandbox = Sandbox(default_path())
+    with Server(sandbox.store, port) as server, suppress(KeyboardInterrupt):
+        for number in (
+            signal.SIGINT,
+            signal.SIGTERM,
+        ):  # this is how it ends, with nothing in flight to record
+            signal.signal(number, signal.default_int_handler)
+        names = {"sandbox": "admin", "sandbox-demo": "demo"}
+        clouds = {"clouds": {name: sandbox.settings(user, server.origin) for name, user in names.items()}}
+        if terminal.as_json:
+            terminal.document(clouds)
+        else:
+            terminal.raw(yaml.safe_dump(clouds, sort_keys=False))
+        terminal.aside(f"Serving the sandbox on {server.origin}. Ctrl-C stops it.")
+        server.serve_forever()
+
+
+command.add_command(reset)
+command.add_command(serve)

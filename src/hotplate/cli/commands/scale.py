@@ -1,0 +1,42 @@
+from functools import partial
+from typing import TYPE_CHECKING
+
+import click
+
+from .. import options
+from ..terminal import Terminal
+
+if TYPE_CHECKING:
+    from ... import Stack
+    from ..progress import Progress
+
+
+@options.command("hotplate scale web workers 5", "hotplate scale web workers 2 --yes --allow-data-loss")
+@options.stack(writes=True, resolves_names=True)
+@click.argument("address")
+@click.argument("size", metavar="N", type=click.IntRange(0))
+@options.yes
+@options.consent_and_time
+def command(
+    terminal: Terminal,
+    stack: "Stack",
+    progress: "Progress",
+    address: str,
+    size: int,
+    yes: bool,
+    allow_data_loss: bool,
+    allow_data_loss_in: tuple[str, ...],
+    timeout: float | None,
+) -> None:
+    """Give a group of a stack N members.
+
+    The next apply of a template returns it to the size written there, if there is one.
+    """
+    from ...api.scaling import scale
+    from ..review import Review
+
+    Review(terminal, progress, yes).carry_out(
+        partial(scale, stack, address, size),
+        allow_data_loss=allow_data_loss or allow_data_loss_in,
+        timeout=timeout and timeout * 60,
+    )

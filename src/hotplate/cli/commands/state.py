@@ -1,0 +1,53 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from .. import options
+from ..terminal import Terminal
+
+if TYPE_CHECKING:
+    from ... import Stack
+    from ..progress import Progress
+
+EXPORT = "hotplate state export web web.json --remove"
+IMPORT = "hotplate state import web web.json --state swift://hotplate"
+
+
+@click.group(epilog=options.epilog(EXPORT, IMPORT))
+def command() -> None:
+    """Back up a stack's state, or move it to another store."""
+
+
+@options.command(EXPORT, name="export")
+@options.stack(writes=True)
+@click.argument("file", type=options.FILE)
+@click.option(
+    "--remove", is_flag=True, help="Then take the stack out of this store, so that only one has it."
+)
+def export(terminal: Terminal, stack: "Stack", progress: "Progress", file: str, remove: bool) -> None:
+    """Write a stack's state, secrets included, to a private file."""
+    from ...api.transfer import export_state
+
+    count = export_state(stack, file, remove=remove)
+    _report(terminal, stack, count, f"written to {file}" + ", and removed from this store" * remove)
+
+
+@options.command(IMPORT, name="import")
+@options.stack(writes=True)
+@click.argument("file", type=options.FILE)
+@click.option("--overwrite", is_flag=True, help="Even if this store already has the stack.")
+def import_(terminal: Terminal, stack: "Stack", progress: "Progress", file: str, overwrite: bool) -> None:
+    """Put an exported state into a store."""
+    from ...api.transfer import import_state
+
+    _report(terminal, stack, import_state(stack, file, overwrite=overwrite), "imported")
+
+
+def _report(terminal: Terminal, stack: "Stack", count: int, what: str) -> None:
+    terminal.say(f"Stack {stack.name}: {count} record{'s' * (count != 1)} {what}.")
+    if terminal.as_json:
+        terminal.document({"stack": stack.name, "records": count})
+
+
+command.add_command(export)
+command.add_command(import_)

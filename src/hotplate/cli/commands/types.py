@@ -1,0 +1,66 @@
+import textwrap
+from typing import TYPE_CHECKING
+
+import click
+
+from .. import options
+from ..terminal import Terminal
+
+if TYPE_CHECKING:
+    from ...reference.catalog import TypeInfo
+
+STYLES = {"update": "yellow", "resize": "magenta", "rebuild": "red", "replace": "red", "refused": "dim"}
+
+
+def _complete(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    from ...reference.catalog import declarations
+
+    return [name for name in declarations() if name.startswith(start)]
+
+
+@options.command("hotplate types", "hotplate types OS::Nova::Server")
+@click.argument("name", metavar="[TYPE]", required=False, shell_complete=_complete)
+def command(terminal: Terminal, name: str | None) -> None:
+    """List the resource types, or describe one."""
+    from ...reference.catalog import describe, describe_all
+
+    if name and terminal.as_json:
+        terminal.document(describe(name).to_json())
+    elif name:
+        _show(terminal, describe(name))
+    elif terminal.as_json:
+        terminal.document(
+            {"types": [{"name": info.name, "summary": info.summary} for info in describe_all()]}
+        )
+    else:
+        types = describe_all()
+        room = max(terminal.width - max(len(info.name) for info in types) - 2, 30)
+        terminal.table(
+            ("Type", ""),
+            [(info.name, textwrap.shorten(info.summary, room, placeholder="...")) for info in types],
+        )
+
+
+def _show(terminal: Terminal, info: "TypeInfo") -> None:
+    def paragraph(text: str, indent: str, style: str = "") -> None:
+        lines = textwrap.wrap(text, min(terminal.width, 100), initial_indent=indent, subsequent_indent=indent)
+        terminal.say_all([(line, style)] for line in lines)
+
+    terminal.say((info.name, "bold"))
+    paragraph(" ".join(info.description.split()), "  ")
+    terminal.say_all([[], [("Properties", "bold")]] if info.properties else [])
+    for entry in info.properties:
+        indent = "  " * (1 + 2 * entry.name.count("."))
+        change = (
+            "refused" if entry.change == "refused" else f"on change: {entry.change}" if entry.change else ""
+        )
+        name = entry.name.rpartition(".")[2]
+        terminal.say(
+            indent, (name, "bold"), f" ({entry.type})", (f"  {change}".rstrip(), STYLES.get(entry.change, ""))
+        )
+        paragraph(entry.notes, indent + "  ", "dim")
+    terminal.say_all([[], [("Attributes", "bold")]])
+    for name, text in info.attributes.items():
+        terminal.say("  ", (name, "bold"))
+        paragraph(text, "    ", "dim")
+    terminal.say_all([[], [("Example", "bold")], *([f"  {line}"] for line in info.example.splitlines())])

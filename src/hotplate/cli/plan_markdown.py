@@ -1,0 +1,37 @@
+"""A plan as a comment for a pull request. Users' text appears only inside a fence, where it stays text."""
+
+import re
+
+from ..model.plan import Action, Change, Plan
+from .plan_view import INDENT, change_lines, plan_lines, readable_changes, tally
+from .terminal import render
+
+WIDTH = 110
+DIFF_MARKS = {Action.CREATE: "+", Action.DELETE: "-"}
+
+
+def markdown(plan: Plan) -> str:
+    summary = tally(plan.changes) or ("some to plan later" if plan.deferred else "no changes")
+    parts = [f"### Plan for `{plan.stack}`: {summary}"]
+    if losses := [f"- {change.action} {change.address}" for change in plan.changes if change.erases_data]:
+        parts += ["> [!CAUTION]\n> This plan erases data.", _fenced(losses)]
+    lines = [line for change in readable_changes(plan) for line in _as_diff(change)]
+    lines += [render(line, False) for line in plan_lines(Plan(plan.stack, deferred=plan.deferred), WIDTH)]
+    if lines:
+        parts.append(_fenced(lines))
+    if plan.notices:
+        parts.append(_fenced([render([f"note: {notice}"], False) for notice in plan.notices]))
+    return "\n\n".join(parts) + "\n"
+
+
+def _as_diff(change: Change) -> list[str]:
+    """Diff highlighting goes by the first column."""
+    first, *rest = (render(line, False) for line in change_lines(change, WIDTH))
+    marked = (re.sub(rf"^{INDENT}  ([-+]) ", rf"\1{INDENT}   ", line) for line in rest)
+    return [DIFF_MARKS.get(change.action, "!") + first[1:], *marked]
+
+
+def _fenced(lines: list[str]) -> str:
+    text = render(["\n".join(lines)], False)
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}diff\n{text}\n{fence}"

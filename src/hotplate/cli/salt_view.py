@@ -1,0 +1,70 @@
+"""Results, laid out as Salt's `highstate` and `nested` outputters do."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .terminal import Line
+
+RULE = "----------"
+
+
+def nested(value: Any, indent: int = 0) -> Iterator[str]:
+    margin = " " * indent
+    if isinstance(value, dict):
+        yield margin + RULE
+        for key in sorted(value, key=str):
+            yield f"{margin}{' '.join(str(key).splitlines())}:"
+            yield from nested(value[key], indent + 4)
+    elif isinstance(value, list):
+        for item in value:
+            if isinstance(item, dict | list):
+                yield f"{margin}|_"
+                yield from nested(item, indent + 2)
+            else:
+                for number, line in enumerate(nested(item)):
+                    yield f"{margin}{'  ' if number else '- '}{line}"
+    else:
+        yield from (margin + line for line in str(value).split("\n"))
+
+
+def _style(result: Mapping[str, Any]) -> str:
+    if result["result"] is not True:
+        return "yellow" if result["result"] is None else "red"
+    return "cyan" if result["changes"] else "green"
+
+
+def _state(tag: str, result: Mapping[str, Any]) -> Iterator[str]:
+    rows = {"ID": result["__id__"], "Function": f"{tag.partition('_|-')[0]}.{tag.rpartition('_|-')[2]}"}
+    if result["name"] != result["__id__"]:
+        rows["Name"] = result["name"]
+    rows |= {"Result": result["result"], "Comment": result["comment"], "Duration": f"{result['duration']} ms"}
+    yield RULE
+    for label, text in rows.items():
+        for number, line in enumerate(str(text).split("\n")):
+            yield f"{'' if number else label + ':':>13} {line}"
+    yield f"{'Changes:':>13}"
+    if result["changes"]:
+        yield from nested(result["changes"], 14)
+
+
+def highstate(results: Mapping[str, Mapping[str, Any]], seconds: float) -> Iterator[Line]:
+    verdicts = Counter(result["result"] for result in results.values())
+    colour = "red" if verdicts[False] else "green"
+    yield [("local:", colour)]
+    for tag, result in results.items():
+        yield from ([(line, _style(result))] for line in _state(tag, result))
+    # Salt calls a pending state "unchanged".
+    counts = {
+        "unchanged": verdicts[None],
+        "changed": sum(bool(result["changes"]) for result in results.values()),
+    }
+    detail = ", ".join(f"{word}={count}" for word, count in counts.items() if count)
+    yield []
+    yield [("Summary for local", "cyan")]
+    yield [("------------", "cyan")]
+    yield [(f"Succeeded: {len(results) - verdicts[False]}", "green"), f" ({detail})" if detail else ""]
+    yield [(f"Failed:    {verdicts[False]}", "red" if verdicts[False] else "cyan")]
+    yield [("------------", "cyan")]
+    yield [(f"Total states run: {len(results):>5}", "cyan")]
+    yield [(f"Total run time: {seconds:>7.3f} s", "cyan")]

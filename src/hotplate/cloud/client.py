@@ -1,0 +1,111 @@
+"""A connection to one project of one cloud. It belongs to the event loop that opened it."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from .batcher import Batcher
+from .login import Login
+from .poller import Poller
+from .service import Service
+from .wire import Wire
+
+T = TypeVar("T")
+DEFAULT_PARALLEL = 10
+
+
+@dataclass(frozen=True)
+class Route:
+    """How to reach a cloud. All but `login` is for one that stands in for a real cloud."""
+
+    login: Login
+    transport: Any = None  # a requests adapter
+    pace: float = 0.25  # the shortest pause between polls; retries start at twice this
+    # Given a kind and a name that was not found, may make one, and says so in a notice.
+    on_missing: Callable[[str, str], str | None] | None = None
+    # Gives the notice, if any, that a plan should carry when it relies on a topic such as "signals".
+    caveat: Callable[[str], str | None] = lambda topic: None
+
+
+class Cloud:
+    def __init__(self, route: Route, parallel: int | None = None) -> None:
+        self.route = route
+        self._wire = Wire(route.login, parallel or DEFAULT_PARALLEL, route.transport, route.pace * 2)
+        self.identity = Service(self._wire, "identity")
+        self.compute = Service(self._wire, "compute")
+        self.network = Service(self._wire, "network")
+        self.image = Service(self._wire, "image")
+        self.volume = Service(self._wire, "block-storage")
+        self.object_store = Service(self._wire, "object-store")
+        self.load_balancer = Service(self._wire, "load-balancer")
+        self.orchestration = Service(self._wire, "orchestration")
+        self.poller = Poller(route.pace)
+        self.batcher = Batcher()
+        self.in_thread = self._wire.in_thread
+        self.reading_twice = self._wire.reading_twice
+        self.notices: list[str] = []
+        self._shared: dict[Hashable, asyncio.Future[Any]] = {}
+        self._locks: dict[Hashable, asyncio.Lock] = {}
+
+    async def open(self) -> "Cloud":
+        try:
+            await self._wire.open()
+        except BaseException:
+            self.close()
+            raise
+        return self
+
+    def close(self) -> None:
+        self.poller.close()
+        self._wire.close()
+
+    @property
+    def project_id(self) -> str:
+        return self._wire.grant.project_id
+
+    @property
+    def user_id(self) -> str:
+        return self._wire.grant.user_id
+
+    @property
+    def user_name(self) -> str:
+        return self._wire.grant.user_name
+
+    @property
+    def region(self) -> str:
+        return self._wire.grant.region
+
+    @property
+    def is_admin(self) -> bool:
+        return "admin" in self._wire.grant.roles
+
+    @property
+    def requests(self) -> Counter[str]:
+        """How many requests each service has been sent."""
+        return self._wire.requests
+
+    def service(self, name: str) -> Service:
+        """By its attribute here, such as "volume"."""
+        service: Service = getattr(self, name)
+        return service
+
+    async def once(self, key: Hashable, fetch: Callable[[], Awaitable[T]]) -> T:
+        """Fetch something that this run does not change, such as limits, only once."""
+        if key not in self._shared:
+            self._shared[key] = asyncio.ensure_future(fetch())
+        result: T = await asyncio.shield(self._shared[key])
+        return result
+
+    async def together(self, key: Hashable, fetch: Callable[[], Awaitable[T]]) -> T:
+        """One fresh fetch for everyone who asks at the same moment."""
+
+        async def run(askers: list[None]) -> list[T]:
+            return [await fetch()] * len(askers)
+
+        return await self.batcher.join(key, None, run, most=1_000_000)
+
+    def lock(self, key: Hashable) -> asyncio.Lock:
+        """For objects that take one change at a time."""
+        return self._locks.setdefault(key, asyncio.Lock())

@@ -1,0 +1,61 @@
+"""A cloud's refusals, put into words."""
+
+import html
+import json
+import re
+from typing import Any
+
+from ..model.errors import OperationError
+
+
+class ApiError(OperationError):
+    """The cloud answered with an error. `detail` is its own message, and `fault` its name for it."""
+
+    def __init__(self, service: str, request: str, status: int, body: bytes) -> None:
+        self.status = status
+        self.had_no_effect = status < 500
+        self.fault, self.detail = explain(body)
+        super().__init__(f"{service} answered {status} to {request}: {self.detail or 'no reason given'}")
+
+
+class NotFound(ApiError):
+    pass
+
+
+class Conflict(ApiError):
+    pass
+
+
+class Forbidden(ApiError):
+    pass
+
+
+def api_error(service: str, request: str, status: int, body: bytes) -> ApiError:
+    kind = {403: Forbidden, 404: NotFound, 409: Conflict}.get(status, ApiError)
+    return kind(service, request, status, body)
+
+
+def explain(body: bytes) -> tuple[str, str]:
+    """Each service wraps its message differently, and a proxy sends HTML."""
+    text = body[:65536].decode(errors="replace")
+    try:
+        document: Any = json.loads(text)
+    except ValueError:
+        return "", _plain(text)
+    fault = ""
+    if isinstance(document, dict) and len(document) == 1:
+        [(fault, document)] = document.items()
+    if isinstance(document, dict) and isinstance(document.get("error"), dict):
+        document = document["error"]
+    if isinstance(document, dict):
+        message = document.get("message") or document.get("faultstring") or document.get("description")
+        return str(document.get("type") or fault), _plain(str(message or text))
+    return fault, _plain(str(document))
+
+
+def _plain(text: str) -> str:
+    if re.search(r"<(html|br|body|h1)\b", text, re.IGNORECASE):
+        text = re.sub(r"(?is)<(head|script|style)\b.*?</\1>", " ", text)
+        text = html.unescape(re.sub(r"<[^<>]*>", " ", text))
+    # Not shortened here: half of a secret that the cloud echoes would slip past the scrubber.
+    return " ".join(text.split())

@@ -1,0 +1,194 @@
+"""From `clouds.yaml` and `OS_*` to a token and a catalog."""
+
+import hashlib
+import json
+import os
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..model.errors import InputError, OperationError, closest
+from ..places import cache_folder, write_private
+
+if TYPE_CHECKING:
+    import requests
+
+SERVICES = (
+    "identity",
+    "compute",
+    "network",
+    "image",
+    "block-storage",
+    "object-store",
+    "load-balancer",
+    "orchestration",
+)
+DEFAULT_TIMEOUT = 120.0
+# A token with less life than this is not worth starting a run with.
+MARGIN_SECONDS = 300
+NO_CLOUD_HINT = (
+    "name one from clouds.yaml with --os-cloud NAME or OS_CLOUD, or source an openrc file; "
+    "to try Hotplate without a cloud, use --os-cloud sandbox"
+)
+
+
+@dataclass
+class Grant:
+    """What a login gives, and the settings for using it."""
+
+    token: str = field(repr=False)
+    expires: float
+    project_id: str
+    user_id: str
+    region: str
+    endpoints: dict[str, str]
+    roles: list[str]
+    user_name: str = ""
+    verify: bool | str = True
+    cert: str | list[str] | None = None
+    timeout: float = DEFAULT_TIMEOUT
+
+
+class Login:
+    """Logs in as the `openstack` command would. `settings` stands in for a clouds.yaml entry."""
+
+    def __init__(self, name: str | None, settings: dict[str, Any] | None = None) -> None:
+        self.name = name or (None if settings else os.environ.get("OS_CLOUD")) or None
+        self._settings = settings
+        self._region: Any = None
+
+    def grant(self, http: "requests.Session", *, fresh: bool = False) -> Grant:
+        """Loading the OpenStack libraries takes half a second, so the last grant is kept on disk."""
+        if os.environ.get("HOTPLATE_NO_CACHE"):
+            return self._log_in(http)
+        path, fingerprint = self._cache_entry()
+        if not fresh:
+            with suppress(OSError, ValueError, TypeError, KeyError):
+                cached = json.loads(path.read_text(encoding="utf-8"))
+                if cached["fingerprint"] == fingerprint:
+                    grant = Grant(**cached["grant"])
+                    if grant.expires > time.time() + MARGIN_SECONDS:
+                        return grant
+        with suppress(OSError):
+            path.unlink()
+        grant = self._log_in(http)
+        with suppress(OSError):
+            write_private(path, json.dumps({"fingerprint": fingerprint, "grant": vars(grant)}))
+        return grant
+
+    def _cache_entry(self) -> tuple[Path, str]:
+        variables = sorted(item for item in os.environ.items() if item[0].startswith("OS_"))
+        sources = hashlib.sha256(repr((self.name, self._settings, variables)).encode())
+        for file in () if self._settings else _config_files():
+            with suppress(OSError):
+                sources.update(file.read_bytes())
+        which = [self.name, *(os.environ.get(name) for name in ("OS_AUTH_URL", "OS_CLIENT_CONFIG_FILE"))]
+        entry = hashlib.sha256(repr(which).encode()).hexdigest()[:24]
+        return cache_folder() / "tokens" / entry, sources.hexdigest()
+
+    def _log_in(self, http: "requests.Session") -> Grant:
+        from keystoneauth1 import exceptions, session
+
+        region = self._region = self._region or self._configure()
+        verify, cert = region.get_requests_verify_args()
+        timeout = float(region.config.get("api_timeout") or DEFAULT_TIMEOUT)
+        auth = region.get_auth()
+        if not hasattr(auth, "get_access"):
+            raise InputError(f"cloud '{self.name}' does not log in through Keystone, so it has no project")
+        auth.invalidate()
+        keystone = session.Session(session=http, verify=verify, cert=cert, timeout=timeout)
+        try:
+            access = auth.get_access(keystone)
+        except exceptions.Unauthorized:
+            raise OperationError(
+                f"Keystone refused the credentials of cloud '{self.name or region.name}'",
+                hint="check the user, password, domain and project, as `openstack token issue` would use them",
+            ) from None
+        except exceptions.ClientException as error:
+            raise OperationError(f"cannot log in to cloud '{self.name or region.name}': {error}") from None
+        if not access.project_id:
+            raise InputError("the credentials name no project", hint="set project_name or OS_PROJECT_NAME")
+        endpoints, regions = _endpoints(region, access)
+        return Grant(
+            token=access.auth_token,
+            expires=access.expires.timestamp(),
+            project_id=access.project_id,
+            user_id=access.user_id,
+            user_name=access.username or "",
+            # From the catalog, so that colleagues who do and do not name the only region agree.
+            region=regions.get("compute") or region.get_region_name() or "",
+            endpoints=endpoints,
+            roles=list(access.role_names),
+            verify=verify,
+            cert=list(cert) if isinstance(cert, tuple) else cert,
+            timeout=timeout,
+        )
+
+    def _configure(self) -> Any:
+        import yaml
+        from keystoneauth1 import exceptions
+        from openstack.config import OpenStackConfig
+        from openstack.exceptions import ConfigException
+
+        try:
+            if self._settings:
+                return OpenStackConfig(load_yaml_config=False, load_envvars=False).get_one(**self._settings)
+            config = OpenStackConfig()
+            known = sorted(set(config.get_cloud_names()) - {"defaults", "envvars"})
+            listing = f"clouds.yaml has: {', '.join(known)}" if known else NO_CLOUD_HINT
+            if not self.name and not os.environ.get("OS_AUTH_URL"):
+                raise InputError("no cloud was named", hint=NO_CLOUD_HINT + (f"; {listing}" if known else ""))
+            if self.name and self.name not in config.get_cloud_names():
+                hint = closest(self.name, [*known, "sandbox"]) or listing
+                raise InputError(f"there is no cloud named '{self.name}'", hint=hint)
+            return config.get_one(self.name)
+        except yaml.MarkedYAMLError as error:
+            # Its usual text quotes the line, which may hold a password.
+            mark = error.problem_mark
+            where = f"{mark.name}:{mark.line + 1}" if mark else "clouds.yaml"
+            raise InputError(f"{where} is not valid YAML: {error.problem}") from None
+        except (
+            ConfigException,
+            exceptions.AuthPluginException,
+            yaml.YAMLError,
+            ValueError,
+            TypeError,
+        ) as error:
+            raise InputError(f"the settings of cloud '{self.name or 'OS_*'}' are wrong: {error}") from None
+
+
+def _endpoints(region: Any, access: Any) -> tuple[dict[str, str], dict[str, str]]:
+    from keystoneauth1 import exceptions
+
+    urls, regions = {}, {}
+    for service in SERVICES:
+        with suppress(exceptions.EndpointNotFound):
+            entry = access.service_catalog.endpoint_data_for(
+                service_type=service,
+                interface=region.get_interface(service) or "public",
+                region_name=region.get_region_name(service) or None,
+            )
+            urls[service], regions[service] = entry.catalog_url, entry.region_name
+        if override := region.get_endpoint(service):
+            urls[service] = override.replace("%(project_id)s", access.project_id)
+    return urls, regions
+
+
+def _config_files() -> list[Path]:
+    """Every file that `openstack.config` might read."""
+    home = Path.home()
+    roots = [os.environ.get("XDG_CONFIG_HOME"), *os.environ.get("XDG_CONFIG_DIRS", "/etc/xdg").split(":")]
+    roots += [
+        f"{home}/.config",
+        "/etc",
+        f"{home}/Library/Application Support",
+        "/Library/Application Support",
+    ]
+    folders = [Path(), *(Path(root, "openstack") for root in roots if root)]
+    names = [
+        f"{stem}.{end}" for stem in ("clouds", "secure", "clouds-public") for end in ("yaml", "yml", "json")
+    ]
+    named = (os.environ.get(name) for name in ("OS_CLIENT_CONFIG_FILE", "OS_CLIENT_SECURE_FILE"))
+    return [*(Path(file) for file in named if file), *(folder / name for folder in folders for name in names)]

@@ -1,0 +1,108 @@
+"""Decisions, as users see them: with names where they wrote names, and no secret."""
+
+from typing import Any
+
+from ..model.fields import Effect
+from ..model.live import Diff
+from ..model.plan import Action, Change, FieldChange, Order
+from ..model.records import Phase, Policy
+from ..model.scrub import Scrubber
+from ..model.values import conceal_paths, map_leaves
+from .decision import ACTIONS, Decision
+from .inputs import METADATA
+from .world import Tracked
+
+
+class _Showing:
+    def __init__(self, scrubber: Scrubber, tracked: Tracked | None, decision: Decision | None = None) -> None:
+        self._scrubber = scrubber
+        self._names: dict[str, str] = {}
+        self._paths: list[list[str]] = []
+        if tracked:
+            self._names = {pinned: pin.partition(":")[2] for pin, pinned in tracked.record.pins.items()}
+            self._paths += tracked.record.secret_paths
+            self._paths += [[name] for name, field in tracked.resource.fields.items() if field.secret]
+        if decision and decision.wanted:
+            self._names.update(decision.wanted.names)
+            self._paths += decision.wanted.secret_paths
+
+    def field(self, diff: Diff, referring: bool) -> FieldChange:
+        before, after = diff.before, diff.after
+        if referring and self._names:
+            named = [map_leaves(value, self._name) for value in (before, after)]
+            if named[0] != named[1]:  # one name can have led to two objects
+                before, after = named
+        key = METADATA if diff.name == "resource metadata" else diff.name
+        paths = [path[1:] for path in self._paths if path[0] == key]
+        before, after = (self._scrubber.value(conceal_paths(value, paths)) for value in (before, after))
+        causes = ACTIONS[diff.effect] if diff.effect > Effect.UPDATE else None
+        return FieldChange(diff.name, before, after, causes)
+
+    def _name(self, leaf: Any) -> Any:
+        return self._names.get(leaf, leaf) if isinstance(leaf, str) else leaf
+
+
+def _refers(kind: Any, name: str) -> bool:
+    field = kind.fields.get(name)
+    return bool(field and field.is_referring)
+
+
+def describe(decision: Decision, scrubber: Scrubber) -> Change:
+    assert decision.action and decision.wanted
+    node, tracked = decision.node, decision.keep or decision.old
+    inputs = decision.wanted.resource.raw
+    diffs = [*decision.diffs.values(), *decision.settings.values()]
+    if decision.action is Action.CREATE:
+        shown = (
+            name
+            for name in inputs
+            if name in decision.wanted.declared or name == "name" or name in node.defaults
+        )
+        diffs = [Diff(name, None, inputs[name]) for name in shown]
+    elif decision.action is Action.DELETE:
+        diffs = [Diff(name, inputs[name], None) for name in inputs if name in decision.wanted.declared]
+    showing = _Showing(scrubber, tracked, decision)
+
+    reason = decision.reason
+    if decision.old and decision.old.policy is not Policy.DELETE:
+        kept = "kept" if decision.old.policy is Policy.RETAIN else "kept as a snapshot"
+        reason = "; ".join(filter(None, (reason, f"the old one is {kept}")))
+    return Change(
+        node.address,
+        node.type.type_name,
+        decision.action,
+        tuple(showing.field(diff, _refers(node.type, diff.name)) for diff in diffs),
+        id=tracked.live.id if tracked else None,
+        erases_data=decision.erases_data,
+        conditional=decision.conditional,
+        order=decision.order,
+        reason=reason and scrubber.text(reason),
+    )
+
+
+def describe_removal(tracked: Tracked, policy: Policy, scrubber: Scrubber, *, early: bool = False) -> Change:
+    record = tracked.record
+    reason = None
+    if not tracked.exists:
+        reason = "it is gone already, but for its record"
+    elif not record.current:
+        reason = (
+            "it was replaced"
+            if record.phase is Phase.READY
+            else "it is left over from a run that was cut short"
+        )
+    elif policy is Policy.SNAPSHOT:
+        reason = "a snapshot is taken first"
+    showing = _Showing(scrubber, tracked)
+    kind = type(tracked.resource)
+    before = record.inputs.items() if policy is not Policy.RETAIN else ()
+    return Change(
+        record.address,
+        record.type,
+        Action.RETAIN if policy is Policy.RETAIN else Action.DELETE,
+        tuple(showing.field(Diff(name, value, None), _refers(kind, name)) for name, value in before),
+        id=record.id or None,
+        erases_data=tracked.is_erased_by_leaving,
+        order=Order.DELETE_FIRST if early else None,
+        reason=reason,
+    )

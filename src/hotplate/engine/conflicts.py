@@ -1,0 +1,266 @@
+"""Which objects leave, and which of them are in the way of what is coming.
+
+Old and new coexist unless they claim the same thing. Then the holder lets go if it can, and is
+deleted first if it cannot. That spreads to whatever uses it.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from ..model.errors import InputError, Problem, Refused
+from ..model.graph import SEPARATOR, Ownership
+from ..model.live import Claim, Condition, use_of
+from ..model.plan import Action, Order
+from ..model.records import Phase, Policy
+from ..model.values import UNKNOWN, NotKnownYet, leaves
+from .decision import Decision, as_far_as_known
+from .planner import Planner
+from .world import Tracked
+
+
+@dataclass
+class Release:
+    claims: set[Claim] = field(default_factory=set)
+    takers: set[str] = field(default_factory=set)  # the addresses for whose sake
+
+
+class Conflicts:
+    def __init__(self, planner: Planner) -> None:
+        self._planner = planner
+        self.leaving = _leaving(planner)
+        self.early: dict[Tracked, set[str]] = {}  # deleted before the creates at these addresses
+        self.releases: dict[Tracked, Release] = defaultdict(Release)
+        self.blockers: dict[Tracked, set[Tracked]] = defaultdict(set)  # must be deleted or let go before it
+        # A taker, and an address that gives something up as it is updated.
+        self.yields: list[tuple[str, str]] = []
+        self.goes_after: dict[Tracked, Tracked] = {}
+        self.postponed: set[str] = set()  # their order hangs on a value that is not known yet
+        self.forced: dict[str, str] = {}  # must be replaced too, so the plan has to be made again
+        self.users: dict[str, list[Tracked]] = defaultdict(list)
+        self._by_id: dict[str, Tracked] = {}
+        self._holders: dict[Claim, list[Tracked]] = defaultdict(list)
+        changing = [decision for decision in planner.changing if decision.wanted]
+        if not changing and not self.leaving:
+            return
+        self._index()
+        self._refuse_double_claims()
+        for decision in changing:
+            self._make_room(decision)
+        self._free_the_held(changing)
+        self._spread()
+        if self._follow_the_broken():
+            self._spread()
+        self._refuse_hidden_losses()
+        for decision in changing:
+            self._name_order(decision)
+
+    def _index(self) -> None:
+        for tracked in self._planner.world.all_objects():
+            if tracked.exists and not tracked.record.external:
+                if tracked.resource.kind:
+                    self._by_id[tracked.live.id] = tracked
+                for claim in tracked.resource.holdings(tracked.live):
+                    self._holders[claim].append(tracked)
+                for word in set(tracked.resource.uses(tracked.live)):
+                    self.users[word].append(tracked)
+
+    def _refuse_double_claims(self) -> None:
+        first: dict[Claim, Decision] = {}
+        for decision in self._planner.decisions:
+            if (
+                not decision.wanted
+                or decision.node.ownership is not Ownership.OWNED
+                or decision.node.external_id
+            ):
+                continue
+            if decision.node.type.claims_may_repeat:
+                continue
+            for claim in as_far_as_known(decision.wanted.resource.claims):
+                other = first.setdefault(claim, decision)
+                if other is not decision and (other.action or decision.action) and not _is_vague(claim):
+                    what = claim[1] if claim[0] == decision.node.type.type_name else claim[0]
+                    message = f"it asks for the same {what} as {other.address}, and only one can have it"
+                    decision.errors.append(
+                        InputError(Problem(message, decision.node.locate(()), decision.address))
+                    )
+                    break
+
+    def _make_room(self, decision: Decision) -> None:
+        assert decision.wanted
+        old = decision.old
+        claims: list[Claim] = []
+        try:
+            claims.extend(decision.wanted.resource.claims())
+            complete = True
+        except NotKnownYet:
+            complete = False
+        if old:
+            held = list(old.resource.holdings(old.live))
+            contested = any(claim in held for claim in claims)
+            maybe = bool(held) and (not complete or any(_may_match(claim, held) for claim in claims))
+            if (contested and decision.conditional) or (maybe and (decision.conditional or not contested)):
+                self.postponed.add(decision.address)
+                return
+            # One that never worked only takes up quota.
+            failed = old.record.phase is not Phase.READY and old.condition is Condition.BROKEN
+            if not decision.conditional and (failed or self._is_held_in_place(old)):
+                self._delete_first(old, {decision.address})
+        for claim in claims:
+            for holder in self._holders.get(claim, ()):
+                if holder is decision.keep or holder in self.early:
+                    if holder in self.early:
+                        self.early[holder].add(decision.address)
+                elif holder.resource.can_release(holder.live, claim):
+                    self._release(holder, claim, {decision.address})
+                elif self._surely_leaves(holder):
+                    self._delete_first(holder, {decision.address})
+                else:
+                    self.yields.append((decision.address, holder.record.address))
+
+    def _is_held_in_place(self, old: Tracked) -> bool:
+        """Whether something uses it without naming it, as a port does a subnet, and so will never move on."""
+        if not old.resource.busy_while_used or old.holds_data or old.policy is Policy.RETAIN:
+            return False
+        users = (user for word in old.resource.known_as(old.live) for user in self.users.get(word, ()))
+        return any(not self._moves_on(user) for user in users if user is not old)
+
+    def _moves_on(self, user: Tracked) -> bool:
+        decision = self._decision_for(user)
+        if decision is None:
+            return True
+        used = set(user.resource.uses(user.live))
+        return any(leaf in used for diff in decision.diffs.values() for leaf in leaves(diff.before))
+
+    def _free_the_held(self, changing: list[Decision]) -> None:
+        """The same for one that was renamed, or that an earlier run replaced and could not delete."""
+        created = defaultdict(set)
+        for decision in changing:
+            if decision.action is Action.CREATE:
+                created[decision.node.type.type_name].add(decision.address)
+        for tracked in self.leaving:
+            address = tracked.record.address
+            takers = {address} if address in self._planner.items else created[tracked.record.type]
+            if (
+                takers
+                and tracked.exists
+                and not self._decision_for(tracked)
+                and self._is_held_in_place(tracked)
+            ):
+                self._delete_first(tracked, set(takers))
+
+    def _follow_the_broken(self) -> bool:
+        """Says whether that made any more early."""
+        count = len(self.early)
+        for tracked in self.leaving:
+            owner = (
+                self._by_id.get(tracked.resource.goes_with(tracked.live) or "") if tracked.exists else None
+            )
+            if owner and self._surely_leaves(owner) and owner.condition is Condition.BROKEN:
+                self.goes_after[tracked] = owner
+                if tracked in self.early:
+                    self._delete_first(owner, self.early[tracked])
+        return len(self.early) > count
+
+    def _refuse_hidden_losses(self) -> None:
+        """What is meant to stay must not be deleted along with something else."""
+
+        def stays(tracked: Tracked) -> bool:
+            return tracked not in self.leaving or tracked.policy is Policy.RETAIN
+
+        for tracked in self.leaving:
+            if not tracked.exists or stays(tracked):
+                continue
+            resource, live = tracked.resource, tracked.live
+            lost = [self._by_id[other] for other in resource.takes_along(live) if other in self._by_id]
+            hint = "first apply, by itself, a change that keeps it, such as delete_on_termination: false"
+            if resource.busy_while_used and not any(map(stays, lost)):
+                users = (user for user in self.users.get(live.id, ()) if user in self.leaving)
+                lost = [user for user in users if not user.resource.can_release(user.live, use_of(live.id))]
+                hint = "give both deletion_policy Retain, or neither"
+            for other in filter(stays, lost):
+                message = f"it is to be deleted, but {other.record.address} is to stay and cannot without it"
+                self._planner.errors.append(
+                    Refused(Problem(message, address=tracked.record.address, hint=hint))
+                )
+
+    def _decision_for(self, tracked: Tracked) -> Decision | None:
+        item = self._planner.items.get(tracked.record.address)
+        return item if isinstance(item, Decision) and tracked in (item.keep, item.old) else None
+
+    def _surely_leaves(self, tracked: Tracked) -> bool:
+        decision = self._decision_for(tracked)
+        return tracked in self.leaving and not (decision and decision.conditional)
+
+    def _release(self, holder: Tracked, claim: Claim, takers: set[str]) -> None:
+        self.releases[holder].claims.add(claim)
+        self.releases[holder].takers |= takers
+        decision = self._decision_for(holder)
+        if decision and holder is decision.keep:
+            decision.uncertain = True
+            decision.action = decision.action or Action.UPDATE
+            if not decision.diffs:
+                decision.reason = f"it is disconnected while {', '.join(sorted(takers))} is replaced"
+
+    def _delete_first(self, tracked: Tracked, takers: set[str]) -> None:
+        if tracked.policy is Policy.RETAIN:
+            message = f"it is in the way of {', '.join(sorted(takers))}, but its deletion_policy is Retain"
+            hint = "change the value that they share, or give it deletion_policy Delete"
+            self._planner.errors.append(Refused(Problem(message, address=tracked.record.address, hint=hint)))
+        self.early.setdefault(tracked, set()).update(takers)
+
+    def _spread(self) -> None:
+        pending = list(self.early)
+        while pending:
+            tracked = pending.pop()
+            if not tracked.resource.busy_while_used:
+                continue
+            takers = self.early[tracked]
+            for word in tracked.resource.known_as(tracked.live):
+                for user in self.users.get(word, ()):
+                    if user is tracked:
+                        continue
+                    self.blockers[tracked].add(user)
+                    if user in self.early:
+                        continue
+                    if user.resource.can_release(user.live, use_of(word)):
+                        self._release(user, use_of(word), takers)
+                    elif self._surely_leaves(user):
+                        self._delete_first(user, takers)
+                        self.postponed.discard(user.record.address)
+                        pending.append(user)
+                    else:
+                        why = f"it uses {tracked.record.address}, which must be deleted first"
+                        self.forced[user.record.address] = why
+
+    def _name_order(self, decision: Decision) -> None:
+        if old := decision.old:
+            if old in self.early or decision.address in self.postponed:
+                decision.order = Order.DELETE_FIRST
+            elif old in self.releases:
+                decision.order = Order.RELEASE_FIRST
+
+
+def _leaving(planner: Planner) -> dict[Tracked, None]:
+    """Every object that no decision keeps, outside the scopes that cannot say yet. An ordered set."""
+    undecided = {address for address, item in planner.items.items() if item.errors} | set(planner.deferred)
+    prefixes = tuple(address + SEPARATOR for address in undecided)
+    kept = {decision.keep for decision in planner.decisions}
+    return dict.fromkeys(
+        tracked
+        for tracked in planner.world.all_objects()
+        if tracked not in kept
+        and tracked.record.address not in undecided
+        and not tracked.record.address.startswith(prefixes)
+    )
+
+
+def _is_vague(claim: Claim) -> bool:
+    return any(leaf == UNKNOWN for leaf in leaves(claim))
+
+
+def _may_match(claim: Claim, held: list[Claim]) -> bool:
+    return _is_vague(claim) and any(
+        len(other) == len(claim)
+        and all(ours == theirs or _is_vague((ours,)) for ours, theirs in zip(claim, other, strict=True))
+        for other in held
+    )

@@ -1,0 +1,254 @@
+"""The decision for one node. Planning and applying both use it, so a plan cannot differ from its apply."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..model.errors import HotplateError, InputError, Refused, same_kind
+from ..model.fields import Effect
+from ..model.graph import Node, Ownership
+from ..model.live import Condition, Diff, Live
+from ..model.plan import Action, Order
+from ..model.records import Phase, Policy, Record
+from ..model.values import NotKnownYet, Unknown, has_unknown, leaves
+from .compare import compare, is_certain
+from .decision import ACTIONS, Decision, Wanted
+from .inputs import Inputs
+from .resolver import Key, Resolver
+from .world import Tracked
+
+
+class Decider:
+    def __init__(self, resolver: Resolver, forced: Mapping[str, str]) -> None:
+        self.inputs = Inputs(resolver)
+        self._resolver = resolver
+        self._world = resolver.world
+        self._forced = forced  # address -> why it must be replaced
+        self._last_named: dict[Key, Decision] = {}
+
+    def decide(self, node: Node, policy: Policy, *, anew: bool = False) -> Decision:
+        """With `anew`, it is settled that a new object is needed, and only its inputs are worked out."""
+        decision = Decision(node, policy)
+        unknowns = self._resolver.unknowns
+        try:
+            checked = self.inputs.check(node)
+            if node.ownership is not Ownership.OWNED:
+                self._decide_named(decision, checked)
+            elif node.external_id is not None:
+                self._decide_external(decision, checked)
+            elif anew or not self._reuse(decision, checked):
+                self._decide_new(decision, checked)
+            if decision.action is Action.REPLACE and not (node.may_replace or decision.conditional):
+                raise Refused(f"it would have to be replaced: {_causes(decision)}", hint=node.replace_hint)
+        except HotplateError as error:
+            problems = [problem.at(node.locate(()), node.address) for problem in error.problems]
+            return Decision(
+                node,
+                policy,
+                errors=[same_kind(error, problems)],
+                uncertain=self._resolver.unknowns > unknowns,
+            )
+        decision.uncertain |= self._resolver.unknowns > unknowns
+        return decision
+
+    # Owned objects
+
+    def _reuse(self, decision: Decision, checked: Wanted) -> bool:
+        """Keep the current object if it will do, or else one that an earlier run left at this address."""
+        node = decision.node
+        candidates = sorted(
+            self._world.objects.get(node.address, ()),
+            key=lambda tracked: (not tracked.record.current, -tracked.record.created),
+        )
+        for tracked in candidates:
+            if not tracked.exists or tracked.record.external:
+                continue
+            if tracked.record.type == node.type.type_name:
+                tracked.declared_policy = decision.policy
+            trial = Decision(node, decision.policy)
+            self._weigh(trial, checked, tracked)
+            if trial.action is not Action.REPLACE and (tracked.record.current or not trial.conditional):
+                vars(decision).update(vars(trial), keep=tracked)
+                return True
+            if tracked.record.current:
+                vars(decision).update(vars(trial), old=tracked, requires=set())
+                if trial.conditional:
+                    break
+        return False
+
+    def _weigh(self, decision: Decision, checked: Wanted, tracked: Tracked) -> None:
+        node, record = decision.node, tracked.record
+        health = tracked.resource.health(tracked.live)
+        if record.type != node.type.type_name:
+            decision.action, decision.reason = Action.REPLACE, f"it was of type {record.type}"
+            return
+        decision.wanted = wanted = self.inputs.bind(node, checked, record, decision.requires)
+        if health.condition in (Condition.BROKEN, Condition.VANISHING):
+            decision.action, decision.reason = Action.REPLACE, health.reason or "it is broken"
+            return
+        decision.diffs = compare(wanted.resource, tracked.live, record)
+        if lapsed := _lapsed_pins(decision.diffs.values(), record):
+            decision.wanted = wanted = self.inputs.bind(node, checked, record, decision.requires, lapsed)
+            decision.diffs = compare(wanted.resource, tracked.live, record)
+        if record.policy is not decision.policy:
+            decision.settings["deletion_policy"] = Diff(
+                "deletion_policy", record.policy.value, decision.policy.value
+            )
+        if record.metadata != wanted.metadata:
+            decision.settings["resource metadata"] = Diff(
+                "resource metadata", record.metadata, wanted.metadata
+            )
+        if health.condition is Condition.UNFINISHED or record.phase is not Phase.READY:
+            decision.unfinished, decision.reason = True, health.reason or "its creation was cut short"
+        elif not record.current:
+            decision.reason = "the object that was being replaced is taken back"
+        _name_action(decision)
+        if why := self._forced.get(node.address) or (not tracked.is_new and _forced_by_type(wanted)):
+            decision.action, decision.reason, decision.conditional = Action.REPLACE, why, False
+
+    def _decide_new(self, decision: Decision, checked: Wanted) -> None:
+        node = decision.node
+        decision.wanted = self.inputs.bind(node, checked, None, decision.requires)
+        decision.unfinished, decision.settings = False, {}
+        if decision.old:
+            decision.order = Order.CREATE_FIRST
+            return
+        decision.action = Action.CREATE
+        gone = self._world.current(node.address)
+        if gone and gone.record.phase is Phase.READY and not gone.record.external:
+            decision.reason = "it was deleted outside Hotplate"
+
+    def _decide_external(self, decision: Decision, checked: Wanted) -> None:
+        node, object_id = decision.node, str(decision.node.external_id)
+        decision.wanted = checked
+
+        async def read() -> Tracked:
+            live = self._world.live(
+                checked.resource, await self._world.context.connect(node.target), node.address
+            )
+            live.id = object_id
+            await checked.resource.refresh(live)
+            record = Record(
+                node.address, node.type.type_name, f"external:{node.address}:{object_id}", Phase.READY
+            )
+            record.id, record.external = object_id, True
+            return Tracked(record, live)
+
+        tracked = self._world.current(node.address)
+        if tracked and tracked.record.id == object_id:
+            tracked.declared_policy = Policy.RETAIN  # it was ours, and from now on is only read
+        if not (tracked and tracked.record.external and tracked.record.id == object_id):
+            tracked = self._resolver.ask(("external", node.address, object_id), read)
+        if isinstance(tracked, Tracked):
+            if not tracked.exists:
+                raise InputError(f"external_id: there is no {node.type.type_name} with the id '{object_id}'")
+            decision.keep = tracked
+
+    # Named objects
+
+    def _decide_named(self, decision: Decision, checked: Wanted) -> None:
+        node = decision.node
+        decision.wanted = wanted = self.inputs.bind(node, checked, None, decision.requires)
+        found = self._find(decision, wanted)
+        if node.ownership is Ownership.ABSENT:
+            decision.old, decision.action = found, Action.DELETE if found else None
+            return
+        if found is None:
+            decision.action = Action.CREATE
+            return
+        health = wanted.resource.health(found.live)
+        if health.condition in (Condition.BROKEN, Condition.VANISHING):
+            decision.action, decision.reason = Action.REPLACE, health.reason or "it is broken"
+        else:
+            decision.diffs = compare(wanted.resource, found.live, None, wanted.declared)
+            if health.condition is Condition.UNFINISHED:
+                decision.unfinished, decision.reason = True, health.reason
+            _name_action(decision)
+        if decision.action is not Action.REPLACE:
+            decision.keep = found
+            return
+        decision.old, decision.order = found, Order.DELETE_FIRST
+
+    def _find(self, decision: Decision, wanted: Wanted) -> Tracked | None:
+        node, resource = decision.node, wanted.resource
+        try:
+            identity = resource.identity()
+        except NotKnownYet:
+            return None
+        if has_unknown(identity):
+            return None
+        # What an earlier node does to the same object shows only once it has run.
+        key = (node.target, node.type.type_name, identity)
+        earlier, self._last_named[key] = self._last_named.get(key), decision
+        if earlier and earlier.node is not node and (earlier.action or earlier.uncertain):
+            decision.uncertain = True
+            if earlier.action is Action.DELETE:
+                return None
+
+        async def find() -> Live:
+            live = self._world.live(resource, await self._world.context.connect(node.target), node.address)
+            await resource.find(live)
+            return live
+
+        live: Any = self._resolver.ask(find_key(node, has_unknown(resource.raw)), find)
+        if isinstance(live, Unknown):
+            return None
+        decision.subject = live
+        if live.body is None:
+            return None
+        live.resource = resource
+        return Tracked(Record(node.address, node.type.type_name, node.address, Phase.READY, id=live.id), live)
+
+    def look_again(self, node: Node) -> None:
+        """Forget what was found for a named node, since the apply may have changed it."""
+        self._last_named.clear()
+        self._world.retract_names(node.target)
+        for partial in (True, False):
+            self._world.retract(find_key(node, partial))
+
+
+def find_key(node: Node, partial: bool) -> Key:
+    return ("find", node.address, partial)
+
+
+def _lapsed_pins(diffs: Iterable[Diff], record: Record) -> set[str]:
+    """Pinned ids that the object no longer has. Before one is sent again, its name may have a new owner."""
+    mild = [diff for diff in diffs if diff.effect < Effect.REBUILD] if record.pins else []
+    missing = {leaf for diff in mild for leaf in {*leaves(diff.after)} - {*leaves(diff.before)}}
+    return missing.intersection(record.pins.values())
+
+
+def _forced_by_type(wanted: Wanted) -> str | None:
+    try:
+        return wanted.resource.forced_replacement()
+    except NotKnownYet:
+        return None
+
+
+def _name_action(decision: Decision) -> None:
+    diffs = decision.diffs.values()
+    if diffs:
+        gravest = max(diff.effect for diff in diffs)
+        decision.action = ACTIONS[gravest]
+        decision.conditional = not any(is_certain(diff) for diff in diffs if diff.effect is gravest)
+    elif decision.settings or decision.reason or decision.unfinished:
+        decision.action = Action.UPDATE
+    if decision.unfinished:
+        decision.stale = None
+    elif diffs:
+        fields = decision.node.type.fields
+        decision.stale = {
+            "show",
+            *(name for diff in diffs for name in (diff.name, *fields[diff.name].affects)),
+        }
+
+
+def _causes(decision: Decision) -> str:
+    assert decision.wanted
+    hidden = {path[0] for path in decision.wanted.secret_paths}
+    return ", ".join(
+        f"{diff.name} differs"
+        if diff.name in hidden
+        else f"{diff.name} is {diff.before!r}, not {diff.after!r}"
+        for diff in decision.diffs.values()
+        if diff.effect is Effect.REPLACE
+    ) or str(decision.reason)

@@ -1,0 +1,99 @@
+"""What the planner concludes about each item of the graph."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from ..model.errors import HotplateError
+from ..model.fields import Effect
+from ..model.graph import Expansion, Node, Scope
+from ..model.live import Diff, Live
+from ..model.plan import Action, Order
+from ..model.records import Policy
+from ..model.resource import AnyResource
+from ..model.scrub import Scrubber
+from ..model.values import Json, NotKnownYet
+from .world import Tracked
+
+T = TypeVar("T")
+
+ACTIONS = {
+    Effect.UPDATE: Action.UPDATE,
+    Effect.RESIZE: Action.RESIZE,
+    Effect.REBUILD: Action.REBUILD,
+    Effect.REPLACE: Action.REPLACE,
+}
+
+
+@dataclass
+class Wanted:
+    """A node's inputs, evaluated and checked, with names resolved."""
+
+    resource: AnyResource
+    declared: frozenset[str]  # the fields that were written, as against defaults
+    secret_paths: list[list[str]]
+    metadata: Json
+    pins: dict[str, str] = field(default_factory=dict)
+    names: dict[str, str] = field(default_factory=dict)  # id -> the name that was written, for showing
+
+
+@dataclass(eq=False)
+class Decision:
+    node: Node
+    policy: Policy = Policy.DELETE
+    wanted: Wanted | None = None
+    keep: Tracked | None = None  # the object that carries on
+    old: Tracked | None = None  # the object that is replaced, or for an absent node deleted
+    checked: Live | None = None  # the object to be made, as `preflight` left it
+    action: Action | None = None
+    diffs: dict[str, Diff] = field(default_factory=dict)
+    settings: dict[str, Diff] = field(default_factory=dict)  # changes that are not fields, such as the policy
+    reason: str | None = None
+    conditional: bool = False
+    order: Order | None = None
+    unfinished: bool = False
+    uncertain: bool = False  # it read something that only the apply can tell, so it is decided again then
+    subject: Live | None = None  # of a named node: the last handle that its type worked on
+    skip_reason: str | None = None
+    errors: list[HotplateError] = field(default_factory=list)
+    requires: set[str] = field(default_factory=set)
+    stale: set[str] | None = field(default_factory=set)  # attributes that the action changes; None is all
+    disturbed: set[str] = field(default_factory=set)  # attributes that the actions of others change
+
+    @property
+    def address(self) -> str:
+        return self.node.address
+
+    def findings(self, scrubber: Scrubber) -> Json | None:
+        found: Json | None = scrubber.value(self.subject.findings) if self.subject else None
+        return found
+
+    @property
+    def erases_data(self) -> bool:
+        if self.action is Action.REBUILD:
+            return True
+        return bool(self.old and self.old.is_erased_by_leaving)
+
+
+@dataclass(eq=False)
+class Expanded:
+    """A scope. With no expansion it is deferred, or it has errors."""
+
+    scope: Scope
+    id: str
+    policy: Policy
+    expansion: Expansion | None = None
+    uncertain: bool = False
+    errors: list[HotplateError] = field(default_factory=list)
+    requires: set[str] = field(default_factory=set)
+
+    @property
+    def address(self) -> str:
+        return self.scope.address
+
+
+def as_far_as_known(hook: Callable[[], Iterable[T]]) -> Iterator[T]:
+    """What a type's planning hook yields before it meets an Unknown."""
+    with suppress(NotKnownYet):
+        yield from hook()

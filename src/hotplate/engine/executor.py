@@ -1,0 +1,368 @@
+"""Runs a blueprint's steps, each as soon as those that it waits for are done."""
+
+import asyncio
+import logging
+import time
+from dataclasses import replace
+
+from ..model.errors import NOWHERE, HotplateError, OperationError, Problem, merged
+from ..model.expressions import Ref
+from ..model.graph import Item, Node, Ownership, Scope
+from ..model.plan import Action, Change, Outcome, Report, Status, Timing
+from ..model.records import Event, Phase, Record
+from .blueprint import Blueprint, exceeds, preflight
+from .changes import describe
+from .decision import Decision, Expanded
+from .schedule import Ending, Schedule
+from .steps import Step, Task
+from .upkeep import Upkeep
+from .world import Tracked
+from .writes import Exceeded, Writes
+
+log = logging.getLogger("hotplate.engine")
+
+
+async def execute(blueprint: Blueprint) -> Report:
+    """A failure stops only what depends on it. It is in the report, and is not raised."""
+    return await _Execution(blueprint).run()
+
+
+class _Execution:
+    def __init__(self, blueprint: Blueprint) -> None:
+        self._blueprint = blueprint
+        self._planner = blueprint.planner
+        self._resolver = blueprint.planner.resolver
+        self._world = blueprint.world
+        self._scrubber = self._world.context.scrubber
+        self._writes = Writes(self._world)
+        self._definitions: dict[str, Item] = {}  # from scopes that were expanded again, with more known
+        self._schedule = Schedule(blueprint.steps.order)
+        self._upkeep = Upkeep(blueprint.planner)
+        self._outcomes: dict[str, Outcome] = {}
+        self._attempted: dict[Step, Decision] = {}
+        self._disturbed: set[Step] = set()  # something before them has changed or failed
+        self._changes: list[Change] = []
+        self._problems: list[Problem] = []
+        self._running: dict[asyncio.Task[Ending], Step] = {}
+        self._wake = asyncio.Event()
+
+    # Scheduling
+
+    async def run(self) -> Report:
+        self._upkeep.record_consumed()
+        for step in self._blueprint.steps.order:
+            item = self._planner.items.get(step.address)
+            if step.task is Task.CONVERGE and isinstance(item, Decision) and item.keep and item.disturbed:
+                self._writes.thaw(item.keep, item.disturbed)
+                item.uncertain = True  # so that its step reads it afresh, after what disturbs it
+        stop = asyncio.create_task(self._world.context.stop.wait())
+        stop.add_done_callback(lambda _: self._wake.set())
+        try:
+            while (self._schedule.ready or self._running) and not self._must_stop():
+                self._wake.clear()
+                while self._schedule.ready:
+                    self._start(self._schedule.ready.popleft())
+                if self._running:
+                    await self._wake.wait()
+        finally:
+            stop.cancel()
+            for task in self._running:
+                task.cancel()
+            await asyncio.gather(*self._running, return_exceptions=True)
+            await asyncio.gather(*self._writes.in_flight, return_exceptions=True)
+        return await self._finish()
+
+    def _must_stop(self) -> bool:
+        return self._world.context.stop.is_set() or self._world.journal.failure is not None
+
+    def _start(self, step: Step) -> None:
+        if failed := self._schedule.blockers(step):
+            if step.task is Task.CONVERGE:
+                reason = ", ".join(sorted({other.address for other in failed}))
+                self._outcomes[step.address] = Outcome(Status.BLOCKED, reason=reason)
+            if change := self._blueprint.changes.get(step):
+                self._emit(change, "skipped", "something that it waits for failed")
+            self._complete(step, Ending.FAILED)
+        elif self._schedule.is_held(step):
+            self._complete(step, Ending.HELD)
+        elif self._finish_at_once(step):
+            self._complete(step, Ending.DONE)
+        else:
+            task = asyncio.create_task(self._attempt(step))
+            self._running[task] = step
+            task.add_done_callback(self._on_done)
+
+    def _on_done(self, task: "asyncio.Task[Ending]") -> None:
+        step = self._running.pop(task)
+        if not task.cancelled():
+            self._complete(step, task.result())
+        self._wake.set()
+
+    def _complete(self, step: Step, ending: Ending) -> None:
+        outcome = self._outcomes.get(step.address)
+        if step in self._disturbed or (outcome and outcome.status in (Status.CHANGED, Status.FAILED)):
+            self._disturbed.update(self._schedule.waiters[step])
+        self._schedule.end(step, ending)
+
+    def _finish_at_once(self, step: Step) -> bool:
+        """Most steps of most runs have nothing to do, and need no task."""
+        item = self._planner.items.get(step.address)
+        if step.task is not Task.CONVERGE or not isinstance(item, Decision):
+            return step.task is Task.DRAINED
+        if item.action or item.errors or item.node.guard or self._is_outdated(step, item):
+            return False
+        self._leave_unchanged(item)
+        return True
+
+    async def _attempt(self, step: Step) -> Ending:
+        began = time.monotonic()
+        try:
+            await self._perform(step)
+            return Ending.DONE
+        except Exceeded:
+            return Ending.HELD
+        except Exception as error:
+            self._fail(step, error, time.monotonic() - began)
+            return Ending.FAILED
+        finally:
+            self._schedule.spans[step] = began, time.monotonic()
+
+    def _fail(self, step: Step, error: Exception, seconds: float) -> None:
+        if not isinstance(error, HotplateError):
+            log.debug("%s failed", step.address, exc_info=error)
+            hint = "this is a fault in Hotplate; --debug shows where"
+            error = OperationError(f"unexpected {type(error).__name__}: {error}", hint=hint)
+        item = self._planner.items.get(step.address)
+        definition = (item.node if isinstance(item, Decision) else item.scope) if item else None
+        place = definition.locate(()) if definition else NOWHERE
+        problems = tuple(
+            self._scrubber.problem(problem.at(place, step.address)) for problem in error.problems
+        )
+        if error is not self._world.journal.failure:
+            self._problems += problems
+        change = self._blueprint.changes.get(step)
+        findings = self._attempted[step].findings(self._scrubber) if step in self._attempted else None
+        self._outcomes[step.address] = Outcome(Status.FAILED, change, problems, "", seconds, findings)
+        action, kind = (change.action.value, change.type) if change else (step.task.value, "")
+        self._world.emit(Event(step.address, action, "failed", "; ".join(p.message for p in problems), kind))
+
+    def _emit(self, change: Change, status: str, message: str = "") -> None:
+        self._world.emit(Event(change.address, change.action.value, status, message, change.type))
+
+    async def _begin(self, change: Change) -> None:
+        """No write starts unless the journal, and so the lock, still works."""
+        self._emit(change, "started")
+        await self._world.journal.flush()
+
+    # Steps
+
+    async def _perform(self, step: Step) -> None:
+        item = self._planner.items.get(step.address)
+        if step.task is Task.REMOVE:
+            await self._remove(step)
+        elif step.task is Task.RELEASE:
+            assert step.tracked
+            self._world.emit(
+                Event(step.address, "release", "progress", "letting go of what is needed elsewhere")
+            )
+            await self._world.journal.flush()
+            await self._writes.release(step.tracked, self._blueprint.conflicts.releases[step.tracked].claims)
+        elif isinstance(item, Decision):
+            await self._converge(step, item)
+        elif step.task is Task.ENTER and item:
+            await self._enter(item)
+        elif item:
+            await self._leave(item)
+
+    async def _remove(self, step: Step) -> None:
+        tracked = step.tracked
+        assert tracked
+        item = self._planner.items.get(step.address)
+        if isinstance(item, Decision) and item.keep is tracked:
+            return  # its replacement was conditional, and was not needed
+        change = self._blueprint.changes.get(step)
+        if change:
+            await self._begin(change)
+        elif tracked.exists:
+            self._world.emit(
+                Event(step.address, "replace", "progress", f"removing the old one, {tracked.live.id}")
+            )
+            await self._world.journal.flush()
+        await self._writes.remove(tracked, tracked.policy)
+        if change:
+            self._changes.append(change)
+            self._emit(change, "done")
+
+    def _is_redefined(self, item: Decision | Expanded) -> bool:
+        return item.address in self._definitions
+
+    def _is_outdated(self, step: Step, planned: Decision) -> bool:
+        """A named node sees the world as those before it left it, whether or not it refers to them."""
+        is_named = planned.node.ownership is not Ownership.OWNED
+        return planned.uncertain or self._is_redefined(planned) or (is_named and step in self._disturbed)
+
+    async def _enter(self, planned: Expanded) -> None:
+        expanded = planned
+        if planned.uncertain or self._is_redefined(planned):
+            scope = self._definitions.get(planned.address, planned.scope)
+            assert isinstance(scope, Scope)
+            expanded = await self._resolver.settled(lambda: self._planner.expand(scope, planned.policy))
+            self._upkeep.record_consumed()
+        if expanded.errors:
+            raise merged(expanded.errors)
+        assert expanded.expansion and planned.expansion
+        if expanded is not planned:
+            members = {member.address: member for member in expanded.expansion.items}
+            if members.keys() != {member.address for member in planned.expansion.items}:
+                raise Exceeded
+            self._definitions.update(members)
+            self._planner.items[planned.address] = expanded
+        address = planned.address
+        old = self._world.scopes.get(address)
+        record = Record(address, planned.scope.type_name, f"scope:{address}", Phase.SCOPE, id=planned.id)
+        record.memo = {**(old.memo if old else {}), "state": expanded.expansion.memo}
+        record.requires = self._blueprint.steps.dependencies_to_record(address)
+        if not old or (old.type, old.memo, old.requires) != (record.type, record.memo, record.requires):
+            self._world.scopes[address] = record
+            self._world.journal.put(record)
+
+    async def _leave(self, expanded: Expanded) -> None:
+        record = self._world.scopes[expanded.address]
+        reference = await self._resolver.settled(lambda: self._resolver.reference(Ref(expanded.address)))
+        if isinstance(reference, str) and record.memo.get("reference", record.id) != reference:
+            record.memo["reference"] = reference
+            self._world.journal.put(record)
+
+    async def _converge(self, step: Step, planned: Decision) -> None:
+        began = time.monotonic()
+        address = planned.address
+        if skip_reason := await self._guard(planned.node):
+            self._outcomes[address] = Outcome(Status.SKIPPED, reason=skip_reason)
+            self._planner.decider.inputs.withdraw(address)
+            return
+        if planned.keep and planned.disturbed:
+            self._writes.thaw(planned.keep, planned.disturbed)
+            planned.keep.outdated = True
+        decision = await self._decide_again(step, planned)
+        if not decision.action:
+            self._planner.items[address] = decision
+            self._leave_unchanged(decision)
+            if approved := self._blueprint.changes.get(step):
+                self._emit(approved, "skipped", "it turned out to need no change")
+            return
+        change = (
+            self._blueprint.changes[step] if decision is planned and step in self._blueprint.changes else None
+        )
+        change = change or describe(decision, self._scrubber)
+        if planned.node.pause:
+            await asyncio.sleep(planned.node.pause)
+        await self._begin(change)
+        self._attempted[step] = decision
+        tracked = await self._write(decision)
+        done = replace(decision, keep=tracked, conditional=False, stale=set())
+        if tracked and done.wanted:
+            done.wanted = replace(done.wanted, resource=tracked.resource)
+        self._planner.items[address] = done
+        change = replace(change, id=tracked.live.id if tracked else change.id)
+        findings, seconds = decision.findings(self._scrubber), time.monotonic() - began
+        if findings == {}:
+            self._outcomes[address] = Outcome(Status.UNCHANGED, seconds=seconds, findings=findings)
+        else:
+            self._changes.append(change)
+            self._outcomes[address] = Outcome(Status.CHANGED, change, seconds=seconds, findings=findings)
+        self._emit(change, "done")
+        if tracked and done.wanted:
+            self._planner.decider.inputs.publish(done.node, done.wanted, tracked.live.id)
+
+    async def _guard(self, node: Node) -> str | None:
+        if not (guard := node.guard):
+            return None
+        statuses = {address: self._outcomes[address].status for address in guard.onchanges + guard.onfail}
+        changed = {address for address, status in statuses.items() if status is Status.CHANGED}
+        failed = {
+            address for address, status in statuses.items() if status in (Status.FAILED, Status.BLOCKED)
+        }
+        return guard.verdict(changed, failed) or (await guard.skip_reason() if guard.skip_reason else None)
+
+    async def _decide_again(self, step: Step, planned: Decision) -> Decision:
+        """With what the steps before it have told. It may come out milder than planned, but never graver."""
+        decision = planned
+        if self._is_outdated(step, planned):
+            node = self._definitions.get(planned.address, planned.node)
+            assert isinstance(node, Node)
+            owned = node.ownership is Ownership.OWNED
+            anew = owned and planned.action in (Action.CREATE, Action.REPLACE) and not planned.conditional
+            decider = self._planner.decider
+            if not owned:
+                decider.look_again(node)
+            decision = await self._resolver.settled(lambda: decider.decide(node, planned.policy, anew=anew))
+            self._upkeep.record_consumed()
+            if anew and decision.wanted:
+                inputs = decision.wanted.resource.raw
+                diffs = {name: replace(diff, after=inputs.get(name)) for name, diff in planned.diffs.items()}
+                decision = replace(planned, wanted=decision.wanted, diffs=diffs)
+            if decision.action and not decision.errors:
+                if (
+                    owned
+                    and not anew
+                    and exceeds(describe(decision, self._scrubber), self._blueprint.changes.get(step))
+                ):
+                    raise Exceeded
+                await preflight(self._world, decision)
+        if decision.errors:
+            raise merged(decision.errors)
+        return decision
+
+    async def _write(self, decision: Decision) -> Tracked | None:
+        if decision.node.ownership is not Ownership.OWNED:
+            return await self._writes.converge_named(decision)
+        requires = self._blueprint.steps.dependencies_to_record(decision.address)
+        if decision.keep:
+            await self._writes.update(decision, requires)
+            return decision.keep
+        try:
+            return await self._writes.create(decision, requires)
+        except HotplateError:
+            old = decision.old
+            others = [other for other in self._world.objects.get(decision.address, ()) if other.exists]
+            if old and old in self._blueprint.conflicts.releases and others == [old]:
+                await self._writes.take_back(old)
+            raise
+
+    def _leave_unchanged(self, decision: Decision) -> None:
+        self._outcomes[decision.address] = Outcome(Status.UNCHANGED)
+        if decision.keep and decision.node.ownership is Ownership.OWNED:
+            self._writes.note(decision, self._blueprint.steps.dependencies_to_record(decision.address))
+
+    # The report
+
+    async def _finish(self) -> Report:
+        results = [self._schedule.endings.get(step) for step in self._blueprint.steps.order]
+        self._upkeep.drop_unused(
+            complete=all(result is Ending.DONE for result in results) and not self._blueprint.partial
+        )
+        for step in self._blueprint.steps.order:
+            if step.task is Task.CONVERGE and step not in self._schedule.endings:
+                self._outcomes.setdefault(step.address, Outcome(Status.BLOCKED, reason="the run was stopped"))
+        try:
+            await self._world.journal.flush()
+        except HotplateError as error:
+            self._problems += error.problems
+        return Report(
+            tuple(self._changes),
+            self._outcomes,
+            tuple(self._problems),
+            tuple(self._world.notices),
+            unfinished=Ending.HELD in results,
+            stopped=None in results,
+            critical_path=self._critical_path(),
+        )
+
+    def _critical_path(self) -> tuple[Timing, ...]:
+        changes = self._blueprint.changes
+        path = [
+            Timing(step.address, changes[step].action.value if step in changes else step.task.value, seconds)
+            for step, seconds in self._schedule.critical_path()
+            if step in changes or step.tracked
+        ]
+        return tuple(reversed(path))

@@ -1,0 +1,163 @@
+"""From a node's expression to checked inputs, with every name resolved."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from typing import Any
+
+from ..model.coerce import Coercion, Complaint, map_references
+from ..model.errors import HotplateError, InputError, Problem, merged, same_kind
+from ..model.expressions import Ref, evaluate
+from ..model.fields import GENERATED, Kind
+from ..model.graph import Item, Node, Ownership
+from ..model.records import Phase, Policy, Record
+from ..model.values import GeneratedName, Json, Path, Secret, Unknown, conceal, reveal, secret_paths
+from .decision import Wanted, as_far_as_known
+from .resolver import Resolver
+
+Name = tuple[str | None, str, str]  # target, kind, text
+METADATA = "(metadata)"  # the first key of a secret path that lies in a resource's metadata
+
+
+def evaluate_map(item: Item, expression: Any, resolver: Resolver) -> Json | Unknown:
+    """Each entry by itself, so that every faulty one is reported."""
+    if not isinstance(expression, dict):
+        value = evaluate(expression, resolver)
+        if isinstance(value, Secret) and isinstance(value.value, dict):
+            return {key: conceal(entry) for key, entry in value.value.items()}
+        if value is None or isinstance(value, dict | Unknown):
+            return value or {}
+        raise InputError("the properties must be a map", place=item.locate(()))
+    values, problems = {}, []
+    for key, entry in expression.items():
+        try:
+            values[key] = evaluate(entry, resolver)
+        except InputError as error:
+            problems += [problem.at(item.locate((key,))) for problem in error.problems]
+    if problems:
+        raise InputError(problems)
+    return values
+
+
+class Inputs:
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
+        self._world = resolver.world
+        self._own_ids = {
+            (tracked.resource.kind.name, tracked.live.id)
+            for tracked in self._world.all_objects()
+            if tracked.resource.kind and tracked.exists
+        }
+        self.publishers: dict[Name, str] = {}  # names that nodes of this graph give their objects
+        self.looked_up: list[tuple[Node, Name]] = []
+        self.warnings: list[Problem] = []
+
+    def check(self, node: Node) -> Wanted:
+        """Evaluate and coerce. References are still as written."""
+        written = evaluate_map(node, node.inputs, self._resolver)
+        if isinstance(written, Unknown):
+            written = {name: written for name, field in node.type.fields.items() if not field.refusal}
+        declared = frozenset(
+            field.name
+            for key, value in written.items()
+            if (field := node.type.spellings.get(key)) and (value is not None or field.nullable)
+        )
+        complete = node.ownership is not Ownership.ABSENT and node.external_id is None
+        coercion = Coercion(complete=complete)
+        values = coercion.shape(node.type, {**node.defaults, **written})
+        metadata = evaluate(node.metadata, self._resolver) if node.metadata else {}
+        paths = secret_paths({**values, METADATA: metadata})
+        if paths:
+            self._world.context.scrubber.learn([values, metadata])
+            values, metadata = reveal(values), reveal(metadata)
+        resource = node.type(values)
+        complaints = coercion.complaints
+        if complete and not complaints:
+            complaints = list(as_far_as_known(resource.check))
+        if node.policy is Policy.SNAPSHOT and not node.type.supports("snapshot"):
+            complaints.append(Complaint((), f"{node.type.type_name} cannot have deletion_policy Snapshot"))
+        self.warnings += _problems(node, coercion.old_spellings)
+        if complaints:
+            raise InputError(_problems(node, complaints))
+        return Wanted(resource, declared & values.keys(), [list(path) for path in paths], metadata)
+
+    def bind(
+        self,
+        node: Node,
+        checked: Wanted,
+        record: Record | None,
+        requires: set[str],
+        lapsed: Collection[str] = (),
+    ) -> Wanted:
+        """The inputs for the object of `record`, which keeps what its names resolved to, or for a new one."""
+        wanted = replace(checked, pins={}, names={})
+        errors: list[HotplateError] = []
+        kept = record.pins if record and record.phase is not Phase.INTENT else {}
+        pins = {pin: pinned for pin, pinned in kept.items() if pinned not in lapsed}
+
+        def resolve(kind: Kind, text: str, path: Path) -> Any:
+            try:
+                found = self._resolve(node, kind, text, pins, wanted, requires)
+            except HotplateError as error:
+                complaints = (Complaint(path, problem.message, problem.hint) for problem in error.problems)
+                errors.append(same_kind(error, _problems(node, complaints)))
+                return text
+            if isinstance(found, str) and found != text:
+                wanted.names[found] = text
+            return found
+
+        values = map_references(node.type, checked.resource.raw, resolve)
+        if errors:
+            raise merged(errors)
+        if node.ownership is Ownership.OWNED:
+            fill_generated(node, values, record.name if record else GeneratedName(node.address))
+        wanted.resource = node.type(values)
+        return wanted
+
+    def _resolve(
+        self, node: Node, kind: Kind, text: str, pins: dict[str, str], wanted: Wanted, requires: set[str]
+    ) -> Any:
+        name, pin = (node.target, kind.name, text), f"{kind.name}:{text}"
+        pinned = pins.get(pin)
+        if pinned and (kind.name, pinned) not in self._own_ids:
+            wanted.pins[pin] = pinned
+            return pinned
+        publisher = self.publishers.get(name)
+        if publisher and publisher != node.address:
+            requires.add(publisher)
+            return self._resolver.reference(Ref(publisher))
+        if (kind.name, text) in self._own_ids:
+            return text
+        self.looked_up.append((node, name))
+        found = self.look_up(node.target, kind, text)
+        if isinstance(found, str):
+            wanted.pins[pin] = found
+        return found
+
+    def look_up(self, target: str | None, kind: Kind, text: str) -> Any:
+        async def question() -> str:
+            return await kind.resolve(await self._world.context.connect(target), text)
+
+        return self._resolver.ask(("name", target, kind.name, text), question)
+
+    def publish(self, node: Node, wanted: Wanted, object_id: Any) -> None:
+        """Let later nodes refer to this one's object by its name or id, even before it exists."""
+        if kind := node.type.kind:
+            for text in (wanted.resource.raw.get("name"), object_id):
+                if isinstance(text, str):
+                    self.publishers.setdefault((node.target, kind.name, text), node.address)
+
+    def withdraw(self, address: str) -> None:
+        """Its node did not run after all."""
+        self.publishers = {name: giver for name, giver in self.publishers.items() if giver != address}
+
+
+def fill_generated(node: Node, values: Json, name: Any) -> None:
+    """Give the generated name to each field that has no name of its own."""
+    for key, field in node.type.fields.items():
+        value = values.get(key)
+        if field.default is GENERATED and (value is None or isinstance(value, GeneratedName)):
+            values[key] = name
+
+
+def _problems(node: Node, complaints: Iterable[Complaint]) -> list[Problem]:
+    return [Problem(str(entry), node.locate(entry.path), node.address, entry.hint) for entry in complaints]

@@ -1,0 +1,82 @@
+"""Writes to the state, grouped so that many steps share one commit."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable
+
+from ..model.records import Batch, Event, Record, StackRecord
+
+
+class Journal:
+    """Changes are stored soon after they are put, in order. `flush` waits until they are safe.
+
+    Once a commit has failed, so does every flush: a run that cannot record must not write.
+    """
+
+    def __init__(self, commit: Callable[[Batch], Awaitable[None]] | None = None) -> None:
+        self._commit = commit
+        self._records: dict[str, Record | None] = {}
+        self._events: list[Event] = []
+        self._stack: StackRecord | None = None
+        self._next: asyncio.Future[None] | None = None
+        self._running: asyncio.Future[None] | None = None
+        self._writer: asyncio.Task[None] | None = None
+        self.failure: Exception | None = None
+
+    def put(self, record: Record) -> None:
+        self._records[record.token] = record
+        self._schedule()
+
+    def drop(self, record: Record) -> None:
+        self._records[record.token] = None
+        self._schedule()
+
+    def put_stack(self, stack: StackRecord) -> None:
+        self._stack = stack
+        self._schedule()
+
+    def note(self, event: Event) -> None:
+        self._events.append(event)
+        self._schedule()
+
+    async def flush(self) -> None:
+        if pending := self._next or self._running:
+            await asyncio.shield(pending)
+        if self.failure:
+            raise self.failure
+
+    async def close(self) -> None:
+        """Store what can be stored. Whoever needs to know whether it worked calls `flush`."""
+        if self._writer:
+            await self._writer
+
+    def _schedule(self) -> None:
+        if self._commit is None or self.failure:
+            self._take()
+        elif self._next is None:
+            self._next = asyncio.get_running_loop().create_future()
+            if self._writer is None:
+                self._writer = asyncio.create_task(self._write(self._commit))
+
+    def _take(self) -> Batch:
+        batch = Batch(
+            {
+                token: json.dumps(record.to_json()) if record else None
+                for token, record in self._records.items()
+            },
+            self._events,
+            json.dumps(self._stack.to_json()) if self._stack else None,
+        )
+        self._records, self._events, self._stack = {}, [], None
+        return batch
+
+    async def _write(self, commit: Callable[[Batch], Awaitable[None]]) -> None:
+        while self._next:
+            self._running, self._next = self._next, None
+            try:
+                if not self.failure:
+                    await commit(self._take())
+            except Exception as error:
+                self.failure = error
+            self._running.set_result(None)
+        self._running = self._writer = None

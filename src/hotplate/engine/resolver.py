@@ -1,0 +1,183 @@
+"""What `get_resource` and `get_attr` give, while planning and while applying."""
+
+import json
+from collections.abc import Awaitable, Callable, Hashable, Iterator
+from typing import Any
+
+from ..model.errors import InputError, closest
+from ..model.expressions import Attr, Ref, evaluate
+from ..model.resource import Attribute
+from ..model.values import UNKNOWN, Json, NotKnownYet, Unknown, conceal, conceal_paths, dig, has_unknown
+from .decision import Decision, Expanded, Wanted
+from .world import PENDING, Tracked, World
+
+Key = tuple[Hashable, ...]
+
+
+class Resolver:
+    """Reads the decisions made so far. With `frozen`, an attribute keeps the value that was first consumed."""
+
+    def __init__(self, world: World, *, frozen: bool = True, offline: bool = False) -> None:
+        self.world = world
+        self.offline = offline
+        self.items: dict[str, Decision | Expanded] = {}
+        self.questions: dict[Key, Callable[[], Awaitable[Any]]] = {}
+        self.consumed: dict[Tracked, Json] = {}
+        self.unknowns = 0  # how many times it has had to say "not known yet"
+        self._frozen = frozen
+        self._scope_values: dict[Key, Any] = {}
+
+    def ask(self, key: Key, question: Callable[[], Awaitable[Any]]) -> Any:
+        """The answer, or UNKNOWN for now."""
+        try:
+            answer = PENDING if self.offline else self.world.answer(key)
+        except NotKnownYet:
+            return self._unknown()
+        if answer is not PENDING:
+            return answer
+        if not self.offline:
+            self.questions[key] = question
+        return self._unknown()
+
+    async def settled(self, work: Callable[[], Any]) -> Any:
+        """The result of `work`, run as often as it takes to have all its questions answered."""
+        while True:
+            self.questions = {}
+            result = work()
+            if not self.questions:
+                return result
+            await self.world.ask(self.questions)
+
+    def _unknown(self, origin: str | None = None) -> Unknown:
+        self.unknowns += 1
+        return Unknown(origin) if origin else UNKNOWN
+
+    def reference(self, ref: Ref) -> Any:
+        item = self.items.get(ref.address)
+        if isinstance(item, Expanded):
+            if item.expansion is None:
+                return self._unknown()
+            expression = item.expansion.reference
+            return item.id if expression is None else self._of_scope((ref.address,), lambda: expression)
+        if item is None or item.wanted is None:
+            return self._unknown()
+        if name := item.node.type.reference_attribute:
+            return self.attribute(Attr(ref.address, name, (), ref.place))
+        if item.keep:
+            return item.keep.live.id
+        try:
+            predicted = item.wanted.resource.predicted_id()
+        except NotKnownYet:
+            predicted = UNKNOWN
+        if isinstance(predicted, str):
+            return predicted
+        certain = not item.conditional and predicted != UNKNOWN
+        return self._unknown(ref.address if certain else None)
+
+    def attribute(self, attr: Attr) -> Any:
+        item = self.items.get(attr.address)
+        if isinstance(item, Expanded) and (expansion := item.expansion):
+            return self._of_scope(
+                (attr.address, attr.name, repr(attr.path)), lambda: expansion.attribute(attr)
+            )
+        if not isinstance(item, Decision):
+            return self._unknown()
+        kind = item.node.type
+        if attr.name is None:
+            names = (name for name in kind.attributes if name != "show")
+            return {name: self.attribute(Attr(attr.address, name, (), attr.place)) for name in names}
+        declared = kind.attributes.get(attr.name)
+        if declared is None:
+            if kind.any_attribute:
+                return None
+            hint = closest(attr.name, kind.attributes) or f"it has: {', '.join(sorted(kind.attributes))}"
+            message = f"{attr.address} ({kind.type_name}) has no attribute '{attr.name}'"
+            raise InputError(message, place=attr.place, hint=hint)
+        if item.wanted is None:
+            return self._unknown()
+        if declared.from_inputs:
+            value = dig(self._derive(item.wanted, declared, attr), attr.path)
+        else:
+            value = self.world.context.scrubber.taint(self._observe(item, attr.name, attr))
+            value = conceal_paths(value, _secret_echoes(item.wanted, attr))
+        if declared.secret:
+            value = conceal(value)
+            self.world.context.scrubber.learn(value)
+        return value
+
+    def _of_scope(self, key: Key, expression: Callable[[], Any]) -> Any:
+        if key in self._scope_values:
+            return self._scope_values[key]
+        before = self.unknowns
+        value = evaluate(expression(), self)
+        if self.unknowns == before:
+            self._scope_values[key] = value
+        return value
+
+    def _derive(self, wanted: Wanted, declared: Attribute, attr: Attr) -> Any:
+        inputs = _WatchedInputs(wanted.resource.raw)
+        try:
+            value = getattr(type(wanted.resource)(inputs), str(declared.method))()
+        except NotKnownYet:
+            return self._unknown()
+        except ValueError as error:
+            cause = "its inputs, which hold a secret, are not valid" if wanted.secret_paths else error
+            raise InputError(f"{attr.address}: {cause}", place=attr.place) from None
+        return conceal(value) if any(path[0] in inputs.read for path in wanted.secret_paths) else value
+
+    def _observe(self, item: Decision, name: str, attr: Attr) -> Any:
+        tracked = item.keep
+        if tracked is None or item.stale is None or name in item.stale or name in item.disturbed:
+            return self._unknown()
+        key = json.dumps([name, *attr.path])
+        if self._frozen and key in tracked.record.attributes:
+            value = tracked.record.attributes[key]
+        else:
+            whole = self.ask(attribute_key(tracked, name), lambda: _read(tracked, name))
+            if isinstance(whole, Unknown):
+                return whole
+            value = dig(whole, attr.path)
+        self.consumed.setdefault(tracked, {})[key] = value
+        return value
+
+
+def _secret_echoes(wanted: Wanted, attr: Attr) -> Iterator[list[str]]:
+    """Where an attribute repeats a secret input, which may be too short for the scrubber to know."""
+    asked = [*attr.path] if attr.name == "show" else [attr.name, *attr.path]
+    for path in wanted.secret_paths:
+        if path[: len(asked)] == asked[: len(path)]:
+            yield path[len(asked) :]
+
+
+def attribute_key(tracked: Tracked, name: str) -> Key:
+    return ("attribute", tracked.record.token, name)
+
+
+async def _read(tracked: Tracked, name: str) -> Any:
+    if tracked.outdated:
+        await tracked.resource.refresh(tracked.live)
+        tracked.outdated = False
+    return await tracked.resource.read_attribute(tracked.live, name) if tracked.exists else None
+
+
+class _WatchedInputs(dict[str, Any]):
+    """Tells which inputs a derived attribute was built from, so that the type need not mind secrecy."""
+
+    def __init__(self, inputs: Json) -> None:
+        super().__init__(inputs)
+        self.read: set[str] = set()
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if key in self else default  # noqa: SIM401
+
+    def __getitem__(self, key: str) -> Any:
+        self.read.add(key)
+        if has_unknown(value := super().__getitem__(key)):
+            raise NotKnownYet
+        return value
+
+    def items(self) -> Any:
+        return [(key, self[key]) for key in self]
+
+    def values(self) -> Any:
+        return [self[key] for key in self]

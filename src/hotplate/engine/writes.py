@@ -1,0 +1,289 @@
+"""Every write to an object, in the order that survives a crash: intent, request, id, wait."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+from ..model.errors import HotplateError, InputError, OperationError, Uncertain
+from ..model.fields import Effect
+from ..model.live import Claim, Condition, Diff, Live
+from ..model.markers import generated_name, new_token
+from ..model.plan import Action
+from ..model.records import Phase, Policy, Record
+from ..model.resource import AnyResource
+from .compare import compare
+from .decision import Decision, Wanted
+from .inputs import fill_generated
+from .resolver import attribute_key
+from .world import Tracked, World
+
+ATTEMPTS = 3
+# How long a create that left no trace is still looked for, in case it lands late.
+LOST_SECONDS = 24 * 3600
+# Creates between their intent and their id. More would only add intents to look for after a crash.
+CREATES_AT_ONCE = 100
+
+
+class Exceeded(Exception):
+    """It turned out to need more than was approved."""
+
+
+class Writes:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._creating = asyncio.Semaphore(CREATES_AT_ONCE)
+        self.in_flight: set[asyncio.Future[None]] = set()
+
+    # Owned objects
+
+    async def create(self, decision: Decision, requires: list[str]) -> Tracked:
+        assert decision.wanted
+        for attempt in range(1, ATTEMPTS + 1):
+            async with self._creating:
+                tracked = await self._intend(decision, decision.wanted, requires)
+                try:
+                    await self._uninterrupted(self._send_create(tracked))
+                except Uncertain:
+                    if not await self._world.locate(tracked):
+                        await self.remove(tracked, Policy.DELETE)
+                        if attempt < ATTEMPTS:
+                            continue
+                        raise
+                    self._world.save(tracked)
+            break
+        await tracked.resource.settle(tracked.live)
+        tracked.outdated = await self._bring_in_line(
+            tracked.resource, tracked.live, tracked.record, Effect.NONE
+        )
+        self.promote(tracked)
+        return tracked
+
+    async def _intend(self, decision: Decision, wanted: Wanted, requires: list[str]) -> Tracked:
+        world, node = self._world, decision.node
+        target = await world.context.connect(node.target)
+        record = Record(node.address, node.type.type_name, new_token(), Phase.INTENT)
+        record.current = world.current(node.address) is None
+        record.name = generated_name(world.context.stack, node.address, record.token)
+        inputs = dict(wanted.resource.raw)
+        fill_generated(node, inputs, record.name)
+        _note_inputs(record, wanted, decision.policy, requires)
+        record.inputs = inputs
+        tracked = world.track(record, node.type(inputs), target)
+        tracked.is_new = True
+        tracked.live.replaces = decision.old.live if decision.old and decision.old.exists else None
+        try:
+            await tracked.resource.prepare(tracked.live)
+        except BaseException:
+            world.forget(tracked)
+            raise
+        if not tracked.resource.local:
+            await tracked.live.save()
+        return tracked
+
+    async def _send_create(self, tracked: Tracked) -> None:
+        try:
+            await tracked.resource.create(tracked.live)
+        except (InputError, OperationError) as error:
+            if not tracked.live.id and (isinstance(error, InputError) or error.had_no_effect):
+                await tracked.resource.sweep(tracked.live)
+                self._world.forget(tracked)
+            raise
+        finally:
+            if tracked.live.id:
+                self._world.save(tracked)
+
+    async def _uninterrupted(self, work: Awaitable[None]) -> None:
+        """A run that is stopped still hears the answer to a create, and records the id."""
+        future = asyncio.ensure_future(work)
+        self.in_flight.add(future)
+        future.add_done_callback(self.in_flight.discard)
+        await asyncio.shield(future)
+
+    def promote(self, tracked: Tracked) -> None:
+        """Make it the address's current object. Both records change in one commit."""
+        for other in self._world.objects[tracked.record.address]:
+            if other.record.current and other is not tracked:
+                other.record.current = False
+                self._world.save(other)
+        tracked.record.current, tracked.record.phase = True, Phase.READY
+        tracked.live.was_ready, tracked.landed_late = True, False
+        self._world.save(tracked)
+
+    async def update(self, decision: Decision, requires: list[str]) -> None:
+        tracked, wanted = decision.keep, decision.wanted
+        assert tracked and wanted
+        record, live = tracked.record, tracked.live
+        self.thaw(tracked, decision.stale)
+        tracked.outdated = True
+        live.metadata = wanted.metadata
+        if decision.unfinished:
+            await _repeating(live, lambda: tracked.resource.settle(live))
+        approved = max((diff.effect for diff in decision.diffs.values()), default=Effect.UPDATE)
+        diffs = None if decision.unfinished else decision.diffs
+        await self._bring_in_line(wanted.resource, live, record, approved, diffs)
+        if (record.policy is Policy.RETAIN) != (decision.policy is Policy.RETAIN):
+            live.marker = self._world.marker(
+                Record.from_json({**record.to_json(), "policy": decision.policy})
+            )
+            await _repeating(live, lambda: tracked.resource.remark(live))
+        self.note(decision, requires)
+        self.promote(tracked)
+
+    def thaw(self, tracked: Tracked, stale: set[str] | None) -> None:
+        """Let go of consumed attributes that the update changes, before a crash can hide that it did."""
+        names = set(tracked.resource.attributes) if stale is None else stale
+        prefixes = tuple(f'["{name}"' for name in names)
+        record = tracked.record
+        record.attributes = {
+            key: value for key, value in record.attributes.items() if not key.startswith(prefixes)
+        }
+        for name in names:
+            self._world.retract(attribute_key(tracked, name))
+        self._world.save(tracked)
+
+    def note(self, decision: Decision, requires: list[str]) -> None:
+        """Record the inputs of an object that matches them."""
+        tracked, wanted = decision.keep, decision.wanted
+        assert tracked and wanted
+        record = tracked.record
+        before = dict(vars(record))
+        if record.external:
+            record.requires = requires
+            if tracked not in self._world.objects.setdefault(record.address, []):
+                self._world.objects[record.address].append(tracked)
+                self.promote(tracked)
+        else:
+            _note_inputs(record, wanted, decision.policy, requires)
+            tracked.live.resource = wanted.resource
+        if before != vars(record):
+            self._world.save(tracked)
+
+    async def _bring_in_line(
+        self,
+        wanted: AnyResource,
+        live: Live,
+        record: Record | None,
+        approved: Effect,
+        diffs: dict[str, Diff] | None = None,
+        only: frozenset[str] = frozenset(),
+    ) -> bool:
+        """Update what differs, and say whether anything did. After a create, `approved` is NONE."""
+
+        async def attempt() -> bool:
+            nonlocal diffs
+            todo, diffs = diffs, None  # a second attempt compares afresh
+            if todo is None:
+                todo = compare(wanted, live, record, only)
+                if approved is Effect.NONE:
+                    todo = {name: diff for name, diff in todo.items() if diff.effect is Effect.UPDATE}
+                elif any(diff.effect > approved for diff in todo.values()):
+                    raise Exceeded
+            if todo:
+                await wanted.update(live, todo)
+            return bool(todo)
+
+        return bool(await _repeating(live, attempt))
+
+    async def release(self, tracked: Tracked, claims: set[Claim]) -> None:
+        await _repeating(tracked.live, lambda: tracked.resource.release(tracked.live, claims))
+        await tracked.resource.refresh(tracked.live)
+
+    async def take_back(self, tracked: Tracked) -> None:
+        """Give an object what it released for a successor that was never made."""
+        with suppress(HotplateError):
+            await tracked.resource.refresh(tracked.live)
+            if tracked.exists:
+                await self._bring_in_line(tracked.resource, tracked.live, tracked.record, Effect.NONE)
+
+    async def remove(self, tracked: Tracked, policy: Policy) -> None:
+        record, live, resource = tracked.record, tracked.live, tracked.resource
+        if record.external or (record.id and not record.current and self._world.is_also_tracked(tracked)):
+            pass
+        elif policy is Policy.RETAIN:
+            live.marker = None
+            await _repeating(live, lambda: resource.remark(live))
+        else:
+            if tracked.exists and policy is Policy.SNAPSHOT:
+                await _repeating(live, lambda: resource.snapshot(live))
+            if tracked.exists:
+                await _delete(live)
+            if record.phase is not Phase.LOST or record.id:
+                await resource.sweep(live)
+            bears_token = resource.is_markable() or record.inputs.get("name") == record.name
+            if not record.id and bears_token and time.time() < record.created + LOST_SECONDS:
+                if record.phase is not Phase.LOST:
+                    record.phase, record.current = Phase.LOST, False
+                    self._world.save(tracked)
+                return
+        self._world.forget(tracked)
+
+    # Named objects
+
+    async def converge_named(self, decision: Decision) -> Tracked | None:
+        assert decision.wanted
+        node, resource = decision.node, decision.wanted.resource
+        if tracked := decision.keep:
+            if decision.unfinished:
+                await _repeating(tracked.live, lambda: resource.settle(tracked.live))
+            approved = max((diff.effect for diff in decision.diffs.values()), default=Effect.UPDATE)
+            diffs = None if decision.unfinished else decision.diffs
+            await self._bring_in_line(resource, tracked.live, None, approved, diffs, decision.wanted.declared)
+            tracked.outdated = True
+            return tracked
+        if old := decision.old:
+            if decision.action is Action.REPLACE:
+                declared = node.type({name: resource.raw[name] for name in decision.wanted.declared})
+                resource = node.type({**resource.raw, **declared.succeed(old.live).raw})
+            await _delete(old.live)
+            await old.resource.sweep(old.live)
+            if decision.action is Action.DELETE:
+                return None
+        live = self._world.live(resource, await self._world.context.connect(node.target), node.address)
+        live.was_ready, decision.subject = False, live
+        await resource.prepare(live)
+        try:
+            await self._uninterrupted(resource.create(live))
+        except Uncertain:
+            await resource.find(live)
+            if live.body is None:
+                raise
+        await resource.settle(live)
+        await self._bring_in_line(resource, live, None, Effect.NONE, only=frozenset(resource.raw))
+        return Tracked(
+            Record(node.address, node.type.type_name, node.address, Phase.READY, id=live.id), live, True
+        )
+
+
+def _note_inputs(record: Record, wanted: Wanted, policy: Policy, requires: list[str]) -> None:
+    record.inputs, record.secret_paths, record.pins = wanted.resource.raw, wanted.secret_paths, wanted.pins
+    record.metadata, record.policy, record.requires, record.assumed = wanted.metadata, policy, requires, []
+
+
+async def _delete(live: Live) -> None:
+    async def attempt() -> None:
+        if live.body is not None:
+            await live.resource.delete(live)
+
+    await _repeating(live, attempt, must_exist=False)
+    live.body = None
+
+
+async def _repeating(
+    live: Live, write: Callable[[], Awaitable[object]], *, must_exist: bool = True
+) -> object:
+    """After a write with no clear result, read the object again before trying once more."""
+    for _ in range(ATTEMPTS - 1):
+        try:
+            return await write()
+        except Uncertain:
+            await live.resource.refresh(live)
+            if live.body is None and must_exist:
+                raise OperationError("it was deleted while it was being changed") from None
+            if (
+                live.body is not None
+                and must_exist
+                and live.resource.health(live).condition is Condition.UNFINISHED
+            ):
+                await live.resource.settle(live)
+    return await write()

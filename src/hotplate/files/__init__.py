@@ -1,0 +1,20 @@
+"""Reading text and YAML as people really save them. Every fault is an InputError with its place."""
+
+from .located import Map, Seq, place_of, plain
+from .text import MAX_FILE_BYTES, decode, read_bytes, read_text
+from .yaml_loader import HOT, SALT, Dialect, parse_yaml
+
+__all__ = [
+    "HOT",
+    "MAX_FILE_BYTES",
+    "SALT",
+    "Dialect",
+    "Map",
+    "Seq",
+    "decode",
+    "parse_yaml",
+    "place_of",
+    "plain",
+    "read_bytes",
+    "read_text",
+]

@@ -1,0 +1,308 @@
+"""The resources and outputs of one use of a template, as items of the graph."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from ..files import place_of
+from ..model.errors import InputError, Place, Problem
+from ..model.expressions import Call, is_constant
+from ..model.graph import Item, Node, Scope, child_address
+from ..model.records import Policy
+from ..model.resource import AnyResource
+from ..model.values import UNKNOWN, Json, Path, Secret, Unknown, conceal, reveal
+from ..resources.registry import find_type
+from . import refusals
+from .budget import within_limit
+from .catalog import EVERY_FUNCTION
+from .compiler import OMITTED, Compiler
+from .context import Findings, Frame
+from .paths import rebased
+from .registry import Target, is_template_name
+from .schemas import GROUPS, scope_types
+from .template import Template
+from .usage import attributes_read, parameters_read
+
+POLICIES = {spelling: policy for policy in Policy for spelling in (policy.value, policy.value.lower())}
+Locate = Callable[[Path], Place]
+Trace = Callable[[Path], list[str]]  # the changed parameters that part of a definition is built from
+
+
+@dataclass(frozen=True)
+class Use:
+    """A resource that holds others: a nested template or a group."""
+
+    outer: Frame
+    name: str
+    target: Target
+    locate: Locate  # from the top of its definition
+    trace: Trace
+    policy: Policy
+
+    @property
+    def address(self) -> str:
+        return child_address(self.outer.address, self.name)
+
+
+class Body:
+    """A group's members have no text of their own, so it gives `locate` and `trace`, and `adjust` for their frames."""
+
+    def __init__(
+        self,
+        frame: Frame,
+        template: Template,
+        parameters: Json,
+        findings: Findings,
+        locate: Locate | None = None,
+        trace: Trace | None = None,
+        adjust: Callable[[str], Frame] | None = None,
+    ) -> None:
+        self.frame, self.template, self.findings = frame, template, findings
+        self.compiler = Compiler(frame, template, parameters, findings)
+        self._locate, self._trace, self._adjust = locate, trace, adjust
+        self._doubtful: set[str] = set()
+        if locate:
+            self.compiler.place = locate(())
+
+    def locator(self, name: str) -> Locate:
+        resources = self.template.resources
+        section = self.template.document.get("resources", resources)
+        return self._locate or (lambda path: place_of(section, (name, *path)))
+
+    def _origins(self, written: Any, path: Path) -> list[str]:
+        for key in path:
+            if not isinstance(written, dict) or (len(written) == 1 and next(iter(written)) in EVERY_FUNCTION):
+                break
+            written = written.get(key)
+        names = parameters_read(written, self.template.conditions)
+        return sorted({origin for name in names for origin in self.frame.origins(name)})
+
+    def items(self) -> list[Item]:
+        """Raises Undecided."""
+        compiler = self.compiler
+        compiler.check_conditions()
+        targets = {}
+        for name, written in self.template.resources.items():
+            compiler.address = child_address(self.frame.address, name)
+            if written is not None and self._is_enabled(name, written):
+                if target := self._target(name, written["type"]):
+                    targets[name] = target
+                else:
+                    compiler.faulty.add(name)
+        compiler.address = self.frame.address or None
+        compiler.groups = {name for name, target in targets.items() if target.name in GROUPS}
+        definitions = (self.template.resources[name] for name in targets)
+        place = place_of(self.template.document, ["resources"], compiler.place)
+        if not within_limit(self.frame, definitions, 1, place, self.findings):
+            compiler.faulty.update(targets)
+            return []
+        alike = Counter(targets.values())
+        items = [self._item(name, target, alike[target]) for name, target in targets.items()]
+        for name in compiler.faulty - {
+            name for name, written in self.template.resources.items() if not written
+        }:
+            compiler.address = child_address(self.frame.address, name)
+            compiler.value(self.template.resources[name].get("properties"))  # for its other faults
+        compiler.address = self.frame.address or None
+        compiler.nothings = {name for name, target in targets.items() if target.name == "OS::Heat::None"}
+        return items
+
+    def helpers(self) -> list[Item]:
+        """What the functions used so far need."""
+        if self.compiler.zones is None:
+            return []
+        from ..resources.heat.zones import AvailabilityZones
+
+        return [Node(address=self.compiler.zones, type=AvailabilityZones, inputs={})]
+
+    def output(self, name: str) -> Any:
+        """Doing without a type must not make a template unusable for the sake of an output."""
+        problems, before = self.findings.problems, len(self.findings.problems)
+        self.compiler.read_nothing = False
+        value = self._output(name)
+        if not self.compiler.read_nothing or len(problems) == before or self.frame.run.excess:
+            return value
+        message = f"the output '{name}' is null, since it reads an OS::Heat::None: {problems[before].message}"
+        self.findings.warnings.append(Problem(message, problems[before].place))
+        del problems[before:]
+        return None
+
+    def _output(self, name: str) -> Any:
+        written = self.template.outputs[name]
+        if written is None:
+            return UNKNOWN
+        if "condition" not in written:
+            return self.compiler.value(written["value"])
+        place = place_of(written, ["condition"])
+        value = self.compiler.choose(written["condition"], [written["value"], None], place)
+        return None if value is OMITTED else value
+
+    def _is_enabled(self, name: str, written: Json) -> bool:
+        if "condition" not in written:
+            return True
+        decision = self.compiler.condition(written["condition"], self.locator(name)(("condition",)))
+        if isinstance(decision, Unknown):
+            self._doubtful.add(name)
+        elif not decision:
+            self.compiler.disabled.add(name)
+        return bool(decision)
+
+    def _target(self, name: str, written: Any) -> Target | None:
+        if isinstance(written, Unknown):
+            self.compiler.undecided()
+            return None
+        hint: str | None
+        try:
+            if not isinstance(written, str):
+                raise InputError("the type must be text")
+            if file := self.frame.linked(written):
+                return Target(file, is_file=True)
+            for target in self.frame.registry.choices(written, name):
+                if target.is_file or _is_type(target.name):
+                    return target
+            first = next(self.frame.registry.choices(written, name)).name
+            message, hint = refusals.explain(written, first, suggest=len(self.findings.problems) < 20)
+            if is_template_name(written):
+                message = f"the template '{written}' was not read"
+                hint = (
+                    "check that it exists; if a function picks it, map a type to it in the resource_registry"
+                )
+        except InputError as error:
+            message, hint = error.problems[0].message, None
+        self.compiler.complain(message, self.locator(name)(("type",)), hint)
+        return None
+
+    def _item(self, name: str, target: Target, alike: int) -> Item:
+        compiler, written, locate = self.compiler, self.template.resources[name], self.locator(name)
+        compiler.address = address = child_address(self.frame.address, name)
+        trace = self._trace or partial(self._origins, written)
+        frame = self._adjust(name) if self._adjust else self.frame
+        with compiler.doubting(name in self._doubtful):
+            sections = {
+                key: self._section(written, key, locate)
+                for key in ("properties", "metadata", "update_policy")
+            }
+            policy = self._policy(written.get("deletion_policy"), locate)
+            external_id = self._constant(written.get("external_id"), "external_id", locate)
+        requires = self._depends_on(written.get("depends_on"), locate)
+        may_replace = frame.may_replace and frame.registry.may_replace(name)
+        kind = None if target.is_file or target.name in scope_types() else find_type(target.name)
+        self._check_options(kind, policy, external_id, sections["update_policy"], locate)
+
+        if kind is None:
+            from .scopes import expander
+
+            outer = frame.but(
+                copies=frame.copies * alike,
+                doubtful=frame.doubtful or name in self._doubtful,
+                may_replace=may_replace,
+            )
+            return Scope(
+                address=address,
+                type_name=written["type"] if target.is_file else target.name,
+                inputs=sections,
+                requires=requires,
+                locate=locate,
+                policy=policy,
+                expand=expander(Use(outer, name, target, locate, trace, policy)),
+            )
+        return Node(
+            address=address,
+            type=kind,
+            inputs=rebased(compiler, kind, sections["properties"], locate(("properties",))),
+            metadata=sections["metadata"],
+            requires=requires,
+            locate=lambda path: locate(("properties", *path) if path else ()),
+            parameters=lambda key: [
+                origin for spelling in _spellings(kind, key) for origin in trace(("properties", spelling))
+            ],
+            defaults={kind.usage_field: attributes_read(self.frame, name)} if kind.usage_field else {},
+            policy=policy,
+            external_id=external_id,
+            may_replace=may_replace,
+            replace_hint=None if may_replace else "the environment's restricted_actions forbid that",
+            pause=frame.pause,
+        )
+
+    def _check_options(
+        self,
+        kind: type[AnyResource] | None,
+        policy: Policy,
+        external_id: str | None,
+        update_policy: Any,
+        locate: Locate,
+    ) -> None:
+        if policy is Policy.SNAPSHOT and kind is None:
+            self.compiler.complain(
+                "a nested template or a group cannot take a snapshot",
+                locate(("deletion_policy",)),
+                "use Retain",
+            )
+        if external_id is not None and kind is None:
+            self.compiler.complain(
+                "a nested template or a group cannot have an external_id", locate(("external_id",))
+            )
+        if update_policy and kind and not kind.any_attribute:
+            message = "update_policy has no effect here: only groups use it"
+            self.findings.warnings.append(Problem(message, locate(("update_policy",)), self.compiler.address))
+
+    def _section(self, written: Json, key: str, locate: Locate) -> Any:
+        """An expression that gives a map."""
+        if written.get(key) is None:
+            return {}
+        value = self.compiler.value(written[key])
+        if isinstance(value, dict):
+            return value
+        return self.compiler.fold(Call(key, _as_map, [[value]], locate((key,)), inspects=2))
+
+    def _constant(self, written: Any, key: str, locate: Locate) -> str | None:
+        value = reveal(self.compiler.value(written))
+        if isinstance(value, Unknown):
+            self.compiler.undecided()
+            return repr(value) if key == "external_id" else None
+        if not is_constant(value) or isinstance(value, dict | list):
+            self.compiler.complain(f"{key} must be text that does not depend on a resource", locate((key,)))
+            return None
+        return None if value in (None, "") else str(value)
+
+    def _policy(self, written: Any, locate: Locate) -> Policy:
+        name = self._constant(written, "deletion_policy", locate) or Policy.DELETE.value
+        if name not in POLICIES:
+            hint = self.compiler.suggest(name, [policy.value for policy in Policy])
+            self.compiler.complain(
+                "deletion_policy must be Delete, Retain or Snapshot", locate(("deletion_policy",)), hint
+            )
+        return POLICIES.get(name, Policy.DELETE)
+
+    def _depends_on(self, written: Any, locate: Locate) -> list[str]:
+        compiler, addresses = self.compiler, []
+        for at, entry in enumerate(written if isinstance(written, list) else [written] if written else []):
+            name, place = str(entry), locate(("depends_on", at))
+            if isinstance(entry, dict | list):
+                compiler.complain("depends_on takes the names of resources", place, "write just the name")
+            elif name not in self.template.resources:
+                hint = compiler.suggest(name, self.template.resources)
+                compiler.complain(f"depends_on: there is no resource '{name}'", place, hint)
+            elif name not in compiler.disabled and name not in compiler.faulty:
+                addresses.append(child_address(self.frame.address, name))
+        return addresses
+
+
+def _spellings(kind: type[AnyResource], key: str) -> list[str]:
+    return [key, *kind.fields[key].aliases] if key in kind.fields else [key]
+
+
+def _is_type(name: str) -> bool:
+    """Names with fewer parts are for Salt states and LXC profiles."""
+    return name in scope_types() or (name.count("::") >= 2 and find_type(name) is not None)
+
+
+def _as_map(argument: list[list[Any]]) -> Any:
+    value = argument[0][0]
+    if isinstance(value, Secret) and isinstance(value.value, dict):
+        return {key: conceal(item) for key, item in value.value.items()}
+    if value is not None and not isinstance(value, dict | Unknown):
+        raise ValueError("it must be a map")
+    return value or {}

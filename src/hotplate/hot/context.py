@@ -1,0 +1,97 @@
+"""What a build knows besides its files, and what one template hands down to those inside it."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ..model.errors import Problem
+from ..model.graph import Lookup
+from ..model.values import Json
+from .environment import Environment
+from .registry import Registry
+from .source import Source, is_url
+from .template import Template, read_template
+
+
+@dataclass(frozen=True)
+class Context:
+    stack_name: str
+    stack_id: str
+    project_id: str
+    offline: bool = False  # parameters without a value are Unknown, and nothing is deferred
+    previous: Source | None = None  # what was applied last
+    region: str = ""
+
+
+class Undecided(Exception):
+    """A value that is not known yet decides which resources there are."""
+
+
+@dataclass
+class Findings:
+    problems: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+    lookups: list[Lookup] = field(default_factory=list)
+
+
+@dataclass
+class Run:
+    """Shared by every template and group of one build."""
+
+    source: Source
+    context: Context
+    environment: Environment = field(default_factory=Environment)
+    templates: dict[str, Template] = field(default_factory=dict)
+    counts: dict[str, int] = field(default_factory=dict)  # of each scope's items
+    total: int = 0
+    attributes: dict[str, dict[str, set[str]]] = field(default_factory=dict)  # asked for in each file
+    least: dict[str, int] = field(default_factory=dict)  # how many resources each file surely makes
+    excess: Problem | None = None  # once a limit is passed, nothing more is worked out
+    advised: set[str] = field(default_factory=set)  # templates whose warnings have been given
+
+    def template(self, name: str) -> Template:
+        """Raises InputError if the file is not YAML."""
+        if name not in self.templates:
+            self.templates[name] = read_template(name, self.source.shown(name), self.source.document(name)[0])
+        return self.templates[name]
+
+    def count(self, address: str, items: int) -> int:
+        """How many resources the stack has so far. Expanding a scope again does not add to that."""
+        self.total += items - self.counts.get(address, 0)
+        self.counts[address] = items
+        return self.total
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The place of one template or group in the stack."""
+
+    run: Run
+    address: str
+    stack_name: str
+    stack_id: str
+    registry: Registry
+    files: tuple[str, ...]  # the templates around it, innermost first
+    facade: Json | None = None  # for `resource_facade`
+    depth: int = 0
+    copies: int = 1  # how many like it there probably are, so that a vast stack is refused early
+    doubtful: bool = False  # offline: it may not exist at all
+    pause: float = 0
+    may_replace: bool = True
+    is_group: bool = False
+    nulls: frozenset[str] = frozenset()  # the properties that a group left out because they were null
+    # The top template's changed parameters that one of this template's parameters is built from.
+    origins: Callable[[str], Iterable[str]] = lambda name: ()
+
+    def but(self, **changes: Any) -> "Frame":
+        return replace(self, **changes)
+
+    def linked(self, written: str) -> str | None:
+        """The file that a name means. A group's member may have been named further out."""
+        is_remote = False
+        for file in self.files:
+            is_remote = is_remote or is_url(file)
+            name = self.run.source.links.get(file, {}).get(written)
+            if name and (is_url(name) or not is_remote or file == self.files[0]):
+                return name
+        return None

@@ -1,0 +1,54 @@
+"""Why a type cannot be used, and what to do about it."""
+
+import re
+
+from ..model.errors import closest
+from ..resources.registry import all_types
+from .schemas import scope_types
+
+NEEDS_A_SERVICE = "needs a service that stays up, and Hotplate runs only while it applies"
+REASONS = (
+    (
+        r"OS::(Aodh|Ceilometer|Metering|Monasca)::|AWS::CloudWatch::|OS::Heat::CWLiteAlarm",
+        f"is an alarm, which {NEEDS_A_SERVICE}",
+    ),
+    (r"(OS::Heat|AWS::AutoScaling)::ScalingPolicy$", f"{NEEDS_A_SERVICE}; 'hotplate scale' resizes a group"),
+    (
+        r"OS::Heat::(Software|Structured)Deployment|OS::Heat::DeployedServer",
+        f"{NEEDS_A_SERVICE}; user_data can run a script at boot",
+    ),
+    (r"OS::Heat::HARestarter$", NEEDS_A_SERVICE),
+    (
+        r"OS::Neutron::(LoadBalancer|Pool|PoolMember|HealthMonitor)$",
+        "is of a load balancer API that no cloud serves now; use the OS::Octavia types",
+    ),
+    (r"AWS::", "is one of Heat's imitations of AWS, which Hotplate does not have"),
+    (
+        r"OS::(Barbican|Blazar|Designate|Ironic|Magnum|Manila|Mistral|Sahara|Senlin|Trove|Vitrage|Zaqar|Zun)::",
+        "belongs to a service that Hotplate does not drive",
+    ),
+)
+
+
+def explain(written: str, actual: str, suggest: bool) -> tuple[str, str]:
+    """A message and a hint. `actual` is what the registry makes of the type that was written."""
+    shown = actual if actual == written else f"{actual} (which the registry gives for {written})"
+    way_out = (
+        f'to do without it, give an environment with: resource_registry: {{"{written}": "OS::Heat::None"}}'
+    )
+    for pattern, reason in REASONS:
+        if re.match(pattern, actual):
+            return f"the type {shown} {reason}", way_out
+    spelling = _spelling(actual) if suggest else None
+    advice = spelling or "if it stands for a template, give the environment that maps it"
+    return (
+        f"the type {shown} is not one that Hotplate has",
+        f"{advice.rstrip('?')}{'? Or' if spelling else '; or'} {way_out}",
+    )
+
+
+def _spelling(name: str) -> str | None:
+    """Type names share so much that only the last part tells a slip from another type."""
+    last = name.rpartition(":")[2].lower()
+    known = [other for other in (*all_types(), *scope_types()) if other.count("::") >= 2]
+    return closest(name, [other for other in known if closest(last, [other.rpartition(":")[2]])])

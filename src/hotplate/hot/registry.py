@@ -1,0 +1,139 @@
+"""An environment's `resource_registry`: which type or template a resource really is."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from typing import Any
+
+from ..files import place_of
+from ..model.errors import InputError, Place, Problem
+from .source import is_url
+
+TEMPLATE_ENDINGS = (".yaml", ".template", ".yml", ".hot", ".json")
+NOT_TYPES = ("base_url", "hooks", "restricted_actions")
+
+
+def is_template_name(name: str) -> bool:
+    return is_url(name) or name.endswith(TEMPLATE_ENDINGS)
+
+
+def file_entries(environment: Any) -> Iterator[tuple[str, str | None, Place]]:
+    """Each file that a registry names, with the `base_url` that it is relative to."""
+
+    def walk(level: Any, base: str | None) -> Iterator[tuple[str, str | None, Place]]:
+        base = _base(level, base)
+        for key, value in level.items():
+            if isinstance(value, dict):
+                yield from walk(value, base)
+            elif key not in NOT_TYPES and _is_file(value):
+                yield value, base, place_of(level, [key])
+
+    if isinstance(environment, dict) and isinstance(top := environment.get("resource_registry"), dict):
+        yield from walk(top, None)
+
+
+def _base(level: Mapping[str, Any], outer: str | None) -> str | None:
+    return base if isinstance(base := level.get("base_url"), str) else outer
+
+
+def _is_file(value: Any) -> bool:
+    return isinstance(value, str) and (is_template_name(value) or "::" not in value)
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str  # of a type, or of a file in the Source
+    is_file: bool = False
+
+
+@dataclass
+class Level:
+    """What is said of a whole stack, or of one resource and those inside it."""
+
+    types: dict[str, Target] = field(default_factory=dict)
+    inside: dict[str, "Level"] = field(default_factory=dict)
+    may_replace: bool = True
+
+    def read(
+        self, written: Any, links: Mapping[str, str], problems: list[Problem], base: str | None, top: bool
+    ) -> None:
+        """Add one environment's entries to those of the environments before it."""
+        base = _base(written, base)
+        for key, value in written.items():
+            place = place_of(written, [key])
+            if key == "base_url" or (key in NOT_TYPES and not value):
+                continue
+            if key == "hooks":
+                message = "hooks are not supported: they wait for a signal to a service that stays up"
+                problems.append(Problem(message, place, hint="remove them, and review the plan instead"))
+            elif key == "restricted_actions":
+                self.may_replace = False
+                if value not in ("replace", ["replace"]):
+                    problems.append(Problem("only 'replace' can be a restricted action", place))
+            elif isinstance(value, dict) and top and key == "resources":
+                self.read(value, links, problems, base, top=False)
+            elif isinstance(value, dict) and not top:
+                self.inside.setdefault(key, Level()).read(value, links, problems, base, top=False)
+            elif value is None:
+                for name in [name for name in self.types if _covers(key, name)]:
+                    del self.types[name]
+            elif not isinstance(value, str):
+                problems.append(Problem(f"'{key}' must be mapped to a type or a template file", place))
+            elif _is_file(value):
+                self.types[key] = Target(links[value if base is None else f"{base}\n{value}"], is_file=True)
+            else:
+                self.types[key] = Target(value)
+
+
+def _covers(pattern: str, name: str) -> bool:
+    return name.startswith(pattern[:-1]) if pattern.endswith("*") else name == pattern
+
+
+@dataclass(frozen=True)
+class Registry:
+    """The entries that apply within one template or group."""
+
+    types: Mapping[str, Target] = field(default_factory=dict)
+    resources: tuple[tuple[str, Level], ...] = ()  # by a pattern of names
+
+    def _levels(self, resource: str) -> list[Level]:
+        """Those that apply to a resource, with an exact name before a pattern."""
+        matching = [
+            entry for entry in self.resources if entry[0] == resource or fnmatchcase(resource, entry[0])
+        ]
+        return [level for _, level in sorted(matching, key=lambda entry: entry[0] != resource)]
+
+    def may_replace(self, resource: str) -> bool:
+        return all(level.may_replace for level in self._levels(resource))
+
+    def choices(self, type_name: str, resource: str, path: tuple[str, ...] = ()) -> Iterator[Target]:
+        """What a type may stand for, in Heat's order. The first that exists is the one."""
+        if type_name in path or len(path) > 50:
+            circle = " -> ".join((*path, type_name)[:6])
+            raise InputError(f"the resource_registry maps types in a circle: {circle}")
+        targets = [level.types[type_name] for level in self._levels(resource) if type_name in level.types]
+        for pattern in sorted(pattern for pattern in self.types if _covers(pattern, type_name)):
+            target = self.types[pattern]
+            if pattern.endswith("*") and target.name.endswith("*"):
+                target = Target(target.name[:-1] + type_name[len(pattern) - 1 :])
+            targets.append(target)
+        if type_name.startswith("OS::Quantum"):
+            targets.append(Target(type_name.replace("OS::Quantum", "OS::Neutron", 1)))
+        for target in targets:
+            if target.is_file:
+                yield target
+            elif target.name != type_name:
+                yield from self.choices(target.name, resource, (*path, type_name))
+        # A mapping to something that does not exist is a mistake, unless a wildcard made it.
+        if type_name not in self.types or self.types[type_name].name == type_name:
+            yield Target(type_name)
+
+    def within(self, resource: str, template: str | None = None) -> "Registry":
+        """For what is inside a resource. A template that stands in for a type can use the real one."""
+        if not (self.types or self.resources):
+            return self
+        inner = tuple(entry for level in self._levels(resource) for entry in level.inside.items())
+        types = {
+            name: target for name, target in self.types.items() if target != Target(template or "", True)
+        }
+        return replace(self, types=types, resources=inner)

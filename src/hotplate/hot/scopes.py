@@ -1,0 +1,138 @@
+"""What nested templates and groups have in common: one step of expanding."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from ..model.coerce import Coercion
+from ..model.errors import InputError, Problem
+from ..model.expressions import Attr
+from ..model.fields import Shape
+from ..model.graph import Expansion, Item, ScopeState
+from ..model.values import UNKNOWN, Json, Path, Secret, Unknown, conceal, has_unknown, reveal
+from . import limits
+from .body import Use
+from .budget import too_deep
+from .context import Findings, Frame, Undecided
+
+S = TypeVar("S", bound=Shape)
+
+
+class Opaque(Exception):
+    """Nothing can be said of what is inside: because of a fault, or offline, because of an Unknown."""
+
+
+@dataclass
+class Opening:
+    """One expansion of one scope."""
+
+    use: Use
+    inputs: Json
+    state: ScopeState
+    findings: Findings = field(default_factory=Findings)
+
+    @property
+    def offline(self) -> bool:
+        return self.use.outer.run.context.offline
+
+    def complain(self, message: str, *path: str | int, hint: str | None = None) -> None:
+        self.findings.problems.append(Problem(message, self.use.locate(path), self.use.address, hint))
+
+    def warn(self, message: str, *path: str | int, hint: str | None = None) -> None:
+        self.findings.warnings.append(Problem(message, self.use.locate(path), self.use.address, hint))
+
+    def known(self, value: Any) -> Any:
+        """The plain value of something that decides which members there are."""
+        if has_unknown(value):
+            raise Opaque if self.offline else Undecided
+        return reveal(value)
+
+    def opened(self, value: Any) -> Any:
+        """A map whose keys can be read, though its values may be secret or unknown."""
+        if isinstance(value, Unknown):
+            self.known(value)
+        if isinstance(value, Secret) and isinstance(value.value, dict):
+            return {key: conceal(item) for key, item in value.value.items()}
+        return value
+
+    def checked(self, shape: type[S], section: str = "properties") -> S:
+        coercion = Coercion()
+        values = coercion.shape(shape, self.opened(self.inputs[section]))
+        for complaint in coercion.complaints:
+            path: Path = complaint.path
+            self.complain(str(complaint), section, *path, hint=complaint.hint)
+        if coercion.complaints:
+            raise Opaque
+        return shape(values)
+
+    def frame(self, template: str | None = None) -> Frame:
+        use, outer = self.use, self.use.outer
+        if outer.depth >= limits.NESTING:
+            outer.run.excess = outer.run.excess or Problem(too_deep(), use.locate(("type",)), use.address)
+        if outer.run.excess:
+            self.findings.problems.append(outer.run.excess)
+            raise Opaque
+        suffix = hashlib.sha256(str(self.state.id).encode()).hexdigest()[:12]
+        # An adopted stack keeps the name that Heat gave it, which its servers' user data may hold.
+        name = self.state.memo.get("stack_name") or f"{outer.stack_name}-{use.name}"[:242] + f"-{suffix}"
+        return outer.but(
+            address=use.address,
+            stack_name=name,
+            stack_id=self.state.id,
+            registry=outer.registry.within(use.name, template),
+            files=(template, *outer.files) if template else outer.files,
+            facade={
+                "metadata": self.inputs["metadata"],
+                "update_policy": self.inputs["update_policy"],
+                "deletion_policy": use.policy.value,
+            },
+            depth=outer.depth + 1,
+            is_group=template is None,
+            nulls=frozenset(),
+        )
+
+    def result(
+        self, items: Sequence[Item], attribute: Callable[[Attr], Any], reference: Any = None, **memo: Any
+    ) -> Expansion:
+        return Expansion(
+            items,
+            attribute,
+            reference,
+            {
+                **self.state.memo,
+                **{key: value for key, value in memo.items() if value or key in self.state.memo},
+            },
+            list(dict.fromkeys(self.findings.problems)),
+            list(dict.fromkeys(self.findings.warnings)),
+            self.findings.lookups,
+        )
+
+
+def expander(use: Use) -> Callable[[Json, ScopeState], Expansion | None]:
+    from . import groups, nested
+
+    ways: dict[str, Callable[[Opening], Expansion]] = {
+        "AWS::AutoScaling::LaunchConfiguration": groups.launch_configuration,
+        "OS::Heat::AutoScalingGroup": groups.auto_scaling_group,
+        "OS::Heat::InstanceGroup": groups.instance_group,
+        "OS::Heat::ResourceChain": groups.resource_chain,
+        "OS::Heat::ResourceGroup": groups.resource_group,
+        "OS::Heat::Stack": nested.inline_template,
+    }
+    way = nested.template_file if use.target.is_file else ways[use.target.name]
+
+    def expand(inputs: Json, state: ScopeState) -> Expansion | None:
+        opening = Opening(use, inputs, state)
+        try:
+            return way(opening)
+        except Undecided:
+            return None
+        except InputError as error:
+            opening.findings.problems += error.problems
+        except Opaque:
+            if not opening.offline and not opening.findings.problems:
+                return None  # an empty expansion would mean that its members are to be deleted
+        return opening.result((), lambda attr: UNKNOWN, UNKNOWN)
+
+    return expand

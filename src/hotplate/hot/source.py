@@ -1,0 +1,118 @@
+"""Everything that a stack is made from, in a form that can be stored and used on another machine."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from ..files import HOT, parse_yaml
+from ..model.errors import InputError, Problem
+from ..model.values import Json
+
+FORMAT = 1
+
+
+def is_url(name: str) -> bool:
+    return name.lower().startswith(("http://", "https://"))
+
+
+@dataclass(frozen=True, repr=False)
+class Source:
+    """Files are named relative to the top template's folder, or by URL."""
+
+    template: str
+    files: Mapping[str, str]
+    # For each file, the name in `files` of each file that it refers to, by the way it spells that.
+    links: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    environments: tuple[str, ...] = ()
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    sizes: Mapping[str, int] = field(default_factory=dict)  # of groups, from `hotplate scale`
+
+    # Neither is stored. The folder makes messages name files as the user would.
+    folder: str = field(default="", compare=False)
+    parsed: dict[str, tuple[Any, list[Problem]]] = field(default_factory=dict, compare=False)
+
+    def __repr__(self) -> str:
+        return f"Source({self.template!r})"
+
+    def shown(self, name: str) -> str:
+        return name if is_url(name) or not self.folder else os.path.normpath(os.path.join(self.folder, name))
+
+    def document(self, name: str) -> tuple[Any, list[Problem]]:
+        """A file's data, which callers must not change, and the warnings from reading it."""
+        if name not in self.parsed:
+            warnings: list[Problem] = []
+            self.parsed[name] = parse_yaml(self.files[name], self.shown(name), HOT, warnings), warnings
+        return self.parsed[name]
+
+    def to_json(self) -> Json:
+        parts: Json = {
+            "files": dict(sorted(self.files.items())),
+            "links": {name: dict(sorted(to.items())) for name, to in sorted(self.links.items()) if to},
+            "environments": list(self.environments),
+            "parameters": dict(sorted(self.parameters.items())),
+            "sizes": dict(sorted(self.sizes.items())),
+        }
+        return {"format": FORMAT, "template": self.template, **{k: part for k, part in parts.items() if part}}
+
+    @classmethod
+    def from_json(cls, data: Any) -> "Source":
+        try:
+            if data["format"] > FORMAT:
+                raise InputError("this stack was saved by a newer Hotplate", hint="upgrade Hotplate")
+            source = cls(
+                data["template"],
+                dict(data["files"]),
+                {name: dict(targets) for name, targets in data.get("links", {}).items()},
+                tuple(data.get("environments", ())),
+                dict(data.get("parameters", {})),
+                {address: int(size) for address, size in data.get("sizes", {}).items()},
+            )
+            linked = [name for targets in source.links.values() for name in targets.values()]
+            if all(
+                isinstance(source.files[name], str)
+                for name in (source.template, *source.environments, *linked)
+            ):
+                return source
+        except (LookupError, TypeError, ValueError, AttributeError):
+            pass
+        raise InputError("the saved copy of the template is damaged")
+
+    @classmethod
+    def from_heat(
+        cls,
+        template: Json,
+        files: Mapping[str, str],
+        environment: Json | None = None,
+        parameters: Mapping[str, Any] | None = None,
+    ) -> "Source":
+        """From the replies to a Heat stack's /template, /files and /environment."""
+        from .gather import Gatherer
+
+        texts = {
+            "template.json": json.dumps(template, indent=1),
+            "environment.json": json.dumps(environment or {}, indent=1),
+        }
+        gatherer = Gatherer(given={**files, **texts})
+        gatherer.start("template.json")
+        return gatherer.finish(["environment.json"], parameters, None)
+
+    def amended(
+        self,
+        environments: Sequence[str | Path] = (),
+        parameters: Mapping[str, Any] | None = None,
+        parameter_files: Mapping[str, str | Path] | None = None,
+    ) -> "Source":
+        """With more inputs, which outrank the old ones. As in Heat, that ends any manual scaling."""
+        from .gather import Gatherer
+
+        if not (environments or parameters or parameter_files):
+            return self
+        return Gatherer(base=self).finish(environments, parameters, parameter_files)
+
+    def scaled(self, address: str, size: int) -> "Source":
+        if size < 0:
+            raise InputError(f"a group cannot have {size} members")
+        return replace(self, sizes={**self.sizes, address: size})

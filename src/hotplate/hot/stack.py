@@ -1,0 +1,96 @@
+"""From a Source to a Graph."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cache
+
+from ..model.errors import NOWHERE, InputError
+from ..model.graph import Graph
+from ..model.values import Json
+from . import binding
+from .body import Body
+from .context import Context, Findings, Frame, Run
+from .environment import merge_environments
+from .parameters import Parameter
+from .source import Source
+from .template import Template, advice
+
+
+def build(source: Source, context: Context) -> Graph:
+    """Pure. Every fault that can be found is in the graph's `problems`."""
+    findings = Findings()
+    try:
+        frame, template, values = _start(source, context, findings)
+    except InputError as error:
+        return Graph(problems=error.problems)
+
+    @cache
+    def earlier() -> Mapping[str, str]:
+        if context.previous is None:
+            return {}
+        try:
+            return binding.fingerprints(*_start(context.previous, context, Findings()), every=True)
+        except InputError:
+            return {}
+
+    binding.compare(frame, template, values, earlier, findings)
+
+    @cache
+    def changed() -> set[str]:
+        now = binding.fingerprints(frame, template, values, every=True)
+        return {name for name, before in earlier().items() if now.get(name, before) != before}
+
+    body = Body(frame.but(origins=lambda name: changed() & {name}), template, values, findings)
+    items = body.items()
+    outputs = {name: body.output(name) for name in template.outputs}
+    return Graph(
+        items=[*items, *body.helpers()],
+        outputs=outputs,
+        problems=list(dict.fromkeys(findings.problems)),
+        warnings=list(dict.fromkeys(findings.warnings + (advice(template) if context.offline else []))),
+        lookups=findings.lookups,
+        secrets=binding.hidden_values(template, values),
+    )
+
+
+def _start(source: Source, context: Context, findings: Findings) -> tuple[Frame, Template, Json]:
+    run = Run(source, replace(context, previous=None))
+    template = run.template(source.template)
+    if not template.readable:
+        raise InputError(template.problems)
+    run.environment = environment = merge_environments(source, _Declared(run))
+    findings.problems += template.problems + environment.problems
+    findings.warnings += source.document(source.template)[1] + environment.warnings
+    frame = Frame(run, "", context.stack_name, context.stack_id, environment.registry, (source.template,))
+    return frame, template, binding.bind(frame, template, environment.parameters, NOWHERE, findings)
+
+
+class _Declared(Mapping[str, Parameter]):
+    """The parameters of every template, since `parameter_defaults` reach them all. Read on first use."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.found: dict[str, Parameter] | None = None
+
+    def _all(self) -> dict[str, Parameter]:
+        if self.found is None:
+            self.found = {}
+            source = self.run.source
+            for name in (*sorted(source.files), source.template):
+                try:
+                    if "heat_template_version" in source.files[name]:
+                        self.found |= {
+                            key: p for key, p in self.run.template(name).parameters.items() if p.type
+                        }
+                except InputError:
+                    continue  # reported if it is ever used as a template
+        return self.found
+
+    def __getitem__(self, name: str) -> Parameter:
+        return self._all()[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._all())
+
+    def __len__(self) -> int:
+        return len(self._all())

@@ -1,0 +1,1 @@
+"""Data that every layer shares. Nothing here does I/O."""

@@ -1,0 +1,203 @@
+"""How a type declares its fields. Validation, diffs, docs and the editor schema all read this."""
+
+import enum
+import inspect
+import types
+import typing
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, TypedDict
+
+from .values import Json
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class Effect(enum.IntEnum):
+    """What changing a field takes, from the mildest to the gravest."""
+
+    NONE = 0
+    UPDATE = 1
+    RESIZE = 2
+    REBUILD = 3
+    REPLACE = 4
+
+
+class _Special(enum.Enum):
+    UNSET = "unset"
+    GENERATED = "generated"
+
+
+UNSET: Any = _Special.UNSET
+GENERATED: Any = _Special.GENERATED  # as a default: a name made from the stack and the address
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Something that a field can refer to by name or id, such as a network.
+
+    `resolve(target, text)` gives the one id, or raises InputError.
+    """
+
+    name: str
+    resolve: Callable[[Any, str], Awaitable[str]]
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A field's annotation, taken apart. `base` is `object` where any value will do."""
+
+    base: type
+    item: "Spec | None" = None
+
+    @classmethod
+    def of(cls, annotation: Any) -> "Spec":
+        origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+        if origin in (types.UnionType, typing.Union):
+            options = [option for option in arguments if option is not type(None)]
+            return cls.of(options[0]) if len(options) == 1 else cls(object)
+        if origin in (list, dict):
+            return cls(origin, cls.of(arguments[-1]))
+        if annotation in (list, dict):
+            return cls(annotation, cls(object))
+        return cls(object if annotation is Any else annotation)
+
+    @property
+    def shape(self) -> "type[Shape] | None":
+        return self.base if issubclass(self.base, Shape) else None
+
+    def view(self, value: Any) -> Any:
+        """`value`, with a Shape around each map that has one declared."""
+        if self.shape and isinstance(value, dict):
+            return self.shape(value)
+        if self.item and self.item.shape and isinstance(value, list):
+            return [self.item.view(item) for item in value]
+        return value
+
+
+class Options(TypedDict, total=False):
+    """See `Field`."""
+
+    doc: str
+    required: bool
+    name: str
+    aliases: Sequence[str]
+    choices: Sequence[Any]
+    min: float
+    max: float
+    valid: Callable[[Any], object]
+    nullable: bool
+    secret: bool
+    path: bool
+    refers: Kind
+    unique: bool
+    wire: str | None
+    readable: bool
+    with_create: bool
+    normal: Callable[[Any], Any]
+    reset: Any
+    shared: bool
+    affects: Sequence[str]
+
+
+@dataclass(eq=False)
+class Field:
+    effect: Effect
+    default: Any = UNSET
+    doc: str = ""
+    required: bool = False
+    name: str = ""  # as users write it, where that is not a Python name
+    aliases: Sequence[str] = ()  # old spellings
+
+    # In a list of scalars, `choices`, `valid` and `refers` apply to each item.
+    choices: Sequence[Any] = ()
+    min: float | None = None  # of a number, or of a length
+    max: float | None = None
+    valid: Callable[[Any], object] | None = None  # raises ValueError
+    nullable: bool = False  # an explicit null means something; otherwise it counts as unset
+    secret: bool = False
+    path: bool = False  # may name a local file, which a front end makes relative to where it was written
+    refers: Kind | None = None  # a name is resolved, and the type sees the id
+    unique: bool = False  # two objects of this type cannot share the value
+    refusal: str | None = None  # why any value is refused
+
+    wire: str | None = ""  # the key in the API, if it differs; None if there is none
+    readable: bool = True  # if not, it is compared with the recorded input
+    with_create: bool = False  # goes into the create request even though it has a `@sets` method
+    normal: Callable[[Any], Any] | None = None  # applied to both sides before they are compared
+    reset: Any = UNSET  # what it returns to once no longer declared; by default, empty
+    shared: bool = False  # a map that others write to as well: keys that we never set are left alone
+    affects: Sequence[str] = ()  # attributes that a change alters, besides its namesake and `show`
+
+    spec: Spec = Spec(object)
+
+    def __set_name__(self, owner: type, attribute: str) -> None:
+        self.name = self.name or attribute
+        if self.wire == "":
+            self.wire = self.name
+
+    @property
+    def is_referring(self) -> bool:
+        """Whether it refers to other objects, or holds fields that may."""
+        return bool(self.refers or (self.spec.item or self.spec).shape)
+
+    def __get__(self, instance: "Shape | None", owner: type) -> Any:
+        return self if instance is None else self.spec.view(instance.raw.get(self.name))
+
+
+def updates(default: Any = UNSET, **options: "Unpack[Options]") -> Any:
+    """A field that changes in place."""
+    return Field(Effect.UPDATE, default, **options)
+
+
+def resizes(default: Any = UNSET, **options: "Unpack[Options]") -> Any:
+    """A field whose change means downtime."""
+    return Field(Effect.RESIZE, default, **options)
+
+
+def rebuilds(default: Any = UNSET, **options: "Unpack[Options]") -> Any:
+    """A field whose change erases the object's data but keeps its id."""
+    return Field(Effect.REBUILD, default, **options)
+
+
+def replaces(default: Any = UNSET, **options: "Unpack[Options]") -> Any:
+    """A field whose change needs a new object."""
+    return Field(Effect.REPLACE, default, **options)
+
+
+def option(default: Any = UNSET, **options: "Unpack[Options]") -> Any:
+    """A field of a nested Shape, or one that only steers what the type does, such as a policy."""
+    return Field(Effect.NONE, default, **options)
+
+
+def refused(why: str, default: Any = UNSET, **options: "Unpack[Options]") -> Any:
+    """A field that files may name but that cannot be honoured. Only its default or nothing passes."""
+    return Field(Effect.NONE, default, refusal=why, **options)
+
+
+class Shape:
+    """A typed view of a map with declared fields. A field that is not set reads as None."""
+
+    fields: ClassVar[dict[str, Field]] = {}
+    spellings: ClassVar[dict[str, Field]] = {}
+    open_ended: ClassVar[bool] = False  # keys that are not declared are kept rather than refused
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.fields = {}
+        for base in reversed(cls.__mro__[1:]):
+            cls.fields.update(vars(base).get("fields", {}))
+        for attribute, annotation in inspect.get_annotations(cls, eval_str=True).items():
+            if isinstance(field := vars(cls).get(attribute), Field):
+                field.spec = Spec.of(annotation)
+                cls.fields[field.name] = field
+        cls.spellings = {
+            name: field for field in cls.fields.values() for name in (field.name, *field.aliases)
+        }
+
+    def __init__(self, raw: Json) -> None:
+        self.raw = raw
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(self.raw)})"

@@ -1,0 +1,108 @@
+"""What the engine and a resource type tell each other about one object."""
+
+import enum
+from collections.abc import Awaitable, Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from .fields import Effect
+from .markers import Marker
+from .values import Json
+
+# Something that only one object can hold at a time, such as ("port", ID) or ("address", NETWORK, IP).
+Claim = tuple[Hashable, ...]
+
+
+def use_of(object_id: str) -> Claim:
+    """The hold that an object has on another, merely by using it."""
+    return ("use", object_id)
+
+
+class Condition(enum.Enum):
+    READY = "ready"
+    UNFINISHED = "unfinished"  # `settle` will finish it
+    BROKEN = "broken"  # only a replacement helps
+    VANISHING = "vanishing"  # it is being deleted
+
+
+@dataclass(frozen=True)
+class Health:
+    condition: Condition = Condition.READY
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Diff:
+    """One field that differs. `before` is what the object has now."""
+
+    name: str
+    before: Any
+    after: Any
+    effect: Effect = Effect.UPDATE
+
+    @property
+    def put(self) -> Json:
+        """For a map: the entries to write."""
+        before = self.before or {}
+        return {
+            key: item for key, item in (self.after or {}).items() if key not in before or before[key] != item
+        }
+
+    @property
+    def added(self) -> list[Any]:
+        """The items of a list, or the keys of a map, that are new."""
+        return [item for item in self.after or () if item not in (self.before or ())]
+
+    @property
+    def removed(self) -> list[Any]:
+        return [item for item in self.before or () if item not in (self.after or ())]
+
+
+async def _save_nothing() -> None:
+    return None
+
+
+@dataclass(eq=False)
+class Live:
+    """One object, as a type's methods get it. They keep `id` and `body` up to date."""
+
+    resource: Any  # the inputs that it was last given, as an instance of its type
+    target: Any  # the cloud or the host that it is on
+    id: str = ""
+    body: Json | None = None  # its description from the target; None if it does not exist
+    memo: Json = field(default_factory=dict)  # the type's own notes, kept in the record
+    marker: Marker | None = None  # None for an object that is known by name alone
+    stack: str = ""
+    address: str = ""
+    metadata: Json = field(default_factory=dict)  # a HOT resource's `metadata` section
+    replaces: "Live | None" = None  # before and during a create: the object that it takes the place of
+    # What work on a named object turned out to change, where only doing it tells. Empty means nothing.
+    findings: Json | None = None
+    was_ready: bool = True  # False while its create has never been seen to finish
+    neighbours: "Callable[[], Iterable[Live]]" = tuple  # the stack's current objects, as they are now
+    save: Callable[[], Awaitable[None]] = _save_nothing  # journal `id` and `memo` now
+    report: Callable[[str], None] = lambda message: None  # a line of progress
+    warn: Callable[[str], None] = lambda message: None  # a notice for the plan or the result
+
+    @property
+    def found(self) -> Json:
+        """`body`, for code that only runs while the object exists."""
+        assert self.body is not None
+        return self.body
+
+
+@dataclass(frozen=True)
+class Marked:
+    """An object that carries a stack's marker."""
+
+    id: str
+    marker: Marker
+    body: Json
+
+
+@dataclass(frozen=True)
+class Former:
+    """What Heat knows of a resource that is being adopted."""
+
+    name: str
+    attribute: Callable[[str], Awaitable[Any]]

@@ -1,0 +1,132 @@
+"""Plans and results, as users see them. They hold no secret."""
+
+import enum
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from .errors import Problem
+from .values import Json, to_json
+
+
+class Action(str, enum.Enum):
+    CREATE = "create"
+    UPDATE = "update"
+    RESIZE = "resize"
+    REBUILD = "rebuild"
+    REPLACE = "replace"
+    DELETE = "delete"
+    RETAIN = "retain"  # it leaves the stack, and stays in the cloud
+    SUSPEND = "suspend"
+    RESUME = "resume"
+
+    def __str__(self) -> str:
+        return self.value
+
+
+class Order(str, enum.Enum):
+    """How a replacement goes."""
+
+    CREATE_FIRST = "create-first"
+    RELEASE_FIRST = "release-first"  # the old one lets go of something, and is deleted last
+    DELETE_FIRST = "delete-first"
+
+
+@dataclass(frozen=True)
+class FieldChange:
+    name: str
+    before: Any
+    after: Any
+    causes: Action | None = None  # set where this field takes more than an update
+
+    def to_json(self) -> Json:
+        document = {"name": self.name, "before": to_json(self.before), "after": to_json(self.after)}
+        return {**document, "causes": self.causes and self.causes.value}
+
+
+@dataclass(frozen=True)
+class Change:
+    address: str
+    type: str
+    action: Action
+    fields: tuple[FieldChange, ...] = ()
+    id: str | None = None  # of the object that exists now
+    erases_data: bool = False
+    conditional: bool = False  # it hangs on a value that is not known yet, and may turn out milder
+    order: Order | None = None
+    reason: str | None = None  # where the fields do not say why
+    chain: tuple[str, ...] = ()  # what leads to it, first cause first: a parameter, then addresses
+
+    def to_json(self) -> Json:
+        return {
+            "address": self.address,
+            "type": self.type,
+            "action": self.action.value,
+            "fields": [entry.to_json() for entry in self.fields],
+            "id": self.id,
+            "erases_data": self.erases_data,
+            "conditional": self.conditional,
+            "order": self.order and self.order.value,
+            "reason": self.reason,
+            "chain": list(self.chain),
+        }
+
+
+@dataclass(frozen=True)
+class Plan:
+    stack: str
+    changes: tuple[Change, ...] = ()  # in an order in which they could run
+    deferred: tuple[str, ...] = ()  # scopes whose members are only known during the apply
+    notices: tuple[str, ...] = ()
+    # Which resource each of the stack's ids belongs to, so that people need not read ids.
+    _addresses: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+
+    @property
+    def empty(self) -> bool:
+        return not self.changes and not self.deferred
+
+    def to_json(self) -> Json:
+        return {
+            "stack": self.stack,
+            "changes": [change.to_json() for change in self.changes],
+            "deferred": list(self.deferred),
+            "notices": list(self.notices),
+        }
+
+
+class Status(str, enum.Enum):
+    UNCHANGED = "unchanged"
+    CHANGED = "changed"
+    FAILED = "failed"
+    BLOCKED = "blocked"  # something that it requires failed, or the run was stopped
+    SKIPPED = "skipped"  # its guard said no
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one node, or in a dry run what would."""
+
+    status: Status
+    change: Change | None = None
+    problems: tuple[Problem, ...] = ()
+    reason: str = ""  # why it was blocked or skipped
+    seconds: float = 0
+    findings: Json | None = None  # see `Live.findings`
+
+
+@dataclass(frozen=True)
+class Timing:
+    address: str
+    action: str
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Report:
+    changes: tuple[Change, ...] = ()  # what was really done
+    outcomes: Mapping[str, Outcome] = field(default_factory=dict)
+    problems: tuple[Problem, ...] = ()
+    notices: tuple[str, ...] = ()
+    unfinished: bool = False  # some steps had to wait for values, and need another plan
+    stopped: bool = False  # it was interrupted, or could no longer record
+    critical_path: tuple[Timing, ...] = ()

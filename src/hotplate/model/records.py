@@ -1,0 +1,114 @@
+"""What is remembered about a stack between runs. docs/state.md describes the stored form."""
+
+import enum
+import time
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from .values import Json
+
+
+class Policy(str, enum.Enum):
+    """What happens to an object when its resource goes."""
+
+    DELETE = "Delete"
+    RETAIN = "Retain"
+    SNAPSHOT = "Snapshot"
+
+
+class Phase(str, enum.Enum):
+    INTENT = "intent"  # a create is about to be sent, or was sent with no known result
+    LOST = "lost"  # an intent that was looked for in vain; its object may yet turn up
+    CREATING = "creating"  # the id is known, but the object was never seen ready
+    READY = "ready"
+    SCOPE = "scope"  # a nested template or a group rather than an object
+
+
+@dataclass(eq=False)
+class Record:
+    """One object. An address has at most one that is `current`; the others are retired or unfinished."""
+
+    address: str
+    type: str
+    token: str  # unique in the stack, and part of the marker
+    phase: Phase
+    current: bool = True
+    id: str = ""
+    name: str = ""  # its generated name, whether or not that is in use
+    inputs: Json = field(default_factory=dict)
+    secret_paths: list[list[str]] = field(default_factory=list)
+    pins: dict[str, str] = field(default_factory=dict)  # "kind:name" -> the id that it resolved to
+    attributes: Json = field(default_factory=dict)  # those that others consumed, by their path as JSON
+    requires: list[str] = field(default_factory=list)
+    policy: Policy = Policy.DELETE
+    metadata: Json = field(default_factory=dict)
+    memo: Json = field(default_factory=dict)
+    external: bool = False
+    # Fields whose input is not known, as for an object that someone else made. Whatever the next
+    # apply declares for them is taken to be what the object has.
+    assumed: list[str] = field(default_factory=list)
+    created: float = field(default_factory=time.time)
+
+    def to_json(self) -> Json:
+        return {**vars(self), "phase": self.phase.value, "policy": self.policy.value}
+
+    @classmethod
+    def from_json(cls, data: Json) -> "Record":
+        return cls(**{**data, "phase": Phase(data["phase"]), "policy": Policy(data["policy"])})
+
+
+@dataclass(frozen=True)
+class StackKey:
+    """A cloud's local alias differs between colleagues, so it is no part of this."""
+
+    project: str
+    region: str
+    name: str
+
+
+@dataclass
+class StackRecord:
+    name: str
+    id: str
+    status: str = "new"
+    source: Json | None = None  # the template, files and parameters last applied; opaque to the engine
+    last_good_source: Json | None = None  # set until `source` is applied in full; {} if none ever was
+    tags: list[str] = field(default_factory=list)
+    heat: Json | None = (
+        None  # if it was adopted: the `name` and `id` of Heat's stack, and how its release stands
+    )
+    secrets: list[Any] = field(default_factory=list)  # hidden parameters that objects may hold, for masking
+    history: list[Json] = field(default_factory=list)  # the latest runs
+    created: float = field(default_factory=time.time)
+    updated: float = field(default_factory=time.time)
+
+    def to_json(self) -> Json:
+        return dict(vars(self))
+
+    @classmethod
+    def from_json(cls, data: Json) -> "StackRecord":
+        return cls(**data)
+
+
+@dataclass(frozen=True)
+class Event:
+    """One line of progress. Its text has been scrubbed of secrets."""
+
+    address: str  # empty for the stack as a whole
+    action: str
+    status: str  # started, progress, done, failed or skipped
+    message: str = ""
+    type: str = ""
+    time: float = field(default_factory=time.time)
+
+    def to_json(self) -> dict[str, Any]:
+        return {entry.name: getattr(self, entry.name) for entry in fields(self)}
+
+
+@dataclass
+class Batch:
+    """Changes to a stack's state that are stored together or not at all. Documents are JSON text."""
+
+    records: dict[str, str | None] = field(default_factory=dict)  # by token; None drops the record
+    events: list[Event] = field(default_factory=list)
+    stack: str | None = None

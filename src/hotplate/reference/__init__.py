@@ -1,0 +1,1 @@
+"""What the type declarations say, as a manual and as a schema for editors."""

@@ -1,0 +1,1 @@
+"""The OS::Heat types, which have no object in a cloud."""

@@ -1,0 +1,1 @@
+"""Projects, users, roles, and who has which role where."""

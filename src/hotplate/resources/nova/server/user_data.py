@@ -1,0 +1,63 @@
+"""From a template's user data to what the guest gets. The same inputs always give the same bytes."""
+
+import base64
+import json
+from collections.abc import Iterator
+
+from ....model.values import Json
+from ...heat.multipart import MultipartMime
+
+LIMIT = 65535  # after base64
+FORMATS = ("HEAT_CFNTOOLS", "RAW", "SOFTWARE_CONFIG")
+SCRIPT_STARTS = ("#!", "#ps1", "rem cmd", "<powershell>", "<script>")
+# Where scripts that were written for Heat, and cfn-init, look for the resource's metadata.
+METADATA_FILES = ("/var/lib/heat-cfntools/cfn-init-data", "/var/lib/cloud/data/cfn-init-data")
+
+
+def encode(text: str) -> str:
+    """Binary files reach here as text with escaped bytes."""
+    return base64.b64encode(text.encode(errors="surrogateescape")).decode()
+
+
+def render(text: str, form: str, admin_user: str | None, metadata: Json) -> str:
+    if form == "RAW" or not (text or admin_user or metadata):
+        return text
+    if form == "SOFTWARE_CONFIG" and (not (admin_user or metadata) or is_ignition(text)):
+        return text
+    parts = [*_preamble(admin_user, metadata), *_own_parts(text)]
+    rendered: str = MultipartMime({"parts": parts}).render()
+    return rendered
+
+
+def is_ignition(text: str) -> bool:
+    try:
+        return bool(json.loads(text)["ignition"]["version"])
+    except (ValueError, TypeError, KeyError):
+        return False
+
+
+def _preamble(admin_user: str | None, metadata: Json) -> Iterator[Json]:
+    if admin_user:
+        config = f"#cloud-config\nuser: {json.dumps(admin_user)}\n"
+        yield {"config": config, "subtype": "cloud-config", "filename": "admin-user.cfg"}
+    if metadata:
+        # Not `write_files`, which the user's own cloud-config would replace.
+        lines = ["#!/bin/sh", "umask 077"]
+        for path in METADATA_FILES:
+            data = encode(json.dumps(metadata, sort_keys=True))
+            lines.append(f"mkdir -p {path.rpartition('/')[0]} && echo {data} | base64 -d > {path}")
+        yield {"config": "\n".join(lines) + "\n", "subtype": "cloud-boothook", "filename": "metadata.sh"}
+
+
+def _own_parts(text: str) -> Iterator[Json]:
+    import email
+
+    if not text.strip():
+        return
+    is_mime = text.lower().startswith(("content-type:", "mime-version:"))
+    if is_mime and email.message_from_bytes(text.encode(errors="surrogateescape")).is_multipart():
+        yield {"config": text, "type": "multipart"}
+        return
+    # For text/plain cloud-init goes by the first line, but Windows' cloudbase-init must be told.
+    subtype = "x-shellscript" if text.lower().startswith(SCRIPT_STARTS) else "plain"
+    yield {"config": text, "subtype": subtype, "filename": "cfn-userdata"}

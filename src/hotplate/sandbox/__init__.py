@@ -1,0 +1,208 @@
+"""A stand-in cloud that speaks the real APIs, inside the process, and keeps its contents in one file."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..model.errors import InputError
+from ..places import data_folder
+
+if TYPE_CHECKING:
+    import requests
+
+    from .store import Store
+
+__all__ = ["Sandbox", "default_path"]
+
+ORIGIN = "http://sandbox.invalid"
+CAVEATS = {"signals": "no guest runs in the sandbox, so it sends the signals of wait conditions itself"}
+BEHAVIOURS = frozenset(
+    {"page_size", "foreign_links", "web_download", "console", "signals", "polls", "stalled", "log_size"}
+)
+
+
+def default_path() -> Path:
+    return Path(os.environ.get("HOTPLATE_SANDBOX") or data_folder() / "sandbox.db").expanduser()
+
+
+def _seed(db: "Store") -> None:
+    from .seed import seed
+
+    seed(db)
+
+
+class Sandbox:
+    """Opens the sandbox in a file, or creates it. Any number of threads and processes may share one."""
+
+    def __init__(self, path: Path) -> None:
+        from .store import Store
+
+        self.path = Path(path).absolute()
+        self.store = Store(self.path, _seed)
+        with self.store.transaction():
+            pass
+
+    def close(self) -> None:
+        self.store.close()
+
+    def reset(self) -> None:
+        """Back to a fresh cloud, with new projects and passwords."""
+        self.store.reset()
+
+    def adapter(self) -> "requests.adapters.HTTPAdapter":
+        from .transport import Adapter
+
+        return Adapter(self.store)
+
+    def settings(self, user: str = "admin", origin: str = ORIGIN) -> dict[str, Any]:
+        """A clouds.yaml entry for "admin" or for "demo", an ordinary member."""
+        from .web import REGION
+
+        with self.store.transaction() as db:
+            passwords = db.setting("passwords")
+        if user not in passwords:
+            raise InputError(
+                f"the sandbox has no settings for '{user}'", hint=f"use {' or '.join(passwords)}"
+            )
+        auth = {"auth_url": f"{origin}/identity/v3", "username": user, "password": passwords[user]}
+        scope = {"project_name": user, "user_domain_name": "Default", "project_domain_name": "Default"}
+        return {"auth": {**auth, **scope}, "region_name": REGION}
+
+    def invent(self, kind: str, name: str, project_id: str, user_id: str) -> str | None:
+        """Make up something that a template refers to. Gives the plan's notice, or None if it cannot."""
+        from .invent import invent
+
+        with self.store.transaction() as db:
+            return invent(db, kind, name, project_id, user_id)
+
+    def caveat(self, topic: str) -> str | None:
+        """What a plan should say when it relies on something that the sandbox only pretends."""
+        with self.store.transaction() as db:
+            return CAVEATS.get(topic) if db.setting(topic, True) else None
+
+    def fail(
+        self,
+        method: str,
+        path_regex: str,
+        *,
+        status: int | None = None,
+        headers: Mapping[str, str] | None = None,
+        body: Any = None,
+        delay: float = 0,
+        drop_reply: bool = False,
+        after: bool = False,
+        late: bool = False,
+        times: int = 1,
+        skip: int = 0,
+        service: str | None = None,
+    ) -> None:
+        """Spoil the next requests that match. docs/sandbox.md explains each argument."""
+        if not (status or delay or drop_reply or late):
+            raise ValueError("a fault needs a status, a delay, drop_reply or late")
+        if not isinstance(body, bytes | None):
+            body = (body if isinstance(body, str) else json.dumps(body)).encode()
+        self._plan(
+            "fault",
+            path_regex,
+            times,
+            method=method.upper(),
+            service=service,
+            skip=skip,
+            status=status,
+            after=after,
+            headers={name: str(value) for name, value in (headers or {}).items()},
+            delay=delay,
+            body=None if body is None else body.decode("latin-1"),
+            drop_reply=drop_reply,
+            late=late,
+        )
+
+    def fail_server(
+        self,
+        name_regex: str = "",
+        message: str = "No valid host was found. ",
+        *,
+        times: int = 1,
+        on: str = "build",
+    ) -> None:
+        """The next server of such a name goes to ERROR, `on` its build, rebuild, resize or delete."""
+        if on not in ("build", "rebuild", "resize", "delete"):
+            raise ValueError(f"a server cannot fail on '{on}'")
+        self._plan("failure", name_regex, times, name=on, message=message)
+
+    def fail_volume(self, name_regex: str = "", *, times: int = 1) -> None:
+        self._plan("failure", name_regex, times, name="volume", message="The volume could not be made.")
+
+    def fail_import(
+        self, name_regex: str = "", message: str = "Task failed due to Internal Error", *, times: int = 1
+    ) -> None:
+        """The next import, task or upload from a volume fails, for an image of such a name."""
+        self._plan("failure", name_regex, times, name="import", message=message)
+
+    def fail_balancer(self, name_regex: str = "", *, times: int = 1) -> None:
+        self._plan("failure", name_regex, times, name="balancer", message="The change could not be made.")
+
+    def _plan(self, kind: str, pattern: str, times: int, **fields: Any) -> None:
+        from .web import new_id
+
+        re.compile(pattern)
+        with self.store.transaction() as db:
+            if times:
+                db.add(kind, None, {"id": new_id(), "pattern": pattern, "times": times, **fields})
+
+    def release(self) -> list[int]:
+        """Let the requests that were held with `late` land. Gives their statuses."""
+        from .dispatch import release
+
+        with self.store.transaction() as db:
+            return release(db)
+
+    def clear_faults(self) -> None:
+        """Forget the faults that have not struck yet, and show hidden objects again."""
+        with self.store.transaction() as db:
+            db.remove(*db.find("fault"), *db.find("failure"))
+            db.set("hidden", [])
+
+    def hide_from_lists(self, *ids: str) -> None:
+        """Lists omit these objects, or all if none is given, although a GET still finds them."""
+        with self.store.transaction() as db:
+            db.set("hidden", list(ids) or True)
+
+    def expire_tokens(self) -> None:
+        with self.store.transaction() as db:
+            db.count_up("token epoch")
+
+    def configure(self, **behaviours: int | bool | None) -> None:
+        """Make it behave like another kind of cloud. docs/sandbox.md lists the settings."""
+        if unknown := behaviours.keys() - BEHAVIOURS:
+            raise TypeError(f"unknown settings {sorted(unknown)}; there are {sorted(BEHAVIOURS)}")
+        with self.store.transaction() as db:
+            for name, value in behaviours.items():
+                db.set(name, value)
+
+    def settle(self) -> None:
+        """End all work that is under way, as if everyone had waited."""
+        from . import dispatch, work
+
+        assert dispatch.SERVICES  # loaded, with the steps that end their work
+        with self.store.transaction() as db:
+            work.catch_up(db, everything=True)
+
+    def write_console(self, server_id: str, text: str) -> None:
+        """Add to a server's console log."""
+        with self.store.transaction() as db:
+            if not (server := db.get("server", server_id)):
+                raise InputError(f"the sandbox has no server {server_id}")
+            db.put_blob(server, db.blob(server) + text.encode())
+
+    def requests(self) -> list[tuple[str, str, str, int]]:
+        """The service, method, path and status of the latest requests. The status is 0 for no reply."""
+        with self.store.transaction() as db:
+            return db.sql("SELECT service, method, path, status FROM log ORDER BY seq").fetchall()
+
+    def clear_requests(self) -> None:
+        with self.store.transaction() as db:
+            db.sql("DELETE FROM log")

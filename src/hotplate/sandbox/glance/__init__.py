@@ -1,0 +1,5 @@
+"""Glance."""
+
+from . import data, images, members
+
+__all__ = ["data", "images", "members"]

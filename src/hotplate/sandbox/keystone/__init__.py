@@ -1,0 +1,5 @@
+"""Keystone."""
+
+from . import directory, tokens
+
+__all__ = ["directory", "tokens"]

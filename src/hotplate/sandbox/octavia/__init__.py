@@ -1,0 +1,5 @@
+"""Octavia."""
+
+from . import balancers, parts
+
+__all__ = ["balancers", "parts"]

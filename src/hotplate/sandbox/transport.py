@@ -1,0 +1,58 @@
+"""A requests adapter that answers from the sandbox, inside the process."""
+
+import io
+from collections.abc import Iterator
+from http.client import responses
+from typing import Any
+
+import requests
+from urllib3 import HTTPResponse
+
+from .dispatch import Dropped, TimedOut, exchange
+from .store import Store
+
+CHUNK_BYTES = 2**20
+
+
+class Adapter(requests.adapters.HTTPAdapter):
+    def __init__(self, db: Store) -> None:
+        super().__init__()
+        self._db = db
+
+    def send(  # type: ignore[override]
+        self, request: requests.PreparedRequest, stream: bool = False, timeout: Any = None, **_: Any
+    ) -> requests.Response:
+        patience = timeout[1] if isinstance(timeout, tuple) else timeout
+        headers = {
+            name: value.decode("latin-1") if isinstance(value, bytes) else value
+            for name, value in request.headers.items()
+        }
+        try:
+            reply = exchange(
+                self._db, request.method or "GET", request.url or "", headers, _chunks(request.body), patience
+            )
+        except TimedOut:
+            raise requests.ReadTimeout("the sandbox was told to answer late", request=request) from None
+        except Dropped:
+            raise requests.ConnectionError(
+                "the sandbox was told to drop the reply", request=request
+            ) from None
+        raw = HTTPResponse(
+            io.BytesIO(reply.body),
+            reply.headers,
+            reply.status,
+            reason=responses.get(reply.status),
+            preload_content=False,
+            request_method=request.method,
+        )
+        return self.build_response(request, raw)
+
+
+def _chunks(body: Any) -> Iterator[bytes]:
+    if isinstance(body, str | bytes | bytearray | memoryview):
+        body = [body]
+    elif hasattr(body, "read"):
+        read = body.read
+        body = iter(lambda: read(CHUNK_BYTES) or None, None)
+    for chunk in body or ():
+        yield chunk.encode() if isinstance(chunk, str) else bytes(chunk)

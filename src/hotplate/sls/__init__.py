@@ -1,0 +1,1 @@
+"""SLS, pillar and salt-cloud files to a graph. See docs/salt.md."""

@@ -1,0 +1,1 @@
+"""salt-cloud's providers, profiles and maps, as a graph of containers."""

@@ -1,0 +1,37 @@
+{%- from "hotplate/layout.jinja" import each, expect_map, state with context %}
+{%- set top = ['nova', 'client'] %}
+{%- set client = salt['pillar.get']('nova:client', {}) or {} %}
+{{ expect_map(client, top) }}
+{%- if client.get('enabled') %}
+
+{%- set controller = {'runas': client.get('runas'), 'command_prefix': client.get('command_prefix')} %}
+{%- call(name, cell, path) each(client, top, 'cells') %}
+{{ state('nova_cell_' ~ name, 'novav21.cell_present', path, {'name': name}, controller, cell) }}
+{%- endcall %}
+
+{%- set resources = client.get('resources') or {} %}
+{{ expect_map(resources, top + ['resources'], ['v21']) }}
+{%- set kinds = ['aggregate', 'flavor', 'keypair', 'quota'] %}
+{%- call(cloud, sections, at) each(resources, top + ['resources'], 'v21', kinds) %}
+  {%- set suffix = '_' ~ cloud if resources.v21 | length > 1 else '' %}
+  {%- for kind in kinds %}
+    {%- call(name, item, path) each(sections, at, kind) %}
+{{ state('nova_openstack_' ~ kind ~ '_' ~ name ~ suffix, 'novav21.' ~ kind ~ '_present', path,
+         {'name': name, 'cloud_name': cloud}, item) }}
+    {%- endcall %}
+  {%- endfor %}
+{%- endcall %}
+
+{%- set older = {'flavor': 'flavor', 'keypair': 'keypair', 'quota': 'quota',
+                 'availability_zones': 'availability_zone', 'aggregates': 'aggregate'} %}
+{%- call(profile, sections, at) each(client, top, 'server', older | list + ['endpoint_type']) %}
+  {%- set suffix = '_' ~ profile if client.server | length > 1 or resources.get('v21') else '' %}
+  {%- for section, kind in older.items() %}
+    {%- call(name, item, path) each(sections, at, section) %}
+{{ state('nova_openstack_' ~ kind ~ '_' ~ name ~ suffix, 'novang.' ~ kind ~ '_present', path,
+         {'name': name, 'profile': profile, 'endpoint_type': sections.get('endpoint_type')}, item) }}
+    {%- endcall %}
+  {%- endfor %}
+{%- endcall %}
+
+{%- endif %}

@@ -1,0 +1,116 @@
+"""A state is a declaration of its arguments, and of the resource type that they go to.
+
+An argument's `wire` is that type's name for it, or None if it is not passed on as it is.
+"""
+
+import re
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+from ...model.coerce import Complaint
+from ...model.fields import UNSET, Shape, option
+from ...model.graph import Ownership
+from ...model.resource import AnyResource
+from ...model.values import Json
+from ...resources import registry
+from ...resources.lookup import is_uuid
+from ..targets import Surroundings, Target
+
+# What a state touches: a kind of thing, and which one. None is all of them.
+Thing = tuple[str, str | None]
+# Logging in depends on these, so every state that uses a cloud does.
+ACCESS: list[Thing] = [("user", None), ("project", None), ("grant", None)]
+STATES: dict[str, type["State"]] = {}
+
+
+def thing(kind: str, name: str | None) -> Thing:
+    """An id may stand for any name."""
+    return kind, None if name is None or is_uuid(name) else name.casefold()
+
+
+class State(Shape):
+    noun: ClassVar[str]
+    resource: ClassVar[str | type[AnyResource]]
+    ownership: ClassVar[Ownership] = Ownership.PRESENT
+    fixed: ClassVar[Json] = {}  # inputs that it always gives
+    defaults: ClassVar[Json] = {}  # inputs that only a new object gets
+    stands_alone: ClassVar[bool] = False  # it may affect, or depend on, any other state
+    replace_hint: ClassVar[str | None] = None
+    name_from: ClassVar[str | None] = None  # an argument that takes the place of `name`
+
+    name: str = option(required=True, min=1)
+
+    def __init_subclass__(cls, call: str = "") -> None:
+        super().__init_subclass__()
+        if call:
+            STATES[call] = cls
+
+    @classmethod
+    def usage(cls, call: str) -> str:
+        taken = (field for field in cls.fields.values() if not field.refusal)
+        words = [field.name if field.default is UNSET else f"{field.name}={field.default}" for field in taken]
+        return f"{call}({', '.join([*words, *filter(None, [cls.name_from])])})"
+
+    def resource_type(self) -> type[AnyResource]:
+        found = registry.find_type(self.resource) if isinstance(self.resource, str) else self.resource
+        assert found, self.resource
+        return found
+
+    def check(self) -> Iterable[Complaint]:
+        return ()
+
+    def target(self, around: Surroundings) -> Target:
+        raise NotImplementedError
+
+    def inputs(self, around: Surroundings) -> Json:
+        passed = {wire: value for key, value in self.raw.items() if (wire := self.fields[key].wire)}
+        return {**passed, **self.fixed}
+
+    def argument_for(self, field: Any) -> Any:
+        """The argument that gave one of the type's fields."""
+        named = (key for key in self.raw if self.fields[key].wire == field)
+        return next(named, field)
+
+    def path_for(self, path: tuple[Any, ...]) -> tuple[Any, ...]:
+        return (self.argument_for(path[0]), *path[1:]) if path else path
+
+    def in_own_words(self, message: str) -> str:
+        """A message that starts with a field's name."""
+        return re.sub(r"^\w+(?=[:.\[])", lambda match: str(self.argument_for(match[0])), message)
+
+    @property
+    def subject(self) -> str:
+        return f"{self.noun} {self.name}"
+
+    @property
+    def may_replace(self) -> bool:
+        return True
+
+    @property
+    def remarks(self) -> list[str]:
+        return []
+
+    @property
+    def is_dry_run(self) -> bool:
+        return False
+
+    def changes(self) -> Iterable[Thing]:
+        return [thing(self.noun.lower(), self.name)]
+
+    def looks_at(self) -> Iterable[Thing]:
+        return ACCESS
+
+
+class CloudState(State):
+    cloud_name: str | None = option(wire=None)
+
+    def target(self, around: Surroundings) -> Target:
+        return around.named_cloud(self.cloud_name)
+
+
+class ProfileState(State):
+    profile: str | None = option(wire=None)
+    endpoint_type: str | None = option(wire=None)
+
+    def target(self, around: Surroundings) -> Target:
+        return around.profile(self.profile, self.endpoint_type)

@@ -1,0 +1,58 @@
+"""The statements that SQLite and PostgreSQL share. Parameters are written `?`."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple
+
+from ..model.records import StackKey
+from .backend import EVENTS_KEPT, Documents
+
+_KEY = "project text NOT NULL, region text NOT NULL, name text NOT NULL"
+_OF_STACK = "project = ? AND region = ? AND name = ?"
+
+STACKS = "SELECT document FROM hotplate_stacks WHERE project = ? AND region = ?"
+# One statement, so that it sees one moment. The stack's own row has no token.
+LOAD = (
+    f"SELECT NULL, document FROM hotplate_stacks WHERE {_OF_STACK} "
+    f"UNION ALL SELECT token, document FROM hotplate_records WHERE {_OF_STACK}"
+)
+EVENTS = f"SELECT document FROM hotplate_events WHERE {_OF_STACK} ORDER BY id"
+
+
+def schema(serial: str) -> list[str]:
+    """`serial` is the type of a key that counts up."""
+    return [
+        f"CREATE TABLE hotplate_stacks ({_KEY}, document text NOT NULL, PRIMARY KEY (project, region, name))",
+        f"CREATE TABLE hotplate_records ({_KEY}, token text NOT NULL, document text NOT NULL,"
+        " PRIMARY KEY (project, region, name, token))",
+        f"CREATE TABLE hotplate_events (id {serial} PRIMARY KEY, {_KEY}, document text NOT NULL)",
+        "CREATE INDEX hotplate_events_of_stack ON hotplate_events (project, region, name, id)",
+    ]
+
+
+def loaded(rows: Sequence[tuple[str | None, str]]) -> Documents:
+    by_token = dict(rows)
+    return Documents(by_token.get(None), {token: text for token, text in by_token.items() if token})
+
+
+def writes(
+    stack: StackKey, documents: Documents, replace: bool
+) -> Iterator[tuple[str, list[tuple[str, ...]]]]:
+    """Each statement of a commit, with the rows of parameters to run it for."""
+    key = astuple(stack)
+    overwrite = "DO UPDATE SET document = excluded.document"
+    for table in ("stacks", "records", "events") if replace else ():
+        yield f"DELETE FROM hotplate_{table} WHERE {_OF_STACK}", [key]
+    if dropped := [(*key, token) for token, text in documents.records.items() if text is None]:
+        yield f"DELETE FROM hotplate_records WHERE {_OF_STACK} AND token = ?", dropped
+    if put := [(*key, token, text) for token, text in documents.records.items() if text is not None]:
+        conflict = f"ON CONFLICT (project, region, name, token) {overwrite}"
+        yield f"INSERT INTO hotplate_records VALUES (?, ?, ?, ?, ?) {conflict}", put
+    if events := [(*key, text) for text in documents.events]:
+        yield "INSERT INTO hotplate_events (project, region, name, document) VALUES (?, ?, ?, ?)", events
+    if documents.stack:
+        conflict = f"ON CONFLICT (project, region, name) {overwrite}"
+        yield f"INSERT INTO hotplate_stacks VALUES (?, ?, ?, ?) {conflict}", [(*key, documents.stack)]
+        oldest = (
+            f"SELECT id FROM hotplate_events WHERE {_OF_STACK} ORDER BY id DESC LIMIT 1 OFFSET {EVENTS_KEPT}"
+        )
+        yield f"DELETE FROM hotplate_events WHERE {_OF_STACK} AND id <= ({oldest})", [key * 2]

@@ -1,0 +1,167 @@
+"""State in one SQLite file. Locks are file locks beside it, so a dead holder's lock frees itself."""
+
+import asyncio
+import fcntl
+import os
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import astuple
+from pathlib import Path
+from typing import Any
+
+from ..model.errors import OperationError
+from ..model.markers import digest
+from ..model.records import StackKey
+from . import sql
+from .backend import FORMAT, Backend, Documents, Hold, check_format, damaged
+
+APPLICATION_ID = 0x48504C54  # "HPLT"
+SMALLEST_DATABASE = 512
+
+
+class Sqlite(Backend):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.where = f"the state file {path}"
+        self._connection: sqlite3.Connection | None = None
+        self._is_writable = False
+        self._turn = threading.Lock()
+
+    async def stacks(self, project: str, region: str) -> list[str]:
+        return [document for (document,) in self._read(sql.STACKS, project, region)]
+
+    async def load(self, key: StackKey) -> Documents:
+        return sql.loaded(self._read(sql.LOAD, *astuple(key) * 2))
+
+    async def events(self, key: StackKey) -> list[str]:
+        return [document for (document,) in self._read(sql.EVENTS, *astuple(key))]
+
+    async def try_lock(self, key: StackKey, holder: str) -> Hold | str:
+        if not self._is_writable:
+            await asyncio.to_thread(self._make_writable)
+        with self._explaining():
+            folder = Path(f"{self.path.resolve()}.locks")
+            folder.mkdir(mode=0o700, exist_ok=True)
+            lock = folder / digest(*astuple(key))
+            descriptor = os.open(lock, os.O_RDWR | os.O_CREAT, 0o600)
+            try:
+                try:
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    return os.pread(descriptor, 1000, 0).decode(errors="replace")
+                os.ftruncate(descriptor, 0)
+                os.write(descriptor, holder.encode(errors="replace"))
+                return _FileLock(key, self, lock, os.dup(descriptor))
+            finally:
+                os.close(descriptor)
+
+    async def close(self) -> None:
+        with self._turn:
+            if self._connection:
+                self._connection.close()
+                self._connection = None
+
+    def transact(self, work: Callable[[sqlite3.Connection], None], *, scour: bool = False) -> None:
+        """With `scour`, what it overwrote does not linger in the write-ahead log."""
+        with self._turn, self._explaining():
+            database = self._connect()
+            with database:
+                database.execute("BEGIN IMMEDIATE")
+                work(database)
+            if scour:
+                database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _read(self, query: str, *parameters: str) -> list[Any]:
+        with self._turn, self._explaining():
+            if not self.path.exists() or self._is_blank(database := self._connect()):
+                return []
+            return database.execute(query, parameters).fetchall()
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.OperationalError, OSError) as error:
+            cause = error.strerror if isinstance(error, OSError) else str(error)
+            if str(cause).startswith(("no such", "Could not decode", "unsupported file format")):
+                raise damaged(self.where, str(cause).partition(" with text")[0]) from None
+            raise OperationError(f"cannot use {self.where}: {cause}") from None
+        except sqlite3.DatabaseError as error:
+            raise damaged(self.where, error) from None
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._connection is None:
+            if self.path.is_dir():
+                raise OperationError(
+                    f"cannot use {self.where}: it is a folder",
+                    hint=f"name a file, such as {self.path / 'state.db'}",
+                )
+            if 0 < self.path.stat().st_size < SMALLEST_DATABASE:  # SQLite would overwrite some of these
+                raise damaged(self.where, "it is too short to be a database")
+            self._connection = sqlite3.connect(
+                self.path.absolute(), timeout=60, isolation_level=None, check_same_thread=False
+            )
+        return self._connection
+
+    def _is_blank(self, database: sqlite3.Connection) -> bool:
+        """Raises if it is neither blank nor a state file that this version can use."""
+        if not database.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]:
+            return True
+        if database.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+            raise damaged(self.where, "it is a database of another program")
+        check_format(self.where, database.execute("PRAGMA user_version").fetchone()[0])
+        return False
+
+    def _make_writable(self) -> None:
+        def create(database: sqlite3.Connection) -> None:
+            stamps = [f"PRAGMA application_id = {APPLICATION_ID}", f"PRAGMA user_version = {FORMAT}"]
+            for statement in sql.schema("integer") + stamps if self._is_blank(database) else ():
+                database.execute(statement)
+
+        with self._turn, self._explaining():
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not self.path.exists():
+                os.close(os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600))
+            database = self._connect()
+            is_blank = self._is_blank(database)
+            if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise damaged(self.where, " ".join(verdict.split()))
+            for suffix in ("", "-wal", "-shm"):  # a copy from a backup may be open to others
+                file = Path(f"{self.path.resolve()}{suffix}")
+                with suppress(OSError):
+                    if file.is_file():
+                        file.chmod(file.stat().st_mode & 0o700)
+            # Another process may be switching it, and SQLite does not wait for that.
+            with suppress(sqlite3.OperationalError):
+                database.execute("PRAGMA journal_mode = WAL")
+            database.execute("PRAGMA synchronous = FULL")
+            database.execute("PRAGMA secure_delete = ON")
+        if is_blank:
+            self.transact(create)
+        self._is_writable = True
+
+
+class _FileLock(Hold):
+    def __init__(self, key: StackKey, file: Sqlite, lock: Path, descriptor: int) -> None:
+        super().__init__(key)
+        self._file = file
+        self._descriptor = descriptor
+        self._identities = {lock: os.fstat(descriptor), file.path.resolve(): file.path.stat()}
+
+    async def write(self, documents: Documents, *, replace: bool = False) -> None:
+        def write(database: sqlite3.Connection) -> None:
+            for path, identity in self._identities.items():
+                if not path.exists() or not os.path.samestat(path.stat(), identity):
+                    raise self.lost(f"{path} was removed or replaced")
+            for statement, rows in sql.writes(self.key, documents, replace):
+                database.executemany(statement, rows)
+
+        await asyncio.to_thread(self._file.transact, write, scour=replace)
+
+    async def release(self) -> None:
+        with suppress(OSError):
+            os.ftruncate(self._descriptor, 0)
+        fcntl.flock(self._descriptor, fcntl.LOCK_UN)  # a forked child may hold the descriptor too
+        os.close(self._descriptor)

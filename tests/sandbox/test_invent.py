@@ -1,0 +1,89 @@
+import uuid
+
+import pytest
+
+from hotplate import InputError
+from tests.support.world import attr, ref, resource
+
+WHERE = {
+    "image": ("image", "images"),
+    "flavor": ("compute", "flavors"),
+    "network": ("network", "networks"),
+    "subnet": ("network", "subnets"),
+    "subnet pool": ("network", "subnetpools"),
+    "port": ("network", "ports"),
+    "security group": ("network", "security-groups"),
+    "router": ("network", "routers"),
+    "QoS policy": ("network", "qos/policies"),
+    "volume": ("volume", "volumes"),
+    "snapshot": ("volume", "snapshots"),
+    "volume type": ("volume", "types"),
+}
+
+
+def test_each_kind_is_made_up_once_by_name_and_by_id(sandbox, member):
+    for kind, (service, path) in WHERE.items():
+        wanted = str(uuid.uuid4())
+        for name in ("Theirs 1", "Theirs 1", wanted):
+            assert f"{kind} '{name}'" in sandbox.invent(kind, name, member.project_id, member.user_id)
+        assert [item["name"] for item in member.list(service, path)].count("Theirs 1") == 1, kind
+        assert member.one(service, f"{path}/{wanted}"), kind
+
+
+@pytest.mark.parametrize(("kind", "name"), [("project", "p"), ("image", ""), ("network", "n" * 300)])
+def test_what_no_cloud_could_have_is_not_made_up(sandbox, member, kind, name):
+    assert sandbox.invent(kind, name, member.project_id, member.user_id) is None
+
+
+def test_a_made_up_zone_takes_servers_and_volumes(sandbox, api, boot):
+    assert sandbox.invent("availability zone", "theirs", api.project_id, api.user_id)
+    server = boot(availability_zone="theirs")
+    api.post("volume", "volumes", {"volume": {"size": 1, "availability_zone": "theirs"}})
+    sandbox.settle()
+    found = api.one("compute", server)
+    assert (found["status"], found["OS-EXT-AZ:availability_zone"]) == ("ACTIVE", "theirs")
+
+
+@pytest.mark.parametrize(("version", "cidr"), [(4, "10.0.0.0/24"), (6, "fd00::/64")])
+def test_a_made_up_pool_serves_the_version_that_asks_first(sandbox, member, version, cidr):
+    sandbox.invent("subnet pool", pool := str(uuid.uuid4()), member.project_id, member.user_id)
+    network = member.post("network", "networks", {"network": {}})["network"]["id"]
+    wanted = {"network_id": network, "subnetpool_id": pool, "ip_version": version}
+    assert member.post("network", "subnets", {"subnet": wanted})["subnet"]["cidr"] == cidr
+
+
+def test_another_projects_object_is_not_made_up(sandbox, api, member):
+    [network] = api.list("network", "networks", name="private")
+    assert sandbox.invent("network", network["id"], member.project_id, member.user_id) is None
+
+
+FOREIGN = {
+    "port": resource(
+        "Neutron::Port",
+        network="their-net",
+        fixed_ips=[{"subnet": "their-subnet", "ip_address": "192.168.7.7"}],
+    ),
+    "server": resource(
+        "Nova::Server",
+        image="their-image",
+        flavor="their-flavor",
+        key_name="me@work",
+        availability_zone="their-zone",
+        networks=[{"port": ref("port")}, {"network": "their-other-net"}],
+    ),
+    "address": resource("Neutron::FloatingIP", floating_network="their-internet", port_id=ref("port")),
+}
+
+
+def test_a_template_for_another_cloud_applies_and_the_plan_says_how(sandbox_world):
+    template = sandbox_world.template(
+        FOREIGN, outputs={"fixed": {"value": attr("address", "fixed_ip_address")}}
+    )
+    with pytest.raises(InputError, match="no image 'their-image'"):
+        sandbox_world.stack().plan(template)
+    ran = sandbox_world.cli("apply", "s", "-t", template, "--yes")
+    assert ran.code == 0, ran.err
+    for name in ("their-net", "their-subnet", "their-image", "their-flavor", "me@work", "their-zone"):
+        assert f"'{name}'" in ran.out
+    assert sandbox_world.cli("output", "s", "--json").json == {"fixed": "192.168.7.7"}
+    assert sandbox_world.cli("plan", "s", "-t", template, "--check").code == 0

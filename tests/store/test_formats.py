@@ -1,0 +1,86 @@
+"""Every release must open what every earlier one wrote. See samples.py."""
+
+import json
+import shutil
+
+import pytest
+
+from hotplate import hot
+from hotplate.api import saved_plan, transfer
+from hotplate.model.markers import Marker, address_hash, digest
+from hotplate.model.records import Policy, StackKey
+from hotplate.resources import registry
+from hotplate.store.backend import FORMAT
+from tests.store.places import Container, Database, File
+from tests.store.postgres import sql
+from tests.store.samples import FOLDER, KEY
+
+VERSIONS = sorted(FOLDER.iterdir())
+each_version = pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
+
+
+def test_the_present_formats_have_samples():
+    assert {FORMAT, saved_plan.FILE.version, transfer.FILE.version} <= {
+        int(folder.name) for folder in VERSIONS
+    }
+
+
+def check_source(document):
+    graph = hot.build(hot.Source.from_json(document), hot.Context("s", "id", "project"))
+    assert (list(graph.problems), [secret.value for secret in graph.secrets]) == ([], ["sesame"])
+
+
+@each_version
+@pytest.mark.parametrize("kind", ["sqlite", "swift", pytest.param("postgresql", marks=pytest.mark.real)])
+async def test_state_opens(sandbox_world, folder, kind, monkeypatch, request):
+    written = json.loads((folder / "export.json").read_text())
+    key = StackKey(*written["stack"])
+    if kind == "sqlite":
+        place = File(sandbox_world)
+        (sandbox_world.folder / "team").mkdir()
+        shutil.copy(folder / "state.sqlite", place.url)
+    elif kind == "swift":
+        place = Container(sandbox_world)
+        sandbox_world.api.put("swift", "state")
+        name = f"hotplate/{key.project}.{key.region}/s/log/0000000001"
+        place.write(name, (folder / "swift.sealed.gz").read_bytes())
+        monkeypatch.setenv("HOTPLATE_STATE_KEY", KEY)
+    else:
+        place = Database(sandbox_world, request.getfixturevalue("postgres").new_database())
+        sql(place.url, (folder / "postgresql.sql").read_text() + "RESET search_path")
+    async with place.open() as store:
+        await (await store.lock(key, "ann", 0)).release()
+        stored, events = await store.load(key), await store.events(key)
+    assert (stored.stack.status, stored.stack.tags, len(events)) == (
+        "applied",
+        ["a", "b"],
+        len(written["events"]),
+    )
+    check_source(stored.stack.source)
+    records = {record.address: record for record in stored.records}
+    for entry in written["records"]:
+        record = records[entry["address"]]
+        assert (record.id, record.token, record.memo) == (entry["id"], entry["token"], entry["memo"])
+        kind = registry.find_type(record.type)
+        assert record.address == "pool" or record.inputs.keys() <= kind.fields.keys()
+    assert (len(records), records["data"].policy, records["given"].secret_paths) == (
+        20,
+        Policy.RETAIN,
+        [["value"]],
+    )
+
+
+@each_version
+@pytest.mark.parametrize("suffix", [".json", ".sealed.json"])
+def test_exports_and_saved_plans_open(folder, suffix, monkeypatch):
+    monkeypatch.setenv("HOTPLATE_STATE_KEY", KEY)
+    saved = saved_plan.SavedPlan.read(folder / f"plan{suffix}")
+    check_source(saved.source)
+    assert saved.replace == ["web"]
+    key, stored, events = transfer.read_export(str(folder / f"export{suffix}"))
+    assert (key.name, len(stored.records), events[-1].status) == ("s", 20, "done")
+
+
+def test_a_marker_of_format_1_keeps_its_meaning():
+    found = Marker.find("mine [hp1-64e1628cf517-b1e9f0e9abca-0123456789-r]")
+    assert found == Marker(digest("project", "web"), address_hash("pool/0/server"), "0123456789", retain=True)
