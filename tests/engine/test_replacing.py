@@ -72,9 +72,8 @@ def test_a_failed_replacement_leaves_the_old_one_current(toy):
     toy.apply(thing("a", shape="1", disk="d"))
     old = toy.id_of("a")
     assert toy.apply(thing("a", shape="broken", disk="d")).problems
-    assert toy.id_of("a") == old and len(toy.objects) == 2
-    [change] = toy.apply(thing("a", shape="1", disk="d")).changes
-    assert (change.action.value, change.erases_data, list(toy.objects)) == ("delete", False, [old])
+    assert toy.id_of("a") == old and list(toy.objects) == [old]
+    assert toy.apply(thing("a", shape="1", disk="d")).changes == ()
 
 
 def test_the_old_one_stays_recorded_until_it_is_really_gone(toy):

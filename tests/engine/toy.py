@@ -44,8 +44,8 @@ class Thing(Resource, name="Toy::Thing"):
     def echo(self):
         return self.label
 
-    def erases(self, live):
-        return bool(self.disk)
+    def loss(self, live, successor):
+        return "its disk" if self.disk else None
 
     def health(self, live):
         return Health(Condition.BROKEN, "it broke") if live.found.get("broken") else Health()
@@ -137,7 +137,7 @@ class Toy:
 
     def plan(self, *items, **options):
         async def work(world):
-            blueprint = await engine.plan(world, Graph(items), **options)
+            blueprint = await engine.plan(world, Graph(items), engine.Wishes(**options))
             blueprint.raise_errors()
             return blueprint.plan
 
@@ -147,7 +147,7 @@ class Toy:
         """One round. `log` then has its writes."""
 
         async def work(world):
-            return await engine.execute(await engine.plan(world, Graph(items), **options))
+            return await engine.execute(await engine.plan(world, Graph(items), engine.Wishes(**options)))
 
         self.log.clear()
         return self.run(work)

@@ -79,6 +79,9 @@ def test_a_converted_image_is_checked_against_its_source(sandbox_world, web):
             alter(
                 world, images(world)[0]["id"], disk_format="raw", checksum="0" * 32, os_hash_value="0" * 128
             )
+            [image] = images(world)
+            with world.sandbox.store.transaction() as db:
+                db.put_blob(db.get("image", image["id"]), bytes(len(DISK)))
 
     url = web.serve("/disk", DISK)
     assert "was removed" in present(world, location=url, checksum="1" * 32, on_event=convert).error

@@ -69,7 +69,7 @@ def test_a_failed_import_says_why_and_never_leaves_a_second_image(world, web):
     stack = world.stack()
     for url, reason in (
         (web.url("/typo"), "answered 404"),
-        (web.serve("/page", b"<html>"), "is not a qcow2"),
+        (web.serve("/page", b"<html>"), "is a web page"),
     ):
         with pytest.raises(HotplateError, match=f"Glance could not import .*{reason}"):
             stack.apply(world.template({"image": web_image(url)}))

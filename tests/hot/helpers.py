@@ -7,6 +7,7 @@ import pytest
 
 import hotplate
 from hotplate import hot
+from hotplate.model.expressions import is_constant
 from hotplate.model.values import reveal
 
 CONTEXT = hot.Context("stack", "stack-id", "project-id")
@@ -54,4 +55,4 @@ FAULT = "(a fault)"
 def evaluate(version, snippet, **sections):
     source = hot.Source("t.json", {"t.json": json.dumps(document(version, [snippet], **sections))})
     graph = hot.build(source, CONTEXT)
-    return FAULT if graph.problems else graph.outputs["0"]
+    return graph.outputs["0"] if is_constant(graph.outputs["0"]) and not graph.problems else FAULT

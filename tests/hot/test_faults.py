@@ -23,7 +23,7 @@ def test_all_the_faults_of_a_template_come_together(tmp_path):
           kind: {type: String}
           port: {type: number, default: 0, constraints: [{range: {min: 1}, description: Ports start at 1}]}
         conditions:
-          odd: {get_resource: a}
+          odd: {get_resource: a}  # nothing uses it, so it draws only a warning
         resources:
           a:
             type: OS::Heat::Valeu
@@ -56,7 +56,6 @@ def test_all_the_faults_of_a_template_come_together(tmp_path):
         4: "did you mean 'default'",
         5: "did you mean 'string'",
         6: "at least 1, which 0 does not: Ports start at 1",
-        8: "cannot be used in a condition",
         11: "did you mean 'OS::Heat::Value'",
         12: "did you mean 'port'",
         15: "did you mean 'part'",
@@ -68,7 +67,6 @@ def test_all_the_faults_of_a_template_come_together(tmp_path):
         27: "from 0 to 0",
         28: "use list_join",
         29: "{template: TEXT, params: MAP}",
-        31: "has no output 'pi'",
         32: "with a 'value'",
         33: "did you mean 'outputs'",
     }
@@ -89,7 +87,11 @@ def test_all_the_faults_of_a_template_come_together(tmp_path):
         ("heat_template_version: 2019-01-01", "use one of 2013-05-23"),
         ("heat_template_version: 2015-04-30\nconditions: {}", "needs heat_template_version 2016-10-14"),
         ("heat_template_version: pike\nresources: [a]", "must be a map"),
-        ("heat_template_version: pike\nconditions: {a: {not: b}, b: {not: a}}", "a -> b -> a"),
+        (
+            "heat_template_version: pike\nconditions: {a: {not: b}, b: {not: a}}\n"
+            "resources: {r: {type: OS::Heat::None, condition: a}}",
+            "a -> b -> a",
+        ),
         (
             "heat_template_version: pike\nresources: {a: {type: OS::Heat::None, condition: b}}",
             "no condition 'b'",
@@ -113,7 +115,7 @@ def test_all_the_faults_of_a_template_come_together(tmp_path):
         (
             "heat_template_version: pike\n"
             + GROUP % (1, "OS::Heat::None")
-            + "outputs: {a: {value: {get_attr: [g, resource.1]}}}",
+            + "  a: {type: OS::Heat::Value, properties: {value: {get_attr: [g, resource.1]}}}",
             "no member 1",
         ),
         (
@@ -175,12 +177,14 @@ def test_offline_both_branches_and_one_member_are_checked(tmp_path):
           many:
             type: OS::Heat::ResourceGroup
             properties: {count: {get_param: n}, resource_def: {type: OS::Heat::RandomString}}
-        outputs:
-          a: {value: {if: [{get_param: "true"}, {get_attr: [many, resource.7.value]}, {get_attr: [many, vlaue]}]}}
+          a:
+            type: OS::Heat::Value
+            properties:
+              value: {if: [{get_param: "true"}, {get_attr: [many, resource.7.value]}, {get_attr: [many, vlaue]}]}
         """,
     )
     assert [(each.place.line, each.hint) for each in problems(path)] == [
-        (n, "did you mean 'value'?") for n in (4, 9)
+        (n, "did you mean 'value'?") for n in (4, 11)
     ]
 
 
@@ -249,7 +253,8 @@ def test_a_refusal_shows_the_line_that_does_without_the_type(tmp_path, kind, why
 )
 def test_faults_in_an_environment_point_into_it(tmp_path, text, line, words):
     environment = write(tmp_path, "env.yaml", text)
-    found = problem(template(tmp_path, "parameters:\n  p: {type: number}\n"), [environment])
+    path = template(tmp_path, "parameters:\n  p: {type: number}\nresources: {a: {type: OS::Heat::None}}")
+    found = problem(path, [environment])
     assert (found.place.file, found.place.line) == (str(environment), line) and words in str(found)
 
 
@@ -265,7 +270,8 @@ def test_a_faulty_output_of_a_nested_template_stops_only_whoever_uses_it(tmp_pat
     template(tmp_path, "outputs:\n  bad: {value: {get_param: gone}}\n", "part.yaml")
     uses = "resources:\n  part: {type: part.yaml}\n"
     [warning] = hotplate.validate(template(tmp_path, uses))
-    error = problem(template(tmp_path, uses + "outputs:\n  a: {value: {get_attr: [part, bad]}}"))
+    user = "  a: {type: OS::Heat::Value, properties: {value: {get_attr: [part, bad]}}}"
+    error = problem(template(tmp_path, uses + user))
     assert error.message == warning.message == "get_param: there is no parameter 'gone'"
 
 

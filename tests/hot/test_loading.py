@@ -53,17 +53,20 @@ def test_get_file_passes_text_unchanged_and_other_bytes_as_base64(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("data", "words"),
+    ("data", "sent"),
     [
-        (b"#!/bin/sh\r\ntrue\r\n", "CRLF"),
-        (b"\xef\xbb\xbf#cloud-config\n", "byte-order"),
-        ("#!/bin/sh".encode("utf-16"), "UTF-16"),
+        (b"#!/bin/sh\r\ntrue\r\n", "#!/bin/sh\ntrue\n"),
+        (b"#!/bin/sh\rtrue\r", "#!/bin/sh\ntrue\n"),
+        (b"\xef\xbb\xbf#cloud-config\n", "#cloud-config\n"),
+        ("#!/bin/sh\r\n".encode("utf-16"), "#!/bin/sh\n"),
+        (b"#!/bin/sh\nprintf 'GET /\r\n'\n", "#!/bin/sh\nprintf 'GET /\r\n'\n"),
+        (b"rem not for Linux\r\n", "rem not for Linux\r\n"),
     ],
 )
-def test_a_script_that_a_guest_cannot_run_draws_a_warning(tmp_path, data, words):
+def test_a_script_saved_on_windows_is_sent_clean(tmp_path, data, sent):
     write(tmp_path, "boot.sh", data)
-    [warning] = hotplate.validate(template(tmp_path, READS % "boot.sh"))
-    assert words in warning.message and warning.place.line == 3
+    path = template(tmp_path, READS % "boot.sh")
+    assert hotplate.validate(path) == [] and outputs(path) == {"text": sent}
 
 
 def test_every_missing_or_broken_file_is_reported_at_once(tmp_path, monkeypatch):
@@ -106,7 +109,7 @@ def test_the_first_stored_format_is_still_read():
     assert both(hot.Source.from_json(stored)) == ["A", "N"]
     assert hot.Source.from_json(stored).to_json() == stored
     for damaged, words in [
-        ({**stored, "format": 2}, "newer"),
+        ({**stored, "format": 3}, "newer"),
         ({**stored, "files": {}}, "damaged"),
         ([], "damaged"),
     ]:

@@ -130,7 +130,7 @@ def test_failures_give_the_reason_and_leave_things_usable(lxc, cloud, tmp_path):
 
     # A restart that fails goes back to what worked.
     assert cloud.actions("create", "c", "-p", "bad_init", "--test") == {"c": "resize"}
-    assert "/no/such/init" in cloud.errors("create", "c", "-p", "bad_init", code=1)
+    assert "/no/such/init" in cloud.errors("create", "c", "-p", "bad_init", "--yes", code=1)
     assert lxc.state("c") == "RUNNING" and "lxc.init.cmd" not in lxc.config("c")
 
 

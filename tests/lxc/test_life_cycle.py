@@ -139,6 +139,7 @@ def test_sources_and_stores(lxc, cloud, tmp_path):
         plain={"image": str(tmp_path / "plain.tar"), "backing": "loop", "size": "32M", **NO_NETWORK},
         snapshot={**CLONE, "snapshot": True},
         loop={**CLONE, "backing": "loop", "size": "48M"},
+        larger={**CLONE, "backing": "loop", "size": "64M"},
         elsewhere={**CLONE, "path": str(other)},
     )
     names = ["template", "wrapped", "plain", "snapshot", "loop", "elsewhere"]
@@ -154,6 +155,13 @@ def test_sources_and_stores(lxc, cloud, tmp_path):
     assert (listed["plain"]["size"], listed["loop"]["size"]) == ("32M", "48M")
     assert listed["elsewhere"]["state"] == "running"
     assert 24 < int(lxc.attach("plain", "df", "-m", "/").split()[-5]) <= 32
+
+    [error] = cloud.json("create", "loop", "-p", "larger", code=1)["errors"]
+    assert "it has 48M" in error["message"]
+    lxc.tool("stop", "loop", "-k")
+    lxc.run("sh", "-c", error["hint"].partition("host: ")[2])
+    cloud.run("create", "loop", "-p", "larger")
+    assert 48 < int(lxc.attach("loop", "df", "-m", "/").split()[-5]) <= 64
 
     assert "also those of snapshot" in cloud.errors("destroy", "base", "--yes", code=1)
     assert "stays so" in cloud.run("create", "wrapped", "-p", "loop").out

@@ -148,6 +148,7 @@ def test_containers_come_up_as_minions(hub, monkeypatch):
         # As if someone else had enrolled it
         (hub.path / "one/hotplate.json").unlink()
         assert cloud.actions("create", "one", "-p", "one") == {}
+        cloud.run("destroy", "two", "--yes")
         assert "already has another minion 'host'" in cloud.errors("create", "host", "-p", "two", code=1)
-        cloud.run("destroy", "one", "two", "three", "--yes")
+        cloud.run("destroy", "one", "three", "--yes")
         assert [key.name for key in fleet.keys.iterdir()] == ["host"] and hub.names() == ["plain", "salted"]

@@ -23,11 +23,11 @@ def look(world, stack, kind, address):
     return world.api.one("network", f"{kind}s/{ids(stack)[address]}")
 
 
-def converge(world, stack, resources, **options):
+def converge(world, stack, resources, lose=False, **options):
     """Applies, checks that nothing is left to do, and gives the plan's changes by address."""
     template = world.template(resources)
     planned = {change.address: change for change in stack.plan(template, **options).changes}
-    stack.apply(template, **options)
+    stack.apply(template, allow_data_loss=lose, **options)
     again = stack.plan(template)
     assert again.empty, again.to_json()
     return planned
@@ -211,11 +211,11 @@ def test_a_floating_ip_that_was_left_off_a_moving_port_is_put_back_by_the_next_a
 def test_a_floating_ip_is_replaced_on_the_same_port(sandbox_world):
     world, stack = sandbox_world, sandbox_world.stack()
     for name in ("old", "new"):
-        converge(world, stack, {**ROUTED, "port": port(), name: floating(port_id=ref("port"))})
+        converge(world, stack, {**ROUTED, "port": port(), name: floating(port_id=ref("port"))}, lose=["old"])
     assert [found["id"] for found in world.api.list("network", "floatingips")] == [ids(stack)["new"]]
 
 
-def test_a_gateway_in_use_moves_to_another_network_in_the_two_steps_that_the_error_names(sandbox_world):
+def test_a_gateway_in_use_moves_to_another_network(sandbox_world):
     world, stack = sandbox_world, sandbox_world.stack()
     second = make(world.admin, "network", name="second", **{"router:external": True})
     make(world.admin, "subnet", network_id=second["id"], cidr="198.18.0.0/24", ip_version=4)
@@ -226,11 +226,10 @@ def test_a_gateway_in_use_moves_to_another_network_in_the_two_steps_that_the_err
         "address": resource("Neutron::FloatingIP", floating_network="second", port_id=ref("port")),
     }
     stack.apply(world.template(before))
-    with pytest.raises(hotplate.OperationError, match="first apply without the associations"):
+    with pytest.raises(hotplate.Refused, match="its address 172"):
         stack.apply(world.template(after))
     assert look(world, stack, "floatingip", "address")["port_id"] == ids(stack)["port"]
-    stack.apply(world.template({**before, "address": floating()}))
-    converge(world, stack, after)
+    converge(world, stack, after, lose=["address"])
     [found] = world.api.list("network", "floatingips")
     assert (found["floating_network_id"], found["port_id"]) == (second["id"], ids(stack)["port"])
 

@@ -28,9 +28,10 @@ def test_keys_are_generated_here_and_kept_only_if_asked(world):
     )
     assert stack.output("cert") == "" and stack.drift().empty
 
-    assert actions(stack.apply(world.template({**resources, "ssh": key()}, outputs=outputs))) == {
-        "ssh": "update"
-    }
+    unsaved = world.template({**resources, "ssh": key()}, outputs=outputs)
+    with pytest.raises(hotplate.Refused, match="its generated private key"):
+        stack.apply(unsaved)
+    assert actions(stack.apply(unsaved, allow_data_loss=True)) == {"ssh": "update"}
     assert stack.output("ssh") == ""
     assert world.api.one("compute", "os-keypairs/deploy")["public_key"] == public.decode()
 

@@ -10,7 +10,7 @@ BELOW = {
     "places": set(),
     "tasks": set(),
     "files": {"model"},
-    "cloud": {"model", "places"},
+    "cloud": {"model", "places", "files"},
     "hosts": {"model", "places"},
     "engine": {"model"},
     "sandbox": {"model", "places"},

@@ -254,16 +254,16 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(sandbox_world):
 
 def test_a_file_that_does_not_fit_on_the_disk_leaves_the_old_one(tmp_path):
     (file := tmp_path / "out" / "plan").parent.mkdir()
-    file.write_text("the old one")
+    file.write_text(old := '{"hotplate_plan": 1}')
 
     def write():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         limits.setrlimit(limits.RLIMIT_FSIZE, (10, 10))
         with pytest.raises(HotplateError, match=r"cannot write to .*plan: File too large"):
-            saved_plan.FILE.write(file, {}, {})
+            saved_plan.FILE.write(file, {}, {}, lambda: False, 1)
 
     assert in_children([write]) == [0]
-    assert [path.read_text() for path in file.parent.iterdir()] == ["the old one"]
+    assert [path.read_text() for path in file.parent.iterdir()] == [old]
 
 
 @pytest.mark.parametrize("presses", [1, 2])

@@ -83,7 +83,7 @@ def test_a_saved_recovery_can_be_applied(sandbox_world):
         (lambda text: text[: len(text) // 2], "but it is damaged"),
         (lambda text: json.dumps({**json.loads(text), "stack": 5}), "but it is damaged"),
         (lambda text: json.dumps({**json.loads(text), "source": []}), "is damaged"),
-        (lambda text: json.dumps({**json.loads(text), "hotplate_plan": 2}), "newer format 2"),
+        (lambda text: json.dumps({**json.loads(text), "hotplate_plan": 3}), "newer format 3"),
         (lambda text: "heat_template_version: wallaby", "this is not a saved plan"),
         (lambda text: "", "this is not a saved plan"),
     ],

@@ -1,5 +1,6 @@
 """Stands in for the releases and the faults of `nova-manage` that the lab cannot show. Its cloud is a JSON file."""
 
+import argparse
 import json
 import os
 import sys
@@ -8,11 +9,14 @@ path = os.environ["FAKE_NOVA"]
 with open(path) as file:
     nova = json.load(file)
 words = sys.argv[1:]
-flags = dict(word.partition("=")[::2] for word in words if word.startswith("--"))
+parsed = argparse.ArgumentParser(add_help=False).parse_known_args(words)[1]
+flags = dict(word.partition("=")[::2] for word in parsed if word.startswith("--"))
 verb = " ".join(words[:2]).removeprefix("cell_v2 ")
 with open(f"{path}.log", "a") as log:
     log.write(" ".join(words) + "\n")
 print("DeprecationWarning: some noise", file=sys.stderr)
+if "--hotplate-hidden" in flags:
+    sys.exit("unrecognized arguments: --hotplate-hidden")
 
 
 def setting(flag, variable, configured):

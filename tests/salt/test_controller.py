@@ -50,11 +50,12 @@ def nova(tmp_path, monkeypatch):
     program = tmp_path / "bin/nova-manage"
     program.parent.mkdir()
     program.write_text(
-        f'#!/bin/sh\nexec {sys.executable} -IS {Path(__file__).with_name("fake_nova_manage.py")} "$@"\n'
+        f'#!/bin/sh\nexec {sys.executable} $FLAGS {Path(__file__).with_name("fake_nova_manage.py")} "$@"\n'
     )
     program.chmod(0o755)
     monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
     monkeypatch.setenv("FAKE_NOVA", str(tmp_path / "nova.json"))
+    monkeypatch.setenv("FLAGS", "-IS")  # so that it starts quickly, and ignores PYTHONPATH
     return Nova(tmp_path / "nova.json")
 
 
@@ -88,9 +89,12 @@ def test_only_what_is_declared_changes(estate, nova):
     assert estate.one(state("novav21.cell_absent", name="cell1"))["changes"] == {}
 
 
-def test_an_old_nova_gets_its_urls_as_arguments(estate, nova):
+def test_an_old_nova_gets_no_password_as_an_argument_either(estate, nova, monkeypatch):
     nova.set(release=17)
-    assert "`ps`" in estate.one(state("novav21.cell_present", **CELL))["comment"]
+    assert "ignores PYTHONPATH" in estate.one(state("novav21.cell_present", **CELL), code=1)["comment"]
+    monkeypatch.delenv("FLAGS")
+    assert estate.one(state("novav21.cell_present", **CELL))["result"] is True
+    assert "create_cell" in nova.log and "anary" not in nova.log
     assert nova.cells()["it"][0] == CELL["transport_url"]
 
 

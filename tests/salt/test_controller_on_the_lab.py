@@ -59,7 +59,7 @@ def cell(name, **more):
     return state("novav21.cell_present", name=name, **database, **more)
 
 
-def test_a_control_plane_from_empty_databases(estate, name):
+def test_a_control_plane_from_empty_databases(estate, name, monkeypatch):
     """With an API database of its own, which the lab's services never see."""
     queue, server = lab_urls()
     prefix = f'OS_API_DATABASE__CONNECTION={server}/{name}_api OS_DATABASE__CONNECTION="${{OS_DATABASE__CONNECTION:-{server}/{name}}}"'
@@ -103,6 +103,19 @@ def test_a_control_plane_from_empty_databases(estate, name):
     assert list(results["cell"]["changes"]) == ["transport_url"] and "restarted" in results["cell"]["comment"]
     assert cells()[name] == f"{queue}/{name}"
     assert sql(f"SELECT instance_uuid FROM {name}_api.instance_mappings") == [[str(server_id)]]
+
+    # With a template in another cell's URL, Nova would fill that in from the settings that carry ours.
+    template = "{scheme}://{username}:{password}@{hostname}:{port}/{path}?{query}"
+    sql(f"UPDATE {name}_api.cell_mappings SET database_connection = '{template}' WHERE name = 'cell0'")
+    sql(f"UPDATE {name}_api.cell_mappings SET transport_url = '{queue}/drift' WHERE name = '{name}'")
+    (spy := estate.folder / "spy").mkdir()
+    (spy / "nova-manage").write_text(
+        f'#!/bin/sh\necho "$@" >>{spy}/log\nexec {LAB_DIR}/bin/nova-manage "$@"\n'
+    )
+    (spy / "nova-manage").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{spy}:{PATH}")
+    assert estate.apply(present, *options)["cell"]["changes"] and cells()[name] == f"{queue}/{name}"
+    assert "--hotplate-hidden" in (spy / "log").read_text() and "nary" not in (spy / "log").read_text()
 
     sql(f"DELETE FROM {name}.instances")
     results = estate.apply(

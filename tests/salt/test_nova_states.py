@@ -194,8 +194,10 @@ def test_a_failure_reports_what_was_done_before_it(sandbox_world):
     assert failed["changes"]["new"]["id"] == "7" and "extra_specs" not in failed["changes"]["new"]
 
     world.sandbox.fail("POST", "/flavors$", status=400)
+    assert admin.one(state("novav21.flavor_present", ram=1, replace=True), code=1)["changes"] == {}
+
+    world.sandbox.fail("POST", "/flavors$", status=400, skip=1)  # after the trial
     failed = admin.one(state("novav21.flavor_present", ram=1, replace=True), code=1)
     assert failed["changes"]["new"] is None and failed["changes"]["old"]["id"] == "7"
-
-    world.sandbox.fail("POST", "/flavors$", status=400)
-    assert admin.one(state("novav21.flavor_present"), code=1)["changes"] == {}
+    admin.one(state("novav21.flavor_present", ram=1, replace=True))
+    assert world.admin.one("compute", "flavors/7")["ram"] == 1

@@ -6,7 +6,13 @@ def read(probe, suffix=""):
 
 
 def fetch(probe):
-    return None if read(probe) == read(probe, "/defaults") else read(probe)
+    floating_ips = probe.api.one("network", f"quotas/{probe.id}")["floatingip"]
+    return None if read(probe) == read(probe, "/defaults") else {**read(probe), "floating_ips": floating_ips}
+
+
+def remove(probe):
+    probe.api.delete("compute", f"os-quota-sets/{probe.id}")
+    probe.api.delete("network", f"quotas/{probe.id}")
 
 
 SCENARIO = Scenario(
@@ -22,6 +28,6 @@ SCENARIO = Scenario(
         )
     ],
     tamper=lambda probe: probe.api.put("compute", f"os-quota-sets/{probe.id}", {"quota_set": {"cores": 9}}),
-    remove=lambda probe: probe.api.delete("compute", f"os-quota-sets/{probe.id}"),
+    remove=remove,
     admin=True,
 )

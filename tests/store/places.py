@@ -44,7 +44,7 @@ class File(Place):
         shutil.rmtree(f"{self.url}.locks")
 
     def make_newer(self):
-        self._execute("PRAGMA user_version = 2")
+        self._execute("PRAGMA user_version = 3")
 
     def damage(self):
         self._execute("UPDATE hotplate_records SET document = substr(document, 1, 30)")
@@ -62,7 +62,7 @@ class Database(Place):
         )
 
     def make_newer(self):
-        sql(self.url, "UPDATE hotplate_format SET version = 2")
+        sql(self.url, "UPDATE hotplate_format SET version = 3")
 
     def damage(self):
         sql(self.url, "UPDATE hotplate_records SET document = substr(document, 1, 30)")
@@ -95,7 +95,7 @@ class Container(Place):
         self.world.api.delete("swift", f"state/{lease}")
 
     def make_newer(self):
-        self.write(self.names("/log/")[-1], gzip.compress(json.dumps({"hotplate_log": 2}).encode()))
+        self.write(self.names("/log/")[-1], gzip.compress(json.dumps({"hotplate_log": 3}).encode()))
 
     def damage(self):
         name = self.names("/log/")[-1]

@@ -9,12 +9,14 @@ import socket
 import subprocess
 import tempfile
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
 import psycopg
 
 from tests.support.api import eventually
+from tests.support.sshd import free_port, need_packages
 
 PASSWORD = "s3cr@t/of:the?db%"
 
@@ -66,14 +68,7 @@ class Postgres:
             "-F",
         ]
         self._process = subprocess.Popen(server, stderr=subprocess.DEVNULL, **options)
-        eventually(self._answers)
-
-    def _answers(self):
-        assert self._process.poll() is None, "PostgreSQL did not start"
-        try:
-            return sql(self.url("postgres"), "SELECT 1")
-        except psycopg.OperationalError:
-            return False
+        eventually(lambda: _answers(self._process, self.url("postgres")))
 
     def url(self, database, password=PASSWORD):
         return f"postgresql://team:{quote(password, safe='')}@127.0.0.1:{self.port}/{database}"
@@ -83,10 +78,37 @@ class Postgres:
         sql(self.url("postgres"), f"CREATE DATABASE {name}")
         return self.url(name)
 
+    @contextmanager
+    def pooled(self, url):
+        """The same database through a real PgBouncer, which lends one session for a transaction at a time."""
+        need_packages("pgbouncer")
+        port, settings = free_port(), self._folder / "pgbouncer.ini"
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port} user=team password='{PASSWORD}'\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\ndefault_pool_size = 1\n"
+        )
+        as_user = ["-u", "postgres"] if os.getuid() == 0 else []
+        with subprocess.Popen(["/usr/sbin/pgbouncer", "-q", *as_user, settings]) as pooler:
+            try:
+                through = url.replace(f":{self.port}/", f":{port}/")
+                eventually(lambda: _answers(pooler, through))
+                yield through
+            finally:
+                pooler.terminate()
+
     def close(self):
         self._process.send_signal(signal.SIGQUIT)
         self._process.wait()
         shutil.rmtree(self._folder)
+
+
+def _answers(process, url):
+    assert process.poll() is None, f"{process.args[0]} did not start"
+    try:
+        return sql(url, "SELECT 1")
+    except psycopg.OperationalError:
+        return False
 
 
 def sql(url, statement):

@@ -13,7 +13,7 @@ from hotplate.store.backend import FORMAT
 from tests.safety.stacks import resources
 from tests.store.places import Container
 from tests.store.postgres import programs
-from tests.support.world import resource
+from tests.support.world import attr, resource
 
 FOLDER = Path(__file__).with_name("formats")
 KEY = "the key of the samples"
@@ -29,11 +29,19 @@ def test_write_the_samples(sandbox_world, postgres, monkeypatch):
 
     made = {**resources(), "given": resource("Heat::Value", value={"get_param": "word"})}
     made["data"]["deletion_policy"] = "Retain"
+    made["long"] = resource("Heat::Value", value="long " * 1000)
+    member = resource("Heat::Value", value=attr("long", "value"))
+    made["readers"] = resource("Heat::ResourceGroup", count=8, resource_def=member)
     template = world.template(made, parameters={"word": {"type": "string", "hidden": True}})
     run("apply", "s", "-t", template, "--parameter=word=sesame", "--yes", "--tags=a,b")
-    run("state", "export", "s", folder / "export.json")
-    run("plan", "s", "--existing", "--replace=web", "--out", folder / "plan.json")
+    run("move", "s", "long", "moved")
     shutil.copy(world.state, folder / "state.sqlite")
+    planning = ("plan", "s", "--existing", "--replace=web", "--delete-first=web", "--out")
+    with monkeypatch.context() as unsealed:  # so that the samples also show each format in the clear
+        unsealed.setattr("hotplate.api.secrecy.is_held", lambda *_: False)
+        unsealed.setattr("hotplate.api.secrecy.is_given", lambda *_: False)
+        run("state", "export", "s", folder / "export.json")
+        run(*planning, folder / "plan.json")
 
     url = postgres.new_database()
     run("state", "import", "s", folder / "export.json", "--state", url)
@@ -43,7 +51,7 @@ def test_write_the_samples(sandbox_world, postgres, monkeypatch):
 
     monkeypatch.setenv("HOTPLATE_STATE_KEY", KEY)
     run("state", "export", "s", folder / "export.sealed.json")
-    run("plan", "s", "--existing", "--replace=web", "--out", folder / "plan.sealed.json")
+    run(*planning, folder / "plan.sealed.json")
     container = Container(world)
     run("state", "import", "s", folder / "export.json", "--state", container.url)
     [name] = container.names()

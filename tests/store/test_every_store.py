@@ -123,7 +123,7 @@ def test_an_apply_that_loses_its_lock_stops(place):
     stack.destroy()
 
 
-@pytest.mark.parametrize(("spoil", "message"), [("damage", "is damaged"), ("make_newer", "newer format 2")])
+@pytest.mark.parametrize(("spoil", "message"), [("damage", "is damaged"), ("make_newer", "newer format 3")])
 def test_damaged_or_newer_state_is_refused_and_left_untouched(place, spoil, message):
     world = place.world
     template = world.template({"value": resource("Heat::Value", value=1)})
@@ -147,7 +147,9 @@ def test_a_key_hides_every_secret_and_can_be_changed(place, monkeypatch):
         parameters={"p": {"type": "string", "hidden": True}},
         outputs={"made": {"value": {"get_attr": ["made", "value"]}}},
     )
-    stack.apply(template, parameters={"p": "canary"})
+    with monkeypatch.context() as earlier:  # as in a state that was written before Swift needed a key
+        earlier.setattr("hotplate.store.swift.Swift.is_private", True)
+        stack.apply(template, parameters={"p": "canary"})
     secrets = [b"canary", stack.output("made").encode()]
 
     def readable():
@@ -157,8 +159,8 @@ def test_a_key_hides_every_secret_and_can_be_changed(place, monkeypatch):
     monkeypatch.setenv("HOTPLATE_STATE_KEY", "first\n")
     stack.apply()
     assert readable() == []
-    for key, message in (("second", "is the wrong key"), ("", "is not set")):
-        monkeypatch.setenv("HOTPLATE_STATE_KEY", key)
+    for key, message in (("second", "is the wrong key"), (None, "is not set")):
+        monkeypatch.setenv("HOTPLATE_STATE_KEY", key) if key else monkeypatch.delenv("HOTPLATE_STATE_KEY")
         with pytest.raises(Refused, match=f"stack 's' is encrypted, and HOTPLATE_STATE_KEY {message}"):
             stack.destroy()
     assert [entry["name"] for entry in world.cli("list", "--state", place.url, "--json").json["stacks"]] == [
@@ -174,7 +176,8 @@ def test_a_key_hides_every_secret_and_can_be_changed(place, monkeypatch):
     stack.destroy()
 
 
-def test_export_and_import_move_a_stack_there_and_back(place):
+def test_export_and_import_move_a_stack_there_and_back(place, monkeypatch):
+    monkeypatch.setenv("HOTPLATE_STATE_KEY", "key")
     world, file = place.world, place.world.folder / "s.json"
     template = world.template({"net": resource("Neutron::Net"), "secret": resource("Heat::RandomString")})
     here, there = world.stack(), world.stack(state=place.url)

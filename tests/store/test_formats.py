@@ -16,6 +16,7 @@ from tests.store.postgres import sql
 from tests.store.samples import FOLDER, KEY
 
 VERSIONS = sorted(FOLDER.iterdir())
+RECORDS = {"1": 20, "2": 30}
 each_version = pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
 
 
@@ -61,10 +62,11 @@ async def test_state_opens(sandbox_world, folder, kind, monkeypatch, request):
     for entry in written["records"]:
         record = records[entry["address"]]
         assert (record.id, record.token, record.memo) == (entry["id"], entry["token"], entry["memo"])
+        assert record.inputs == entry["inputs"]
         kind = registry.find_type(record.type)
-        assert record.address == "pool" or record.inputs.keys() <= kind.fields.keys()
+        assert record.address in ("pool", "readers") or record.inputs.keys() <= kind.fields.keys()
     assert (len(records), records["data"].policy, records["given"].secret_paths) == (
-        20,
+        RECORDS[folder.name],
         Policy.RETAIN,
         [["value"]],
     )
@@ -76,9 +78,10 @@ def test_exports_and_saved_plans_open(folder, suffix, monkeypatch):
     monkeypatch.setenv("HOTPLATE_STATE_KEY", KEY)
     saved = saved_plan.SavedPlan.read(folder / f"plan{suffix}")
     check_source(saved.source)
-    assert saved.replace == ["web"]
+    assert (saved.replace, saved.delete_first) == (["web"], [] if folder.name == "1" else ["web"])
+    assert hot.Source.from_json(saved.source).moves == (() if folder.name == "1" else (("long", "moved"),))
     key, stored, events = transfer.read_export(str(folder / f"export{suffix}"))
-    assert (key.name, len(stored.records), events[-1].status) == ("s", 20, "done")
+    assert (key.name, len(stored.records), events[-1].status) == ("s", RECORDS[folder.name], "done")
 
 
 def test_a_marker_of_format_1_keeps_its_meaning():

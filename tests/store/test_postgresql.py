@@ -3,9 +3,9 @@ import socket
 
 import pytest
 
-from hotplate import OperationError
+from hotplate import OperationError, Refused
 from hotplate.store import postgresql
-from tests.store.places import batch, tokens
+from tests.store.places import Database, batch, tokens
 from tests.store.postgres import PASSWORD, sql
 
 
@@ -82,3 +82,21 @@ async def test_a_server_that_does_not_answer_is_given_up(database, monkeypatch):
             monkeypatch.setattr(postgresql, "ANSWER_SECONDS", 120)
         await writer.release()
         assert await tokens(other, database.key) is None
+
+
+async def test_a_pooler_that_shares_sessions_never_lets_two_write(database, postgres):
+    with postgres.pooled(database.url) as url:
+        pooled = Database(database.world, url)
+        async with pooled.open() as store, pooled.open() as other:
+            writer = await store.lock(pooled.key, "ann", 0)
+            with pytest.raises(Refused, match=r"locked by ann.*session mode"):
+                await other.lock(pooled.key, "bob", 0)
+            await writer.commit(batch("first"))
+            sql(url, "SELECT pg_advisory_unlock_all()")  # as when the pooler resets the session
+            successor = await other.lock(pooled.key, "bob", 0)
+            with pytest.raises(OperationError, match="was lost"):
+                await writer.commit(batch("stale"))
+            await writer.release()
+            await successor.commit(batch("second"))
+            await successor.release()
+            assert await tokens(other, pooled.key) == ["first", "second"]

@@ -5,31 +5,32 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from .. import engine, hot
+from ..engine.changes import shown_id
 from ..model.errors import HotplateError, Problem, Refused
 from ..model.expressions import is_constant
 from ..model.graph import Graph
 from ..model.plan import Action, Change, Plan, Report
 from ..model.values import reveal
 from ..tasks import gather
-from . import history, quota, rollback
+from . import history, pending_moves, quota, rollback
 from .consent import Consent
 from .history import operation
 from .request import Request
-from .results import Incomplete, Result
+from .results import Incomplete, Result, without_faults
 from .saved_plan import SavedPlan, changes_fingerprint, stack_identity, state_fingerprint
-from .session import DESTROYED, Session
+from .session import DESTROYED, PARTLY_APPLIED, Session
 
 # A further round is needed for each scope or replacement that hangs on the one before it.
 MOST_ROUNDS = 100
+HARMLESS = (Action.CREATE, Action.UPDATE)
 
 
 async def make_blueprint(session: Session, graph: Graph, request: Request | None = None) -> engine.Blueprint:
     async def plan() -> engine.Blueprint:
         with session.timing("read the cloud"):
             await session.world.observe()
-        limits = {"replace": request.replace, "targets": request.targets} if request else {}
         with session.timing("plan"):
-            return await engine.plan(session.world, graph, **limits)
+            return await engine.plan(session.world, graph, request.wishes if request else None)
 
     if session.is_known or session.unsaved:
         blueprint = await plan()
@@ -62,23 +63,31 @@ async def _first_blueprint(
     return blueprint, recovery.guard_secrets(blueprint)
 
 
-async def _compile(session: Session, request: Request) -> tuple["hot.Source", Graph]:
+async def _compile(session: Session, request: Request) -> tuple["hot.Source", Graph, Request]:
     if request.needs_stack and not request.recover:
         await session.require_known()
     with session.timing("compile the template"):
         source = request.source(session.source)
-        return source, session.graph(source)
+        if request.loaded and not request.saved:
+            source = await pending_moves.carried_over(session, source)
+        for old, new in pending_moves.net_moves(source):
+            session.world.notice(
+                f"the stack's template calls {new} '{old}', until one with the new name is applied"
+            )
+        wishes = pending_moves.in_its_terms(source, request.wishes)
+        return source, session.graph(source), replace(request, wishes=wishes)
 
 
 async def preview(session: Session, request: Request, out: str | None) -> Plan:
     state = state_fingerprint(session) if out else ""
-    source, graph = await _compile(session, request)
+    source, graph, request = await _compile(session, request)
     blueprint, _ = await _first_blueprint(session, graph, request, request.recover)
     shown = session.with_notices(blueprint.plan)
     if out:
-        asked = source.to_json(), list(request.replace), list(request.targets), request.recover
+        wishes, changes = request.wishes, changes_fingerprint(blueprint)
+        asked = source.to_json(), list(wishes.replace), list(wishes.targets), request.recover
         SavedPlan(
-            stack_identity(session), *asked, state, changes_fingerprint(blueprint), shown.to_json()
+            stack_identity(session), *asked, state, changes, shown.to_json(), list(wishes.delete_first)
         ).write(out)
     return shown
 
@@ -87,10 +96,11 @@ async def apply(session: Session, request: Request, consent: Consent) -> Result:
     saved, stack = request.saved, session.stack
     if saved:
         saved.check_state(session)
-    source, graph = await _compile(session, request)
+    source, graph, request = await _compile(session, request)
     blueprint, guarded = await _first_blueprint(session, graph, request, request.recover)
     if saved:
         saved.check_cloud(blueprint)
+    session.refuse_to_expose(source)
     await consent.obtain(session.with_notices(blueprint.plan), session.runtime, guarded)
     was_empty = not any(tracked.exists for tracked in session.world.all_objects())
     if stack.last_good_source is None:
@@ -98,13 +108,13 @@ async def apply(session: Session, request: Request, consent: Consent) -> Result:
     stack.source, secrets = source.to_json(), reveal(list(graph.secrets))
     stack.secrets = secrets + [value for value in stack.secrets if value not in secrets]
     stack.tags = stack.tags if request.tags is None else list(request.tags)
-    name = "rollback" if request.goes_back else "apply"
+    name = "rollback" if request.goes_back else request.name
     try:
-        async with operation(
-            session, name, "applying", "applied", request.timeout, blueprint.changes.values()
-        ):
+        status = PARTLY_APPLIED if blueprint.left_out else "applied"
+        async with operation(session, name, "applying", status, request.timeout, blueprint.changes.values()):
             result = await _carry_out(session, graph, blueprint, consent, request)
-            if not request.targets:
+            result = await _verify(session, graph, blueprint, consent, request, result)
+            if not blueprint.left_out:
                 stack.last_good_source, stack.secrets = None, secrets
     except Incomplete as failure:
         is_interrupted = session.runtime.stop.is_set() and not session.timed_out
@@ -145,7 +155,8 @@ async def _undo(session: Session, failure: Incomplete, consent: Consent, was_emp
     world = session.world
     session.runtime.stop.clear()
     session.timed_out = False
-    made = {tracked.live.id for tracked in world.all_objects() if tracked.is_new}
+    new = (tracked for tracked in world.all_objects() if tracked.is_new)
+    made = {(tracked.record.address, shown_id(tracked, world.context.scrubber)) for tracked in new}
     consent = Consent(consent.allow_data_loss, None, consent.on_plan, expendable=frozenset(made))
     done = failure.result
     try:
@@ -156,7 +167,11 @@ async def _undo(session: Session, failure: Incomplete, consent: Consent, was_emp
             undone = await roll_back(session, consent, check_quota=False)
             failure.problems.append(Problem("the apply was rolled back to the last good template"))
     except HotplateError as error:
-        hint = "`hotplate apply STACK --rollback` tries again" if isinstance(error, Incomplete) else None
+        hint = (
+            f"`hotplate apply {session.key.name} --rollback` tries again"
+            if isinstance(error, Incomplete)
+            else None
+        )
         failure.problems += [Problem("the apply was not rolled back", hint=hint), *error.problems]
         undone = error.result if isinstance(error, Incomplete) else Result(done.stack)
     notices = tuple(dict.fromkeys(done.notices + undone.notices))
@@ -229,6 +244,45 @@ async def _carry_out(
     raise Incomplete([Problem(f"the values that {waiting} wait for never became known")], result)
 
 
+def _may_undo_others(blueprint: engine.Blueprint) -> bool:
+    """Clouds undo things by themselves when an object goes, or is tied to another."""
+    if any(tracked.record.id and not tracked.resource.local for tracked in blueprint.conflicts.leaving):
+        return True
+    return any(decision.is_rewired for decision in blueprint.planner.changing)
+
+
+async def _verify(
+    session: Session,
+    graph: Graph,
+    first: engine.Blueprint,
+    consent: Consent,
+    request: Request,
+    result: Result,
+) -> Result:
+    """Success means that the next plan is empty. What the run itself undid is mended once, with consent."""
+    for is_last in (False, True) if _may_undo_others(first) else ():
+        try:
+            blueprint = await make_blueprint(session, graph, replace(request, check_quota=False))
+            session.is_fresh = not blueprint.changes
+            if not (left := list(blueprint.changes.values())):
+                break
+            if is_last or request.saved or any(change.action not in HARMLESS for change in left):
+                hint = f"`hotplate plan {session.key.name} --existing` shows how it differs"
+                raise Refused(
+                    Problem("after the apply, it is not as declared", address=c.address, hint=hint)
+                    for c in left
+                )
+            addresses = ", ".join(change.address for change in left)
+            session.world.notice(f"{addresses} changed as a side effect, or from outside, and is mended")
+            await consent.obtain(session.with_notices(blueprint.plan), session.runtime)
+        except HotplateError as error:
+            raise Incomplete(error.problems, result) from None
+        more = await _carry_out(session, graph, blueprint, consent, request)
+        result = replace(more, changes=result.changes + more.changes)
+        history.note_changes(session, result.changes)
+    return result
+
+
 def _result(session: Session, reports: Sequence[Report]) -> Result:
     """Raises Incomplete if the last of them failed."""
     last = reports[-1]
@@ -252,9 +306,11 @@ async def _with_outputs(session: Session, graph: Graph, result: Result) -> Resul
         return result
     world = session.world
     try:
-        if result.changes and not is_constant(dict(graph.outputs)):
+        if result.changes and not (session.is_fresh or is_constant(dict(graph.outputs))):
             await world.observe()
-        values = await engine.outputs(world, graph, graph.outputs)
+        values, faults = without_faults(await engine.outputs(world, graph, graph.outputs))
+        notices = (world.context.scrubber.text(str(fault)) for fault in faults)
+        result = replace(result, notices=tuple(dict.fromkeys((*result.notices, *notices))))
     except HotplateError as error:
         notice = world.context.scrubber.text(f"the outputs cannot be read: {error}")
         return replace(result, notices=(*result.notices, notice))

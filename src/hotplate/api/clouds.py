@@ -15,7 +15,10 @@ SANDBOX = "sandbox"
 class Clouds:
     """Logs in to each cloud once, however many ask."""
 
-    def __init__(self, parallel: int | None = None, sandbox_strict: bool = False) -> None:
+    def __init__(
+        self, parallel: int | None = None, sandbox_strict: bool = False, *, overridable: bool = True
+    ) -> None:
+        self._overridable = overridable  # see `Login`
         self._parallel = parallel
         self._sandbox_strict = sandbox_strict
         self._opening: dict[str | None, asyncio.Future[Cloud]] = {}
@@ -34,7 +37,7 @@ class Clouds:
         elif self._sandbox_strict:
             raise InputError("--sandbox-strict only goes with --os-cloud sandbox")
         else:
-            route = Route(Login(name, settings))
+            route = Route(Login(name, settings, overridable=self._overridable))
         cloud: Cloud = Cloud(route, self._parallel)
         self.opened.append(await cloud.open())
         return cloud
@@ -49,7 +52,7 @@ class Clouds:
             return sandbox.invent(kind, text, connection().project_id, connection().user_id)
 
         return Route(
-            Login(entry) if entry else Login(SANDBOX, sandbox.settings()),
+            Login(entry, overridable=self._overridable) if entry else Login(SANDBOX, sandbox.settings()),
             transport=sandbox.adapter(),
             pace=0.005,
             on_missing=None if self._sandbox_strict else invent,

@@ -1,14 +1,13 @@
 """Who agrees to a plan, and to what."""
 
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from ..model.errors import Problem, Refused
-from ..model.plan import Change, Plan
+from ..model.plan import Action, Change, Plan
 from .runtime import Runtime
-
-ERASES = "which erases its data"
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,7 @@ class Consent:
     allow_data_loss: bool | Sequence[str] = False  # or globs of the addresses where it is allowed
     approve: Callable[[Plan], bool] | None = None
     on_plan: Callable[[Plan], None] | None = None
-    expendable: frozenset[str] = frozenset()  # ids of objects whose data may go
+    expendable: frozenset[tuple[str, str | None]] = frozenset()  # objects whose data may go: address and id
 
     async def obtain(self, plan: Plan, runtime: Runtime, guarded: Mapping[str, str] = {}) -> None:
         """`guarded` has more addresses that need the same consent as data loss, each with the reason."""
@@ -32,14 +31,7 @@ class Consent:
             return
         grave = [change for change in plan.changes if change.erases_data or change.address in guarded]
         if losses := [change for change in grave if not self._allows(change)]:
-            raise Refused(
-                Problem(
-                    f"the plan would {change.action} it, {guarded.get(change.address, ERASES)}; nothing was changed",
-                    address=change.address,
-                    hint=f"to agree, add --allow-data-loss or --allow-data-loss-in '{change.address}'",
-                )
-                for change in losses
-            )
+            raise Refused(_unapproved(plan, change, guarded.get(change.address)) for change in losses)
 
     async def obtain_again(self, plan: Plan, surprises: Sequence[Change], runtime: Runtime) -> None:
         """For harm that no earlier plan showed. Only someone who sees this plan can agree to that."""
@@ -55,8 +47,22 @@ class Consent:
         )
 
     def _allows(self, change: Change) -> bool:
-        allowed = change.id in self.expendable or self.allow_data_loss
+        allowed = (change.address, change.id) in self.expendable or self.allow_data_loss
         if isinstance(allowed, bool):
             return allowed
         patterns = [allowed] if isinstance(allowed, str) else allowed
         return any(change.address == pattern or fnmatchcase(change.address, pattern) for pattern in patterns)
+
+
+def _unapproved(plan: Plan, change: Change, why: str | None) -> Problem:
+    hint = "to agree, add --allow-data-loss"
+    if change.action is not Action.RETAIN:  # `forget` has only that
+        hint += f" or --allow-data-loss-in {shlex.quote(change.address)}"
+    has_namesake = any((other.action, other.type) == (Action.CREATE, change.type) for other in plan.changes)
+    if change.action in (Action.DELETE, Action.RETAIN) and has_namesake:
+        words = shlex.join((plan.stack, change.address, plan._renames.get(change.address, "NEW_NAME")))
+        hint = f"if it was only renamed, first run `hotplate move {words}`; {hint}"
+    why = why or f"which erases its data: {change.loses}"
+    return Problem(
+        f"the plan would {change.action} it, {why}; nothing was changed", address=change.address, hint=hint
+    )

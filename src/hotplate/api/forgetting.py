@@ -6,11 +6,12 @@ from ..model.errors import HotplateError, InputError, closest
 from ..model.graph import SEPARATOR
 from ..model.plan import Action, Change, Plan
 from ..model.records import Phase, Record
+from ..model.values import conceal_paths
 from ..tasks import gather
 from . import history
 from .consent import Consent
 from .results import Result
-from .session import Session
+from .session import PARTLY_APPLIED, Session
 from .stack import Stack, in_session
 
 
@@ -18,12 +19,26 @@ def forget(
     stack: Stack,
     address: str,
     *,
+    allow_data_loss: bool = False,
     approve: Callable[[Plan], bool] | None = None,
     on_plan: Callable[[Plan], None] | None = None,
 ) -> Result:
     """The address of a nested template or a group means all that is in it."""
-    return in_session(
-        stack, lambda session: _forget(session, address, Consent(False, approve, on_plan)), write=True
+    consent = Consent(allow_data_loss, approve, on_plan)
+    return in_session(stack, lambda session: _forget(session, address, consent), write=True)
+
+
+def dropping(session: Session, record: Record) -> Change:
+    world, scrubber = session.world, session.world.context.scrubber
+    scrubber.learn(conceal_paths(record.inputs, record.secret_paths))
+    loses = None
+    if (kind := world.context.find_type(record.type)) and kind.holds_in_state and not record.external:
+        live = world.live(kind(record.inputs), session.cloud, record.address)
+        live.memo = record.memo
+        loses = live.resource.loss(live, None)
+    object_id = scrubber.text(record.id) or None
+    return Change(
+        record.address, record.type, Action.RETAIN, (), object_id, loses, reason="its record is dropped"
     )
 
 
@@ -42,14 +57,12 @@ async def _forget(session: Session, address: str, consent: Consent) -> Result:
         )
     objects = [record for record in records if record.phase is not Phase.SCOPE]
     changes = tuple(
-        Change(
-            record.address, record.type, Action.RETAIN, id=record.id or None, reason="its record is dropped"
-        )
-        for record in sorted(objects, key=lambda record: record.address)
+        dropping(session, record) for record in sorted(objects, key=lambda record: record.address)
     )
     notice = f"while the template still declares '{address}', the next apply makes a new one"
     await consent.obtain(Plan(session.key.name, changes, notices=(notice,)), session.runtime)
-    async with history.operation(session, "forget", status, status, planned=changes):
+    after = PARTLY_APPLIED if status == "applied" else status
+    async with history.operation(session, "forget", status, after, planned=changes):
         await gather(*(_unmark(session, record) for record in objects if not record.external))
         for record in records:
             world.journal.drop(record)

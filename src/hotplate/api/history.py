@@ -42,6 +42,8 @@ async def operation(
 ) -> AsyncIterator[None]:
     """Surrounds every write. `during` and `after` are the stack's status; a failure makes it "failed"."""
     world, runtime, stack = session.world, session.runtime, session.stack
+    if name != "destroy":  # which only takes secrets away
+        session.refuse_to_expose()
     run: Json = {
         "number": stack.history[-1]["number"] + 1 if stack.history else 1,
         "operation": name,

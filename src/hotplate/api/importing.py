@@ -11,8 +11,9 @@ from ..model.errors import InputError, Refused, closest, merged
 from ..model.plan import Plan
 from .history import operation
 from .marking import foreign_marker, other_owner
+from .pending_moves import carried_over
 from .request import from_inputs
-from .session import Session
+from .session import PARTLY_APPLIED, Session
 from .stack import Stack, in_session
 from .taking_over import fit, survey, take_over
 from .validating import File
@@ -32,7 +33,7 @@ def import_object(
     request = from_inputs(template, environments, parameters, parameter_files)
 
     async def work(session: Session) -> Plan:
-        world, source = session.world, request.source(None)
+        world, source = session.world, await carried_over(session, request.source(None))
         graph = session.graph(source)
         if not session.is_known:
             await session.refuse_strangers()
@@ -48,6 +49,7 @@ def import_object(
         tracked.record.requires = blueprint.steps.dependencies_to_record(address)
         whole = session.with_notices(blueprint.plan)
         plan = replace(whole, changes=tuple(c for c in whole.changes if c.address == address), deferred=())
+        session.refuse_to_expose(source)
         if not await session.runtime.in_caller(lambda: approve(plan)):
             raise Refused("the import was not approved, so nothing was changed")
         # The template that has the address becomes the stack's, or `apply --existing` would delete the object.
@@ -56,7 +58,7 @@ def import_object(
             record.last_good_source = {}  # a rollback to the earlier one would delete it too
         record.source = source.to_json()
         session.unsaved += [other.record for other in world.objects[address]]
-        status = "applied" if whole.empty else "partly applied"
+        status = "applied" if whole.empty else PARTLY_APPLIED
         async with operation(session, "import", status, status):
             await engine.mark(world, [tracked])
         return replace(plan, notices=tuple(world.notices))
@@ -101,5 +103,8 @@ async def _take(session: Session, decision: Decision, text: str) -> engine.Track
             raise Refused(f"the stack already has it, as a part of {owner.record.address}")
         raise Refused(f"the stack already has it, as {owner.record.address}", hint=hint)
     if foreign_marker(tracked):
-        raise Refused(f"another Hotplate stack has {live.id}", hint="run `hotplate forget` on it there first")
+        raise Refused(
+            f"another Hotplate stack has {live.id}",
+            hint="run `hotplate forget STACK ADDRESS` on it there first",
+        )
     return tracked

@@ -10,6 +10,7 @@ from ..model.plan import Change, Outcome, Plan, Status
 from ..model.records import Event
 from ..model.values import Json
 from ..resources.lxc.container import Container
+from ..resources.lxc.network import is_addressed
 from ..resources.lxc.site import Site
 from ..resources.lxc.survey import INCOMPLETE
 from ..sls.cloud.catalog import Request
@@ -124,7 +125,10 @@ class Changes:
             return fleet.sites[str(provider)]
 
         for node in nodes:
-            fleet.sites[str(node.target)].in_this_run.add(node.address)
+            site = fleet.sites[str(node.target)]
+            site.in_this_run.add(node.address)
+            if is_addressed(node.inputs.get("interfaces")):
+                site.readdressed.add(node.address)
         context = engine.Context(connect, NAME, on_event=self.on_event, dry_run=self.test, stop=runtime.stop)
         blueprint = await engine.plan(engine.World(context), Graph(nodes))
         outcomes = blueprint.preview()

@@ -3,15 +3,16 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from ..model.errors import InputError, OperationError, Place
+from ..model.errors import InputError, OperationError, Place, Refused
 from ..model.values import Json
 from ..places import write_private
-from ..store.sealing import Sealer
+from ..store.sealing import Sealer, needs_key
 
 STANDARD_STREAM = "-"
 
@@ -22,17 +23,39 @@ class FileFormat:
     version: int
     noun: str
     made_by: str
+    is_precious: bool = False  # one may be a stack's only copy, so only the same stack's takes its place
 
-    def write(self, path: str | os.PathLike[str], public: Json, private: Json) -> None:
+    def _refuse_to_overwrite(self, file: Path, stack: Any) -> None:
+        if not (file.is_file() and (data := file.read_bytes())):
+            return
+        with suppress(ValueError, TypeError, LookupError, RecursionError):
+            document = json.loads(data)
+            if document[self.key] and (not self.is_precious or document["stack"] == list(stack)):
+                return
+        whose = " for this stack" * self.is_precious
+        raise Refused(f"{file} exists, and is not {self.noun}{whose}", hint="name another file, or delete it")
+
+    def write(
+        self,
+        path: str | os.PathLike[str],
+        public: Json,
+        private: Json,
+        has_secrets: Callable[[], bool],
+        version: int,
+    ) -> None:
+        """`version` is the oldest that can hold it."""
         sealer, file = Sealer(), Path(path)
+        if not sealer.has_key and has_secrets():
+            raise needs_key(self.noun)
         hidden = {"sealed": sealer.seal(json.dumps(private))} if sealer.has_key else private
-        text = json.dumps({self.key: self.version, **public, **hidden}, indent=1) + "\n"
+        text = json.dumps({self.key: version, **public, **hidden}, indent=1) + "\n"
         try:
             if os.fspath(path) == STANDARD_STREAM:
                 raise InputError(f"{self.noun} holds secrets, so it is only written to a file")
             if file.exists() and not file.is_file():  # such as /dev/null, which must not be replaced
                 file.write_text(text, encoding="utf-8")
             else:
+                self._refuse_to_overwrite(file, public.get("stack"))
                 write_private(file.resolve(), text)
         except OSError as error:
             raise OperationError(f"cannot write to {path}: {error.strerror}") from None

@@ -3,24 +3,38 @@
 from typing import Any
 
 from .. import engine
-from ..model.errors import InputError, closest
+from ..engine.changes import shown_id
+from ..model.errors import HotplateError, InputError, Problem, closest
 from ..model.plan import Plan
 from ..model.records import Event, Phase
 from ..model.values import conceal_paths, reveal
-from .results import ResourceInfo, StackInfo
-from .session import DESTROYED, Session, Settings, open_state
+from .results import ResourceInfo, StackInfo, without_faults
+from .session import DESTROYED, PARTLY_APPLIED, Session, Settings, open_state
 
 
 async def drift(session: Session) -> Plan:
     await session.require_known()
     await session.world.observe()
-    changes = tuple(engine.drift(session.world))
-    notices = list(session.world.notices)
-    if session.stack.status not in ("applied", "suspended"):
-        notices.append(
-            f"the stack is {session.stack.status}: `hotplate plan --existing` shows what is still to do"
+    status, source = session.stack.status, session.source
+    is_unfinished = source is not None and session.stack.last_good_source is not None
+    graph = (
+        session.graph(source) if source and (is_unfinished or status in ("failed", PARTLY_APPLIED)) else None
+    )
+    changes = {
+        change.address: change for change in engine.drift(session.world, suspended=status == "suspended")
+    }
+    deferred: tuple[str, ...] = ()
+    if graph:  # the records then fall short of the template
+        blueprint = await engine.plan(session.world, graph)
+        blueprint.raise_errors()
+        changes, deferred = (
+            changes | {c.address: c for c in blueprint.changes.values()},
+            blueprint.plan.deferred,
         )
-    return Plan(session.key.name, changes, notices=tuple(notices))
+        session.world.notice(f"the stack is {status}, so this includes what the last run left to do")
+    return session.with_notices(
+        Plan(session.key.name, tuple(changes.values()), deferred, notices=tuple(session.world.notices))
+    )
 
 
 async def resources(session: Session) -> list[ResourceInfo]:
@@ -33,13 +47,15 @@ async def resources(session: Session) -> list[ResourceInfo]:
             status = tracked.resource.status(tracked.live) if tracked.exists else "missing"
             paths = [path[1:] for path in record.secret_paths if path[0] == engine.METADATA]
             metadata = session.world.context.scrubber.value(conceal_paths(record.metadata, paths))
+            object_id = shown_id(tracked, session.world.context.scrubber)
             listed.append(
-                ResourceInfo(record.address, record.type, record.id or None, status, record.current, metadata)
+                ResourceInfo(record.address, record.type, object_id, status, record.current, metadata)
             )
     return sorted(listed, key=lambda info: (info.address, not info.current))
 
 
-async def outputs(session: Session, key: str | None = None) -> dict[str, Any]:
+async def outputs(session: Session, key: str | None = None) -> tuple[dict[str, Any], list[Problem]]:
+    """With the faults of those that are None for that reason. If `key` is one, that is an error."""
     await session.require_known()
     source = session.source
     graph = session.graph(source) if source else None
@@ -48,12 +64,13 @@ async def outputs(session: Session, key: str | None = None) -> dict[str, Any]:
         hint = closest(key, names) or f"it has: {', '.join(names) or 'none'}"
         raise InputError(f"stack '{session.key.name}' has no output '{key}'", hint=hint)
     if not graph or not names:
-        return {}
+        return {}, []
     await session.world.observe()
-    values: dict[str, Any] = reveal(
-        await engine.outputs(session.world, graph, names if key is None else [key])
-    )
-    return values
+    values = await engine.outputs(session.world, graph, names if key is None else [key])
+    if key is not None and isinstance(values[key], HotplateError):
+        raise values[key]
+    values, faults = without_faults(values)
+    return reveal(values), list(map(session.world.context.scrubber.problem, faults))
 
 
 async def events(session: Session) -> list[Event]:

@@ -16,6 +16,8 @@ from ..model.markers import address_hash, stand_in_address
 from ..model.plan import Action
 from ..model.records import Phase, Policy, Record
 from ..model.resource import AnyResource
+from ..resources.heat import signal_box
+from ..resources.heat.signal_handles import KEY, SwiftSignalHandle
 from ..tasks import gather
 from .session import Session
 from .taking_over import fit, keeps_secrets, survey, take_over
@@ -139,13 +141,19 @@ class Recovery:
             marked, kind = entry.marked, entry.kinds[0]
             if marked.marker.token in tokens:
                 continue
-            if kind.holds_data or marked.body.get("device_id"):
+            is_signal_box = marked.id.startswith(signal_box.PREFIX)
+            if (kind.holds and not is_signal_box) or marked.body.get("device_id"):
                 self._world.notice(f"{marked.id} is left alone: it served an object that is not in the stack")
                 continue
             address = stand_in_address(marked.marker.address)
-            self._taken.append(
-                take_over(self._world, address, kind, self._session.cloud, marked.id, marked.body)
-            )
+            cloud = self._session.cloud
+            if is_signal_box:  # a handle's id is its token, and its box is named after that
+                token = marked.marker.token
+                orphan = take_over(self._world, address, SwiftSignalHandle, cloud, token, {}, token=token)
+                orphan.live.memo[KEY] = ""
+            else:
+                orphan = take_over(self._world, address, kind, cloud, marked.id, marked.body)
+            self._taken.append(orphan)
 
     def _shape_groups(self, planner: Planner) -> bool:
         """A group that has lost a member has a gap in its numbers, and one that was scaled has another size."""

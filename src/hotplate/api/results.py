@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..model.errors import OperationError, Problem
+from ..model.errors import HotplateError, OperationError, Problem
 from ..model.plan import Change, Timing
 from ..model.values import Json, to_json
 
@@ -59,3 +59,11 @@ class StackInfo:
     tags: tuple[str, ...]
     created: float  # seconds since the epoch
     updated: float
+
+
+def without_faults(outputs: Mapping[str, Any]) -> tuple[dict[str, Any], list[Problem]]:
+    """With None for each output that failed, and why they did."""
+    errors = {name: value for name, value in outputs.items() if isinstance(value, HotplateError)}
+    return {**outputs, **dict.fromkeys(errors)}, [
+        problem for error in errors.values() for problem in error.problems
+    ]

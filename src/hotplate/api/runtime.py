@@ -53,7 +53,7 @@ class Runtime:
                     answer.set_result(work())
                 except Exception as error:
                     answer.set_exception(error)
-                except KeyboardInterrupt:
+                except BaseException:  # such as Ctrl-C, or sys.exit in a callback
                     answer.set_exception(Refused("interrupted"))
                     raise
 
@@ -79,7 +79,7 @@ def run(work: Callable[[Runtime], Awaitable[T]]) -> T:
     threading.Thread(target=in_thread, name="hotplate", daemon=True).start()
     try:
         runtime._serve_caller()
-    except KeyboardInterrupt:
+    except BaseException as interruption:
         if runtime._task is None:
             runtime.stop.set()
         else:
@@ -87,6 +87,7 @@ def run(work: Callable[[Runtime], Awaitable[T]]) -> T:
                 runtime._task.get_loop().call_soon_threadsafe(runtime._interrupt)
         if not result.done():
             runtime._serve_caller()
-        if isinstance(result.exception(), asyncio.CancelledError):
+        is_exit = not isinstance(interruption, KeyboardInterrupt)
+        if isinstance(result.exception(), asyncio.CancelledError) or is_exit:
             raise
     return result.result()

@@ -44,7 +44,8 @@ class Connections:
         if isinstance(target, ControllerTarget):
             return Controller(self._hosts.get(target.host), target.prefix, target.runas)
         # A state that finds nothing by a name must say so, and not have the sandbox make it up.
-        self._clouds.append(clouds := Clouds(self._parallel, sandbox_strict=is_sandbox(target)))
+        clouds = Clouds(self._parallel, sandbox_strict=is_sandbox(target), overridable=not target.is_in_file)
+        self._clouds.append(clouds)
         return await clouds.connect(target.name, target.settings)
 
     def forget_failures(self) -> None:

@@ -6,15 +6,16 @@ Applying one plans again from those inputs, and goes on only if the fingerprint 
 import hashlib
 import json
 import os
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 
-from .. import engine
+from .. import engine, hot
 from ..model.errors import InputError, Refused
 from ..model.values import Json
+from . import secrecy
 from .private_file import FileFormat
 from .session import Session
 
-FILE = FileFormat("hotplate_plan", 1, "a saved plan", "hotplate plan --out")
+FILE = FileFormat("hotplate_plan", 2, "a saved plan", "hotplate plan --out")
 
 
 @dataclass(frozen=True)
@@ -27,17 +28,23 @@ class SavedPlan:
     state: str
     changes: str
     plan: Json  # for people and programs to read
+    delete_first: list[str] = field(default_factory=list)  # since version 2
 
     def write(self, path: str | os.PathLike[str]) -> None:
         private = dict(vars(self))  # with the fingerprints, against which a secret could be guessed
-        FILE.write(path, {name: private.pop(name) for name in ("stack", "plan")}, private)
+        if not self.delete_first:
+            del private["delete_first"]
+        public = {name: private.pop(name) for name in ("stack", "plan")}
+        source = hot.Source.from_json(self.source)
+        FILE.write(path, public, private, lambda: secrecy.is_given(source), 2 if self.delete_first else 1)
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "SavedPlan":
         with FILE.reading(path) as document:
             saved = cls(**document)
             if len(saved.stack) != 3 or not all(
-                isinstance(text, str) for text in saved.stack + saved.replace + saved.targets
+                isinstance(text, str)
+                for text in saved.stack + saved.replace + saved.targets + saved.delete_first
             ):
                 raise ValueError
             _outline(saved.plan)

@@ -7,12 +7,12 @@ import socket
 import time
 import uuid
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 from .. import engine, hot
-from ..cloud import Cloud, Forbidden, NotFound
-from ..model.errors import HotplateError, InputError, OperationError, Refused, closest
+from ..cloud import Cloud, Forbidden, Intercepted, NotFound
+from ..model.errors import HotplateError, InputError, OperationError, Refused, closest, explained
 from ..model.graph import Graph
 from ..model.live import Marked
 from ..model.markers import digest
@@ -23,11 +23,14 @@ from ..model.scrub import Scrubber
 from ..model.values import Json, Secret
 from ..resources import registry
 from ..store import Store, Writer, open_store
+from ..store.sealing import needs_key
 from ..tasks import gather
+from . import secrecy
 from .clouds import Clouds
 from .runtime import Runtime
 
 DESTROYED = "destroyed"  # the stack is kept only to look for creates that may yet land
+PARTLY_APPLIED = "partly applied"
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,7 @@ class Session:
     phases: dict[str, float] = field(default_factory=dict)
     unsaved: list[Record] = field(default_factory=list)  # recovered, and stored once a plan is approved
     timed_out: bool = False
+    is_fresh: bool = False  # the objects were read after the last write
 
     @contextmanager
     def timing(self, phase: str) -> Iterator[None]:
@@ -70,12 +74,24 @@ class Session:
         return hot.Source.from_json(self.stack.source) if self.stack.source else None
 
     def graph(self, source: "hot.Source") -> Graph:
+        """From here on, the records have the addresses that this source gives them."""
         # What was made from OS::stack_name must not change because the stack was adopted under another name.
         name = self.stack.heat["name"] if self.stack.heat else self.key.name
+        self.world.see_as(engine.Renaming(source.moves))
         context = hot.Context(
             name, self.stack.id, self.key.project, region=self.key.region, previous=self.source
         )
-        return hot.build(source, context)
+        graph = hot.build(source, context)
+        self.world.context.scrubber.learn(list(graph.secrets))
+        return graph
+
+    def refuse_to_expose(self, source: "hot.Source | None" = None) -> None:
+        """Before a write to a state that others can read. `source` is one that is about to be stored."""
+        if not self.store.exposes_secrets:
+            return
+        records = [*self.records, *self.unsaved]
+        if secrecy.is_held(self.stack, records) or (source and secrecy.is_given_or_made(source)):
+            raise needs_key(self.store.backend.where)
 
     def with_notices(self, plan: Plan) -> Plan:
         scrub = self.world.context.scrubber.text
@@ -101,7 +117,7 @@ class Session:
         async def scan(kind: type[AnyResource]) -> list[Marked]:
             try:
                 return await kind.scan(self.cloud, self.world.context.stack_hash)
-            except (Forbidden, NotFound):  # who cannot list them has not made any
+            except (Forbidden, NotFound, Intercepted):  # who cannot list them has not made any
                 return []
 
         # A name such as Glance::Image is of a type that is found by name, and is in no stack.
@@ -109,12 +125,27 @@ class Session:
             kind for name, kind in registry.all_types().items() if name.count("::") > 1 and kind.is_markable()
         ]
         tokens = {tracked.record.token for tracked in self.world.all_objects()}
-        return [
+        found = [
             (kind, marked)
-            for kind, found in zip(kinds, await gather(*map(scan, kinds)), strict=True)
-            for marked in found
+            for kind, scanned in zip(kinds, await gather(*map(scan, kinds)), strict=True)
+            for marked in scanned
             if marked.marker.token not in tokens
         ]
+        others = await self._ids_of_other_stacks() if found else set()
+        return [(kind, marked) for kind, marked in found if marked.id not in others]
+
+    async def _ids_of_other_stacks(self) -> set[str]:
+        """Records outrank markers, which a restore or a copy can bring to another stack's object."""
+        ids: set[str] = set()
+        for other in await self.store.stacks(self.key.project, self.key.region):
+            with suppress(Refused):  # it has another key
+                stored = (
+                    await self.store.load(replace(self.key, name=other.name))
+                    if other.name != self.key.name
+                    else None
+                )
+                ids.update(record.id for record in (stored.records if stored else ()) if not record.external)
+        return ids
 
     async def refuse_strangers(self) -> None:
         await self.world.load()
@@ -150,7 +181,7 @@ def _journal(writer: Writer, runtime: Runtime) -> engine.Journal:
     """A run that can no longer record stops at once, and not just at its next step."""
 
     def fail(error: Exception) -> None:
-        journal.failure = journal.failure or error
+        journal.failure = journal.failure or explained(error)
         runtime.stop.set()
 
     async def commit(batch: Batch) -> None:
@@ -177,13 +208,20 @@ async def open_state(settings: Settings) -> AsyncIterator[tuple[Clouds, Cloud, S
 
 @asynccontextmanager
 async def open_stack(
-    name: str, settings: Settings, runtime: Runtime, *, write: bool = False
+    name: str,
+    settings: Settings,
+    runtime: Runtime,
+    *,
+    write: bool = False,
+    brings_secrets: Callable[[], bool] = lambda: False,
 ) -> AsyncIterator[Session]:
     """Whatever error leaves it has been scrubbed of the stack's secrets."""
     scrubber, began = Scrubber(), time.monotonic()
     try:
         async with open_state(settings) as (clouds, cloud, store), AsyncExitStack() as cleanup:
             key = StackKey(cloud.project_id, cloud.region, check_name(name))
+            if store.exposes_secrets and brings_secrets():  # even the lock is a write
+                raise needs_key(store.backend.where)
             writer = await store.lock(key, holder(), settings.lock_timeout) if write else None
             if writer:
                 cleanup.push_async_callback(writer.release)

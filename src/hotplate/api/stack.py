@@ -6,10 +6,11 @@ from dataclasses import replace as changed
 from typing import Any, TypeVar
 
 from .. import hot
+from ..engine import Wishes
 from ..model.errors import InputError
 from ..model.plan import Action, Plan
 from ..model.records import Event
-from . import applying, reading
+from . import applying, reading, secrecy
 from .consent import Consent
 from .request import Request, from_inputs
 from .results import ResourceInfo, Result, StackInfo
@@ -53,12 +54,15 @@ class Stack:
         parameter_files: Mapping[str, File] | None = None,
         replace: Sequence[str] = (),
         targets: Sequence[str] = (),
+        delete_first: Sequence[str] = (),
         out: File | None = None,
         recover: bool = False,
         check_quota: bool = True,
     ) -> Plan:
         """What `apply` would do. With `out`, it is also saved for `apply_saved`."""
-        request = from_inputs(template, environments, parameters, parameter_files, replace, targets)
+        request = from_inputs(
+            template, environments, parameters, parameter_files, replace, targets, delete_first
+        )
         request = changed(request, recover=recover, check_quota=check_quota)
         return in_session(
             self, lambda session: applying.preview(session, request, os.fspath(out) if out else None)
@@ -73,6 +77,7 @@ class Stack:
         parameter_files: Mapping[str, File] | None = None,
         replace: Sequence[str] = (),
         targets: Sequence[str] = (),
+        delete_first: Sequence[str] = (),
         tags: Sequence[str] | None = None,
         timeout: float | None = None,
         recover: bool = False,
@@ -89,7 +94,9 @@ class Stack:
         Raises Incomplete if it fails part of the way; the next apply carries on from there. With `rollback`
         it first goes back to the last good template. `recover` rebuilds lost records from the cloud.
         """
-        request = from_inputs(template, environments, parameters, parameter_files, replace, targets)
+        request = from_inputs(
+            template, environments, parameters, parameter_files, replace, targets, delete_first
+        )
         request = changed(
             request, tags=tags, timeout=timeout, recover=recover, rollback=rollback, check_quota=check_quota
         )
@@ -110,7 +117,8 @@ class Stack:
         """Apply a saved plan. It is refused if the state or the cloud has changed under it."""
         saved = SavedPlan.read(plan)
         source = hot.Source.from_json(saved.source)
-        request = Request(lambda stored: source, saved.replace, saved.targets, tags, timeout, saved)
+        wishes = Wishes(saved.replace, saved.targets, saved.delete_first)
+        request = Request(lambda stored: source, wishes, tags, timeout, saved, loaded=source)
         request = changed(request, recover=saved.recover, rollback=rollback, check_quota=check_quota)
         return self._apply(request, Consent(allow_data_loss, approve, on_plan))
 
@@ -167,24 +175,37 @@ class Stack:
         return in_session(self, reading.resources)
 
     def outputs(self) -> dict[str, Any]:
-        """Read live, and unmasked."""
-        return in_session(self, reading.outputs)
+        """Read live, and unmasked. A faulty one is None here, and raises when it is asked for by its key."""
+        return in_session(self, reading.outputs)[0]
 
     def output(self, key: str) -> Any:
-        return in_session(self, lambda session: reading.outputs(session, key))[key]
+        return in_session(self, lambda session: reading.outputs(session, key))[0][key]
 
     def events(self) -> list[Event]:
         return in_session(self, reading.events)
 
     def _apply(self, request: Request, consent: Consent) -> Result:
-        return in_session(self, lambda session: applying.apply(session, request, consent), write=True)
+        return in_session(
+            self,
+            lambda session: applying.apply(session, request, consent),
+            write=True,
+            brings_secrets=lambda: bool(request.loaded and secrecy.is_given_or_made(request.loaded)),
+        )
 
 
-def in_session(stack: Stack, work: Callable[[Session], Awaitable[T]], *, write: bool = False) -> T:
+def in_session(
+    stack: Stack,
+    work: Callable[[Session], Awaitable[T]],
+    *,
+    write: bool = False,
+    brings_secrets: Callable[[], bool] = lambda: False,
+) -> T:
     """How every operation runs, also those that only the command line offers."""
 
     async def opened(runtime: Runtime) -> T:
-        async with open_stack(stack.name, stack._settings, runtime, write=write) as session:
+        async with open_stack(
+            stack.name, stack._settings, runtime, write=write, brings_secrets=brings_secrets
+        ) as session:
             return await work(session)
 
     return run(opened)

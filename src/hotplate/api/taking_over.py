@@ -8,13 +8,14 @@ from contextlib import suppress
 from typing import Any
 
 from .. import engine
+from ..engine.compare import compare
 from ..engine.decision import Decision, Wanted
 from ..engine.planner import Planner
 from ..engine.resolver import Resolver
 from ..model.errors import HotplateError, InputError
 from ..model.fields import GENERATED, UNSET, Effect, Field
 from ..model.graph import Graph
-from ..model.live import Live
+from ..model.live import UNDECLARED, Live
 from ..model.markers import generated_name, new_token
 from ..model.records import Phase, Policy, Record
 from ..model.resource import AnyResource
@@ -27,7 +28,7 @@ FREE_TEXT = ("description", "tags")
 async def survey(world: engine.World, graph: Graph) -> Planner:
     """The template's nodes with their inputs, as far as the records tell. It raises for no fault in them."""
     while True:
-        planner = Planner(world, graph, {}, {}, Resolver(world)).run()
+        planner = Planner(world, graph, Resolver(world)).run()
         if not planner.resolver.questions:
             return planner
         await world.ask(planner.resolver.questions)
@@ -98,7 +99,16 @@ async def fit(world: engine.World, graph: Graph, taken: list[engine.Tracked]) ->
     for tracked, wanted in declared.items():
         if tracked.exists:
             declare(tracked, wanted)
+            _leave_the_rest_alone(tracked, wanted)
     return await survey(world, graph)
+
+
+def _leave_the_rest_alone(tracked: engine.Tracked, wanted: Wanted) -> None:
+    """What the object has in place of a default was somebody's choice, until the template says otherwise."""
+    if not tracked.resource.local:
+        differing = compare(wanted.resource, tracked.live, tracked.record)
+        if undeclared := sorted(differing.keys() - wanted.declared):
+            tracked.live.memo[UNDECLARED] = undeclared
 
 
 def keeps_secrets(kind: type[AnyResource]) -> bool:

@@ -2,15 +2,20 @@
 
 import os
 from dataclasses import astuple
+from functools import partial
 
-from ..model.errors import InputError, OperationError, Place, Refused
+from ..model.errors import InputError, OperationError, Place, Problem, Refused
 from ..model.records import Event, StackKey
 from ..store import Stored
+from . import secrecy
+from .forgetting import dropping
 from .private_file import FileFormat
 from .session import Session
 from .stack import Stack, in_session
 
-FILE = FileFormat("hotplate_state", 1, "an export of a stack's state", "hotplate state export")
+FILE = FileFormat(
+    "hotplate_state", 1, "an export of a stack's state", "hotplate state export", is_precious=True
+)
 
 
 def export_state(stack: Stack, path: str, *, remove: bool = False) -> int:
@@ -27,7 +32,8 @@ def export_state(stack: Stack, path: str, *, remove: bool = False) -> int:
             "records": [record.to_json() for record in session.records],
             "events": [event.to_json() for event in await session.store.events(session.key)],
         }
-        FILE.write(path, {"stack": astuple(session.key)}, content)
+        has_secrets = partial(secrecy.is_held, session.stack, session.records)
+        FILE.write(path, {"stack": astuple(session.key)}, content, has_secrets, 1)
         if remove:
             _sync(path)
             await session.writer.erase()
@@ -45,7 +51,7 @@ def read_export(path: str) -> tuple[StackKey, Stored, list[Event]]:
         return key, stored, [Event(**event) for event in document["events"]]
 
 
-def import_state(stack: Stack, path: str, *, overwrite: bool = False) -> int:
+def import_state(stack: Stack, path: str, *, overwrite: bool = False, allow_data_loss: bool = False) -> int:
     key, stored, events = read_export(path)
 
     async def work(session: Session) -> int:
@@ -61,10 +67,23 @@ def import_state(stack: Stack, path: str, *, overwrite: bool = False) -> int:
                 f"{session.store.backend.where} already has a stack '{key.name}'",
                 hint="to put this copy in its place, add --overwrite",
             )
+        kept = {record.token for record in stored.records}
+        dropped = [dropping(session, record) for record in session.records if record.token not in kept]
+        if (losses := [change for change in dropped if change.loses]) and not allow_data_loss:
+            raise Refused(
+                Problem(
+                    f"this copy lacks {change.loses}, which would be lost; nothing was changed",
+                    address=change.address,
+                    hint="to agree, add --allow-data-loss",
+                )
+                for change in losses
+            )
         await session.writer.replace(stored, events)
         return len(stored.records)
 
-    return in_session(stack, work, write=True)
+    return in_session(
+        stack, work, write=True, brings_secrets=lambda: secrecy.is_held(stored.stack, stored.records)
+    )
 
 
 def _sync(path: str) -> None:

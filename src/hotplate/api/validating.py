@@ -5,6 +5,7 @@ from typing import Any
 
 from .. import engine, hot
 from ..model.errors import Problem
+from ..model.graph import Graph
 
 File = str | os.PathLike[str]
 
@@ -27,5 +28,9 @@ def validate(
 ) -> list[Problem]:
     """Check a template without a cloud, and give the warnings. Raises InputError with every problem."""
     source = hot.load(os.fspath(template), as_files(environments), parameters, as_paths(parameter_files))
+    return engine.validate(offline_graph(source))
+
+
+def offline_graph(source: "hot.Source") -> Graph:
     placeholder = "00000000-0000-0000-0000-000000000000"
-    return engine.validate(hot.build(source, hot.Context("stack", placeholder, "0" * 32, offline=True)))
+    return hot.build(source, hot.Context("stack", placeholder, "0" * 32, offline=True))

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -93,14 +94,20 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     interrupted = False
 
+    def say(text: bytes) -> None:
+        with suppress(OSError):
+            os.write(2, text)
+
     def on_signal(number: int, frame: FrameType | None) -> None:
         nonlocal interrupted
         if interrupted:
-            os.write(2, b"\x1b[?25h\n" if os.isatty(2) else b"")
-            os.write(2, b"Stopped at once. The next run finds whatever was in flight.\n")
+            say(
+                b"\x1b[?25h\n" * os.isatty(2)
+                + b"Stopped at once. The next run finds whatever was in flight.\n"
+            )
             os._exit(OperationError.exit_code)
         interrupted = True
-        os.write(2, b"\nStopping, and recording what is in flight. Ctrl-C again exits at once.\n")
+        say(b"\nStopping, and recording what is in flight. Ctrl-C again exits at once.\n")
         raise KeyboardInterrupt
 
     signal.signal(signal.SIGINT, on_signal)

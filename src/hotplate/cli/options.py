@@ -123,6 +123,9 @@ selection = together(
     click.option(
         "--target", "targets", metavar="ADDRESS", multiple=True, help="Only this, and what it needs."
     ),
+    click.option(
+        "--delete-first", metavar="ADDRESS", multiple=True, help="If it is replaced, the old one goes first."
+    ),
 )
 consent_and_time = together(
     click.option("--allow-data-loss", is_flag=True, help="Let --yes approve a plan that erases data."),

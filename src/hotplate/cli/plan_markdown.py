@@ -13,7 +13,7 @@ DIFF_MARKS = {Action.CREATE: "+", Action.DELETE: "-"}
 def markdown(plan: Plan) -> str:
     summary = tally(plan.changes) or ("some to plan later" if plan.deferred else "no changes")
     parts = [f"### Plan for `{plan.stack}`: {summary}"]
-    if losses := [f"- {change.action} {change.address}" for change in plan.changes if change.erases_data]:
+    if losses := [f"- {c.action} {c.address}: {c.loses}" for c in plan.changes if c.erases_data]:
         parts += ["> [!CAUTION]\n> This plan erases data.", _fenced(losses)]
     lines = [line for change in readable_changes(plan) for line in _as_diff(change)]
     lines += [render(line, False) for line in plan_lines(Plan(plan.stack, deferred=plan.deferred), WIDTH)]

@@ -19,13 +19,14 @@ LOOKS = {
     Action.REPLACE: ("!", "red", "replaced"),
     Action.DELETE: ("-", "red", "deleted"),
     Action.RETAIN: ("=", "cyan", "retained"),
+    Action.MOVE: (">", "cyan", "moved"),
     Action.SUSPEND: ("~", "yellow", "suspended"),
     Action.RESUME: ("~", "yellow", "resumed"),
 }
 ORDERS = {
     Order.CREATE_FIRST: "the new one is created first, then the old one is deleted",
     Order.RELEASE_FIRST: "the old one first frees what the new one needs, and is deleted last",
-    Order.DELETE_FIRST: "the old one is deleted first, since both cannot exist",
+    Order.DELETE_FIRST: "the old one is deleted first, then the new one is created",
 }
 ID_LENGTH = 32  # a shorter id, as a flavor may have, could be any text
 INDENT = " " * 4
@@ -69,7 +70,7 @@ def change_lines(change: Change, width: int) -> Iterator[Line]:
 
 def _remarks(change: Change) -> Iterator[tuple[str, str]]:
     if change.erases_data:
-        yield "ERASES ITS DATA", "alarm"
+        yield f"ERASES ITS DATA: {change.loses}", "alarm"
     if change.action is Action.RESIZE:
         yield "it is down while it is resized", "magenta"
     if change.action is Action.RETAIN:

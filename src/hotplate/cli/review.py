@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..model.plan import Plan
+from ..model.plan import Action, Plan
 from .plan_view import block, plan_lines, show, summary_lines, tally
 from .progress import Progress
 from .terminal import Terminal
@@ -25,7 +25,11 @@ def show_plan(
 class Review:
     """The callbacks that a writing operation takes."""
 
-    def __init__(self, terminal: Terminal, progress: Progress, yes: bool) -> None:
+    def __init__(
+        self, terminal: Terminal, progress: Progress, yes: bool, asks_about: Action | None = None
+    ) -> None:
+        """With `asks_about`, a plan that has no such action needs no consent."""
+        self._asks_about = asks_about
         self._terminal = terminal
         self._progress = progress
         self._yes = yes
@@ -38,6 +42,8 @@ class Review:
         show_plan(self._terminal, plan)
 
     def ask(self, plan: Plan) -> bool:
+        if self._asks_about and all(change.action is not self._asks_about for change in plan.changes):
+            return True
         erases = any(change.erases_data for change in plan.changes)
         return self._terminal.confirm("Go ahead?", in_full=erases)
 

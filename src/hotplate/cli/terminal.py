@@ -11,7 +11,7 @@ from typing import Any, TextIO
 
 import click
 
-from ..model.errors import HotplateError, Problem, Refused
+from ..model.errors import HotplateError, OperationError, Problem, Refused
 from ..model.scrub import printable
 
 # A line is pieces of text, each with a style from here or "". Text never carries escapes of its own.
@@ -85,7 +85,10 @@ class Terminal:
     def fail(self, error: HotplateError) -> int:
         self.problems("error", "alarm", error.problems)
         if self.as_json:
-            self.document({**self.on_failure, "errors": [problem.to_json() for problem in error.problems]})
+            with suppress(OperationError):
+                self.document(
+                    {**self.on_failure, "errors": [problem.to_json() for problem in error.problems]}
+                )
         return error.exit_code
 
     def trace(self, error: BaseException) -> None:
@@ -165,13 +168,18 @@ def _write(stream: TextIO, lines: Iterable[Line]) -> None:
 
 
 def _emit(stream: TextIO, text: str) -> None:
-    """A reader that has gone away, as `head` does, must not stop an apply."""
+    """Neither a reader that has gone away, as `head` does, nor a log that is full must stop an apply.
+
+    But an answer that could not be written is a failure.
+    """
     try:
         try:
             stream.write(text)
         except UnicodeEncodeError:
             stream.write(text.encode(stream.encoding, "backslashreplace").decode(stream.encoding))
         stream.flush()
-    except BrokenPipeError:
+    except OSError as error:
         with suppress(OSError):
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if stream is sys.stdout and not isinstance(error, BrokenPipeError):
+            raise OperationError(f"cannot write to standard output: {error.strerror}") from None

@@ -55,6 +55,9 @@ class Cloud:
         except BaseException:
             self.close()
             raise
+        endpoints = self._wire.grant.endpoints.values()
+        if self._wire.grant.verify is False and any(url.startswith("https:") for url in endpoints):
+            self.notices.append("the cloud's certificates are not checked, since its settings turn that off")
         return self
 
     def close(self) -> None:
@@ -64,6 +67,11 @@ class Cloud:
     @property
     def project_id(self) -> str:
         return self._wire.grant.project_id
+
+    @property
+    def domain_id(self) -> str:
+        """The project's."""
+        return self._wire.grant.domain_id
 
     @property
     def user_id(self) -> str:

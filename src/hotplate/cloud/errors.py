@@ -3,9 +3,14 @@
 import html
 import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from ..model.errors import OperationError
+
+PROXY_TIMEOUTS = (408, 499)  # the service may have had the request all the same
+_SWIFTS = ("x-trans-id", "x-timestamp", "x-account-", "x-container-", "x-object-")
+_OWN_404 = re.compile(rb'"(itemNotFound|NeutronError|faultstring)"\s*:|"title"\s*:\s*"Not Found"')
 
 
 class ApiError(OperationError):
@@ -13,7 +18,7 @@ class ApiError(OperationError):
 
     def __init__(self, service: str, request: str, status: int, body: bytes) -> None:
         self.status = status
-        self.had_no_effect = status < 500
+        self.had_no_effect = status < 500 and status not in PROXY_TIMEOUTS
         self.fault, self.detail = explain(body)
         super().__init__(f"{service} answered {status} to {request}: {self.detail or 'no reason given'}")
 
@@ -28,6 +33,22 @@ class Conflict(ApiError):
 
 class Forbidden(ApiError):
     pass
+
+
+class Intercepted(OperationError):
+    """Something in front of the service answered in its place, which tells nothing about any object."""
+
+
+def is_services_own(service: str, status: int, headers: Mapping[str, str], body: bytes) -> bool:
+    """For the answers that can mean "gone" or "done". A proxy gives those too, when it has lost its way."""
+    given = [name.lower() for name, value in headers.items() if value]
+    has_id = any(name.endswith(("-openstack-request-id", "-compute-request-id")) for name in given)
+    if service == "object-store":  # its own errors are web pages too
+        return has_id or status not in (200, 204, 404) or any(name.startswith(_SWIFTS) for name in given)
+    is_page = body.lstrip()[:1] == b"<"
+    if status != 404:
+        return not (status == 200 and is_page and "html" in headers.get("Content-Type", ""))
+    return not is_page and (has_id or _OWN_404.search(body[:4096]) is not None)
 
 
 def api_error(service: str, request: str, status: int, body: bytes) -> ApiError:

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..model.errors import InputError, OperationError, closest
+from ..model.errors import InputError, OperationError
 from ..places import cache_folder, write_private
+from .settings import config_files, configure
 
 if TYPE_CHECKING:
     import requests
@@ -28,10 +29,6 @@ SERVICES = (
 DEFAULT_TIMEOUT = 120.0
 # A token with less life than this is not worth starting a run with.
 MARGIN_SECONDS = 300
-NO_CLOUD_HINT = (
-    "name one from clouds.yaml with --os-cloud NAME or OS_CLOUD, or source an openrc file; "
-    "to try Hotplate without a cloud, use --os-cloud sandbox"
-)
 
 
 @dataclass
@@ -41,6 +38,7 @@ class Grant:
     token: str = field(repr=False)
     expires: float
     project_id: str
+    domain_id: str
     user_id: str
     region: str
     endpoints: dict[str, str]
@@ -50,11 +48,28 @@ class Grant:
     cert: str | list[str] | None = None
     timeout: float = DEFAULT_TIMEOUT
 
+    def check_files(self) -> None:
+        _check_files(self.verify, self.cert)
+
+
+def _check_files(verify: Any, cert: Any) -> None:
+    paths = cert if isinstance(cert, list | tuple) else [cert]
+    for setting, path in (("cacert", verify), *zip(("cert", "key"), paths, strict=False)):
+        if isinstance(path, str) and path and not os.access(path, os.R_OK):
+            hint = f"correct {setting} in clouds.yaml, or OS_{setting.upper()}"
+            raise InputError(f"the {setting} file '{path}' does not exist, or cannot be read", hint=hint)
+
 
 class Login:
-    """Logs in as the `openstack` command would. `settings` stands in for a clouds.yaml entry."""
+    """Logs in as the `openstack` command would. `settings` stands in for a clouds.yaml entry.
 
-    def __init__(self, name: str | None, settings: dict[str, Any] | None = None) -> None:
+    A cloud that a file names is not `overridable`: the shell's variables were not meant for it.
+    """
+
+    def __init__(
+        self, name: str | None, settings: dict[str, Any] | None = None, *, overridable: bool = True
+    ) -> None:
+        self._overridable = overridable or name in (None, os.environ.get("OS_CLOUD"))
         self.name = name or (None if settings else os.environ.get("OS_CLOUD")) or None
         self._settings = settings
         self._region: Any = None
@@ -80,8 +95,8 @@ class Login:
 
     def _cache_entry(self) -> tuple[Path, str]:
         variables = sorted(item for item in os.environ.items() if item[0].startswith("OS_"))
-        sources = hashlib.sha256(repr((self.name, self._settings, variables)).encode())
-        for file in () if self._settings else _config_files():
+        sources = hashlib.sha256(repr((self.name, self._settings, self._overridable, variables)).encode())
+        for file in () if self._settings else config_files():
             with suppress(OSError):
                 sources.update(file.read_bytes())
         which = [self.name, *(os.environ.get(name) for name in ("OS_AUTH_URL", "OS_CLIENT_CONFIG_FILE"))]
@@ -91,12 +106,17 @@ class Login:
     def _log_in(self, http: "requests.Session") -> Grant:
         from keystoneauth1 import exceptions, session
 
-        region = self._region = self._region or self._configure()
+        self._region = self._region or configure(self.name, self._settings, overridable=self._overridable)
+        region = self._region
         verify, cert = region.get_requests_verify_args()
+        _check_files(verify, cert)
         timeout = float(region.config.get("api_timeout") or DEFAULT_TIMEOUT)
         auth = region.get_auth()
         if not hasattr(auth, "get_access"):
             raise InputError(f"cloud '{self.name}' does not log in through Keystone, so it has no project")
+        if getattr(auth, "_password", "") is None:
+            hint = "give it in clouds.yaml or secure.yaml, or in OS_PASSWORD"
+            raise InputError(f"the settings of cloud '{self.name or 'OS_*'}' have no password", hint=hint)
         auth.invalidate()
         keystone = session.Session(session=http, verify=verify, cert=cert, timeout=timeout)
         try:
@@ -111,10 +131,21 @@ class Login:
         if not access.project_id:
             raise InputError("the credentials name no project", hint="set project_name or OS_PROJECT_NAME")
         endpoints, regions = _endpoints(region, access)
+        if not endpoints and (wanted := region.get_region_name()):
+            offered = {
+                entry.get("region")
+                for service in access.service_catalog.catalog
+                for entry in service["endpoints"]
+            }
+            hint = f"it has: {', '.join(sorted(filter(None, offered)))}"
+            raise InputError(
+                f"cloud '{self.name or 'OS_*'}' has no service in the region '{wanted}'", hint=hint
+            )
         return Grant(
             token=access.auth_token,
             expires=access.expires.timestamp(),
             project_id=access.project_id,
+            domain_id=access.project_domain_id or "default",
             user_id=access.user_id,
             user_name=access.username or "",
             # From the catalog, so that colleagues who do and do not name the only region agree.
@@ -125,38 +156,6 @@ class Login:
             cert=list(cert) if isinstance(cert, tuple) else cert,
             timeout=timeout,
         )
-
-    def _configure(self) -> Any:
-        import yaml
-        from keystoneauth1 import exceptions
-        from openstack.config import OpenStackConfig
-        from openstack.exceptions import ConfigException
-
-        try:
-            if self._settings:
-                return OpenStackConfig(load_yaml_config=False, load_envvars=False).get_one(**self._settings)
-            config = OpenStackConfig()
-            known = sorted(set(config.get_cloud_names()) - {"defaults", "envvars"})
-            listing = f"clouds.yaml has: {', '.join(known)}" if known else NO_CLOUD_HINT
-            if not self.name and not os.environ.get("OS_AUTH_URL"):
-                raise InputError("no cloud was named", hint=NO_CLOUD_HINT + (f"; {listing}" if known else ""))
-            if self.name and self.name not in config.get_cloud_names():
-                hint = closest(self.name, [*known, "sandbox"]) or listing
-                raise InputError(f"there is no cloud named '{self.name}'", hint=hint)
-            return config.get_one(self.name)
-        except yaml.MarkedYAMLError as error:
-            # Its usual text quotes the line, which may hold a password.
-            mark = error.problem_mark
-            where = f"{mark.name}:{mark.line + 1}" if mark else "clouds.yaml"
-            raise InputError(f"{where} is not valid YAML: {error.problem}") from None
-        except (
-            ConfigException,
-            exceptions.AuthPluginException,
-            yaml.YAMLError,
-            ValueError,
-            TypeError,
-        ) as error:
-            raise InputError(f"the settings of cloud '{self.name or 'OS_*'}' are wrong: {error}") from None
 
 
 def _endpoints(region: Any, access: Any) -> tuple[dict[str, str], dict[str, str]]:
@@ -174,21 +173,3 @@ def _endpoints(region: Any, access: Any) -> tuple[dict[str, str], dict[str, str]
         if override := region.get_endpoint(service):
             urls[service] = override.replace("%(project_id)s", access.project_id)
     return urls, regions
-
-
-def _config_files() -> list[Path]:
-    """Every file that `openstack.config` might read."""
-    home = Path.home()
-    roots = [os.environ.get("XDG_CONFIG_HOME"), *os.environ.get("XDG_CONFIG_DIRS", "/etc/xdg").split(":")]
-    roots += [
-        f"{home}/.config",
-        "/etc",
-        f"{home}/Library/Application Support",
-        "/Library/Application Support",
-    ]
-    folders = [Path(), *(Path(root, "openstack") for root in roots if root)]
-    names = [
-        f"{stem}.{end}" for stem in ("clouds", "secure", "clouds-public") for end in ("yaml", "yml", "json")
-    ]
-    named = (os.environ.get(name) for name in ("OS_CLIENT_CONFIG_FILE", "OS_CLIENT_SECURE_FILE"))
-    return [*(Path(file) for file in named if file), *(folder / name for folder in folders for name in names)]

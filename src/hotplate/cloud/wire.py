@@ -5,6 +5,7 @@ import json
 import logging
 import random
 import time
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
 from ..model.errors import OperationError, Uncertain
-from .errors import api_error
+from ..model.scrub import masked
+from .errors import PROXY_TIMEOUTS, Intercepted, api_error, is_services_own
 from .login import Grant, Login
 from .throttle import Throttle
 
@@ -25,6 +27,7 @@ T = TypeVar("T")
 log = logging.getLogger("hotplate.http")
 
 ATTEMPTS = 6
+NOT_FOUND_ATTEMPTS = 3  # a proxy that has no route to a service seldom finds one
 RATE_LIMITED_ATTEMPTS = 20
 LONGEST_PAUSE = 120.0
 CONNECT_SECONDS = 15.0
@@ -84,7 +87,10 @@ class Wire:
         self._spare: dict[tuple[str, str], Reply] | None = None
 
     async def open(self) -> None:
+        # Whoever turns verification off is told once, by `Cloud`, and not for each request.
+        warnings.filterwarnings("ignore", "Unverified HTTPS request")
         self.grant = await self.in_thread(lambda: self._login.grant(self._http))
+        self.grant.check_files()
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
@@ -133,15 +139,16 @@ class Wire:
                     limited += 1
                     self.throttle.push_back(began, _retry_after(outcome) or self._backoff(limited))
                     continue
-                if outcome.status < 500 or outcome.status == 501:
+                if (outcome.status < 500 and outcome.status not in PROXY_TIMEOUTS) or outcome.status == 501:
                     raise error
                 reached, pause = True, _retry_after(outcome)
             else:
-                error, reached, pause = OperationError(outcome.message), outcome.reached, None
+                kind = Intercepted if outcome.status else OperationError
+                error, reached, pause = kind(outcome.message), outcome.reached, None
             if reached and not request.repeatable:
                 raise Uncertain(error.problems)
             failures += 1
-            if failures == ATTEMPTS:
+            if failures >= (NOT_FOUND_ATTEMPTS if outcome.status == 404 else ATTEMPTS):
                 raise error
             await asyncio.sleep(pause or self._backoff(failures))
 
@@ -154,7 +161,9 @@ class Wire:
             self.requests[request.service] += 1
             outcome = await self.in_thread(lambda: self._exchange(request, token))
             status = outcome.status if isinstance(outcome, Reply) else "no reply"
-            log.debug("%s %s: %s in %.3f s", request.service, request.label, status, time.monotonic() - began)
+            if log.isEnabledFor(logging.DEBUG):
+                seconds = time.monotonic() - began
+                log.debug("%s %s: %s in %.3f s", request.service, masked(request.label), status, seconds)
             if isinstance(outcome, Reply) and not (callable(request.body) or request.sink):
                 self.throttle.answered(request.kind, began)
             return outcome, token, began
@@ -199,9 +208,12 @@ class Wire:
             return _NoReply(f"{request.service} did not answer {request.label} {how}", reached=True)
         if 300 < answer.status < 400 and request.service != "orchestration":
             raise OperationError(f"{request.service} redirected {request.label}, which is never followed")
-        is_page = "html" in answer.headers.get("Content-Type", "") and answer.content.lstrip()[:1] == b"<"
-        if answer.status == 200 and is_page and request.service != "object-store":
-            return _NoReply(f"{request.service} answered {request.label} with a web page", reached=True)
+        if not is_services_own(request.service, answer.status, answer.headers, answer.content):
+            what = "a web page" if answer.content.lstrip()[:1] == b"<" else "a reply"
+            message = f"{request.service} answered {request.label} with {what} that is not its own"
+            return _NoReply(
+                f"{message} ({answer.status}), as a proxy would", reached=True, status=answer.status
+            )
         return answer
 
     def _settings_for(self, url: str, host: str) -> Any:
@@ -230,6 +242,7 @@ class Wire:
 class _NoReply:
     message: str
     reached: bool  # whether the request may have arrived
+    status: int | None = None  # if something else replied
 
 
 def _retry_after(reply: Reply) -> float | None:

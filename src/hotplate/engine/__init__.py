@@ -1,12 +1,13 @@
 """Observe, plan, apply. Knows no resource type and no file format; see docs/architecture.md."""
 
-from .blueprint import Blueprint, exceeds, plan, validate
+from .blueprint import Blueprint, Wishes, exceeds, plan, secrets_in, validate
 from .executor import execute
 from .inputs import METADATA
 from .journal import Journal
-from .moving import mark, move
+from .moving import mark, move, plan_move
 from .power import plan_power, switch_power
 from .reading import drift, outputs
+from .renaming import Renaming, is_within
 from .world import Context, Tracked, World
 
 __all__ = [
@@ -14,16 +15,21 @@ __all__ = [
     "Blueprint",
     "Context",
     "Journal",
+    "Renaming",
     "Tracked",
+    "Wishes",
     "World",
     "drift",
     "exceeds",
     "execute",
+    "is_within",
     "mark",
     "move",
     "outputs",
     "plan",
+    "plan_move",
     "plan_power",
+    "secrets_in",
     "switch_power",
     "validate",
 ]

@@ -18,10 +18,21 @@ from .changes import describe, describe_removal
 from .conflicts import Conflicts
 from .decision import Decision
 from .explain import Chains, look_alikes
-from .planner import Planner
+from .planner import Planner, Premises
+from .renaming import is_within
 from .resolver import Resolver
 from .steps import Edge, Step, Steps, Task
 from .world import Context, Tracked, World
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """How the user wants a plan to differ from the usual."""
+
+    replace: Collection[str] = ()
+    targets: Collection[str] = ()
+    delete_first: Collection[str] = ()  # like `targets`: addresses, scopes or globs
+    spared: frozenset[str] = frozenset()  # addresses that are taken as they stand
 
 
 @dataclass
@@ -33,6 +44,8 @@ class Blueprint:
     steps: Steps
     partial: bool = False  # it was limited to some addresses
     changes: dict[Step, Change] = field(default_factory=dict)
+    left_out: set[str] = field(default_factory=set)  # addresses with a change that the limit excludes
+    renames: dict[str, str] = field(default_factory=dict)
 
     @property
     def world(self) -> World:
@@ -54,9 +67,10 @@ class Blueprint:
         return Plan(
             self.world.context.stack,
             changes,
-            tuple(self.planner.deferred),
+            tuple(address for address in self.planner.deferred if address not in self.left_out),
             tuple(dict.fromkeys(notices)),
             addresses,
+            self.renames,
         )
 
     def raise_errors(self) -> None:
@@ -92,74 +106,124 @@ class Blueprint:
         return outcomes
 
 
-def validate(graph: Graph) -> list[Problem]:
-    """Check all that can be checked without a cloud. Raises InputError, or gives the warnings."""
-
+def _offline(graph: Graph) -> Planner:
     async def no_target(key: str | None) -> None:
         raise AssertionError("validating connects to nothing")
 
     world = World(Context(no_target))
-    planner = Planner(world, graph, {}, {}, Resolver(world, offline=True)).run()
-    planner.outputs(graph.outputs)
-    _raise_errors(planner, of_items=True)
-    return [world.context.scrubber.problem(warning) for warning in dict.fromkeys(planner.warnings)]
+    return Planner(world, graph, Resolver(world, offline=True)).run()
 
 
-async def plan(
-    world: World, graph: Graph, *, replace: Collection[str] = (), targets: Collection[str] = ()
-) -> Blueprint:
-    """Reads, and never writes. Raises for faults of the graph as a whole; see `Blueprint.raise_errors`."""
-    done = {tracked.record.address for tracked in world.all_objects() if tracked.is_new}
-    forced = {address: "a replacement was asked for" for address in replace if address not in done}
-    links: dict[str, set[str]] = defaultdict(set)
-    released: set[str] = set()
-    while True:
-        planner = Planner(world, graph, forced, links, Resolver(world), released).run()
-        if new_links := planner.new_links():
-            for address, publishers in new_links.items():
-                links[address] |= publishers
-        elif planner.resolver.questions:
-            await world.ask(planner.resolver.questions)
-        else:
-            conflicts = Conflicts(planner)
-            letting_go = {tracked.record.address for tracked in conflicts.releases}
-            if conflicts.forced.keys() <= forced.keys() and letting_go <= released:
-                break
-            forced, released = conflicts.forced | forced, released | letting_go
+def validate(graph: Graph) -> list[Problem]:
+    """Check all that can be checked without a cloud. Raises InputError, or gives the warnings."""
+    planner = _offline(graph)
     _check_outputs(planner)
-    _check_addresses(planner, replace, targets)
+    _raise_errors(planner, of_items=True)
+    return [planner.world.context.scrubber.problem(warning) for warning in dict.fromkeys(planner.warnings)]
+
+
+def secrets_in(graph: Graph) -> tuple[bool, bool]:
+    """Whether it is given any secret, and whether applying it would generate one."""
+    planner = _offline(graph)
+    resources = (decision.wanted.resource for decision in planner.decisions if decision.wanted)
+    return planner.world.context.scrubber.has_secrets, any(item.makes_secret() for item in resources)
+
+
+async def plan(world: World, graph: Graph, wishes: Wishes | None = None) -> Blueprint:
+    """Reads, and never writes. Raises for faults of the graph as a whole; see `Blueprint.raise_errors`."""
+    wishes = wishes or Wishes()
+    planner, conflicts = await _settle(world, graph, wishes)
+    _check_outputs(planner)
+    _check_addresses(planner, wishes)
     _raise_errors(planner, of_items=False)
-    blueprint = Blueprint(planner, conflicts, Steps(planner, conflicts), partial=bool(targets))
-    if targets:
-        blueprint.steps.keep_only([step for step in blueprint.steps.order if _is_target(step, targets)])
+    blueprint = Blueprint(planner, conflicts, Steps(planner, conflicts))
+    _limit(blueprint, wishes)
     await gather(*(check() for check in _preflights(blueprint)))
     _describe(blueprint)
-    for old, new in look_alikes(planner, conflicts.leaving):
-        hint = f"to keep the object, first run: hotplate move {shlex.join((world.context.stack, old, new))}"
-        world.notice(f"{new} looks like {old} under a new name; {hint}")
+    _remark(blueprint, wishes)
     return blueprint
 
 
+async def _settle(world: World, graph: Graph, wishes: Wishes) -> tuple[Planner, Conflicts]:
+    """Passes, until one finds out nothing new."""
+    done = {tracked.record.address for tracked in world.all_objects() if tracked.is_new}
+    forced = {address: "a replacement was asked for" for address in wishes.replace if address not in done}
+    premises = Premises(forced, spared=wishes.spared)
+    while True:
+        planner = Planner(world, graph, Resolver(world), premises).run()
+        if found := planner.new_links():
+            more = {
+                address: givers | premises.named_by.get(address, set()) for address, givers in found.items()
+            }
+            premises = replace(premises, named_by={**premises.named_by, **more})
+        elif planner.resolver.questions:
+            await world.ask(planner.resolver.questions)
+        else:
+            conflicts = Conflicts(planner, lambda address: _matches_any(address, wishes.delete_first))
+            ceded = conflicts.handovers.ceded if conflicts.handovers else {}
+            if ceded.keys() - premises.ceded.keys():  # the other conclusions rest on resets that are off
+                premises = replace(premises, ceded={**ceded, **premises.ceded})
+                continue
+            letting_go = {tracked.record.address for tracked in conflicts.releases}
+            if conflicts.forced.keys() <= premises.forced.keys() and letting_go <= premises.released:
+                return planner, conflicts
+            forced = {**conflicts.forced, **premises.forced}
+            premises = replace(premises, forced=forced, released=premises.released | letting_go)
+
+
+def _limit(blueprint: Blueprint, wishes: Wishes) -> None:
+    blueprint.partial, blueprint.left_out = bool(wishes.targets or wishes.spared), set(wishes.spared)
+    if not wishes.targets:
+        return
+    planner, steps = blueprint.planner, blueprint.steps
+    steps.keep_only([step for step in steps.order if _is_target(step, wishes.targets)])
+    pending = {*planner.deferred, *(decision.address for decision in planner.changing)}
+    pending |= {tracked.record.address for tracked in blueprint.conflicts.leaving if tracked.exists}
+    blueprint.left_out |= pending - {step.address for step in steps.order if step.task is not Task.DRAINED}
+    if waiting := sorted(blueprint.left_out):
+        listed = ", ".join(waiting[:8]) + " and more" * (len(waiting) > 8)
+        blueprint.world.notice(f"changes to {listed} are left waiting for an apply without --target")
+
+
+def _remark(blueprint: Blueprint, wishes: Wishes) -> None:
+    planner, world = blueprint.planner, blueprint.world
+    for decision in planner.decisions:
+        if decision.node.ownership is Ownership.OWNED and decision.address not in blueprint.left_out:
+            for remark in planner.decider.remarks(decision):
+                world.notice(f"{decision.address}: {remark}")
+    blueprint.renames = dict(look_alikes(planner, blueprint.conflicts.leaving))
+    for old, new in blueprint.renames.items():
+        hint = f"to keep the object, first run: hotplate move {shlex.join((world.context.stack, old, new))}"
+        world.notice(f"{new} looks like {old} under a new name; {hint}")
+    replaced = [item.address for item in planner.decisions if item.old or (item.keep and item.keep.is_new)]
+    for pattern in wishes.delete_first:
+        if not any(_matches(address, pattern) for address in replaced):
+            world.notice(f"--delete-first has no effect on '{pattern}', which is not being replaced")
+
+
 def _check_outputs(planner: Planner) -> None:
-    """For wrong attribute names and the like. Nothing is fetched, and nothing counts as consumed."""
+    """As in Heat, a faulty one stops nothing. Nothing is fetched, and nothing counts as consumed."""
     resolver = planner.resolver
-    consumed, resolver.consumed = resolver.consumed, {}
-    resolver.offline = True
-    planner.outputs(planner.graph.outputs)
-    resolver.offline, resolver.consumed = False, consumed
+    consumed, was_offline, resolver.consumed, resolver.offline = resolver.consumed, resolver.offline, {}, True
+    for value in planner.outputs(planner.graph.outputs).values():
+        planner.warnings += value.problems if isinstance(value, HotplateError) else ()
+    resolver.offline, resolver.consumed = was_offline, consumed
 
 
 def _matches(address: str, pattern: str) -> bool:
-    return address == pattern or address.startswith(pattern + SEPARATOR) or fnmatchcase(address, pattern)
+    return is_within(address, pattern) or fnmatchcase(address, pattern)
+
+
+def _matches_any(address: str, patterns: Collection[str]) -> bool:
+    return any(_matches(address, pattern) for pattern in patterns)
 
 
 def _is_target(step: Step, targets: Collection[str]) -> bool:
-    return step.task in (Task.CONVERGE, Task.REMOVE) and any(
-        _matches(step.address, target) for target in targets
-    )
+    return step.task in (Task.CONVERGE, Task.REMOVE) and _matches_any(step.address, targets)
 
 
-def _check_addresses(planner: Planner, replace: Collection[str], targets: Collection[str]) -> None:
+def _check_addresses(planner: Planner, wishes: Wishes) -> None:
+    replace, targets = wishes.replace, [*wishes.targets, *wishes.delete_first]
     if planner.errors or not (replace or targets):
         return
     nodes = [decision.address for decision in planner.decisions]
@@ -219,7 +283,12 @@ async def _preflight_removal(tracked: Tracked) -> None:
             raise Refused(
                 "it is broken, so the snapshot that its deletion_policy asks for cannot be taken", hint=hint
             )
-        await tracked.resource.preflight_delete(tracked.live)
+        try:
+            await tracked.resource.preflight_delete(tracked.live)
+        except HotplateError:
+            await tracked.resource.refresh(tracked.live)  # it may have gone since it was read
+            if tracked.exists:
+                raise
 
 
 def _preflights(blueprint: Blueprint) -> Iterator[Callable[[], Awaitable[None]]]:
@@ -266,7 +335,12 @@ def _describe(blueprint: Blueprint) -> None:
             if tracked.exists or is_news:
                 early = tracked in blueprint.conflicts.early
                 policy = tracked.policy
-                blueprint.changes[step] = describe_removal(tracked, policy, scrubber, early=early)
+                heirs = (
+                    blueprint.conflicts.heirs(tracked) if blueprint.conflicts.is_handed_over(tracked) else ()
+                )
+                blueprint.changes[step] = describe_removal(
+                    tracked, policy, scrubber, early=early, heirs=heirs
+                )
 
 
 GRAVITY = {

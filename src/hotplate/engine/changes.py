@@ -1,12 +1,13 @@
 """Decisions, as users see them: with names where they wrote names, and no secret."""
 
+from collections.abc import Collection
 from typing import Any
 
 from ..model.fields import Effect
 from ..model.live import Diff
 from ..model.plan import Action, Change, FieldChange, Order
 from ..model.records import Phase, Policy
-from ..model.scrub import Scrubber
+from ..model.scrub import MASK, Scrubber
 from ..model.values import conceal_paths, map_leaves
 from .decision import ACTIONS, Decision
 from .inputs import METADATA
@@ -47,6 +48,14 @@ def _refers(kind: Any, name: str) -> bool:
     return bool(field and field.is_referring)
 
 
+def shown_id(tracked: Tracked, scrubber: Scrubber) -> str | None:
+    """Where the name is the id, it may be a secret."""
+    record, object_id = tracked.record, tracked.live.id
+    if any(record.inputs.get(path[0]) == object_id for path in record.secret_paths):
+        return MASK
+    return scrubber.text(object_id) or None
+
+
 def describe(decision: Decision, scrubber: Scrubber) -> Change:
     assert decision.action and decision.wanted
     node, tracked = decision.node, decision.keep or decision.old
@@ -72,18 +81,22 @@ def describe(decision: Decision, scrubber: Scrubber) -> Change:
         node.type.type_name,
         decision.action,
         tuple(showing.field(diff, _refers(node.type, diff.name)) for diff in diffs),
-        id=tracked.live.id if tracked else None,
-        erases_data=decision.erases_data,
+        id=shown_id(tracked, scrubber) if tracked else None,
+        loses=(loses := decision.loses) and scrubber.text(loses),
         conditional=decision.conditional,
         order=decision.order,
         reason=reason and scrubber.text(reason),
     )
 
 
-def describe_removal(tracked: Tracked, policy: Policy, scrubber: Scrubber, *, early: bool = False) -> Change:
+def describe_removal(
+    tracked: Tracked, policy: Policy, scrubber: Scrubber, *, early: bool = False, heirs: Collection[str] = ()
+) -> Change:
     record = tracked.record
     reason = None
-    if not tracked.exists:
+    if heirs:
+        reason = f"only its record goes, since {', '.join(sorted(heirs))} now declares the link"
+    elif not tracked.exists:
         reason = "it is gone already, but for its record"
     elif not record.current:
         reason = (
@@ -101,8 +114,8 @@ def describe_removal(tracked: Tracked, policy: Policy, scrubber: Scrubber, *, ea
         record.type,
         Action.RETAIN if policy is Policy.RETAIN else Action.DELETE,
         tuple(showing.field(Diff(name, value, None), _refers(kind, name)) for name, value in before),
-        id=record.id or None,
-        erases_data=tracked.is_erased_by_leaving,
+        id=shown_id(tracked, scrubber),
+        loses=(loses := tracked.loss()) and scrubber.text(loses),
         order=Order.DELETE_FIRST if early else None,
         reason=reason,
     )

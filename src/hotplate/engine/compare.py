@@ -1,6 +1,7 @@
 """Field by field: what is wanted, against what was recorded and what is there."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,11 +13,16 @@ from ..model.values import NotKnownYet, Unknown, has_unknown, leaves
 
 
 def compare(
-    wanted: AnyResource, live: Live, record: Record | None, only: Collection[str] = ()
+    wanted: AnyResource,
+    live: Live,
+    record: Record | None,
+    only: Collection[str] = (),
+    *,
+    left_alone: Collection[str] = (),
 ) -> dict[str, Diff]:
     """Without a record the object is known by name, and `only` the declared fields count."""
     diffs = {}
-    names = wanted.raw.keys() | record.inputs.keys() if record else only
+    names = (wanted.raw.keys() | record.inputs.keys()).difference(left_alone) if record else only
     for name, field in wanted.fields.items():
         if name in names and field.effect is not Effect.NONE and (diff := _diff(wanted, field, live, record)):
             try:
@@ -25,7 +31,22 @@ def compare(
                 effect = diff.effect
             if effect is not Effect.NONE:
                 diffs[name] = replace(diff, effect=effect)
+    with suppress(NotKnownYet):
+        diffs.update((diff.name, diff) for diff in wanted.strays(live) if diff.name not in left_alone)
     return diffs
+
+
+def not_undone(wanted: AnyResource, record: Record) -> list[str]:
+    """The fields that were dropped from the template, and that nothing short of a new object would undo."""
+    return [
+        name
+        for name, value in record.inputs.items()
+        if name not in wanted.raw
+        and value not in (None, "", [], {})
+        and (field := wanted.fields.get(name))
+        and field.effect is not Effect.NONE
+        and _reset(field) is UNSET
+    ]
 
 
 def _diff(wanted: AnyResource, field: Field, live: Live, record: Record | None) -> Diff | None:

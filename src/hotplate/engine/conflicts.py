@@ -5,6 +5,7 @@ deleted first if it cannot. That spreads to whatever uses it.
 """
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ..model.errors import InputError, Problem, Refused
@@ -14,6 +15,7 @@ from ..model.plan import Action, Order
 from ..model.records import Phase, Policy
 from ..model.values import UNKNOWN, NotKnownYet, leaves
 from .decision import Decision, as_far_as_known
+from .handovers import Handovers
 from .planner import Planner
 from .world import Tracked
 
@@ -25,14 +27,17 @@ class Release:
 
 
 class Conflicts:
-    def __init__(self, planner: Planner) -> None:
-        self._planner = planner
+    def __init__(self, planner: Planner, goes_first: Callable[[str], bool] = lambda address: False) -> None:
+        """`goes_first` tells the addresses for which the user has asked to delete before creating."""
+        self._planner, self._goes_first = planner, goes_first
         self.leaving = _leaving(planner)
         self.early: dict[Tracked, set[str]] = {}  # deleted before the creates at these addresses
         self.releases: dict[Tracked, Release] = defaultdict(Release)
         self.blockers: dict[Tracked, set[Tracked]] = defaultdict(set)  # must be deleted or let go before it
         # A taker, and an address that gives something up as it is updated.
-        self.yields: list[tuple[str, str]] = []
+        self.yields: dict[tuple[str, Tracked], set[Claim]] = defaultdict(set)
+        # An address that is put right again, and those that it goes after.
+        self.resumes: dict[str, set[str]] = defaultdict(set)
         self.goes_after: dict[Tracked, Tracked] = {}
         self.postponed: set[str] = set()  # their order hangs on a value that is not known yet
         self.forced: dict[str, str] = {}  # must be replaced too, so the plan has to be made again
@@ -40,19 +45,32 @@ class Conflicts:
         self._by_id: dict[str, Tracked] = {}
         self._holders: dict[Claim, list[Tracked]] = defaultdict(list)
         changing = [decision for decision in planner.changing if decision.wanted]
+        self.handovers: Handovers | None = None
         if not changing and not self.leaving:
             return
+        self.handovers = Handovers(planner, self.leaving)
         self._index()
         self._refuse_double_claims()
         for decision in changing:
             self._make_room(decision)
+            self._clear_the_way(decision)
+        self._break_swaps()
         self._free_the_held(changing)
+        self._withdraw_the_picked(changing)
         self._spread()
         if self._follow_the_broken():
             self._spread()
         self._refuse_hidden_losses()
+        self._warn_the_heirs()
         for decision in changing:
             self._name_order(decision)
+
+    def heirs(self, tracked: Tracked) -> set[str]:
+        return self.handovers.heirs.get(tracked, set()) if self.handovers else set()
+
+    def is_handed_over(self, tracked: Tracked) -> bool:
+        """Whether it is a link that stays in the cloud, as another resource's."""
+        return bool(self.handovers and tracked in self.handovers.whole) and tracked not in self.early
 
     def _index(self) -> None:
         for tracked in self._planner.world.all_objects():
@@ -103,10 +121,17 @@ class Conflicts:
                 return
             # One that never worked only takes up quota.
             failed = old.record.phase is not Phase.READY and old.condition is Condition.BROKEN
-            if not decision.conditional and (failed or self._is_held_in_place(old)):
+            is_asked_for = self._goes_first(decision.address)
+            if not decision.conditional and (failed or is_asked_for or self._is_held_in_place(old)):
                 self._delete_first(old, {decision.address})
+        for other in self._planner.world.objects.get(decision.address, ()):
+            never_worked = other.exists and not other.record.current and not other.was_usable
+            if never_worked and other in self.leaving:  # or each retry would add one
+                self._delete_first(other, {decision.address})
         for claim in claims:
             for holder in self._holders.get(claim, ()):
+                if decision.address in self.heirs(holder):
+                    continue
                 if holder is decision.keep or holder in self.early:
                     if holder in self.early:
                         self.early[holder].add(decision.address)
@@ -114,20 +139,75 @@ class Conflicts:
                     self._release(holder, claim, {decision.address})
                 elif self._surely_leaves(holder):
                     self._delete_first(holder, {decision.address})
+                elif self._has_by_chance(holder, claim):
+                    self._release(holder, claim, {decision.address})
+                    self.resumes[holder.record.address].add(decision.address)
                 else:
-                    self.yields.append((decision.address, holder.record.address))
+                    self.yields[decision.address, holder].add(claim)
+
+    def _has_by_chance(self, holder: Tracked, claim: Claim) -> bool:
+        """Whether it stays and would keep something, such as an address, that it does not ask for."""
+        other = self._decision_for(holder)
+        if not (other and other.wanted and other.keep) or other.spared:
+            return False
+        asks = [each for each in as_far_as_known(other.wanted.resource.claims) if each[0] == claim[0]]
+        return not asks and holder.resource.can_set_aside(holder.live, claim)
+
+    def _clear_the_way(self, decision: Decision) -> None:
+        """An update that ends something, such as a router's gateway, comes after those that use it."""
+        assert decision.wanted
+        if not (decision.keep and decision.diffs):
+            return
+        for word, comes_back in decision.wanted.resource.gives_up(decision.keep.live, decision.diffs).items():
+            for user in self.users.get(word, ()):
+                other = self._decision_for(user)
+                if comes_back or not other or other.action or self.heirs(user):
+                    self._evict(user, word, {decision.address}, f"{decision.address} cannot change under it")
+                else:
+                    message = f"this change takes away what {other.address} needs, which is to stay as it is"
+                    hint = f"change or remove {other.address} in the same apply"
+                    problem = Problem(message, decision.node.locate(()), decision.address, hint)
+                    decision.errors.append(Refused(problem))
+
+    def _break_swaps(self) -> None:
+        """Where updates wait for each other's values in a ring, the holders first set them aside."""
+        waits_for = defaultdict(set)
+        for taker, holder in self.yields:
+            waits_for[taker].add(holder.record.address)
+        for (taker, holder), claims in list(self.yields.items()):
+            reached, pending = set[str](), [holder.record.address]
+            while pending and taker not in reached:
+                pending += (new := waits_for[pending.pop()] - reached)
+                reached |= new
+            if taker in reached and all(holder.resource.can_set_aside(holder.live, c) for c in claims):
+                del self.yields[taker, holder]
+                waits_for[taker].discard(holder.record.address)
+                for claim in claims:
+                    self._release(holder, claim, {taker})
+
+    def _warn_the_heirs(self) -> None:
+        """A link that has to be undone after all is made again by its heir, which saw it in place."""
+        for tracked in [*self.early, *self.releases]:
+            takers = self.early[tracked] if tracked in self.early else self.releases[tracked].takers
+            for heir in self.heirs(tracked):
+                if isinstance(item := self._planner.items[heir], Decision) and item.keep:
+                    item.disturb(_disconnected(takers))
+                self.resumes[heir] |= takers
+                takers.add(heir)
 
     def _is_held_in_place(self, old: Tracked) -> bool:
         """Whether something uses it without naming it, as a port does a subnet, and so will never move on."""
-        if not old.resource.busy_while_used or old.holds_data or old.policy is Policy.RETAIN:
+        if not old.resource.busy_while_used or old.loss() or old.policy is not Policy.DELETE:
             return False
         users = (user for word in old.resource.known_as(old.live) for user in self.users.get(word, ()))
-        return any(not self._moves_on(user) for user in users if user is not old)
+        return any(not self._moves_on(user, old) for user in users if user is not old)
 
-    def _moves_on(self, user: Tracked) -> bool:
+    def _moves_on(self, user: Tracked, old: Tracked) -> bool:
         decision = self._decision_for(user)
-        if decision is None:
+        if decision is None or self.heirs(user):
             return True
+        if decision.old is user and decision.diffs and not old.resource.is_picked:
+            return True  # as a pool does, which names only the listener of its balancer
         used = set(user.resource.uses(user.live))
         return any(leaf in used for diff in decision.diffs.values() for leaf in leaves(diff.before))
 
@@ -139,7 +219,8 @@ class Conflicts:
                 created[decision.node.type.type_name].add(decision.address)
         for tracked in self.leaving:
             address = tracked.record.address
-            takers = {address} if address in self._planner.items else created[tracked.record.type]
+            renamed = set() if tracked.resource.is_picked else created[tracked.record.type]
+            takers = {address} if address in self._planner.items else renamed
             if (
                 takers
                 and tracked.exists
@@ -147,6 +228,24 @@ class Conflicts:
                 and self._is_held_in_place(tracked)
             ):
                 self._delete_first(tracked, set(takers))
+
+    def _withdraw_the_picked(self, changing: list[Decision]) -> None:
+        """A subnet that leaves goes first if a port would otherwise stay on it, or be given it."""
+        going = [t for t in self.leaving if t.resource.is_picked and t.exists and t.policy is Policy.DELETE]
+        pickers, givers = defaultdict(set), defaultdict(set)
+        for decision in changing if going else ():
+            assert decision.wanted
+            if not decision.keep or decision.is_rewired:
+                for key in as_far_as_known(decision.wanted.resource.picks):
+                    pickers[key].add(decision.address)
+            if decision.action is Action.CREATE and decision.node.type.is_picked:
+                for key in as_far_as_known(decision.wanted.resource.provides):
+                    givers[key].add(decision.address)
+        for tracked in filter(self._surely_leaves, going):
+            keys = list(tracked.resource.provides())
+            takers = {address for key in keys for address in pickers[key]}
+            if takers or self._is_held_in_place(tracked):
+                self._delete_first(tracked, takers | {address for key in keys for address in givers[key]})
 
     def _follow_the_broken(self) -> bool:
         """Says whether that made any more early."""
@@ -199,7 +298,7 @@ class Conflicts:
             decision.uncertain = True
             decision.action = decision.action or Action.UPDATE
             if not decision.diffs:
-                decision.reason = f"it is disconnected while {', '.join(sorted(takers))} is replaced"
+                decision.reason = _disconnected(takers)
 
     def _delete_first(self, tracked: Tracked, takers: set[str]) -> None:
         if tracked.policy is Policy.RETAIN:
@@ -220,17 +319,21 @@ class Conflicts:
                     if user is tracked:
                         continue
                     self.blockers[tracked].add(user)
-                    if user in self.early:
-                        continue
-                    if user.resource.can_release(user.live, use_of(word)):
-                        self._release(user, use_of(word), takers)
-                    elif self._surely_leaves(user):
-                        self._delete_first(user, takers)
-                        self.postponed.discard(user.record.address)
+                    why = f"it uses {tracked.record.address}, which must be deleted first"
+                    if user not in self.early and self._evict(user, word, takers, why):
                         pending.append(user)
-                    else:
-                        why = f"it uses {tracked.record.address}, which must be deleted first"
-                        self.forced[user.record.address] = why
+
+    def _evict(self, user: Tracked, word: str, takers: set[str], why: str) -> bool:
+        """Have it stop using something before the takers' steps. Says whether it is deleted for that."""
+        if user not in self.early and user.resource.can_release(user.live, use_of(word)):
+            self._release(user, use_of(word), takers)
+        elif self._surely_leaves(user):
+            self._delete_first(user, takers)
+            self.postponed.discard(user.record.address)
+            return True
+        else:
+            self.forced[user.record.address] = why
+        return False
 
     def _name_order(self, decision: Decision) -> None:
         if old := decision.old:
@@ -244,6 +347,7 @@ def _leaving(planner: Planner) -> dict[Tracked, None]:
     """Every object that no decision keeps, outside the scopes that cannot say yet. An ordered set."""
     undecided = {address for address, item in planner.items.items() if item.errors} | set(planner.deferred)
     prefixes = tuple(address + SEPARATOR for address in undecided)
+    undecided |= planner.premises.spared
     kept = {decision.keep for decision in planner.decisions}
     return dict.fromkeys(
         tracked
@@ -252,6 +356,10 @@ def _leaving(planner: Planner) -> dict[Tracked, None]:
         and tracked.record.address not in undecided
         and not tracked.record.address.startswith(prefixes)
     )
+
+
+def _disconnected(takers: set[str]) -> str:
+    return f"it is disconnected while {', '.join(sorted(takers)) or 'what it is on'} is replaced"
 
 
 def _is_vague(claim: Claim) -> bool:

@@ -1,6 +1,7 @@
 """The decision for one node. Planning and applying both use it, so a plan cannot differ from its apply."""
 
-from collections.abc import Iterable, Mapping
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ..model.errors import HotplateError, InputError, Refused, same_kind
@@ -10,15 +11,20 @@ from ..model.live import Condition, Diff, Live
 from ..model.plan import Action, Order
 from ..model.records import Phase, Policy, Record
 from ..model.values import NotKnownYet, Unknown, has_unknown, leaves
-from .compare import compare, is_certain
+from .compare import compare, is_certain, not_undone
 from .decision import ACTIONS, Decision, Wanted
 from .inputs import Inputs
 from .resolver import Key, Resolver
 from .world import Tracked
 
+MARKER = "marker"  # among a decision's settings
+
 
 class Decider:
-    def __init__(self, resolver: Resolver, forced: Mapping[str, str]) -> None:
+    def __init__(
+        self, resolver: Resolver, forced: Mapping[str, str], ceded: Mapping[str, frozenset[str]]
+    ) -> None:
+        self._ceded = ceded  # address -> dropped fields whose link another resource declares
         self.inputs = Inputs(resolver)
         self._resolver = resolver
         self._world = resolver.world
@@ -85,10 +91,13 @@ class Decider:
         if health.condition in (Condition.BROKEN, Condition.VANISHING):
             decision.action, decision.reason = Action.REPLACE, health.reason or "it is broken"
             return
-        decision.diffs = compare(wanted.resource, tracked.live, record)
+        left_alone = wanted.left_alone | self._ceded.get(node.address, frozenset())
+        decision.diffs = compare(wanted.resource, tracked.live, record, left_alone=left_alone)
         if lapsed := _lapsed_pins(decision.diffs.values(), record):
             decision.wanted = wanted = self.inputs.bind(node, checked, record, decision.requires, lapsed)
-            decision.diffs = compare(wanted.resource, tracked.live, record)
+            decision.diffs = compare(wanted.resource, tracked.live, record, left_alone=left_alone)
+        wanted.left_alone = left_alone
+        decision.settings.update(wrong_marker(tracked))
         if record.policy is not decision.policy:
             decision.settings["deletion_policy"] = Diff(
                 "deletion_policy", record.policy.value, decision.policy.value
@@ -105,6 +114,19 @@ class Decider:
         if why := self._forced.get(node.address) or (not tracked.is_new and _forced_by_type(wanted)):
             decision.action, decision.reason, decision.conditional = Action.REPLACE, why, False
 
+    def remarks(self, decision: Decision) -> Iterator[str]:
+        """Where an object that stays is not as a new one would be."""
+        if not (decision.keep and decision.wanted) or decision.keep.record.external:
+            return
+        if outage := decision.keep.resource.outage(decision.keep.live):
+            yield outage
+        dropped = not_undone(decision.wanted.resource, decision.keep.record)
+        if names := [name for name in dropped if name not in decision.diffs]:
+            yield (
+                f"it keeps its {', '.join(names)}, though no longer declared; "
+                f"--replace {shlex.quote(decision.address)} would make it anew without"
+            )
+
     def _decide_new(self, decision: Decision, checked: Wanted) -> None:
         node = decision.node
         decision.wanted = self.inputs.bind(node, checked, None, decision.requires)
@@ -115,7 +137,7 @@ class Decider:
         decision.action = Action.CREATE
         gone = self._world.current(node.address)
         if gone and gone.record.phase is Phase.READY and not gone.record.external:
-            decision.reason = "it was deleted outside Hotplate"
+            decision.reason, decision.gone = "it was deleted outside Hotplate", gone
 
     def _decide_external(self, decision: Decision, checked: Wanted) -> None:
         node, object_id = decision.node, str(decision.node.external_id)
@@ -210,6 +232,14 @@ def find_key(node: Node, partial: bool) -> Key:
     return ("find", node.address, partial)
 
 
+def wrong_marker(tracked: Tracked) -> dict[str, Diff]:
+    """A restore or a copy can put another object's marker on ours, and `--recover` would go by it."""
+    own, resource = tracked.live.marker, tracked.resource
+    found = None if resource.marker_is_permanent else resource.marker_of(tracked.live.found)
+    is_wrong = own and found and (found.stack, found.token) != (own.stack, own.token)
+    return {MARKER: Diff(MARKER, str(found), str(own))} if is_wrong else {}
+
+
 def _lapsed_pins(diffs: Iterable[Diff], record: Record) -> set[str]:
     """Pinned ids that the object no longer has. Before one is sent again, its name may have a new owner."""
     mild = [diff for diff in diffs if diff.effect < Effect.REBUILD] if record.pins else []
@@ -236,10 +266,8 @@ def _name_action(decision: Decision) -> None:
         decision.stale = None
     elif diffs:
         fields = decision.node.type.fields
-        decision.stale = {
-            "show",
-            *(name for diff in diffs for name in (diff.name, *fields[diff.name].affects)),
-        }
+        affected = (name for diff in diffs if diff.name in fields for name in fields[diff.name].affects)
+        decision.stale = {"show", *decision.diffs, *affected}
 
 
 def _causes(decision: Decision) -> str:

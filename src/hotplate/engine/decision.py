@@ -1,6 +1,6 @@
 """What the planner concludes about each item of the graph."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -13,7 +13,7 @@ from ..model.plan import Action, Order
 from ..model.records import Policy
 from ..model.resource import AnyResource
 from ..model.scrub import Scrubber
-from ..model.values import Json, NotKnownYet
+from ..model.values import Json, NotKnownYet, Unknown
 from .world import Tracked
 
 T = TypeVar("T")
@@ -36,6 +36,8 @@ class Wanted:
     metadata: Json
     pins: dict[str, str] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)  # id -> the name that was written, for showing
+    # Fields that are not compared: the object came with them, or another resource now declares their link.
+    left_alone: frozenset[str] = frozenset()
 
 
 @dataclass(eq=False)
@@ -45,6 +47,7 @@ class Decision:
     wanted: Wanted | None = None
     keep: Tracked | None = None  # the object that carries on
     old: Tracked | None = None  # the object that is replaced, or for an absent node deleted
+    gone: Tracked | None = None  # the record of one that was deleted from outside
     checked: Live | None = None  # the object to be made, as `preflight` left it
     action: Action | None = None
     diffs: dict[str, Diff] = field(default_factory=dict)
@@ -54,6 +57,8 @@ class Decision:
     order: Order | None = None
     unfinished: bool = False
     uncertain: bool = False  # it read something that only the apply can tell, so it is decided again then
+    reread: bool = False  # another step may undo it, so its object is read again before that
+    spared: bool = False  # this run takes it as it stands, whatever the template says
     subject: Live | None = None  # of a named node: the last handle that its type worked on
     skip_reason: str | None = None
     errors: list[HotplateError] = field(default_factory=list)
@@ -65,15 +70,34 @@ class Decision:
     def address(self) -> str:
         return self.node.address
 
+    @property
+    def reference(self) -> Hashable:
+        """Its id, or what stands for that in a plan."""
+        return self.keep.live.id if self.keep else Unknown(self.address)
+
+    @property
+    def is_rewired(self) -> bool:
+        """Whether it stays, and a field changes that refers to other objects."""
+        fields = self.node.type.fields
+        return bool(self.keep) and any(name in fields and fields[name].is_referring for name in self.diffs)
+
     def findings(self, scrubber: Scrubber) -> Json | None:
         found: Json | None = scrubber.value(self.subject.findings) if self.subject else None
         return found
 
     @property
-    def erases_data(self) -> bool:
-        if self.action is Action.REBUILD:
-            return True
-        return bool(self.old and self.old.is_erased_by_leaving)
+    def loses(self) -> str | None:
+        successor = self.wanted.resource if self.wanted and self.action is not Action.DELETE else None
+        if self.keep and successor:
+            return successor.loss_by_update(self.keep.live, self.diffs)
+        leaving = self.old or self.gone
+        return leaving.loss(successor) if leaving else None
+
+    def disturb(self, reason: str) -> None:
+        """Something that it leans on is redone, so it may have to be put back afterwards."""
+        self.uncertain = self.reread = True
+        if not self.action:
+            self.action, self.reason = Action.UPDATE, reason
 
 
 @dataclass(eq=False)

@@ -2,16 +2,21 @@
 
 import asyncio
 import logging
+import re
+import shlex
 import time
+from contextlib import suppress
 from dataclasses import replace
 
-from ..model.errors import NOWHERE, HotplateError, OperationError, Problem, merged
+from ..model.errors import NOWHERE, HotplateError, Problem, explained, merged
 from ..model.expressions import Ref
 from ..model.graph import Item, Node, Ownership, Scope
+from ..model.live import Condition
 from ..model.plan import Action, Change, Outcome, Report, Status, Timing
-from ..model.records import Event, Phase, Record
+from ..model.records import Event, Phase, Policy, Record
+from ..model.values import has_unknown
 from .blueprint import Blueprint, exceeds, preflight
-from .changes import describe
+from .changes import describe, shown_id
 from .decision import Decision, Expanded
 from .schedule import Ending, Schedule
 from .steps import Step, Task
@@ -20,6 +25,7 @@ from .world import Tracked
 from .writes import Exceeded, Writes
 
 log = logging.getLogger("hotplate.engine")
+_NO_ROOM = re.compile("no valid host|quota|exceed|enough|no more|exhausted", re.IGNORECASE)
 
 
 async def execute(blueprint: Blueprint) -> Report:
@@ -94,9 +100,12 @@ class _Execution:
 
     def _on_done(self, task: "asyncio.Task[Ending]") -> None:
         step = self._running.pop(task)
-        if not task.cancelled():
-            self._complete(step, task.result())
         self._wake.set()
+        try:
+            if not task.cancelled():
+                self._complete(step, task.result())
+        except BaseException as error:  # from handling a failure. The step never ends, so the run stops.
+            self._problems += [self._scrubber.problem(problem) for problem in explained(error).problems]
 
     def _complete(self, step: Step, ending: Ending) -> None:
         outcome = self._outcomes.get(step.address)
@@ -130,8 +139,7 @@ class _Execution:
     def _fail(self, step: Step, error: Exception, seconds: float) -> None:
         if not isinstance(error, HotplateError):
             log.debug("%s failed", step.address, exc_info=error)
-            hint = "this is a fault in Hotplate; --debug shows where"
-            error = OperationError(f"unexpected {type(error).__name__}: {error}", hint=hint)
+            error = explained(error)
         item = self._planner.items.get(step.address)
         definition = (item.node if isinstance(item, Decision) else item.scope) if item else None
         place = definition.locate(()) if definition else NOWHERE
@@ -167,6 +175,10 @@ class _Execution:
             )
             await self._world.journal.flush()
             await self._writes.release(step.tracked, self._blueprint.conflicts.releases[step.tracked].claims)
+        elif step.task is Task.SWITCH:
+            assert isinstance(item, Decision) and item.keep
+            await self._world.journal.flush()
+            await self._writes.switch_over(item.keep)
         elif isinstance(item, Decision):
             await self._converge(step, item)
         elif step.task is Task.ENTER and item:
@@ -188,10 +200,23 @@ class _Execution:
                 Event(step.address, "replace", "progress", f"removing the old one, {tracked.live.id}")
             )
             await self._world.journal.flush()
-        await self._writes.remove(tracked, tracked.policy)
+        if isinstance(item, Decision) and item.old is tracked and tracked in self._blueprint.conflicts.early:
+            await self._rehearse(item)
+        if self._blueprint.conflicts.is_handed_over(tracked):
+            self._world.forget(tracked)
+        else:
+            await self._writes.remove(tracked, tracked.policy)
         if change:
             self._changes.append(change)
             self._emit(change, "done")
+
+    async def _rehearse(self, decision: Decision) -> None:
+        assert decision.wanted and decision.old
+        if decision.old.exists and type(decision.old.resource) is decision.node.type:
+            known = {
+                name: value for name, value in decision.wanted.resource.raw.items() if not has_unknown(value)
+            }
+            await decision.node.type(known).rehearse(decision.old.live)
 
     def _is_redefined(self, item: Decision | Expanded) -> bool:
         return item.address in self._definitions
@@ -243,6 +268,8 @@ class _Execution:
         if planned.keep and planned.disturbed:
             self._writes.thaw(planned.keep, planned.disturbed)
             planned.keep.outdated = True
+        if planned.keep and planned.reread:
+            await planned.keep.resource.refresh(planned.keep.live)
         decision = await self._decide_again(step, planned)
         if not decision.action:
             self._planner.items[address] = decision
@@ -257,13 +284,17 @@ class _Execution:
         if planned.node.pause:
             await asyncio.sleep(planned.node.pause)
         await self._begin(change)
+        if planned.keep and not planned.keep.exists and planned.node.ownership is Ownership.OWNED:
+            await self._writes.remove(planned.keep, Policy.DELETE)
         self._attempted[step] = decision
         tracked = await self._write(decision)
         done = replace(decision, keep=tracked, conditional=False, stale=set())
         if tracked and done.wanted:
             done.wanted = replace(done.wanted, resource=tracked.resource)
         self._planner.items[address] = done
-        change = replace(change, id=tracked.live.id if tracked else change.id)
+        if tracked:
+            self._world.peers.wanted[tracked.live.id] = tracked.resource
+            change = replace(change, id=shown_id(tracked, self._scrubber))
         findings, seconds = decision.findings(self._scrubber), time.monotonic() - began
         if findings == {}:
             self._outcomes[address] = Outcome(Status.UNCHANGED, seconds=seconds, findings=findings)
@@ -322,16 +353,39 @@ class _Execution:
             return decision.keep
         try:
             return await self._writes.create(decision, requires)
-        except HotplateError:
-            old = decision.old
-            others = [other for other in self._world.objects.get(decision.address, ()) if other.exists]
-            if old and old in self._blueprint.conflicts.releases and others == [old]:
-                await self._writes.take_back(old)
+        except HotplateError as error:
+            if error is not self._world.journal.failure:
+                await self._fall_back(decision, error)
             raise
+
+    async def _fall_back(self, decision: Decision, error: HotplateError) -> None:
+        """The new object failed. It goes, and those that made way for it get back what they gave up."""
+        conflicts, address, old = self._blueprint.conflicts, decision.address, decision.old
+        givers = [
+            tracked
+            for tracked, release in conflicts.releases.items()
+            if address in release.takers and tracked in conflicts.leaving and tracked not in conflicts.early
+        ]
+        stands = old is not None and old.exists
+        if not (givers or stands):
+            return
+        made = [tracked for tracked in self._world.objects.get(address, ()) if tracked.is_new]
+        for tracked in made:
+            if tracked.exists and tracked.condition is Condition.BROKEN:
+                with suppress(HotplateError):
+                    await self._writes.remove(tracked, Policy.DELETE)
+        if any(tracked.exists for tracked in made):
+            return
+        for tracked in givers:
+            await self._writes.take_back(tracked)
+        if stands and old and old.policy is not Policy.RETAIN:
+            hint = f"if there is no room for both, add --delete-first {shlex.quote(address)}; the old one is then gone even if the new one fails"
+            lacks_room = _NO_ROOM.search(str(error))
+            error.problems.append(Problem("the old one is still in place", hint=hint if lacks_room else None))
 
     def _leave_unchanged(self, decision: Decision) -> None:
         self._outcomes[decision.address] = Outcome(Status.UNCHANGED)
-        if decision.keep and decision.node.ownership is Ownership.OWNED:
+        if decision.keep and decision.node.ownership is Ownership.OWNED and not decision.spared:
             self._writes.note(decision, self._blueprint.steps.dependencies_to_record(decision.address))
 
     # The report
@@ -348,6 +402,8 @@ class _Execution:
             await self._world.journal.flush()
         except HotplateError as error:
             self._problems += error.problems
+        if self._world.listener_failure:
+            self._problems += self._world.listener_failure.problems
         return Report(
             tuple(self._changes),
             self._outcomes,

@@ -24,7 +24,8 @@ class Chains:
 
     def of(self, decision: Decision) -> tuple[str, ...]:
         gravest = max((diff.effect for diff in decision.diffs.values()), default=Effect.NONE)
-        names = [name for name, diff in decision.diffs.items() if diff.effect is gravest]
+        fields = decision.node.type.fields
+        names = [name for name, diff in decision.diffs.items() if diff.effect is gravest and name in fields]
         chain = max((self._behind(decision, name) for name in names), key=len, default=())
         if len(chain) > LONGEST_CHAIN:
             chain = (chain[0], "...", *chain[3 - LONGEST_CHAIN :])

@@ -1,6 +1,7 @@
 """From a node's expression to checked inputs, with every name resolved."""
 
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -9,8 +10,19 @@ from ..model.errors import HotplateError, InputError, Problem, merged, same_kind
 from ..model.expressions import Ref, evaluate
 from ..model.fields import GENERATED, Kind
 from ..model.graph import Item, Node, Ownership
+from ..model.live import UNDECLARED
 from ..model.records import Phase, Policy, Record
-from ..model.values import GeneratedName, Json, Path, Secret, Unknown, conceal, reveal, secret_paths
+from ..model.values import (
+    GeneratedName,
+    Json,
+    NotKnownYet,
+    Path,
+    Secret,
+    Unknown,
+    conceal,
+    reveal,
+    secret_paths,
+)
 from .decision import Wanted, as_far_as_known
 from .resolver import Resolver
 
@@ -48,6 +60,7 @@ class Inputs:
             if tracked.resource.kind and tracked.exists
         }
         self.publishers: dict[Name, str] = {}  # names that nodes of this graph give their objects
+        self._yielding: set[Name] = set()
         self.looked_up: list[tuple[Node, Name]] = []
         self.warnings: list[Problem] = []
 
@@ -109,7 +122,12 @@ class Inputs:
         if errors:
             raise merged(errors)
         if node.ownership is Ownership.OWNED:
+            with suppress(NotKnownYet):
+                values = {**node.type(values).implied(self._world.peers), **values}
             fill_generated(node, values, record.name if record else GeneratedName(node.address))
+        if record:
+            wanted.left_alone = frozenset(record.memo.get(UNDECLARED, ())) - wanted.declared
+            values.update({name: record.inputs[name] for name in wanted.left_alone & record.inputs.keys()})
         wanted.resource = node.type(values)
         return wanted
 
@@ -144,7 +162,12 @@ class Inputs:
         if kind := node.type.kind:
             for text in (wanted.resource.raw.get("name"), object_id):
                 if isinstance(text, str):
-                    self.publishers.setdefault((node.target, kind.name, text), node.address)
+                    name = (node.target, kind.name, text)
+                    if name not in self.publishers or (
+                        name in self._yielding and not wanted.resource.is_abroad
+                    ):
+                        self.publishers[name] = node.address
+                        (self._yielding.add if wanted.resource.is_abroad else self._yielding.discard)(name)
 
     def withdraw(self, address: str) -> None:
         """Its node did not run after all."""

@@ -4,7 +4,9 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable
 
+from ..model.errors import HotplateError, explained
 from ..model.records import Batch, Event, Record, StackRecord
+from .renaming import Renaming
 
 
 class Journal:
@@ -15,20 +17,21 @@ class Journal:
 
     def __init__(self, commit: Callable[[Batch], Awaitable[None]] | None = None) -> None:
         self._commit = commit
-        self._records: dict[str, Record | None] = {}
+        self._records: dict[str, tuple[Record, bool]] = {}  # by token, with whether it stays
         self._events: list[Event] = []
         self._stack: StackRecord | None = None
         self._next: asyncio.Future[None] | None = None
         self._running: asyncio.Future[None] | None = None
         self._writer: asyncio.Task[None] | None = None
-        self.failure: Exception | None = None
+        self.failure: HotplateError | None = None
+        self.renaming = Renaming()
 
     def put(self, record: Record) -> None:
-        self._records[record.token] = record
+        self._records[record.token] = record, True
         self._schedule()
 
     def drop(self, record: Record) -> None:
-        self._records[record.token] = None
+        self._records[record.token] = record, False
         self._schedule()
 
     def put_stack(self, stack: StackRecord) -> None:
@@ -52,18 +55,16 @@ class Journal:
 
     def _schedule(self) -> None:
         if self._commit is None or self.failure:
-            self._take()
+            self._records, self._events, self._stack = {}, [], None
         elif self._next is None:
             self._next = asyncio.get_running_loop().create_future()
             if self._writer is None:
                 self._writer = asyncio.create_task(self._write(self._commit))
 
     def _take(self) -> Batch:
+        stored = [(self.renaming.stored(record), stays) for record, stays in self._records.values()]
         batch = Batch(
-            {
-                token: json.dumps(record.to_json()) if record else None
-                for token, record in self._records.items()
-            },
+            {record.token: json.dumps(record.to_json()) if stays else None for record, stays in stored},
             self._events,
             json.dumps(self._stack.to_json()) if self._stack else None,
         )
@@ -76,7 +77,7 @@ class Journal:
             try:
                 if not self.failure:
                     await commit(self._take())
-            except Exception as error:
-                self.failure = error
+            except BaseException as error:  # whoever waits for this commit must hear of it
+                self.failure = explained(error)
             self._running.set_result(None)
         self._running = self._writer = None

@@ -1,38 +1,72 @@
 """Giving recorded objects another address, and the marker that goes with their record."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
 from ..model.errors import HotplateError, InputError, closest
-from ..model.graph import SEPARATOR
-from ..model.records import Event, Phase
+from ..model.graph import SEPARATOR, parent_address
+from ..model.plan import Action, Change, FieldChange
+from ..model.records import Phase
 from ..tasks import gather
+from .changes import shown_id
+from .renaming import is_within
 from .world import Tracked, World
 
+# As `child_address` spells a name, without what would be taken for a glob or another tool's address.
+_NAME = re.compile(r"(?! )(?:[^\x00-\x1f\x7f%:*?\[\]\\]|%25|%2F)+(?<! )")
 
-async def move(world: World, old: str, new: str) -> dict[str, str]:
-    """Moves a resource, or a scope with all that is in it. Gives the new address of each old one."""
 
-    def is_within(address: str, top: str) -> bool:
-        return address == top or address.startswith(top + SEPARATOR)
+def _objects(world: World) -> list[Tracked]:
+    return [tracked for tracked in world.all_objects() if tracked.record.phase is not Phase.LOST]
+
+
+def plan_move(world: World, old: str, new: str) -> list[Change]:
+    """Of a resource, or of a scope with all that is in it."""
+    objects = _objects(world)
+    plain = {tracked.record.address for tracked in objects}
+    addresses = {*world.scopes, *plain}
+    if old not in addresses:
+        raise InputError(f"the stack has no resource '{old}'", hint=closest(old, addresses))
+    if not all(_NAME.fullmatch(name) for name in new.split(SEPARATOR)):
+        raise InputError(f"{new!r} is not an address", hint="write it as plans do, such as web/0/server")
+    if any(is_within(address, new) for address in addresses):
+        raise InputError(f"the stack already has a resource '{new}'", hint="move or forget that one first")
+    holder = parent_address(new)
+    while holder and holder not in plain - {old}:
+        holder = parent_address(holder)
+    if holder:
+        raise InputError(
+            f"'{holder}' is not a nested template or a group, so '{new}' cannot be in it",
+            hint=f"if it is to become one, first move '{holder}' itself",
+        )
+    moving = [(t.record, shown_id(t, world.context.scrubber)) for t in objects]
+    moving += [(scope, None) for scope in world.scopes.values()]
+    return [
+        Change(
+            record.address,
+            record.type,
+            Action.MOVE,
+            (FieldChange("address", record.address, new + record.address[len(old) :]),),
+            id=object_id,
+        )
+        for record, object_id in sorted(moving, key=lambda entry: entry[0].address)
+        if is_within(record.address, old)
+    ]
+
+
+def move(world: World, old: str, new: str) -> list[Tracked]:
+    """Journals the records in one commit, and gives the objects whose markers are then out of date."""
 
     def moved(address: str) -> str:
         return new + address[len(old) :] if is_within(address, old) else address
 
-    objects = [tracked for tracked in world.all_objects() if tracked.record.phase is not Phase.LOST]
-    addresses = {*world.scopes, *(tracked.record.address for tracked in objects)}
-    if old not in addresses:
-        raise InputError(f"the stack has no resource '{old}'", hint=closest(old, addresses))
-    if not all(new.split(SEPARATOR)):
-        raise InputError(f"'{new}' is not an address", hint="write it as plans do, such as web/0/server")
-    if any(is_within(address, new) for address in addresses):
-        raise InputError(f"the stack already has a resource '{new}'", hint="move or forget that one first")
-
-    # The records go first and in one commit: they outrank the markers.
-    changed = [tracked for tracked in objects if moved(tracked.record.address) != tracked.record.address]
-    result = {tracked.record.address: moved(tracked.record.address) for tracked in changed}
-    for scope in [scope for address, scope in world.scopes.items() if is_within(address, old)]:
-        world.journal.drop(world.scopes.pop(scope.address))
+    objects = _objects(world)
+    changed = [tracked for tracked in objects if is_within(tracked.record.address, old)]
+    scopes = [world.scopes.pop(address) for address in list(world.scopes) if is_within(address, old)]
+    for scope in scopes:
+        world.journal.drop(scope)
+    for scope in scopes:
         address = moved(scope.address)
         world.scopes[address] = replace(scope, address=address, token=f"scope:{address}")
         world.journal.put(world.scopes[address])
@@ -43,10 +77,7 @@ async def move(world: World, old: str, new: str) -> dict[str, str]:
         if (requires := [moved(address) for address in record.requires]) != record.requires:
             record.requires = requires
             world.journal.put(record)
-    world.emit(Event(new, "move", "done", f"from {old}"))
-    await world.journal.flush()
-    await mark(world, changed)
-    return result
+    return changed
 
 
 async def mark(world: World, objects: Iterable[Tracked]) -> None:

@@ -3,7 +3,8 @@
 import heapq
 import uuid
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..model.errors import HotplateError, InputError, Problem, same_kind
@@ -13,7 +14,7 @@ from ..model.plan import Action
 from ..model.records import Policy
 from ..model.values import Unknown, leaves
 from .decider import Decider
-from .decision import Decision, Expanded
+from .decision import Decision, Expanded, Wanted
 from .inputs import evaluate_map
 from .resolver import Resolver
 from .world import World
@@ -29,26 +30,31 @@ def order_only(item: Item) -> set[str]:
     return {*item.after, *item.follows, *(guard.onchanges + guard.onfail if guard else ())}
 
 
+@dataclass(frozen=True)
+class Premises:
+    """What was asked for, and what earlier passes have found out."""
+
+    forced: Mapping[str, str] = field(default_factory=dict)  # address -> why it must be replaced
+    # Dependencies on the nodes that give objects their names.
+    named_by: Mapping[str, set[str]] = field(default_factory=dict)
+    released: frozenset[str] = frozenset()  # addresses that are disconnected for a while
+    ceded: Mapping[str, frozenset[str]] = field(default_factory=dict)  # see `Handovers`
+    spared: frozenset[str] = frozenset()  # addresses whose changes are left for a later run
+
+
 class Planner:
     def __init__(
-        self,
-        world: World,
-        graph: Graph,
-        forced: Mapping[str, str],
-        links: Mapping[str, set[str]],
-        resolver: Resolver,
-        released: Collection[str] = (),
+        self, world: World, graph: Graph, resolver: Resolver, premises: Premises | None = None
     ) -> None:
-        """`links` are dependencies that an earlier pass found out: on the nodes that give objects their names."""
+        self.premises = premises = premises or Premises()
         self.world = world
         self.graph = graph
         self.resolver = resolver
-        self.decider = Decider(resolver, forced)
+        self.decider = Decider(resolver, premises.forced, premises.ceded)
         self.items = resolver.items
         self.errors: list[HotplateError] = [InputError(graph.problems)] if graph.problems else []
         self.warnings = list(graph.warnings)
-        self._links = links
-        self._released = released  # addresses that an earlier pass found to be disconnected for a while
+        self._links = premises.named_by
         self._stale: dict[str, set[str]] = {}  # by id
         self._members = world.members()
         self._lookups = list(graph.lookups)
@@ -60,6 +66,7 @@ class Planner:
 
     def run(self) -> "Planner":
         self.world.context.scrubber.learn(list(self.graph.secrets))
+        self.world.peers.clear()
         self._add(self.graph.items)
         while self._ready:
             _, address = heapq.heappop(self._ready)
@@ -78,13 +85,13 @@ class Planner:
         return self
 
     def outputs(self, names: Iterable[str]) -> dict[str, Any]:
-        """Faults go to `errors`."""
+        """One that is faulty has its error as its value."""
         values = {}
         for name in names:
             try:
                 values[name] = evaluate(self.graph.outputs[name], self.resolver)
             except HotplateError as error:
-                self.errors.append(same_kind(error, (p.at(address=f"output {name}") for p in error.problems)))
+                values[name] = same_kind(error, (p.at(address=f"output {name}") for p in error.problems))
         return values
 
     def new_links(self) -> dict[str, set[str]]:
@@ -156,9 +163,14 @@ class Planner:
         return Policy.RETAIN if parent and parent.policy is Policy.RETAIN else item.policy
 
     def _plan_node(self, node: Node, requires: set[str]) -> None:
-        self.items[node.address] = decision = self.decider.decide(node, self._policy(node))
+        is_spared = node.address in self.premises.spared
+        decision = self.as_it_stands(node) if is_spared else self.decider.decide(node, self._policy(node))
+        self.items[node.address] = decision
         decision.requires |= requires
         self._note_disturbance(decision)
+        if decision.wanted and node.ownership is Ownership.OWNED and not node.external_id:
+            self.world.peers.wanted[decision.reference] = decision.wanted.resource
+            self.world.peers.diffs[decision.reference] = decision.diffs
         if node.guard:
             self._preview_guard(decision)
         # In a real run, a guard has yet to say whether its node makes anything.
@@ -166,15 +178,29 @@ class Planner:
         if decision.wanted and node.ownership is not Ownership.ABSENT and not is_skipped:
             self.decider.inputs.publish(node, decision.wanted, self._own_reference(node))
 
+    def as_it_stands(self, node: Node) -> Decision:
+        decision = Decision(node, spared=True)
+        tracked = self.world.current(node.address)
+        if tracked and tracked.exists and tracked.record.type == node.type.type_name:
+            record = tracked.record
+            decision.wanted = Wanted(tracked.resource, frozenset(), record.secret_paths, record.metadata)
+            decision.keep = tracked
+        return decision
+
     def _note_disturbance(self, decision: Decision) -> None:
         """So that whoever consumes the attributes that change is planned with them unknown."""
         kind = decision.node.type
         if not (decision.keep and decision.wanted):
             return
-        if decision.address in self._released:
+        if decision.address in self.premises.released:
             wired = (field for field in kind.fields.values() if field.is_referring)
             decision.disturbed = {"show", *(name for field in wired for name in (field.name, *field.affects))}
-        for leaf in leaves(decision.wanted.resource.raw) if kind.mirrors and self._stale else ():
+        is_sensitive = (kind.mirrors or kind.undone_by) and self._stale
+        for leaf in leaves(decision.wanted.resource.raw) if is_sensitive else ():
+            if undoing := sorted(self._stale.get(leaf, set()).intersection(kind.undone_by)):
+                decision.disturb(
+                    f"it is put back if the change to the {undoing[0]} that it rests on undoes it"
+                )
             for name in self._stale.get(leaf, set()) & kind.mirrors.keys():
                 decision.disturbed.update(kind.mirrors[name])
         if stale := (decision.stale or set()) | decision.disturbed:

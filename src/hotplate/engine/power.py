@@ -14,7 +14,7 @@ from .world import Tracked, World
 def plan_power(world: World, action: Action) -> list[Change]:
     """Refuses, before anything is touched, if an object that it concerns is gone."""
     objects = _concerned(world)
-    hint = "`hotplate apply --existing` creates it again"
+    hint = "`hotplate apply STACK --existing` creates it again"
     gone = [
         Problem(f"cannot {action} it: {tracked.live.id or 'it'} no longer exists", address=address, hint=hint)
         for address, tracked in objects.items()

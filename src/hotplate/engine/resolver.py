@@ -110,6 +110,8 @@ class Resolver:
             return self._scope_values[key]
         before = self.unknowns
         value = evaluate(expression(), self)
+        if has_unknown(value):  # perhaps a parameter that was not known when the scope was expanded
+            self._unknown()
         if self.unknowns == before:
             self._scope_values[key] = value
         return value
@@ -123,6 +125,8 @@ class Resolver:
         except ValueError as error:
             cause = "its inputs, which hold a secret, are not valid" if wanted.secret_paths else error
             raise InputError(f"{attr.address}: {cause}", place=attr.place) from None
+        if has_unknown(value):
+            self._unknown()
         return conceal(value) if any(path[0] in inputs.read for path in wanted.secret_paths) else value
 
     def _observe(self, item: Decision, name: str, attr: Attr) -> Any:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from ..model.errors import InputError
 from ..model.graph import SEPARATOR, parent_address
 from ..model.live import Claim
+from ..model.values import UNKNOWN
 from .conflicts import Conflicts
 from .decision import Decision, Expanded, as_far_as_known
 from .planner import Planner, entry, order_only
@@ -16,6 +17,7 @@ from .world import Tracked
 class Task(enum.Enum):
     ENTER = "enter"  # a scope has its inputs
     CONVERGE = "converge"  # create, update or replace; for a scope, its members are done
+    SWITCH = "switch"  # a part starts to take traffic
     RELEASE = "release"
     REMOVE = "remove"
     DRAINED = "drained"  # nothing recorded depends on an address any more
@@ -67,7 +69,7 @@ class Steps:
         self._lower_conflicts()
         self._lower_removals()
         everything = (self._releases, self.at, self.removals, self._drained)
-        self.order = _sort([step for steps in everything for step in steps.values()])
+        self.order = _sort([*(step for steps in everything for step in steps.values()), *self._switch_last()])
 
     def _lower_items(self) -> None:
         items = self._planner.items
@@ -98,9 +100,12 @@ class Steps:
         for decision, resource in wanted:
             for key in as_far_as_known(resource.provides):
                 providers[key].append(self.at[decision.address])
+        # A key with a part that is not known yet may turn out to be any other of its kind.
+        vague = [key for key in providers if UNKNOWN in key]
         for decision, resource in wanted if providers else ():
             for key in as_far_as_known(resource.needs):
-                for provider in providers.get(key, ()):
+                alike = [other for other in (providers if UNKNOWN in key else vague) if other[0] == key[0]]
+                for provider in (step for other in (key, *alike) for step in providers.get(other, ())):
                     self.at[decision.address].wait(provider, Edge.IMPLIED)
 
     def _lower_conflicts(self) -> None:
@@ -110,6 +115,8 @@ class Steps:
             self._make_way(step, takers | {step.address})
             for blocker in conflicts.blockers.get(tracked, ()):
                 step.wait(self._releases.get(blocker) or self.removals.get(blocker), Edge.IN_USE)
+                if tracked.resource.is_picked and (again := self.at.get(blocker.record.address)):
+                    again.wait(step, Edge.IMPLIED)  # or it could be given the same once more
         for tracked, step in self._releases.items():
             takers = conflicts.releases[tracked].takers
             self._make_way(step, takers)
@@ -123,7 +130,47 @@ class Steps:
         for tracked, owner in conflicts.goes_after.items():
             self.removals[tracked].wait(self.removals[owner], Edge.REQUIRED)
         for taker, holder in conflicts.yields:
-            self.at[taker].wait(self.at.get(holder), Edge.IMPLIED)
+            self.at[taker].wait(self.at.get(holder.record.address), Edge.IMPLIED)
+        for heir, takers in conflicts.resumes.items():
+            for taker in takers:
+                self.at[heir].wait(self.at.get(taker), Edge.IMPLIED)
+
+    def _switch_last(self) -> list[Step]:
+        """Traffic moves to a part once the new parts behind it are there, and old parts go only after that."""
+        changing = {self.at[decision.address]: decision for decision in self._planner.changing}
+        parts = {step: decision for step, decision in changing.items() if decision.node.type.is_part}
+        if not parts:
+            return []
+        waiters = defaultdict(list)
+        for step in self.at.values():
+            for other in (other for other, edge in step.waits_for.items() if edge is Edge.REQUIRED):
+                waiters[other].append(step)
+        switches = {
+            step: Step(Task.SWITCH, step.address, waits_for={step: Edge.REQUIRED})
+            for step, decision in parts.items()
+            if decision.node.type.supports("switch_over")
+        }
+        switched = Step(Task.DRAINED, "", waits_for=dict.fromkeys(switches.values(), Edge.IMPLIED))
+        steps = [*switches.values(), switched]
+        for root in (step for step, decision in parts.items() if decision.node.type.kind):
+            behind, pending = {root: None}, [root]
+            while pending:
+                pending += (found := [step for step in waiters[pending.pop()] if step not in behind])
+                behind.update(dict.fromkeys(found))
+            del behind[root]
+            steps.append(whole := Step(Task.DRAINED, root.address))
+            for step in behind:
+                if step in parts and not parts[step].keep:
+                    whole.wait(switches.get(step, step), Edge.COURTESY)
+                elif step in changing and not parts[root].keep and changing[step].is_rewired:
+                    step.wait(whole, Edge.IMPLIED)
+                    switched.wait(step, Edge.IMPLIED)
+            if root in switches:
+                switches[root].wait(whole, Edge.IMPLIED)
+        for tracked, step in self.removals.items():
+            if tracked.resource.is_part and tracked.exists and tracked not in self._conflicts.early:
+                step.wait(switched, Edge.COURTESY)
+        return steps
 
     def _make_way(self, step: Step, takers: set[str]) -> None:
         for taker in filter(None, map(self.at.get, takers)):
@@ -143,12 +190,16 @@ class Steps:
                     successor.wait(step, Edge.REQUIRED)
             elif tracked not in conflicts.early:
                 step.wait(successor, Edge.REQUIRED)
+                for heir in conflicts.heirs(tracked):
+                    step.wait(self.at[heir], Edge.IN_USE)
                 step.wait(self._drain(step.address, dependents), Edge.RECORDED)
                 for word in (
                     tracked.resource.known_as(tracked.live) if tracked.resource.busy_while_used else ()
                 ):
                     for user in conflicts.users.get(word, ()):
                         step.wait(self._moving_on(user), Edge.IN_USE)
+                        for heir in conflicts.heirs(user):
+                            step.wait(self.at[heir], Edge.IN_USE)
 
     def _moving_on(self, tracked: Tracked) -> Step | None:
         """The step after which an object no longer depends on what it was recorded to."""
@@ -206,7 +257,7 @@ class Steps:
 
     def keep_only(self, wanted: list[Step]) -> None:
         """Drop every step that these do not need. The steps of one address stay or go together."""
-        writes = (Task.CONVERGE, Task.RELEASE, Task.REMOVE)
+        writes = (Task.CONVERGE, Task.SWITCH, Task.RELEASE, Task.REMOVE)
         together = defaultdict(list)
         for step in self.order:
             if step.task in writes:

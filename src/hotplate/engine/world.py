@@ -10,12 +10,14 @@ from ..model.errors import HotplateError, OperationError
 from ..model.graph import parent_address
 from ..model.live import Condition, Live
 from ..model.markers import Marker, address_hash
+from ..model.peers import Peers
 from ..model.records import Event, Phase, Policy, Record
 from ..model.resource import AnyResource
 from ..model.scrub import Scrubber
 from ..model.values import NotKnownYet, conceal, conceal_paths
 from ..tasks import gather
 from .journal import Journal
+from .renaming import Renaming, readdress
 
 PENDING: Any = object()
 
@@ -66,17 +68,21 @@ class Tracked:
             return False
         return self.record.phase is Phase.READY or self.condition is Condition.READY
 
-    @property
-    def holds_data(self) -> bool:
-        return (
-            self.was_usable and self.condition is not Condition.VANISHING and self.resource.erases(self.live)
-        )
-
-    @property
-    def is_erased_by_leaving(self) -> bool:
-        if self.policy is Policy.SNAPSHOT:
-            return self.holds_data and not self.resource.snapshot_is_whole(self.live)
-        return self.policy is Policy.DELETE and self.holds_data
+    def loss(self, successor: AnyResource | None = None) -> str | None:
+        """What cannot be made again if it leaves now."""
+        resource = self.resource
+        if resource.holds_in_state:
+            is_at_stake = self.record.phase is Phase.READY
+        elif not self.was_usable or self.condition is Condition.VANISHING:
+            is_at_stake = False
+        elif self.policy is Policy.SNAPSHOT:
+            is_at_stake = not resource.snapshot_is_whole(self.live)
+        else:
+            is_at_stake = self.policy is Policy.DELETE
+        try:
+            return resource.loss(self.live, successor) if is_at_stake and not self.record.external else None
+        except NotKnownYet:
+            return resource.holds
 
     @property
     def policy(self) -> Policy:
@@ -97,6 +103,8 @@ class World:
         self.objects: dict[str, list[Tracked]] = {}  # by address
         self.scopes: dict[str, Record] = {}
         self.notices: list[str] = []
+        self.peers = Peers()
+        self.listener_failure: HotplateError | None = None  # `on_event` raised, so the run stops
         self._unobserved = list(records)
         self._answers: dict[tuple[Hashable, ...], Any] = {}
         self._asking: dict[Hashable, asyncio.Future[None]] = {}
@@ -121,7 +129,21 @@ class World:
 
     def marker(self, record: Record) -> Marker:
         retain = record.policy is Policy.RETAIN
-        return Marker(self.context.stack_hash, address_hash(record.address), record.token, retain)
+        address = self.journal.renaming.to_stored(record.address)
+        return Marker(self.context.stack_hash, address_hash(address), record.token, retain)
+
+    def see_as(self, renaming: Renaming) -> None:
+        """From now on, records have the addresses that they had before these moves. The journal undoes that."""
+        earlier, self.journal.renaming = self.journal.renaming, renaming
+        if earlier == renaming:
+            return
+        objects = self.all_objects()
+        for record in [*self._unobserved, *self.scopes.values(), *(tracked.record for tracked in objects)]:
+            readdress(record, lambda address: renaming.to_template(earlier.to_stored(address)))
+        self.scopes, self.objects = {record.address: record for record in self.scopes.values()}, {}
+        for tracked in objects:
+            tracked.live.address = tracked.record.address
+            self.objects.setdefault(tracked.record.address, []).append(tracked)
 
     def live(self, resource: AnyResource, target: Any, address: str) -> Live:
         """A handle on an object that has no record."""
@@ -131,6 +153,7 @@ class World:
             stack=self.context.stack,
             address=address,
             neighbours=self._neighbours,
+            peers=self.peers,
             report=lambda message: self.emit(Event(address, "", "progress", message), keep=False),
             warn=lambda message: self.notice(f"{address}: {message}"),
         )
@@ -161,7 +184,8 @@ class World:
         self.journal.put(record)
 
     def forget(self, tracked: Tracked) -> None:
-        group = self.objects[tracked.record.address]
+        if tracked not in (group := self.objects.get(tracked.record.address, [])):
+            return
         group.remove(tracked)
         if not group:
             del self.objects[tracked.record.address]
@@ -171,7 +195,13 @@ class World:
         event = Event(**{**event.to_json(), "message": self.context.scrubber.text(event.message)})
         if keep:
             self.journal.note(event)
-        self.context.on_event(event)
+        try:
+            if not self.listener_failure:
+                self.context.on_event(event)
+        except Exception as error:
+            cause = self.context.scrubber.text(f"{type(error).__name__}: {error}")
+            self.listener_failure = OperationError(f"progress could not be reported: {cause}")
+            self.context.stop.set()
 
     def notice(self, text: str) -> None:
         if (text := self.context.scrubber.text(text)) not in self.notices:

@@ -2,17 +2,18 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Collection
 
 from ..model.errors import HotplateError, InputError, OperationError, Uncertain
 from ..model.fields import Effect
-from ..model.live import Claim, Condition, Diff, Live
+from ..model.live import UNDECLARED, Claim, Condition, Diff, Live
 from ..model.markers import generated_name, new_token
 from ..model.plan import Action
 from ..model.records import Phase, Policy, Record
 from ..model.resource import AnyResource
+from ..model.values import has_unknown
 from .compare import compare
+from .decider import MARKER
 from .decision import Decision, Wanted
 from .inputs import fill_generated
 from .resolver import attribute_key
@@ -67,6 +68,8 @@ class Writes:
         record.name = generated_name(world.context.stack, node.address, record.token)
         inputs = dict(wanted.resource.raw)
         fill_generated(node, inputs, record.name)
+        if unknown := [name for name, value in inputs.items() if has_unknown(value)]:
+            raise OperationError(f"the value of {', '.join(unknown)} never became known, so nothing was made")
         _note_inputs(record, wanted, decision.policy, requires)
         record.inputs = inputs
         tracked = world.track(record, node.type(inputs), target)
@@ -121,8 +124,11 @@ class Writes:
             await _repeating(live, lambda: tracked.resource.settle(live))
         approved = max((diff.effect for diff in decision.diffs.values()), default=Effect.UPDATE)
         diffs = None if decision.unfinished else decision.diffs
-        await self._bring_in_line(wanted.resource, live, record, approved, diffs)
-        if (record.policy is Policy.RETAIN) != (decision.policy is Policy.RETAIN):
+        await self._bring_in_line(
+            wanted.resource, live, record, approved, diffs, left_alone=wanted.left_alone
+        )
+        changes_role = (record.policy is Policy.RETAIN) != (decision.policy is Policy.RETAIN)
+        if changes_role or MARKER in decision.settings:
             live.marker = self._world.marker(
                 Record.from_json({**record.to_json(), "policy": decision.policy})
             )
@@ -156,6 +162,9 @@ class Writes:
         else:
             _note_inputs(record, wanted, decision.policy, requires)
             tracked.live.resource = wanted.resource
+            if wanted.declared.intersection(undeclared := record.memo.get(UNDECLARED, ())):
+                still = [name for name in undeclared if name not in wanted.declared]
+                tracked.live.memo = record.memo = {**record.memo, UNDECLARED: still}
         if before != vars(record):
             self._world.save(tracked)
 
@@ -167,6 +176,7 @@ class Writes:
         approved: Effect,
         diffs: dict[str, Diff] | None = None,
         only: frozenset[str] = frozenset(),
+        left_alone: Collection[str] = (),
     ) -> bool:
         """Update what differs, and say whether anything did. After a create, `approved` is NONE."""
 
@@ -174,7 +184,7 @@ class Writes:
             nonlocal diffs
             todo, diffs = diffs, None  # a second attempt compares afresh
             if todo is None:
-                todo = compare(wanted, live, record, only)
+                todo = compare(wanted, live, record, only, left_alone=left_alone)
                 if approved is Effect.NONE:
                     todo = {name: diff for name, diff in todo.items() if diff.effect is Effect.UPDATE}
                 elif any(diff.effect > approved for diff in todo.values()):
@@ -189,12 +199,19 @@ class Writes:
         await _repeating(tracked.live, lambda: tracked.resource.release(tracked.live, claims))
         await tracked.resource.refresh(tracked.live)
 
+    async def switch_over(self, tracked: Tracked) -> None:
+        await _repeating(tracked.live, lambda: tracked.resource.switch_over(tracked.live))
+
     async def take_back(self, tracked: Tracked) -> None:
         """Give an object what it released for a successor that was never made."""
-        with suppress(HotplateError):
-            await tracked.resource.refresh(tracked.live)
+        live, record = tracked.live, tracked.record
+        try:
+            await tracked.resource.refresh(live)
             if tracked.exists:
-                await self._bring_in_line(tracked.resource, tracked.live, tracked.record, Effect.NONE)
+                undeclared = record.memo.get(UNDECLARED, ())
+                await self._bring_in_line(tracked.resource, live, record, Effect.NONE, left_alone=undeclared)
+        except HotplateError as error:
+            live.warn(f"the old one could not be connected again: {error}")
 
     async def remove(self, tracked: Tracked, policy: Policy) -> None:
         record, live, resource = tracked.record, tracked.live, tracked.resource
@@ -235,9 +252,10 @@ class Writes:
             if decision.action is Action.REPLACE:
                 declared = node.type({name: resource.raw[name] for name in decision.wanted.declared})
                 resource = node.type({**resource.raw, **declared.succeed(old.live).raw})
+                await resource.rehearse(old.live)
             await _delete(old.live)
-            await old.resource.sweep(old.live)
             if decision.action is Action.DELETE:
+                await old.resource.sweep(old.live)
                 return None
         live = self._world.live(resource, await self._world.context.connect(node.target), node.address)
         live.was_ready, decision.subject = False, live
@@ -250,6 +268,8 @@ class Writes:
                 raise
         await resource.settle(live)
         await self._bring_in_line(resource, live, None, Effect.NONE, only=frozenset(resource.raw))
+        if decision.old:
+            await decision.old.resource.sweep(decision.old.live)
         return Tracked(
             Record(node.address, node.type.type_name, node.address, Phase.READY, id=live.id), live, True
         )

@@ -11,7 +11,9 @@ UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\uff
 CONFLICT = re.compile(r"^<{7}( |$)", re.MULTILINE)
 FENCE = re.compile("^```", re.MULTILINE)
 JSON_COMMENT = re.compile(r"^[ \t]*/[/*]", re.MULTILINE)
-ODD_SPACE = re.compile("^[ -]*([\xa0\u2000-\u200b\u202f\u3000\ufeff])|:([\xa0\u202f\u3000])")
+_ODD = "([\xa0\u1680\u2000-\u200b\u202f\u205f\u2060\u3000\ufeff])"
+# Where YAML's own syntax wants a space: in the indentation, after a colon, a comma or a bracket, or at the end.
+ODD_SPACE = re.compile(f"^[ -]*{_ODD}|[:,\\[{{] *{_ODD}|{_ODD}(?:#| *$| *[\\]}}])")
 HINTS = {
     "mapping values are not allowed": "check the indentation, and put quotes around text that holds ': '",
     "could not find expected ':'": "a key needs a colon and a space after it",
@@ -22,6 +24,14 @@ HINTS = {
     "unexpected end of stream": "a quote is not closed",
     "unknown escape": "use single quotes, or double the backslash",
 }
+
+
+def odd_space(line: str, place: Place) -> Problem | None:
+    if not (match := ODD_SPACE.search(line)):
+        return None
+    character = unicodedata.name(match[match.lastindex or 1]).lower()
+    hint = "type the spaces again; text that really has one there needs quotes"
+    return Problem(f"a {character} is used where YAML needs an ordinary space", place, hint=hint)
 
 
 def explain(error: Exception, text: str, name: str) -> Problem:
@@ -53,10 +63,8 @@ def explain(error: Exception, text: str, name: str) -> Problem:
         )
     earlier = [index for index in range(number - 1) if lines[index].strip()[:1] not in ("", "#")]
     for near in (*earlier[-1:], number - 1):
-        if match := ODD_SPACE.search(lines[near]):
-            character = unicodedata.name(match[1] or match[2]).lower()
-            message = f"a {character} is used where YAML needs an ordinary space"
-            return Problem(message, Place(name, near + 1), hint="type the spaces again")
+        if problem := odd_space(lines[near], Place(name, near + 1)):
+            return problem
 
     start = getattr(error, "context_mark", None)
     if start and ("expected ':'" in cause or "end of stream" in cause):

@@ -11,9 +11,9 @@ from . import scalars
 from .located import Map, Seq
 from .scalars import HOT, SALT, Dialect
 from .text import tidy
-from .yaml_errors import MAX_DEPTH, TOO_DEEP, explain
+from .yaml_errors import MAX_DEPTH, ODD_SPACE, TOO_DEEP, explain, odd_space
 
-__all__ = ["HOT", "SALT", "Dialect", "parse_yaml"]
+__all__ = ["HOT", "SALT", "Dialect", "parse_yaml", "refuse_odd_spaces"]
 
 MAX_VALUES = 400_000  # keys included, and an alias counting as all that it stands for
 MAX_CHARACTERS = 32 * 2**20
@@ -164,6 +164,8 @@ def _read_yaml(text: str, builder: _Builder) -> None:
                 if getattr(event, "value", None) != "":  # a stray "---" at the end is harmless
                     builder.fail("the file holds a second YAML document", line, "remove the '---' above it")
             elif kind is yaml.ScalarEvent:
+                if not (event.style or event.value.isascii()):
+                    _refuse_as_syntax(event, text, builder.name)
                 builder.scalar(_scalar(event, line, builder), line, event.anchor)
             elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
                 if event.tag and event.tag.removeprefix(scalars.STANDARD_TAG) not in ("map", "seq", "!"):
@@ -175,6 +177,31 @@ def _read_yaml(text: str, builder: _Builder) -> None:
                 builder.alias(event.anchor, line)
     except (yaml.YAMLError, UnicodeError) as error:
         raise InputError(explain(error, text, builder.name)) from None
+
+
+def refuse_odd_spaces(text: str, name: str) -> None:
+    """For a YAML file that another library reads."""
+    try:
+        if not text.isascii():
+            parse_yaml(text, name, HOT)
+    except InputError as error:
+        if "ordinary space" in str(error):
+            raise
+
+
+def _refuse_as_syntax(event: Any, text: str, name: str) -> None:
+    """YAML takes a no-break space for a letter, so one that was meant as a space quietly changes the data."""
+    first, last = event.start_mark, event.end_mark
+    if first.line == last.line and not ODD_SPACE.search(event.value):
+        return
+    lines = (
+        text.split("\n", last.line + 1)[first.line : last.line + 1]
+        if first.line != last.line
+        else [event.value]
+    )
+    for number, line in enumerate(lines, first.line + 1):
+        if problem := odd_space(line, Place(name, number)):
+            raise InputError(problem)
 
 
 def _scalar(event: Any, line: int, builder: _Builder) -> Any:

@@ -1,7 +1,7 @@
 """The resources and outputs of one use of a template, as items of the graph."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -20,7 +20,7 @@ from .catalog import EVERY_FUNCTION
 from .compiler import OMITTED, Compiler
 from .context import Findings, Frame
 from .paths import rebased
-from .registry import Target, is_template_name
+from .registry import Registry, Target, is_template_name
 from .schemas import GROUPS, scope_types
 from .template import Template
 from .usage import attributes_read, parameters_read
@@ -84,6 +84,8 @@ class Body:
         compiler = self.compiler
         compiler.check_conditions()
         targets = {}
+        if not self.frame.is_group:  # which may grow to have the member
+            self._check_registry(self.frame.registry, self.template.resources)
         for name, written in self.template.resources.items():
             compiler.address = child_address(self.frame.address, name)
             if written is not None and self._is_enabled(name, written):
@@ -108,6 +110,10 @@ class Body:
         compiler.address = self.frame.address or None
         compiler.nothings = {name for name, target in targets.items() if target.name == "OS::Heat::None"}
         return items
+
+    def _check_registry(self, registry: Registry, names: Collection[str]) -> None:
+        for problem, protects in registry.astray(names):
+            (self.findings.problems if protects else self.findings.warnings).append(problem)
 
     def helpers(self) -> list[Item]:
         """What the functions used so far need."""
@@ -208,6 +214,8 @@ class Body:
                 policy=policy,
                 expand=expander(Use(outer, name, target, locate, trace, policy)),
             )
+        if frame.registry.resources:
+            self._check_registry(frame.registry.within(name), ())
         return Node(
             address=address,
             type=kind,
@@ -265,6 +273,12 @@ class Body:
         if not is_constant(value) or isinstance(value, dict | list):
             self.compiler.complain(f"{key} must be text that does not depend on a resource", locate((key,)))
             return None
+        if value == "" and key == "external_id":
+            is_given_later = self.frame.run.context.offline and isinstance(written, dict)
+            if not is_given_later:
+                hint = "give the id of the object; to have one made, leave external_id out"
+                self.compiler.complain("external_id is empty", locate((key,)), hint)
+            return repr(UNKNOWN)
         return None if value in (None, "") else str(value)
 
     def _policy(self, written: Any, locate: Locate) -> Policy:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from ..files import place_of
+from ..files import clean_script, place_of
 from ..model.errors import NOWHERE, InputError, Place, Problem, closest
 from ..model.expressions import Attr, Call, Ref, call, is_constant
 from ..model.graph import child_address
@@ -231,12 +231,7 @@ class Compiler:
         name = self.frame.linked(written)
         if name is None:
             raise _Faulty("the file was not read", "write the path of a file that exists, not a function")
-        text = self.frame.run.source.files[name]
-        if trouble := _script_trouble(text):
-            message = f"'{written}' {trouble}, so a Linux guest will not run it"
-            self.findings.warnings.append(
-                Problem(message, place, hint="save it as plain UTF-8 with LF line ends")
-            )
+        text = clean_script(self.frame.run.source.files[name])
         return conceal(text) if has_secret(argument) else text
 
     def _facade(self, argument: Any, place: Place) -> Any:
@@ -285,8 +280,12 @@ class Compiler:
         return decision
 
     def check_conditions(self) -> None:
-        for name in self.template.conditions:
-            self._named(name)
+        """As in Heat, a faulty one stops nothing unless it is used, and so worked out again."""
+        with self.findings.forgiving() as faults:
+            for name in self.template.conditions:
+                self._named(name)
+        if faults:
+            self._conditions.clear()
 
     def _truth(self, value: Any) -> Any:
         plain = reveal(value)
@@ -348,11 +347,3 @@ def _surely_differ(one: Any, other: Any) -> bool:
     new, known = (one, other) if isinstance(one, Unknown) else (other, one)
     is_word = isinstance(known, str) and not re.fullmatch(r"[0-9a-f-]{32,36}", known)
     return isinstance(new, Unknown) and new.origin is not None and (known is None or is_word)
-
-
-def _script_trouble(text: str) -> str | None:
-    if text.startswith(("\ufeff#!", "\ufeff#cloud-config")):
-        return "starts with a byte-order mark"
-    if text.startswith(("//4jA", "/v8AIw")):  # base64 of a UTF-16 "#"
-        return "is saved as UTF-16"
-    return "has CRLF line ends" if re.match(r"#![^\n]*\r\n", text) else None

@@ -1,6 +1,7 @@
 """What a build knows besides its files, and what one template hands down to those inside it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -32,6 +33,15 @@ class Findings:
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
     lookups: list[Lookup] = field(default_factory=list)
+
+    @contextmanager
+    def forgiving(self) -> Iterator[list[Problem]]:
+        """The faults found meanwhile become warnings. Afterwards they are also in the list."""
+        before, faults = len(self.problems), list[Problem]()
+        yield faults
+        faults += self.problems[before:]
+        del self.problems[before:]
+        self.warnings += [replace(fault, address=None) for fault in faults]
 
 
 @dataclass

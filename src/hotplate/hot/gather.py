@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urljoin
 
-from ..files import Map, decode, place_of, read_bytes
+from ..files import Map, clean_script, decode, place_of, read_bytes
 from ..model.errors import NOWHERE, InputError, Place, Problem
 from ..model.values import dig
 from . import limits
@@ -111,9 +111,8 @@ class Gatherer:
             if key in values:
                 self.problems.append(Problem(f"the parameter '{key}' is given both a value and a file"))
             try:
-                result[key] = as_content(
-                    fetch(str(path)) if is_url(str(path)) else read_bytes(_path(str(path)))
-                )
+                data = fetch(str(path)) if is_url(str(path)) else read_bytes(_path(str(path)))
+                result[key] = clean_script(as_content(data))
             except InputError as error:
                 self.problems.extend(error.problems)
         return result

@@ -1,7 +1,6 @@
 """A template inside another, as a type or as the text of an OS::Heat::Stack."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 from ..files import HOT, parse_yaml
@@ -41,11 +40,8 @@ class _Instance:
         self.faults: dict[str, list[Problem]] = {}
         for name in template.outputs:
             # As in Heat, a faulty output stops nothing unless it is used.
-            before = len(findings.problems)
-            self.outputs[name] = body.output(name)
-            self.faults[name] = findings.problems[before:]
-            findings.warnings += [replace(fault, address=None) for fault in self.faults[name]]
-            del findings.problems[before:]
+            with findings.forgiving() as self.faults[name]:
+                self.outputs[name] = body.output(name)
         self.items += body.helpers()
 
     def output(self, name: str) -> Any:

@@ -1,12 +1,12 @@
 """An environment's `resource_registry`: which type or template a resource really is."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
 from ..files import place_of
-from ..model.errors import InputError, Place, Problem
+from ..model.errors import NOWHERE, InputError, Place, Problem, closest
 from .source import is_url
 
 TEMPLATE_ENDINGS = (".yaml", ".template", ".yml", ".hot", ".json")
@@ -53,6 +53,11 @@ class Level:
     types: dict[str, Target] = field(default_factory=dict)
     inside: dict[str, "Level"] = field(default_factory=dict)
     may_replace: bool = True
+    place: Place = NOWHERE
+
+    @property
+    def restricts(self) -> bool:
+        return not self.may_replace or any(level.restricts for level in self.inside.values())
 
     def read(
         self, written: Any, links: Mapping[str, str], problems: list[Problem], base: str | None, top: bool
@@ -68,12 +73,17 @@ class Level:
                 problems.append(Problem(message, place, hint="remove them, and review the plan instead"))
             elif key == "restricted_actions":
                 self.may_replace = False
-                if value not in ("replace", ["replace"]):
+                if self.place == NOWHERE:
+                    hint = "put it under `resources:` and a resource's name, or '*' for all"
+                    problems.append(
+                        Problem("restricted_actions would protect nothing here", place, hint=hint)
+                    )
+                elif value not in ("replace", ["replace"]):
                     problems.append(Problem("only 'replace' can be a restricted action", place))
             elif isinstance(value, dict) and top and key == "resources":
                 self.read(value, links, problems, base, top=False)
             elif isinstance(value, dict) and not top:
-                self.inside.setdefault(key, Level()).read(value, links, problems, base, top=False)
+                self.inside.setdefault(key, Level(place=place)).read(value, links, problems, base, top=False)
             elif value is None:
                 for name in [name for name in self.types if _covers(key, name)]:
                     del self.types[name]
@@ -83,6 +93,10 @@ class Level:
                 self.types[key] = Target(links[value if base is None else f"{base}\n{value}"], is_file=True)
             else:
                 self.types[key] = Target(value)
+
+
+def _fits(resource: str, pattern: str) -> bool:
+    return pattern == resource or fnmatchcase(resource, pattern)
 
 
 def _covers(pattern: str, name: str) -> bool:
@@ -95,12 +109,22 @@ class Registry:
 
     types: Mapping[str, Target] = field(default_factory=dict)
     resources: tuple[tuple[str, Level], ...] = ()  # by a pattern of names
+    optional: frozenset[str] = frozenset()  # patterns that were written for other templates as well
+
+    def astray(self, names: Collection[str]) -> Iterator[tuple[Problem, bool]]:
+        """Each entry that fits none of these resources, with whether it was meant to protect one."""
+        for pattern, level in self.resources:
+            if pattern not in self.optional and not any(_fits(name, pattern) for name in names):
+                outcome = (
+                    "so its restricted_actions protect nothing" if level.restricts else "so it has no effect"
+                )
+                message = f"the resource_registry names '{pattern}', which is no resource here, {outcome}"
+                hint = closest(pattern, names) or "correct the name, or remove the entry"
+                yield Problem(message, level.place, hint=hint), level.restricts
 
     def _levels(self, resource: str) -> list[Level]:
         """Those that apply to a resource, with an exact name before a pattern."""
-        matching = [
-            entry for entry in self.resources if entry[0] == resource or fnmatchcase(resource, entry[0])
-        ]
+        matching = [entry for entry in self.resources if _fits(resource, entry[0])]
         return [level for _, level in sorted(matching, key=lambda entry: entry[0] != resource)]
 
     def may_replace(self, resource: str) -> bool:
@@ -136,4 +160,6 @@ class Registry:
         types = {
             name: target for name, target in self.types.items() if target != Target(template or "", True)
         }
-        return replace(self, types=types, resources=inner)
+        own = (level for name, level in self.resources if name == resource and name not in self.optional)
+        optional = {name for name, _ in inner} - {name for level in own for name in level.inside}
+        return replace(self, types=types, resources=inner, optional=frozenset(optional))

@@ -11,7 +11,7 @@ from ..files import HOT, parse_yaml
 from ..model.errors import InputError, Problem
 from ..model.values import Json
 
-FORMAT = 1
+FORMAT = 2  # the newest. One with no moves is still written as 1.
 
 
 def is_url(name: str) -> bool:
@@ -30,6 +30,8 @@ class Source:
     parameters: Mapping[str, Any] = field(default_factory=dict)
     sizes: Mapping[str, int] = field(default_factory=dict)  # of groups, from `hotplate scale`
 
+    # From `hotplate move`, oldest first: an address as the template has it, and as the records now do.
+    moves: tuple[tuple[str, str], ...] = ()
     # Neither is stored. The folder makes messages name files as the user would.
     folder: str = field(default="", compare=False)
     parsed: dict[str, tuple[Any, list[Problem]]] = field(default_factory=dict, compare=False)
@@ -54,8 +56,10 @@ class Source:
             "environments": list(self.environments),
             "parameters": dict(sorted(self.parameters.items())),
             "sizes": dict(sorted(self.sizes.items())),
+            "moves": [list(move) for move in self.moves],
         }
-        return {"format": FORMAT, "template": self.template, **{k: part for k, part in parts.items() if part}}
+        given = {key: part for key, part in parts.items() if part}
+        return {"format": 2 if self.moves else 1, "template": self.template, **given}
 
     @classmethod
     def from_json(cls, data: Any) -> "Source":
@@ -69,6 +73,7 @@ class Source:
                 tuple(data.get("environments", ())),
                 dict(data.get("parameters", {})),
                 {address: int(size) for address, size in data.get("sizes", {}).items()},
+                tuple((str(old), str(new)) for old, new in data.get("moves", ())),
             )
             linked = [name for targets in source.links.values() for name in targets.values()]
             if all(

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 from ..model.errors import NOWHERE, InputError
+from ..model.expressions import Call
 from ..model.graph import Graph
 from ..model.values import Json
 from . import binding
@@ -42,7 +44,8 @@ def build(source: Source, context: Context) -> Graph:
 
     body = Body(frame.but(origins=lambda name: changed() & {name}), template, values, findings)
     items = body.items()
-    outputs = {name: body.output(name) for name in template.outputs}
+    outputs = {name: _output(body, name) for name in template.outputs}
+    findings.problems += filter(None, [frame.run.excess])
     return Graph(
         items=[*items, *body.helpers()],
         outputs=outputs,
@@ -51,6 +54,19 @@ def build(source: Source, context: Context) -> Graph:
         lookups=findings.lookups,
         secrets=binding.hidden_values(template, values),
     )
+
+
+def _output(body: Body, name: str) -> Any:
+    """As in Heat, a faulty one stops nothing. Whoever asks for it gets its error."""
+    with body.findings.forgiving() as faults:
+        value = body.output(name)
+
+    def fail(argument: None) -> None:
+        raise InputError(faults)
+
+    if faults:
+        del body.findings.warnings[-len(faults) :]  # the engine warns of each output that fails
+    return Call("output", fail, None) if faults else value
 
 
 def _start(source: Source, context: Context, findings: Findings) -> tuple[Frame, Template, Json]:

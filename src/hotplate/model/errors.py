@@ -90,6 +90,14 @@ class Uncertain(OperationError):
     """A write may or may not have happened, so the engine looks before it tries again."""
 
 
+def explained(error: BaseException) -> HotplateError:
+    """Whatever was raised, as an error that can be shown. Its text must still be scrubbed."""
+    if isinstance(error, HotplateError):
+        return error
+    hint = "this is a fault in Hotplate; --debug shows where"
+    return OperationError(f"unexpected {type(error).__name__}: {error}", hint=hint)
+
+
 def closest(word: str, known: Iterable[str]) -> str | None:
     """A hint that names the likeliest intended spelling, if there is one."""
     import difflib

@@ -7,10 +7,15 @@ from typing import Any
 
 from .fields import Effect
 from .markers import Marker
+from .peers import Peers
 from .values import Json
 
 # Something that only one object can hold at a time, such as ("port", ID) or ("address", NETWORK, IP).
 Claim = tuple[Hashable, ...]
+
+
+# In the memo of an object that someone else made: the fields whose defaults are not put on it.
+UNDECLARED = "(undeclared)"
 
 
 def use_of(object_id: str) -> Claim:
@@ -80,6 +85,7 @@ class Live:
     findings: Json | None = None
     was_ready: bool = True  # False while its create has never been seen to finish
     neighbours: "Callable[[], Iterable[Live]]" = tuple  # the stack's current objects, as they are now
+    peers: Peers = field(default_factory=Peers)  # the stack's resources, as they are planned
     save: Callable[[], Awaitable[None]] = _save_nothing  # journal `id` and `memo` now
     report: Callable[[str], None] = lambda message: None  # a line of progress
     warn: Callable[[str], None] = lambda message: None  # a notice for the plan or the result

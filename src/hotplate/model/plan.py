@@ -17,6 +17,7 @@ class Action(str, enum.Enum):
     REPLACE = "replace"
     DELETE = "delete"
     RETAIN = "retain"  # it leaves the stack, and stays in the cloud
+    MOVE = "move"  # its record gets another address
     SUSPEND = "suspend"
     RESUME = "resume"
 
@@ -51,11 +52,15 @@ class Change:
     action: Action
     fields: tuple[FieldChange, ...] = ()
     id: str | None = None  # of the object that exists now
-    erases_data: bool = False
+    loses: str | None = None  # what it destroys that cannot be made again, such as "its disk"
     conditional: bool = False  # it hangs on a value that is not known yet, and may turn out milder
     order: Order | None = None
     reason: str | None = None  # where the fields do not say why
     chain: tuple[str, ...] = ()  # what leads to it, first cause first: a parameter, then addresses
+
+    @property
+    def erases_data(self) -> bool:
+        return self.loses is not None
 
     def to_json(self) -> Json:
         return {
@@ -65,6 +70,7 @@ class Change:
             "fields": [entry.to_json() for entry in self.fields],
             "id": self.id,
             "erases_data": self.erases_data,
+            "loses": self.loses,
             "conditional": self.conditional,
             "order": self.order and self.order.value,
             "reason": self.reason,
@@ -80,6 +86,8 @@ class Plan:
     notices: tuple[str, ...] = ()
     # Which resource each of the stack's ids belongs to, so that people need not read ids.
     _addresses: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+    # For an address that is dropped, the new one that looks like it.
+    _renames: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def empty(self) -> bool:

@@ -8,6 +8,7 @@ from .coerce import Complaint, map_references
 from .fields import UNSET, Effect, Field, Kind, Shape
 from .live import Claim, Diff, Former, Health, Live, Marked
 from .markers import Marker
+from .peers import Peers, Tie
 from .values import Json
 
 L = TypeVar("L", bound=Live)
@@ -62,9 +63,15 @@ class Resource(Shape, Generic[L]):
     type_name: ClassVar[str] = ""
     live_class: ClassVar[type[Live]] = Live
     kind: ClassVar[Kind | None] = None  # lets others refer to it by its `name`, even before it exists
-    holds_data: ClassVar[bool] = False  # deleting it needs consent to data loss
+    holds: ClassVar[str | None] = None  # what goes with it and cannot be made again, such as "its contents"
+    holds_in_state: ClassVar[bool] = False  # that is in its record, so keeping the object does not save it
+    # It serves only together with the other new objects of such types that refer to it, as a pool does.
+    is_part: ClassVar[bool] = False
+    # Attributes of an object that it refers to. A change to one may undo it, so it is then read again.
+    undone_by: ClassVar[Sequence[str]] = ()
     busy_while_used: ClassVar[bool] = True  # it cannot be deleted while another object uses it
     claims_may_repeat: ClassVar[bool] = False  # only an existing object can tell whether a claim is exclusive
+    is_picked: ClassVar[bool] = False  # the cloud may give it to whoever `needs` one but names none
     marker_is_permanent: ClassVar[bool] = False  # it keeps its marker even after it has left the stack
     local: ClassVar[bool] = False  # it exists only in the state
     reference_attribute: ClassVar[str | None] = None  # what `get_resource` gives, if not the id
@@ -134,9 +141,33 @@ class Resource(Shape, Generic[L]):
         """One word for `hotplate show`."""
         return str(live.found.get("status") or "ready")
 
-    def erases(self, live: L) -> bool:
-        """Whether deleting the object loses data."""
-        return self.holds_data
+    @property
+    def is_abroad(self) -> bool:
+        """Whether its bare name means another object first, as for a user of another domain."""
+        return False
+
+    def outage(self, live: L) -> str | None:
+        """Why it does not serve, where someone may have meant that. It is drift, but no apply mends it."""
+        return None
+
+    def implied(self, peers: Peers) -> Json:
+        """Values for undeclared fields that a new object would inherit from those that it refers to."""
+        return {}
+
+    def strays(self, live: L) -> Iterable[Diff]:
+        """Differences that no field shows, such as in a helper object. `update` gets them with the rest."""
+        return ()
+
+    def loss(self, live: L, successor: Any) -> str | None:
+        """What cannot be made again if the object goes. `successor` is its replacement's inputs, or None."""
+        return self.holds
+
+    def loss_by_update(self, live: L, diffs: Mapping[str, Diff]) -> str | None:
+        return "its disk" if any(diff.effect is Effect.REBUILD for diff in diffs.values()) else None
+
+    def makes_secret(self) -> bool:
+        """Whether its record will hold a secret that no input gave."""
+        return False
 
     def snapshot_is_whole(self, live: L) -> bool:
         """Whether `snapshot` keeps all that deleting it would lose."""
@@ -182,11 +213,32 @@ class Resource(Shape, Generic[L]):
         """Whether `release` can give up a holding, or a `use_of(id)`, without being deleted."""
         return False
 
+    def can_set_aside(self, live: L, claim: Claim) -> bool:
+        """Whether `release` can give up early what an update would give up, so that two objects can swap."""
+        field = self.fields.get(str(claim[1])) if claim[0] == self.type_name else None
+        return field is not None and field.effect is Effect.UPDATE
+
+    def gives_up(self, live: L, diffs: Mapping[str, Diff]) -> Mapping[str, bool]:
+        """Words in others' `uses` that this update ends, each with whether it can be used again afterwards."""
+        return {}
+
+    def links(self, own_id: Any) -> Iterable[tuple[str, Tie]]:
+        """The ties that it declares and that another resource could declare instead, each with its field.
+
+        A link that passes from one resource to another is not undone in between, so whoever declares
+        one must be able to take it over.
+        """
+        return ()
+
     def provides(self) -> Iterable[Claim]:
         """Keys for order that references do not show: it comes before whatever `needs` one of them."""
         return ()
 
     def needs(self) -> Iterable[Claim]:
+        return ()
+
+    def picks(self) -> Iterable[Claim]:
+        """The `needs` for which it names no provider, so that the cloud chooses one."""
         return ()
 
     def quota(self, live: L) -> Mapping[str, int]:
@@ -281,8 +333,18 @@ class Resource(Shape, Generic[L]):
         raise NotImplementedError(f"{self.type_name} cannot change {', '.join(diffs)}")
 
     async def release(self, live: L, claims: set[Claim]) -> None:
-        """Let go of what `can_release` allowed. The engine reads the object again afterwards."""
+        """Let go of what `can_release` or `can_set_aside` allowed. The engine reads the object again afterwards."""
+        assert live.marker
+        aside = {str(claim[1]): f"moving-{live.marker.token}" for claim in claims}
+        diffs = {name: Diff(name, self.raw[name], value) for name, value in aside.items()}
+        await type(self)({**self.raw, **aside}).update(live, diffs)
+
+    async def switch_over(self, live: L) -> None:
+        """For a part: start to take traffic, now that its own parts are there."""
         raise NotImplementedError
+
+    async def rehearse(self, old: L) -> None:
+        """Raise if the create cannot work, while `old`, which has to be deleted first, is still there."""
 
     async def delete(self, live: L) -> None:
         """Delete it and wait until it is gone. Gone already is fine."""

@@ -3,9 +3,11 @@
 import json
 import re
 import threading
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
+from weakref import WeakSet
 
 from .errors import Problem
 from .values import Secret, leaves, map_leaves
@@ -17,18 +19,57 @@ _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+(@)")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+_REQUEST = re.compile(r"\b((?:GET|HEAD|PUT|POST|PATCH|DELETE) (?:/[^\s/]+)*/)([^\s/:]+)")
+_SCRUBBERS: "WeakSet[Scrubber]" = WeakSet()
+_REGISTERING = threading.Lock()
+
+
 def printable(text: str) -> str:
     """Spell out control characters, so that text from a file or a cloud cannot steer a terminal."""
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def has_password(text: str) -> bool:
+    """Whether a URL in it has one."""
+    return "://" in text and _URL_PASSWORD.search(text) is not None
+
+
+def masked(text: str) -> str:
+    """For logging, which belongs to the process: without the secrets of any run in it."""
+    with _REGISTERING:
+        scrubbers = list(_SCRUBBERS)
+    for scrubber in scrubbers:
+        text = scrubber.text(text)
+    return text
+
+
+def _spellings(text: str) -> set[str]:
+    """As it may come back: escaped, in another case, or made into a host name."""
+    host_name = re.sub(r"[^a-z0-9-]", "", re.sub(r"[ _.]", "-", text.lower()))[:63].strip("-")
+    forms = {text, text.lower(), text.upper(), *([host_name] if len(host_name) >= SHORTEST else ())}
+    return {*forms, json.dumps(text)[1:-1], repr(text)[1:-1], quote(text, safe="", errors="replace")}
+
+
+def _keys(value: Any) -> Iterator[str]:
+    if isinstance(value, dict):
+        yield from map(str, value)
+        value = list(value.values())
+    for item in value if isinstance(value, list) else ():
+        yield from _keys(item)
 
 
 class Scrubber:
     """Remembers the secrets that a run has met, and removes them from text."""
 
     def __init__(self) -> None:
+        self.has_secrets = False
         self._texts: set[str] = set()
+        # A secret map's keys are often common words, so they are masked only where they end a URL's path.
+        self._last_segments: set[str] = set()
         self._longest_first: list[str] | None = []
         self._lock = threading.Lock()
+        with _REGISTERING:
+            _SCRUBBERS.add(self)
 
     def learn(self, value: Any) -> None:
         """Remember every Secret inside `value`."""
@@ -37,14 +78,17 @@ class Scrubber:
     def _learn_leaf(self, leaf: Any) -> None:
         if not isinstance(leaf, Secret):
             return
+        self._last_segments.update(quote(key, safe="", errors="replace") for key in _keys(leaf.value))
         for item in leaves(leaf.value):
-            if isinstance(item, bool) or not isinstance(item, str | int):
+            if isinstance(item, bool) or not isinstance(item, str | int | float):
                 continue
             text = str(item).strip()
-            if len(text) >= SHORTEST and text not in self._texts:
+            self.has_secrets |= bool(text)
+            if len(text) < SHORTEST:
+                self._last_segments.add(quote(text, safe="", errors="replace"))
+            elif text not in self._texts:
                 with self._lock:
-                    self._texts.update((text, json.dumps(text)[1:-1], repr(text)[1:-1]))
-                    self._texts.add(quote(text, safe="", errors="replace"))
+                    self._texts.update(_spellings(text))
                     self._longest_first = None
 
     def text(self, text: str) -> str:
@@ -54,7 +98,12 @@ class Scrubber:
             secrets = self._longest_first
         for secret in secrets:
             text = text.replace(secret, MASK)
+        if self._last_segments and " /" in text:
+            text = _REQUEST.sub(self._mask_last_segment, text)
         return _URL_PASSWORD.sub(rf"\1{MASK}\2", text) if "://" in text else text
+
+    def _mask_last_segment(self, request: re.Match[str]) -> str:
+        return request[1] + MASK if request[2] in self._last_segments else request[0]
 
     def value(self, value: Any) -> Any:
         """A copy that is safe to hand out: secrets are emptied, and their echoes in other text masked."""

@@ -33,7 +33,7 @@ class TypeInfo:
     name: str
     summary: str
     description: str
-    holds_data: bool
+    holds: str | None
     properties: list[PropertyInfo]
     attributes: dict[str, str]
     example: str  # a whole template
@@ -74,7 +74,7 @@ def _describe(name: str, kind: Any) -> TypeInfo:
         name,
         _one_line(doc.partition("\n\n")[0]).partition(". ")[0].removesuffix(".") + ".",
         doc,
-        is_resource and kind.holds_data,
+        kind.holds if is_resource else None,
         list(_properties(kind)),
         {key: _one_line(text) for key, text in sorted(attributes.items())},
         example_template(name, declarations()),

@@ -29,8 +29,8 @@ def page() -> str:
 
 def _section(info: TypeInfo) -> Iterator[str]:
     yield from ("", f"## {info.name}", "", info.description)
-    if info.holds_data:
-        yield from ("", "It holds data, so an apply that would erase it needs `--allow-data-loss`.")
+    if info.holds:
+        yield from ("", f"An apply that would lose {info.holds} needs `--allow-data-loss`.")
     yield from ("", "```yaml", info.example.rstrip(), "```")
     if info.properties:
         yield from ("", "| Property | Type | On change | Notes |", "| --- | --- | --- | --- |")

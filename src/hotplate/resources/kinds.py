@@ -1,8 +1,10 @@
 """What fields can refer to by name. One that only a single service needs may live beside its types."""
 
+import re
 from collections.abc import Awaitable, Callable, Sequence
 
 from ..cloud import Cloud, Forbidden
+from ..model.errors import InputError
 from ..model.fields import Kind
 from ..model.values import Json
 from .lookup import is_uuid, kind
@@ -119,13 +121,22 @@ async def _images(cloud: Cloud, text: str | None) -> list[Json]:
 
 
 async def images_named(cloud: Cloud, name: str | None, **filters: str) -> list[Json]:
+    """Those that a member of the project would see. An administrator's list has every project's."""
     # Without an operator, Glance takes whatever precedes a colon in the name for one.
     listed = await IMAGES.list(cloud, {"name": name and f"eq:{name}", "limit": 1000, **filters})
-    return [
-        image
-        for image in listed
-        if not cloud.is_admin or image["visibility"] != "private" or image.get("owner") == cloud.project_id
-    ]
+
+    async def is_usable(image: Json) -> bool:
+        if (
+            image.get("owner") in (cloud.project_id, filters.get("owner", ""))
+            or image["visibility"] == "public"
+        ):
+            return True
+        if not (name and image["visibility"] == "shared"):
+            return False
+        member = await cloud.image.get_or_none("images", image["id"], "members", cloud.project_id)
+        return bool(member and member["status"] == "accepted")
+
+    return [image for image in listed if not cloud.is_admin or await is_usable(image)]
 
 
 IMAGE = kind("image", _images)
@@ -139,13 +150,46 @@ async def _key_pairs(cloud: Cloud, text: str | None) -> list[Json]:
 KEY_PAIR = kind("key pair", _key_pairs)
 
 
+async def _in_directory(cloud: Cloud, singular: str, text: str | None) -> list[Json]:
+    """A bare name is of the domain of whoever logs in. As in Heat, `NAME{DOMAIN}` is of another."""
+    api = Rest("identity", f"{singular}s", singular, f"{singular}s")
+    own = {} if singular in ("domain", "role") else {"domain_id": cloud.domain_id}
+    if text is None:
+        return await api.list(cloud, own)
+    if is_uuid(text) and (found := await api.get(cloud, text)):
+        return [found]
+    if match := re.fullmatch(r"(.+)\{(.+)\}", text):
+        query = {"name": match[1], "domain_id": await DOMAIN.resolve(cloud, match[2])}
+        return [{**item, "name": text} for item in await api.list(cloud, query) if item["name"] == match[1]]
+    listed = [item for item in await api.list(cloud, {"name": text}) if item["name"] == text]
+    if ours := [item for item in listed if own.items() <= item.items()]:
+        return ours
+    if listed:
+        spelt = " or ".join(f"'{text}{{{item['domain_id']}}}'" for item in listed[:3])
+        raise InputError(
+            f"the {singular} '{text}' is of another domain", hint=f"to mean that one, write {spelt}"
+        )
+    if text in (".", "..") or "/" in text:
+        return []
+    # Not every id is a UUID: the default domain's is "default", and those from LDAP are hashes.
+    if found := await api.get(cloud, text):
+        return [found]
+    # Keystone has been seen to leave a domain out of a list filtered by its very name.
+    return await api.list(cloud) if singular == "domain" else []
+
+
+def keystone_kind(singular: str) -> Kind:
+    return kind(singular, lambda cloud, text: _in_directory(cloud, singular, text))
+
+
+DOMAIN = keystone_kind("domain")
+
+
 async def _projects(cloud: Cloud, text: str | None) -> list[Json]:
     if text == cloud.project_id or (text and is_uuid(text) and not cloud.is_admin):
         return [{"id": text}]  # a member cannot look at other projects, but may share with them
     try:
-        if text and is_uuid(text) and (found := await cloud.identity.get_or_none("projects", text)):
-            return [found["project"]]
-        return await Rest("identity", "projects", "project", "projects").list(cloud, {"name": text})
+        return await _in_directory(cloud, "project", text)
     except Forbidden:
         return await cloud.identity.list("auth/projects", key="projects")
 

@@ -155,7 +155,9 @@ def _injected(api: Api, fault: Doc) -> Reply:
         reply = api.error(Refusal(fault["status"], "The sandbox was told to fail this request."))
     else:
         kind = "text/html" if fault["body"].lstrip().startswith("<") else "application/json"
-        reply = Reply(fault["status"], fault["body"].encode("latin-1"), {"Content-Type": kind})
+        # A body of the tester's own stands for a proxy's, which knows no request id.
+        headers = {"Content-Type": kind, "X-Openstack-Request-Id": ""}
+        reply = Reply(fault["status"], fault["body"].encode("latin-1"), headers)
     reply.headers.update(fault["headers"])
     return reply
 

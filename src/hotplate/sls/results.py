@@ -90,7 +90,8 @@ def carried_out(planned: Change, left: Change | None) -> Change | None:
     if left is None:
         return planned
     pending = {entry.name: entry for entry in left.fields}
-    if left.action is Action.CREATE:
+    # An unfinished stand-in may be found in the place of an object that has gone.
+    if left.action is Action.CREATE or (left.action is Action.REPLACE and planned.id not in (None, left.id)):
         return None if planned.action is Action.CREATE else replace(planned, action=Action.DELETE)
     if planned.action is Action.CREATE:
         return replace(planned, id=left.id, fields=tuple(e for e in planned.fields if e.name not in pending))

@@ -19,6 +19,7 @@ class CloudTarget:
 
     name: str | None
     settings: Json | None = field(default=None, repr=False)
+    is_in_file: bool = field(default=False, compare=False)  # a state names it, and not whoever runs the state
 
     @property
     def key(self) -> str:
@@ -64,7 +65,7 @@ class Surroundings:
             settings = _section(_section(_section(entry, "content"), "clouds"), name)
             if settings:
                 return _with_settings(name, settings)
-        return CloudTarget(name)
+        return CloudTarget(name, is_in_file=name != self.cloud)
 
     def profile(self, name: str | None, endpoint_type: str | None = None) -> CloudTarget:
         """One that no pillar defines is the run's own cloud, or else an entry of clouds.yaml."""

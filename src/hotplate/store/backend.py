@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from ..model.errors import OperationError, Refused
 from ..model.records import StackKey
 
-FORMAT = 1
+FORMAT = 2  # the newest. A store stays at 1 until it holds a shared value.
+SHARED = "shared:"  # starts the token of one: see sharing.py
 EVENTS_KEPT = 20_000
 
 
@@ -19,6 +20,11 @@ class Documents:
     stack: str | None = None
     records: dict[str, str | None] = field(default_factory=dict)
     events: list[str] = field(default_factory=list)
+
+    @property
+    def format(self) -> int:
+        """The oldest that can hold them."""
+        return 2 if any(text and token.startswith(SHARED) for token, text in self.records.items()) else 1
 
 
 class Hold(ABC):
@@ -64,6 +70,7 @@ class Backend(ABC):
 
     where: str  # for messages, such as "the state file /x/state.db"; never holds a password
     lock_pause = 0.1  # seconds between tries
+    is_private = True  # if not, others can read it, and it takes secrets only sealed
 
     @abstractmethod
     async def stacks(self, project: str, region: str) -> list[str]: ...

@@ -13,12 +13,12 @@ from dataclasses import astuple
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
-from ..model.errors import InputError, OperationError
-from ..model.markers import digest
+from ..model.errors import InputError, OperationError, Refused
+from ..model.markers import digest, new_token
 from ..model.records import StackKey
 from ..model.scrub import MASK, SHORTEST
 from . import sql
-from .backend import FORMAT, Backend, Documents, Hold, check_format, damaged
+from .backend import Backend, Documents, Hold, check_format, damaged
 
 if TYPE_CHECKING:
     from psycopg import AsyncConnection
@@ -32,14 +32,17 @@ SCHEMA = (
     *sql.schema("bigint GENERATED ALWAYS AS IDENTITY"),
     "CREATE TABLE hotplate_locks (id bigint PRIMARY KEY, pid integer NOT NULL, holder text NOT NULL)",
     "CREATE TABLE hotplate_format (version integer NOT NULL)",
-    f"INSERT INTO hotplate_format VALUES ({FORMAT})",
+    "INSERT INTO hotplate_format VALUES (1)",
 )
 HOLDER_PID = (
     "SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND granted AND objsubid = 1"
     " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
     " AND (classid::bigint << 32 | objid::bigint) = %s"
 )
+HOLDS = f"SELECT pg_backend_pid() IN ({HOLDER_PID})"
 SETTINGS = "SELECT set_config(name, %s, false) FROM pg_settings WHERE name = ANY(%s)"
+BEFORE_TOKEN = " #"  # a holder's name ends in a token that only that run knows
+POOLER_HINT = "a pooler must be in session mode: connect to PostgreSQL itself, or set pool_mode = session"
 
 
 def _settings(address: str) -> dict[str, Any]:
@@ -96,20 +99,33 @@ class PostgreSQL(Backend):
                         await connection.execute(statement)
             # Each schema of a database is a store of its own.
             table = await _value(connection, "SELECT 'hotplate_stacks'::regclass::oid::text")
-            number = int(digest(table, *astuple(key)), 16)
-            if not await _value(connection, "SELECT pg_try_advisory_lock(%s)", number):
-                query = f"SELECT holder FROM hotplate_locks WHERE id = %s AND pid IN ({HOLDER_PID})"
-                return str(await _value(connection, query, number, number) or "")
-            limits = ["idle_session_timeout", "idle_in_transaction_session_timeout"]
-            await connection.execute(SETTINGS, [f"{SILENCE_SECONDS * 1000:.0f}", limits])
-            # For servers before version 14, which lack the first of those.
-            await connection.execute(SETTINGS, ["6", ["tcp_keepalives_idle", "tcp_keepalives_interval"]])
-            await connection.execute(
-                "INSERT INTO hotplate_locks VALUES (%s, pg_backend_pid(), %s)"
-                " ON CONFLICT (id) DO UPDATE SET pid = excluded.pid, holder = excluded.holder",
-                [number, holder],
+            number, owner = int(digest(table, *astuple(key)), 16), f"{holder}{BEFORE_TOKEN}{new_token()}"
+            async with connection.transaction():  # so that even a pooler keeps to one session
+                rival = await self._take(connection, number, owner)
+        return _AdvisoryLock(key, self, number, owner) if rival is None else rival
+
+    async def _take(self, connection: "AsyncConnection[Any]", number: int, owner: str) -> str | None:
+        """Gives the holder, if there is one."""
+        query = f"SELECT holder FROM hotplate_locks WHERE id = %s AND pid IN ({HOLDER_PID})"
+        # A session can take its own lock again, and a pooler lends one session to many clients.
+        if await _value(connection, HOLDS, number):
+            holder = str(await _value(connection, query, number, number) or "another run")
+            raise Refused(
+                f"the stack is locked by {holder.partition(BEFORE_TOKEN)[0]}, which had this very session of PostgreSQL",
+                hint=POOLER_HINT,
             )
-        return _AdvisoryLock(key, self, number)
+        if not await _value(connection, "SELECT pg_try_advisory_lock(%s)", number):
+            return str(await _value(connection, query, number, number) or "").partition(BEFORE_TOKEN)[0]
+        limits = ["idle_session_timeout", "idle_in_transaction_session_timeout"]
+        await connection.execute(SETTINGS, [f"{SILENCE_SECONDS * 1000:.0f}", limits])
+        # For servers before version 14, which lack the first of those.
+        await connection.execute(SETTINGS, ["6", ["tcp_keepalives_idle", "tcp_keepalives_interval"]])
+        await connection.execute(
+            "INSERT INTO hotplate_locks VALUES (%s, pg_backend_pid(), %s)"
+            " ON CONFLICT (id) DO UPDATE SET pid = excluded.pid, holder = excluded.holder",
+            [number, owner],
+        )
+        return None
 
     async def close(self) -> None:
         if self._connection:
@@ -163,17 +179,19 @@ class PostgreSQL(Backend):
 
 
 class _AdvisoryLock(Hold):
-    def __init__(self, key: StackKey, server: PostgreSQL, number: int) -> None:
+    def __init__(self, key: StackKey, server: PostgreSQL, number: int, owner: str) -> None:
         super().__init__(key)
         self._server = server
-        self._number = number
+        self._number, self._owner = number, owner
         self.keep_alive(lambda: self.write(Documents()), SILENCE_SECONDS / BEATS)
 
     async def write(self, documents: Documents, *, replace: bool = False) -> None:
         try:
             async with self._server.talking() as connection, connection.transaction():
-                if not await _value(connection, f"SELECT pg_backend_pid() IN ({HOLDER_PID})", self._number):
-                    raise self.lost("this session does not hold it; a pooler must be in session mode")
+                if not await self._is_ours(connection):
+                    raise self.lost(f"this session does not hold it; {POOLER_HINT}")
+                if documents.format > 1:
+                    await connection.execute("UPDATE hotplate_format SET version = %s", [documents.format])
                 cursor = connection.cursor()
                 for statement, rows in sql.writes(self.key, documents, replace):
                     await cursor.executemany(statement.replace("?", "%s"), rows)
@@ -184,10 +202,14 @@ class _AdvisoryLock(Hold):
 
     async def release(self) -> None:
         with suppress(OperationError):
-            async with self._server.talking() as connection:
-                mine = "DELETE FROM hotplate_locks WHERE id = %s AND pid = pg_backend_pid()"
-                await connection.execute(mine, [self._number])
-                await connection.execute("SELECT pg_advisory_unlock(%s)", [self._number])
+            async with self._server.talking() as connection, connection.transaction():
+                if await self._is_ours(connection):
+                    await connection.execute("DELETE FROM hotplate_locks WHERE id = %s", [self._number])
+                    await connection.execute("SELECT pg_advisory_unlock(%s)", [self._number])
+
+    async def _is_ours(self, connection: "AsyncConnection[Any]") -> bool:
+        query = f"{HOLDS} AND EXISTS (SELECT 1 FROM hotplate_locks WHERE id = %s AND holder = %s)"
+        return bool(await _value(connection, query, self._number, self._number, self._owner))
 
 
 async def _value(connection: "AsyncConnection[Any]", query: str, *parameters: Any) -> Any:

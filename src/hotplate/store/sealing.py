@@ -8,7 +8,7 @@ from base64 import urlsafe_b64decode, urlsafe_b64encode
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from ..model.errors import Refused
+from ..model.errors import InputError, Refused
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -19,12 +19,22 @@ PREFIX = "hps1."
 NONCE_BYTES = 12
 
 
+def needs_key(where: str) -> Refused:
+    return Refused(
+        f"the stack has secrets, which {where} would hold in the clear; nothing was written",
+        hint=f"set {KEY} to a key, such as `openssl rand -hex 32` gives, and keep it: reading takes it too",
+    )
+
+
 class Sealer:
     """Without a key it leaves text as it is. The old key only opens."""
 
     def __init__(self) -> None:
         # A key that was pasted into a CI variable often ends in a newline.
         self._key, self._old_key = (os.environ.get(name, "").strip() for name in (KEY, OLD_KEY))
+        if KEY in os.environ and not self._key:
+            hint = "give it the key, which a CI job may not have been allowed; or unset it, for no encryption"
+            raise InputError(f"{KEY} is set, but empty", hint=hint)
         self._salt = _encode(os.urandom(16))
 
     @property

@@ -15,7 +15,7 @@ from ..model.errors import OperationError
 from ..model.markers import digest
 from ..model.records import StackKey
 from . import sql
-from .backend import FORMAT, Backend, Documents, Hold, check_format, damaged
+from .backend import Backend, Documents, Hold, check_format, damaged
 
 APPLICATION_ID = 0x48504C54  # "HPLT"
 SMALLEST_DATABASE = 512
@@ -112,11 +112,14 @@ class Sqlite(Backend):
         if database.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
             raise damaged(self.where, "it is a database of another program")
         check_format(self.where, database.execute("PRAGMA user_version").fetchone()[0])
+        # SQLite reads the missing end of a page as zeros, and may not notice.
+        if self.path.stat().st_size % database.execute("PRAGMA page_size").fetchone()[0]:
+            raise damaged(self.where, "its end is cut off")
         return False
 
     def _make_writable(self) -> None:
         def create(database: sqlite3.Connection) -> None:
-            stamps = [f"PRAGMA application_id = {APPLICATION_ID}", f"PRAGMA user_version = {FORMAT}"]
+            stamps = [f"PRAGMA application_id = {APPLICATION_ID}", "PRAGMA user_version = 1"]
             for statement in sql.schema("integer") + stamps if self._is_blank(database) else ():
                 database.execute(statement)
 
@@ -157,6 +160,8 @@ class _FileLock(Hold):
                     raise self.lost(f"{path} was removed or replaced")
             for statement, rows in sql.writes(self.key, documents, replace):
                 database.executemany(statement, rows)
+            if documents.format > 1:
+                database.execute(f"PRAGMA user_version = {documents.format}")
 
         await asyncio.to_thread(self._file.transact, write, scour=replace)
 

@@ -4,6 +4,7 @@ import asyncio
 import json
 import random
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from ..model.records import Batch, Event, Record, StackKey, StackRecord
 from ..model.values import Json
 from .backend import Backend, Documents, Hold, damaged
 from .sealing import Sealer
+from .sharing import Sharing
 
 # Never encrypted, so that `list` works in a store whose stacks have different keys.
 PUBLIC = ("name", "id", "status", "tags", "created", "updated")
@@ -56,6 +58,11 @@ class Store:
         self.backend = backend
         self._sealer = Sealer()
         self._under_another_key: set[StackKey] = set()
+        self._sharing: dict[StackKey, Sharing] = defaultdict(Sharing)
+
+    @property
+    def exposes_secrets(self) -> bool:
+        return not (self.backend.is_private or self._sealer.has_key)
 
     async def stacks(self, project: str, region: str) -> list[StackRecord]:
         """Only their public fields are filled in."""
@@ -75,9 +82,9 @@ class Store:
             stack.update(self._open(sealed, key))
             if not self._sealer.is_current(sealed):
                 self._under_another_key.add(key)
-            return Stored.from_json(
-                stack, (self._open(text or "", key) for text in documents.records.values())
-            )
+            opened = {token: self._open(text or "", key) for token, text in documents.records.items()}
+            self._sharing[key] = Sharing()
+            return Stored.from_json(stack, self._sharing[key].joined(opened))
 
     async def events(self, key: StackKey) -> list[Event]:
         documents = await self.backend.events(key)
@@ -117,7 +124,7 @@ class Store:
     def _open(self, text: str, key: StackKey) -> Any:
         return json.loads(self._sealer.open(text, f"the state of stack '{key.name}'"))
 
-    def _encode(self, batch: Batch) -> Documents:
+    def _encode(self, batch: Batch, key: StackKey) -> Documents:
         seal, stack = self._sealer.seal, batch.stack
         if stack and self._sealer.has_key:
             private = json.loads(stack)
@@ -126,7 +133,7 @@ class Store:
         # A token can hold an address, and so any character.
         records = {
             quote(token, safe=":/", errors="surrogatepass"): text and seal(text)
-            for token, text in batch.records.items()
+            for token, text in self._sharing[key].split(batch.records).items()
         }
         return Documents(stack, records, [seal(json.dumps(event.to_json())) for event in batch.events])
 
@@ -147,7 +154,7 @@ class Writer:
         store, key = self._store, self._hold.key
         if key in store._under_another_key and (stored := await store.load(key)):
             await self.replace(stored, await store.events(key))
-        await self._hold.write(store._encode(batch))
+        await self._hold.write(store._encode(batch, key))
 
     async def replace(self, stored: Stored, events: list[Event]) -> None:
         """The whole stack in one step."""
@@ -156,11 +163,13 @@ class Writer:
             events,
             json.dumps(stored.stack.to_json()),
         )
-        await self._hold.write(self._store._encode(batch), replace=True)
+        self._store._sharing.pop(self._hold.key, None)
+        await self._hold.write(self._store._encode(batch, self._hold.key), replace=True)
         self._store._under_another_key.discard(self._hold.key)
 
     async def erase(self) -> None:
         """Remove the stack with its records and events."""
+        self._store._sharing.pop(self._hold.key, None)
         await self._hold.write(Documents(), replace=True)
 
     async def release(self) -> None:

@@ -17,7 +17,7 @@ from ..model.errors import InputError, OperationError
 from ..model.records import StackKey
 from ..tasks import gather
 from . import swift_lease
-from .backend import EVENTS_KEPT, FORMAT, Backend, Documents, Hold, check_format, damaged
+from .backend import EVENTS_KEPT, Backend, Documents, Hold, check_format, damaged
 from .swift_lease import Lease, LeaseLost
 from .swift_objects import Folder
 
@@ -53,6 +53,8 @@ def _merged(state: Documents, *changes: Documents) -> Documents:
 
 
 class Swift(Backend):
+    is_private = False
+
     def __init__(self, address: str, route: Route) -> None:
         self._container, *self._prefix = [unquote(part) for part in address.rstrip("/").split("/")]
         if not all((self._container, *self._prefix)) or set(address) & set("@?#"):
@@ -164,7 +166,7 @@ class _LogWriter(Hold):
         state = _merged(Documents() if replace else log.state, documents)
         base = number if replace or not log.state.stack or number - log.base >= LONGEST_LOG else log.base
         content = vars(state if base == number else documents)
-        entry = {"hotplate_log": FORMAT, "base": base, "writer": self._lease.id, **content}
+        entry = {"hotplate_log": state.format, "base": base, "writer": self._lease.id, **content}
         self._has_failed = True
         try:
             await self._lease.confirm(within=1)

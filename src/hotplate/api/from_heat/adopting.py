@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ... import engine
+from ...engine.changes import shown_id
 from ...model.errors import InputError, Problem, Refused
 from ...model.plan import Plan
 from ...model.values import Json
@@ -44,6 +45,7 @@ def adopt(
             await session.world.observe()  # it was cut short while marking
         else:
             session = await _read(session, heat, hidden, ask)
+        session.refuse_to_expose()
         adoption = _summary(session, heat)
         if not await session.runtime.in_caller(lambda: approve(adoption)):
             raise Refused("the adoption was not approved, so nothing was changed")
@@ -83,7 +85,10 @@ def _summary(session: Session, heat: HeatStack) -> Adoption:
     world = session.world
     resources = [
         ResourceInfo(
-            t.record.address, t.record.type, t.record.id, t.resource.status(t.live) if t.exists else "missing"
+            t.record.address,
+            t.record.type,
+            shown_id(t, world.context.scrubber),
+            t.resource.status(t.live) if t.exists else "missing",
         )
         for t in sorted(world.all_objects(), key=lambda tracked: tracked.record.address)
     ]

@@ -204,7 +204,7 @@ class _Release:
         expected = set(self._notes.pop(EXISTING))
         self._notes.update({RELEASED: True, "parameters": {}})
         if lost := [t for t in self._world.all_objects() if t.record.token in expected and not t.exists]:
-            hint = "`hotplate apply --existing` creates it again"
+            hint = "`hotplate apply STACK --existing` creates it again"
             raise OperationError(
                 Problem("it did not survive the release", address=t.record.address, hint=hint) for t in lost
             )

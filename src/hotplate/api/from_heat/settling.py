@@ -7,6 +7,7 @@ from ...engine.decision import Decision
 from ...engine.planner import Planner
 from ...model.fields import Effect
 from ...model.graph import Graph
+from ...model.live import UNDECLARED
 from ...model.values import has_unknown
 from ..taking_over import survey
 
@@ -17,6 +18,7 @@ async def settle_records(
     """Afterwards they read as an apply would have left them: what differs in the cloud is drift, and what
     differs in a later template is a change."""
     for tracked in taken:
+        tracked.record.memo.pop(UNDECLARED, None)  # Heat gave it the defaults
         if isinstance(decision := planner.items.get(tracked.record.address), Decision):
             _keep_what_was_renamed(planner, decision, tracked)
     planner = await survey(world, graph)

@@ -105,7 +105,7 @@ class _Translation:
         while True:  # each object that is taken can make known the ends of a link, or the size of a group
             planner = await survey(self._world, self._graph)
             if planner.errors:
-                raise merged(planner.errors)
+                raise _for_adoption(merged(planner.errors))
             count = len(self._left)
             await self._take(planner)
             if len(self._left) == count:
@@ -181,7 +181,7 @@ class _Translation:
 
     def _refuse_the_rest(self, planner: Planner) -> None:
         if errors := [error for item in planner.items.values() for error in item.errors]:
-            raise merged([*planner.errors, *errors])
+            raise _for_adoption(merged([*planner.errors, *errors]))
         problems = []
         for address, resource in self._left.items():
             item = planner.items.get(address)
@@ -213,3 +213,13 @@ async def _read(kind: Any, lives: list[Live]) -> None:
         await gather(*(live.resource.locate_existing(live) for live in lives))
     elif made := [live for live in lives if live.id]:
         await kind.read_all(made)
+
+
+def _for_adoption(error: HotplateError) -> HotplateError:
+    """The files are Heat's, so advice to give another environment cannot be followed here."""
+    hint = (
+        "take it out of Heat's stack first: update that with deletion_policy Retain for it, "
+        "update it again without the resource, and then adopt"
+    )
+    problems = (replace(p, hint=hint) if "resource_registry" in (p.hint or "") else p for p in error.problems)
+    return same_kind(error, problems)

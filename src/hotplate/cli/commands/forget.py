@@ -15,9 +15,13 @@ if TYPE_CHECKING:
 @options.stack(writes=True)
 @click.argument("address")
 @click.option("-y", "--yes", is_flag=True, help="Do not ask, even on a terminal.")
-def command(terminal: Terminal, stack: "Stack", progress: "Progress", address: str, yes: bool) -> None:
+@click.option("--allow-data-loss", is_flag=True, help="Also if the record is all that holds a secret.")
+def command(
+    terminal: Terminal, stack: "Stack", progress: "Progress", address: str, yes: bool, allow_data_loss: bool
+) -> None:
     """Drop a resource's record, and leave its object in the cloud."""
     from ...api.forgetting import forget
     from ..review import Review
 
-    Review(terminal, progress, yes or not terminal.can_ask).carry_out(partial(forget, stack, address))
+    operation = partial(forget, stack, address, allow_data_loss=allow_data_loss)
+    Review(terminal, progress, yes or not terminal.can_ask).carry_out(operation)

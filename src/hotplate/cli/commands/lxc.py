@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from ...model.errors import InputError, OperationError, Problem, closest
+from ...model.plan import Action
 from .. import options
 from ..terminal import Terminal
 
@@ -45,7 +46,12 @@ def _with_fleet(work: "Callable[[Fleet], Awaitable[T]]", config_dir: str | None,
 
 
 def _change(
-    terminal: Terminal, work: "Callable[[Changes], Awaitable[Result]]", yes: bool, test: bool, **where: Any
+    terminal: Terminal,
+    work: "Callable[[Changes], Awaitable[Result]]",
+    yes: bool,
+    test: bool,
+    asks_about: Action | None = None,
+    **where: Any,
 ) -> None:
     from ...api.lxc_changes import Changes
     from ..progress import Progress
@@ -59,7 +65,7 @@ def _change(
             )
 
         if not test:
-            Review(terminal, progress, yes).carry_out(operation)
+            Review(terminal, progress, yes, asks_about).carry_out(operation)
             return
 
         def show(plan: Any) -> None:
@@ -76,7 +82,7 @@ def _change(
 @options.command("hotplate lxc create web1 web2 --profile web")
 @names
 @click.option("-p", "--profile", required=True, metavar="NAME", help="From cloud.profiles.")
-@click.option("-y", "--yes", is_flag=True, expose_value=False, hidden=True)  # it never asks
+@click.option("-y", "--yes", is_flag=True, help="Restart those that need it, without being asked.")
 @options.together(test, hosts)
 def create(terminal: Terminal, names: tuple[str, ...], profile: str, **rest: Any) -> None:
     """Make containers, or bring them in line with their profile."""
@@ -86,7 +92,7 @@ def create(terminal: Terminal, names: tuple[str, ...], profile: str, **rest: Any
         return changes.create([changes.fleet.catalog.request(name, profile) for name in dict.fromkeys(names)])
 
     check_names(names)
-    _change(terminal, work, yes=True, **rest)
+    _change(terminal, work, asks_about=Action.RESIZE, **rest)
 
 
 @command.add_command

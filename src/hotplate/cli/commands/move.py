@@ -14,17 +14,23 @@ if TYPE_CHECKING:
 @options.stack(writes=True)
 @click.argument("old")
 @click.argument("new")
-def command(terminal: Terminal, stack: "Stack", progress: "Progress", old: str, new: str) -> None:
+@click.option("-y", "--yes", is_flag=True, help="Do not ask, even on a terminal.")
+def command(terminal: Terminal, stack: "Stack", progress: "Progress", old: str, new: str, yes: bool) -> None:
     """Give a resource a new name, and keep its object.
 
     OLD may be a nested template or a group. Then apply the template that has the new name.
     """
     from ...api.moving import move
+    from ..review import Review
 
-    moved, notices = move(stack, old, new)
+    review = Review(terminal, progress, yes=False)
+    result = move(
+        stack, old, new, on_plan=review.on_plan, approve=review.ask if terminal.can_ask and not yes else None
+    )
     progress.pause()
-    terminal.notices(notices)
+    terminal.notices(result.notices)
     if terminal.as_json:
-        terminal.document({"stack": stack.name, "moved": moved, "notices": notices})
+        moved = {change.address: change.fields[0].after for change in result.changes if change.id}
+        terminal.document({**result.to_json(), "moved": moved})
     else:
         terminal.say(f"Moved {old} to {new}. Next, apply the template that has the new name.")

@@ -17,9 +17,12 @@ def command(terminal: Terminal, stack: "Stack", key: str | None) -> None:
 
     With KEY, only its value is printed: text as it is, and anything else as JSON.
     """
+    from ...api import reading
+    from ...api.stack import in_session
     from ..review import show_values
 
-    values = stack.outputs() if key is None else {key: stack.output(key)}
+    values, faults = in_session(stack, lambda session: reading.outputs(session, key))
+    terminal.problems("warning", "yellow", faults)
     if terminal.as_json:
         terminal.document(values)
     elif key is None:

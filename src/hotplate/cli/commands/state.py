@@ -36,11 +36,12 @@ def export(terminal: Terminal, stack: "Stack", progress: "Progress", file: str, 
 @options.stack(writes=True)
 @click.argument("file", type=options.FILE)
 @click.option("--overwrite", is_flag=True, help="Even if this store already has the stack.")
-def import_(terminal: Terminal, stack: "Stack", progress: "Progress", file: str, overwrite: bool) -> None:
+@click.option("--allow-data-loss", is_flag=True, help="Even if that has secrets which the file lacks.")
+def import_(terminal: Terminal, stack: "Stack", progress: "Progress", file: str, **consent: bool) -> None:
     """Put an exported state into a store."""
     from ...api.transfer import import_state
 
-    _report(terminal, stack, import_state(stack, file, overwrite=overwrite), "imported")
+    _report(terminal, stack, import_state(stack, file, **consent), "imported")
 
 
 def _report(terminal: Terminal, stack: "Stack", count: int, what: str) -> None:

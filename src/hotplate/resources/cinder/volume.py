@@ -41,7 +41,7 @@ class Volume(Volumes, name="OS::Cinder::Volume"):
     """A disk that outlives servers: empty, or made from an image, a snapshot, another volume or a backup."""
 
     kind = kinds.VOLUME
-    holds_data = True
+    holds = "its contents"
     example = "size: 10\ndescription: Database files"
 
     name: str = updates(GENERATED, max=255, affects=["display_name"])
@@ -80,6 +80,10 @@ class Volume(Volumes, name="OS::Cinder::Volume"):
             yield Complaint(("metadata", key), "Hotplate keeps its own marker under this key")
 
     def effect(self, diff: Diff, live: Remote) -> Effect:
+        if diff.name == "size" and diff.before > diff.after >= (live.resource.size or 0):
+            if live.was_ready:  # someone grew it, or its storage rounds sizes up
+                live.warn(f"it has {diff.before} GB, which is more than the {diff.after} that it declares")
+            return Effect.NONE
         # What it was made from cannot drift, and data is never erased because a line was dropped.
         unchanged = diff.effect is Effect.REPLACE and live.resource.raw.get(diff.name) == diff.after
         dropped = not diff.after and (diff.effect is Effect.REPLACE or diff.name == "volume_type")
@@ -214,6 +218,8 @@ class Volume(Volumes, name="OS::Cinder::Volume"):
     async def settle(self, live: Remote) -> None:
         if live.found["status"] not in ("available", "in-use"):
             await self._await_rest(live, "its last change" if live.was_ready else "its creation")
+        if self.marker_of(live.found) != live.marker:  # a restore brings the metadata of the backup's volume
+            await self.remark(live)
 
     async def _act(self, live: Remote, action: Json, version: str | None = None) -> None:
         if not is_at_rest(live.found):

@@ -21,7 +21,8 @@ from ...model.values import Json, Unknown
 from ...tasks import gather
 from .. import kinds
 from ..rest import Remote, RestResource
-from . import checksum, transfer
+from . import checksum, origin, transfer
+from .formats import expected_of
 from .source import Location, as_written, inspect, valid_location
 from .transfer import has_data, is_filling
 
@@ -36,6 +37,7 @@ GLANCES_OWN = {"status", "size", "virtual_size", "checksum", "os_hash_algo", "os
 GLANCES_OWN |= {"created_at", "updated_at", "direct_url", "self", "file", "schema", "location", "locations"}
 GLANCES_OWN |= {"deleted", "deleted_at"}
 MEMBERS = "(members)"  # where `read_all` keeps them in the body; no property is so named
+OUTDATED = "(outdated)"  # in the body of one whose file has changed
 
 
 def valid_uuid(text: str) -> None:
@@ -48,13 +50,14 @@ def _is_ours(tag: str) -> bool:
 
 
 def _is_reserved(key: str) -> bool:
-    return key in GLANCES_OWN or key.startswith("os_glance") or key in (MEMBERS, checksum.NOTE)
+    ours = (MEMBERS, OUTDATED, checksum.NOTE, origin.NOTE)
+    return key in GLANCES_OWN or key.startswith("os_glance") or key in ours
 
 
 class BaseImage(RestResource):
     api = kinds.IMAGES
     kind = kinds.IMAGE
-    holds_data = True
+    holds = "its bytes"
     busy_while_used = False
 
     name: str | None = updates(max=255, doc="Several images may share one.")
@@ -97,7 +100,13 @@ class BaseImage(RestResource):
         for key in self.extra_properties or ():
             if _is_reserved(key):
                 yield Complaint(("extra_properties", key), "this property cannot be set")
-            elif key in BUILT_IN or (key in self.raw and self.fields[key].wire):
+            elif key in self.raw and key not in BUILT_IN and self.fields[key].wire:
+                values = self.raw[key], self.extra_properties[key]
+                if all(isinstance(value, str) and value for value in values) and len(set(values)) > 1:
+                    yield Complaint(
+                        ("extra_properties", key), f"differs from the property '{key}'", "give it once"
+                    )
+            elif key in BUILT_IN:
                 yield Complaint(("extra_properties", key), f"give it only as the property '{key}'")
 
     @property
@@ -139,8 +148,8 @@ class BaseImage(RestResource):
             return Health(Condition.BROKEN, "its upload was cut short")
         return Health(Condition.UNFINISHED, "it has no data yet")
 
-    def erases(self, live: Remote) -> bool:
-        return has_data(live.found)
+    def loss(self, live: Remote, successor: Any) -> str | None:
+        return self.holds if has_data(live.found) else None
 
     # Reading
 
@@ -155,6 +164,18 @@ class BaseImage(RestResource):
         return [image for image in found if ids or cloud.is_admin or image["owner"] == cloud.project_id]
 
     @classmethod
+    async def read_all(cls, lives: Sequence[Remote]) -> None:
+        await super().read_all(lives)
+        await gather(*(cls._compare_file(live) for live in lives if live.body and live.marker))
+
+    @staticmethod
+    async def _compare_file(live: Remote) -> None:
+        declared, image = live.resource.raw, live.found
+        is_comparable = has_data(image) and declared.get("disk_format") == image["disk_format"]
+        if is_comparable and await origin.is_same(live, Location(declared.get("location", ""))) is False:
+            live.body = {**image, OUTDATED: True}
+
+    @classmethod
     def is_markable(cls) -> bool:
         return True
 
@@ -163,7 +184,7 @@ class BaseImage(RestResource):
         return Marker.find(*body["tags"])
 
     def show(self, live: Remote) -> Json:
-        shown = {key: value for key, value in live.found.items() if key != MEMBERS}
+        shown = {key: value for key, value in live.found.items() if key not in (MEMBERS, OUTDATED)}
         return {**shown, "tags": self.read_tags(live)}
 
     def read_field(self, field: Field, live: Remote) -> Any:
@@ -177,6 +198,8 @@ class BaseImage(RestResource):
 
     @reads("location")
     def read_location(self, live: Remote) -> Any:
+        if live.found.get(OUTDATED):
+            return "(the file before it changed)"
         return "" if self.awaits_data(live) else UNSET
 
     @reads("extra_properties")
@@ -195,7 +218,7 @@ class BaseImage(RestResource):
         if (diffs is None or "location" in diffs) and isinstance(self.location, str):
             location, disk_format = Location(self.location), self.source_format
             if location.is_local:
-                known = None if isinstance(disk_format, Unknown) else disk_format
+                known = None if isinstance(disk_format, Unknown) else expected_of(self.raw, disk_format)
                 await live.cloud.in_thread(lambda: inspect(location, known))
             elif not location.is_readable_here and not await self.may_web_download(live.cloud):
                 raise InputError(
@@ -241,6 +264,8 @@ class BaseImage(RestResource):
             await self.watch(live, transfer.import_ends(), seconds)
         if not (has_data(live.found) or self.awaits_data(live)):
             raise OperationError(f"the image has no data, and its status is {live.found['status']}")
+        if has_data(live.found) and not live.was_ready:  # an import that an earlier run began
+            await transfer.check_fetched(live, Location(self.location))
 
     async def may_web_download(self, cloud: Cloud) -> bool:
         # Glance would keep a password in its task, for all of the project to read.
@@ -257,6 +282,7 @@ class BaseImage(RestResource):
         if await self.may_web_download(live.cloud):
             try:
                 await transfer.web_download(live, location, wait)
+                await transfer.check_fetched(live, location)
                 return {}
             except ApiError as error:
                 if error.status not in (400, 403, 404) or not self.may_stream:

@@ -1,6 +1,7 @@
 """An image that is known by its name alone, as Salt states know it."""
 
 import asyncio
+import os
 import time
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any
@@ -15,10 +16,11 @@ from ...model.values import Json
 from .. import kinds
 from ..lookup import is_uuid
 from ..rest import Remote
-from . import tasks, transfer
+from . import origin, tasks, transfer
 from .base import CONTAINER_FORMATS, DISK_FORMATS, UNFINISHED_TAG
 from .checksum import Checksum
-from .source import Location, valid_location
+from .formats import expected_of
+from .source import Location, inspect, valid_location
 from .transfer import IDLE_SECONDS, LONGEST_SECONDS, has_data, is_filling
 from .web_image import VISIBILITIES, WebImage
 
@@ -54,6 +56,9 @@ class NamedImage(WebImage, name="Glance::Image"):
     container_format: str = replaces(choices=CONTAINER_FORMATS, doc="By default, bare.")
     # With no defaults, so that what Glance or Cinder chooses stands.
     visibility: str = updates(choices=VISIBILITIES)
+    owner: str | None = updates(
+        refers=kinds.PROJECT, doc="The project that it is of. By default, the state's own."
+    )
     protected: bool = updates()
     min_disk: int = updates(min=0)
     min_ram: int = updates(min=0)
@@ -122,10 +127,16 @@ class NamedImage(WebImage, name="Glance::Image"):
         return self.name if live.id == self.name.lower() else live.found["name"]
 
     async def named(self, cloud: Cloud) -> list[Json]:
-        listed = await kinds.images_named(cloud, self.name)
-        if any(image["name"] == self.name for image in listed):
-            return listed
-        return await kinds.images_named(cloud, self.name, os_hidden="true", owner=cloud.project_id)
+        """Another project's image is none of this state's business, unless `owner` names that project."""
+        owner = self.owner or cloud.project_id
+        listed = await kinds.images_named(cloud, self.name, owner=owner)
+        if not listed:
+            listed = await kinds.images_named(cloud, self.name, owner=owner, os_hidden="true")
+        if not listed and owner != cloud.project_id:
+            theirs = await kinds.images_named(cloud, self.name, owner=owner, visibility="community")
+            # Or else one of ours that is to be given away.
+            return theirs or await kinds.images_named(cloud, self.name, owner=cloud.project_id)
+        return listed
 
     async def find(self, live: Remote) -> None:
         live.body = await self.api.get(live.cloud, self.fixed_id) if self.fixed_id else None
@@ -143,9 +154,8 @@ class NamedImage(WebImage, name="Glance::Image"):
             await self._check_existing(live)
 
     async def _check_existing(self, live: Remote) -> None:
-        stored_format = live.found["disk_format"]
-        if self.disk_format and stored_format not in (self.disk_format, "raw"):
-            live.warn(f"its disk_format is {stored_format}, not {self.disk_format}, and that cannot change")
+        stored_format, is_vouched_for = live.found["disk_format"], False
+        await self._check_formats(live)
         if self.checksum:
             wanted = Checksum.parse(self.checksum)
             actual = await wanted.of_existing(live, self._declared_format)
@@ -156,6 +166,35 @@ class NamedImage(WebImage, name="Glance::Image"):
                     f"the image {live.id} was left alone, but {wanted.mismatch(actual)}",
                     hint="correct the checksum, or delete the image to have it imported again",
                 )
+            is_vouched_for = actual is not None
+        if self.location:
+            labels = {
+                key: value for key, value in self.raw.items() if key.startswith("os_") and key != "os_hidden"
+            }
+            labels |= self.extra_properties or {}
+            await origin.check(
+                live,
+                Location(self.location),
+                is_converted=stored_format != self.source_format and stored_format == "raw",
+                is_relabelled=any(live.found.get(key, value) != value for key, value in labels.items()),
+                is_vouched_for=is_vouched_for,
+            )
+
+    async def _check_formats(self, live: Remote) -> None:
+        """A cloud may convert an image to raw, or unpack it, but changes it in no other way."""
+        image, location = live.found, Location(self.location or "")
+        is_converted = image["disk_format"] == "raw" != self.source_format
+        for name, is_excused in (
+            ("disk_format", is_converted),
+            ("container_format", is_converted or self.container_format == "compressed"),
+        ):
+            if self.raw.get(name) not in (None, image[name]) and not is_excused:
+                raise Refused(
+                    f"the image {live.id} was left alone: its {name} is {image[name]}, and cannot change",
+                    hint=origin.HINT,
+                )
+        if is_converted and location.is_local and os.path.isfile(location.path):
+            await live.cloud.in_thread(lambda: inspect(location, expected_of(self.raw, self.source_format)))
 
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
         if diffs is not None and live.found["status"] in ("killed", "deleted", "pending_delete"):
@@ -183,6 +222,7 @@ class NamedImage(WebImage, name="Glance::Image"):
         disk_format = self.source_format
         container = disk_format if disk_format in CONTAINER_FORMATS else "bare"
         body = {"disk_format": disk_format, "container_format": container, **super().request_body(live)}
+        body |= origin.note(Location(self.location)) if self.location else {}
         return {**body, "id": self.fixed_id} if self.fixed_id else body
 
     async def may_web_download(self, cloud: Cloud) -> bool:
@@ -307,6 +347,8 @@ class NamedImage(WebImage, name="Glance::Image"):
         if not (self._is_half_made(live) or live.memo.get("made")):
             return await self._check_existing(live)
         values: Json = {}
+        if self.location and not digests:
+            await transfer.check_fetched(live, Location(self.location))
         if self.checksum:
             wanted = Checksum.parse(self.checksum)
             location = Location(self.location) if self.location else None
@@ -319,6 +361,7 @@ class NamedImage(WebImage, name="Glance::Image"):
             values = wanted.note(live.found)
         if self._is_half_made(live):
             values["tags"] = [tag for tag in live.found["tags"] if tag != UNFINISHED_TAG]
+            values |= origin.note(Location(self.location)) if self.location and digests else {}
         return await self.patch(live, values)
 
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
 from ...model.errors import InputError, OperationError
+from .formats import refuse_misfit
 
 PIECE = 2**20
 SILENCE_SECONDS = 120
-_QCOW2 = b"QFI\xfb"
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://")
 
 
@@ -165,13 +165,7 @@ def _cause(error: BaseException) -> str:
 
 def check_format(stream: Stream, disk_format: str | None) -> None:
     """Glance's own refusal of a wrong format comes late, and after an import it gives no reason."""
-    is_qcow2 = stream.start.startswith(_QCOW2)
-    if disk_format == "qcow2" and not is_qcow2:
-        raise OperationError(
-            f"{stream.location} is not a qcow2 image", hint="correct disk_format, or unpack the file"
-        )
-    if disk_format == "raw" and is_qcow2:
-        raise OperationError(f"{stream.location} is a qcow2 image, not raw", hint="set disk_format: qcow2")
+    refuse_misfit(stream.start, disk_format, str(stream.location))
 
 
 def inspect(location: Location, disk_format: str | None) -> None:

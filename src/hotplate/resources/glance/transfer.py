@@ -4,12 +4,15 @@ import asyncio
 import math
 import time
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from typing import Any
 from urllib.parse import urlsplit
 
 from ...cloud import ApiError, Cloud
 from ...model.errors import InputError, OperationError, Uncertain
 from ...model.values import Json
 from ..rest import Remote
+from .formats import HEAD, expected_of, refuse_misfit
 from .source import Location, Stream, check_format, inspect
 
 # Glance shows no progress for an import, so this only ends a wait for one that died.
@@ -78,6 +81,27 @@ async def web_download(live: Remote, location: Location, wait: Wait) -> None:
         raise await import_failure(live.cloud, location, live.found["disk_format"], await _task_message(live))
 
 
+async def check_fetched(live: Remote, location: Location) -> None:
+    """Remove an image that the cloud fetched if it cannot be what it is declared to be."""
+    starts: list[bytes] = []
+
+    def take(reply: Any) -> None:
+        starts.append(next(reply.iter_content(HEAD), b""))
+
+    with suppress(ApiError):  # a policy may forbid downloads
+        headers = {"Range": f"bytes=0-{min(HEAD, live.found.get('size') or HEAD) - 1}"}
+        await live.cloud.image.request("GET", "images", live.id, "file", headers=headers, sink=take)
+    try:
+        for start in filter(None, starts[-1:]):
+            refuse_misfit(start, expected_of(live.found, live.found["disk_format"]), str(location))
+    except OperationError:
+        if live.found["protected"]:
+            await live.resource.patch(live, {"protected": False})
+        await live.call("DELETE")
+        live.body = None
+        raise
+
+
 async def _task_message(live: Remote) -> str | None:
     """The image is put back a moment before its task is given a message."""
     for _ in range(5):
@@ -113,7 +137,7 @@ async def import_failure(
 async def upload(live: Remote, location: Location, wait: Wait, algorithms: Iterable[str]) -> dict[str, str]:
     """Stream the bytes to Glance, and give their digests."""
     streams: list[Stream] = []
-    disk_format = live.found["disk_format"]
+    disk_format = expected_of(live.found, live.found["disk_format"])
 
     def open_stream() -> Stream:
         streams.append(Stream(location, {"sha512", *algorithms}))

@@ -1,6 +1,7 @@
 import secrets
 import string
 from collections.abc import Iterable
+from typing import Any
 
 from ...model.coerce import Complaint
 from ...model.errors import OperationError
@@ -35,6 +36,8 @@ class RandomString(LocalResource, name="OS::Heat::RandomString"):
     """A random secret that is made once and then kept. `get_resource` gives its value."""
 
     reference_attribute = "value"
+    holds = "its generated value"
+    holds_in_state = True
     example = "length: 24\ncharacter_classes: [{class: letters}, {class: digits, min: 4}]"
 
     length: int = replaces(32, min=1, max=512)
@@ -59,6 +62,13 @@ class RandomString(LocalResource, name="OS::Heat::RandomString"):
             yield Complaint(("character_classes",), "is empty, so there are no characters to draw from")
         if (needed := sum(least for _, least in self.alphabets())) > self.length:
             yield Complaint(("length",), f"must be at least {needed}, the sum of the minimums")
+
+    def loss(self, live: Live, successor: Any) -> str | None:
+        is_asked_for = isinstance(successor, RandomString) and (successor.salt or "") != (self.salt or "")
+        return None if is_asked_for else self.holds
+
+    def makes_secret(self) -> bool:
+        return True
 
     async def create(self, live: Live) -> None:
         alphabets = self.alphabets()

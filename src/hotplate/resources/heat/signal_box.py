@@ -11,17 +11,23 @@ from urllib.parse import unquote, urlencode, urlsplit
 
 from ...cloud import ApiError, Cloud, Conflict, NotFound
 from ...model.errors import OperationError
+from ...model.markers import Marker
 from ...model.values import Json
+from ..swift.container import MARKER
 
 OBJECT = "signal"
 EXPIRES = 2**31 - 60  # a server may be rebuilt, and signal again, years later
 DELETE_ROUNDS = 8
 
 
+PREFIX = "hotplate-signal-"
+
+
 class SignalBox:
-    def __init__(self, cloud: Cloud, token: str, key: str) -> None:
+    def __init__(self, cloud: Cloud, token: str, key: str, marker: Marker | None) -> None:
         self._cloud, self._swift, self._key = cloud, cloud.object_store, key
-        self.name = f"hotplate-signal-{token}"
+        self._marker = marker and marker.for_part()
+        self.name = PREFIX + token
 
     @property
     def url(self) -> str:
@@ -36,6 +42,7 @@ class SignalBox:
     async def open(self) -> None:
         """The key is the container's own, so the account's other temporary URLs are not touched."""
         headers = {"X-Versions-Location": self.name, "X-Container-Meta-Temp-URL-Key": self._key}
+        headers[MARKER] = str(self._marker or "")
         await self._swift.request("PUT", "", self.name, headers=headers)
         try:
             await self._swift.request("HEAD", "", self.name, OBJECT, query=self._signature(), anonymous=True)

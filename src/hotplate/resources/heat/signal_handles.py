@@ -18,7 +18,9 @@ KEY = "temp_url_key"  # in the memo, from before its container is made
 
 
 def box_of(live: Live) -> SignalBox | None:
-    return SignalBox(live.target, signals.token_for(live.id), live.memo[KEY]) if KEY in live.memo else None
+    if KEY not in live.memo:
+        return None
+    return SignalBox(live.target, signals.token_for(live.id), live.memo[KEY], live.marker)
 
 
 async def read_console(cloud: Cloud, server_id: str, lines: int | None = None) -> str:
@@ -58,6 +60,9 @@ class Handle(LocalResource):
                 )
             live.warn("this cloud has no Swift, so `endpoint` is null and only curl_cli can signal")
 
+    def makes_secret(self) -> bool:
+        return self.needs_swift()
+
     def _note_key(self, live: Live) -> None:
         if self.needs_swift() and live.target.object_store.available:
             live.memo.setdefault(KEY, secrets.token_hex(32))
@@ -75,6 +80,8 @@ class Handle(LocalResource):
         """An adopted handle gets a container of ours, for the servers that are made from now on."""
         if live.marker:
             await self.settle(live)
+        elif box := box_of(live):
+            await box.open()  # without the marker
 
     async def sweep(self, live: Live) -> None:
         if box := box_of(live):

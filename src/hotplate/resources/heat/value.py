@@ -4,7 +4,7 @@ from typing import Any
 from ...model.coerce import TYPE_WORDS, Complaint, convert
 from ...model.fields import updates
 from ...model.resource import attribute
-from ...model.values import Unknown
+from ...model.values import NotKnownYet, Unknown, leaves
 from ..local import LocalResource
 from .sizes import oversize
 
@@ -34,4 +34,10 @@ class Value(LocalResource, name="OS::Heat::Value"):
     @attribute("value", from_inputs=True)
     def given(self) -> Any:
         """The value."""
-        return self.value
+        try:
+            return self.value
+        except NotKnownYet:  # an id that is yet to be made still tells whose it is
+            value = dict.get(self.raw, "value")
+            if not any(isinstance(leaf, Unknown) and leaf.origin for leaf in leaves(value)):
+                raise
+            return value

@@ -1,52 +1,27 @@
 """What Keystone's collections share: names that are unique within a domain."""
 
-import re
 from collections.abc import Hashable, Iterable, Sequence
 from typing import ClassVar
 
 from ...cloud import Cloud
-from ...model.fields import Kind, replaces, updates
+from ...model.fields import replaces, updates
 from ...model.live import Claim, Marked
 from ...model.values import Json
-from ..lookup import is_uuid, kind
+from ..kinds import DOMAIN, keystone_kind
+from ..lookup import is_uuid
 from ..rest import Remote, Rest, RestResource
+
+__all__ = ["DOMAIN", "GROUP", "ROLE", "USER", "Entry", "collection"]
+
+USER, GROUP, ROLE = map(keystone_kind, ("user", "group", "role"))
 
 
 def collection(singular: str) -> Rest:
     return Rest("identity", f"{singular}s", singular, f"{singular}s", marker="description")
 
 
-def _kind(singular: str) -> Kind:
-    """As in Heat, `NAME{DOMAIN}` tells apart those of one name."""
-    api = collection(singular)
-
-    async def candidates(cloud: Cloud, text: str | None) -> list[Json]:
-        if text is None:
-            return await api.list(cloud)
-        if is_uuid(text) and (found := await api.get(cloud, text)):
-            return [found]
-        if match := re.fullmatch(r"(.+)\{(.+)\}", text):
-            query = {"name": match[1], "domain_id": await DOMAIN.resolve(cloud, match[2])}
-            return [
-                {**item, "name": text} for item in await api.list(cloud, query) if item["name"] == match[1]
-            ]
-        listed = await api.list(cloud, {"name": text})
-        if text in {item["name"] for item in listed} or text in (".", "..") or "/" in text:
-            return listed
-        # Not every id is a UUID: the default domain's is "default", and those from LDAP are hashes.
-        if found := await api.get(cloud, text):
-            return [found]
-        # Keystone has been seen to leave a domain out of a list filtered by its very name.
-        return await api.list(cloud) if singular == "domain" else []
-
-    return kind(singular, candidates)
-
-
-DOMAIN, USER, GROUP, ROLE = map(_kind, ("domain", "user", "group", "role"))
-
-
 class Entry(RestResource):
-    home: ClassVar[str | None] = "default"  # the domain of one that declares none
+    is_global: ClassVar[bool] = False  # if not, one that declares no domain is in that of whoever logs in
 
     name: str = updates()
     domain: str | None = replaces(refers=DOMAIN, wire="domain_id")
@@ -56,7 +31,14 @@ class Entry(RestResource):
         return (self.name, self.domain)
 
     def claims(self) -> Iterable[Claim]:
-        yield (self.type_name, "name", self.name, self.domain or self.home)
+        yield (self.type_name, "name", self.name, None if self.domain == "default" else self.domain)
+
+    @property
+    def is_abroad(self) -> bool:
+        return dict.get(self.raw, "domain") not in (None, "default")
+
+    def _home(self, cloud: Cloud) -> str | None:
+        return self.domain or (None if self.is_global or "parent" in self.raw else cloud.domain_id)
 
     @classmethod
     async def scan(cls, target: Cloud, stack_hash: str) -> list[Marked]:
@@ -70,7 +52,10 @@ class Entry(RestResource):
     async def named(self, cloud: Cloud) -> list[Json]:
         if is_uuid(self.name) and (found := await self.api.get(cloud, self.name)):
             return [{**found, "name": self.name}]
-        return await self.api.list(cloud, {"name": self.name, "domain_id": self.domain})
+        home = self._home(cloud)
+        if home is None and "parent" in self.raw:
+            home = (await self.api.get(cloud, self.raw["parent"]) or {}).get("domain_id", cloud.domain_id)
+        return await self.api.list(cloud, {"name": self.name, "domain_id": home})
 
     async def locate(self, live: Remote) -> None:
         for body in await self.named(live.cloud):
@@ -79,8 +64,8 @@ class Entry(RestResource):
                 live.id, live.body = body["id"], body
 
     def request_body(self, live: Remote) -> Json:
-        home = {"domain_id": self.home} if self.home and "parent" not in self.raw else {}
-        return {**home, **super().request_body(live)}
+        home = self._home(live.cloud)
+        return {**({"domain_id": home} if home else {}), **super().request_body(live)}
 
     async def put(self, live: Remote, body: Json) -> None:
         reply = await live.call("PATCH", json=self.api.wrap(body), repeatable=True)

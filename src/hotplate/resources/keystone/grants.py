@@ -8,6 +8,7 @@ from ...cloud import Cloud
 from ...model.coerce import Complaint
 from ...model.fields import Shape, option, replaces, updates
 from ...model.live import Diff
+from ...model.peers import Tie
 from ...model.resource import Resource, reads, sets
 from ...model.values import Json, Path
 from .. import kinds
@@ -43,6 +44,10 @@ async def grants_of(cloud: Cloud, user: str) -> list[Json]:
     ]
 
 
+def _tie(user: Hashable, grant: Json) -> Tie:
+    return ("grant", user, *sorted(grant.items()))
+
+
 def _in_order(grants: list[Json]) -> Any:
     return sorted({tuple(sorted(grant.items())) for grant in grants})
 
@@ -61,6 +66,9 @@ class WithRoles(Resource[Remote]):
         """An adopted object has no memo, and owns what it declares."""
         return list(live.memo.get("given", live.resource.raw.get("roles", [])))
 
+    def links(self, own_id: Any) -> Iterable[tuple[str, Tie]]:
+        return (("", _tie(self.raw.get("user", own_id), grant)) for grant in self.raw.get("roles") or ())
+
     async def prepare(self, live: Remote) -> None:
         live.memo["given"] = []
 
@@ -74,13 +82,15 @@ class WithRoles(Resource[Remote]):
         user, given = live.found["id"], self.given(live)
         held = await grants_of(live.cloud, user)
         adding = [grant for grant in diff.after if grant not in held]
-        live.memo["given"] = [*given, *(grant for grant in adding if grant not in given)]
+        inherited = [grant for grant in diff.after if _tie(user, grant) in live.peers.moving]
+        live.memo["given"] = [*given, *(grant for grant in adding + inherited if grant not in given)]
         await live.save()
         for grant in adding:
             await live.cloud.identity.put(*_address(user, grant))
         leaving = [grant for grant in given if grant not in diff.after]
         for grant in leaving:
-            await live.cloud.identity.delete(*_address(user, grant))
+            if not live.peers.heirs(_tie(user, grant), live.address):
+                await live.cloud.identity.delete(*_address(user, grant))
         live.memo["given"] = [grant for grant in live.memo["given"] if grant not in leaving]
         live.body = {**live.found, "roles": [grant for grant in held + adding if grant not in leaving]}
 

@@ -7,7 +7,7 @@ class Role(Entry, name="OS::Keystone::Role"):
 
     api = collection("role")
     kind = ROLE
-    home = None
+    is_global = True
     busy_while_used = False
     example = "name: auditor"
 

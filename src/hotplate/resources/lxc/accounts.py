@@ -18,6 +18,7 @@ add_user() {
   echo "$1:x:$number:$number::/home/$1:$shell" >>/etc/passwd
 }
 set_password() {
+  [ ! -f /etc/shadow ] || grep -q "^$1:x:" /etc/passwd || sed -i "s/^$1:[^:]*:/$1:x:/" /etc/passwd
   if has chpasswd; then printf '%s:%s\n' "$1" "$password" | chpasswd $encrypted; return; fi
   if [ -n "$encrypted" ]; then hash=$password
   elif has openssl; then hash=$(printf '%s\n' "$password" | openssl passwd -6 -stdin)
@@ -49,3 +50,19 @@ def dns_script(servers: Sequence[str], domains: Sequence[str]) -> list[str]:
         f"grep -Ev '^(#|{replaced})' /etc/resolv.conf >>/etc/resolv.conf.new 2>/dev/null || :",
         "chmod 644 /etc/resolv.conf.new; mv -f /etc/resolv.conf.new /etc/resolv.conf",
     ]
+
+
+def shown(option: str, lines: Sequence[str], declared: Sequence[str]) -> list[str]:
+    """What resolv.conf or passwd has for an option. Users that it does not declare are nobody's business."""
+    if option == "users":
+        names = {line.partition(":")[0] for line in lines}
+        return [user for user in declared if user in names]
+    entries = [line.split() for line in lines]
+    if option == "dnsservers":
+        return [entry[1] for entry in entries if entry[:1] == ["nameserver"] and entry[1:]]
+    return next((entry[1:] for entry in reversed(entries) if entry[:1] in (["search"], ["domain"])), [])
+
+
+def hashes(shadow: Sequence[str], users: Sequence[str]) -> str:
+    entries = (line.split(":") for line in shadow)
+    return " ".join(sorted(":".join(entry[:2]) for entry in entries if entry[0] in ("root", *users)))

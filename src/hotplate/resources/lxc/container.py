@@ -12,7 +12,7 @@ from ...model.fields import Effect, Field
 from ...model.live import Condition, Diff, Health, Live
 from ...model.resource import Resource
 from ...model.values import Json
-from . import accounts, edits, making, network
+from . import accounts, edits, inside, making, network, obstacles
 from .declaration import Declaration
 from .edits import Edit
 from .site import Site, Transition
@@ -21,8 +21,13 @@ from .survey import INCOMPLETE, Seen, Survey
 if TYPE_CHECKING:
     from .enrolment import Enrolment
 
-# What is done inside a container cannot be read back from outside, so its notes say what was done.
-_NOTED = ("dnsservers", "searchdomains", "users", "password")
+# What is done inside a container, with the file in /etc that shows it. Where that cannot be read, its notes count.
+_NOTED = {
+    "dnsservers": "resolv.conf",
+    "searchdomains": "resolv.conf",
+    "users": "passwd",
+    "password": "shadow",
+}
 
 
 @dataclass(eq=False)
@@ -37,7 +42,7 @@ class Container(Declaration, Resource[ContainerLive], name="lxc.container"):
     """An LXC container, which may be a Salt minion."""
 
     live_class = ContainerLive
-    holds_data = True
+    holds = "its root file system"
 
     def _enrolment(self, live: ContainerLive) -> "Enrolment":
         from .enrolment import Enrolment
@@ -50,14 +55,29 @@ class Container(Declaration, Resource[ContainerLive], name="lxc.container"):
     def _as_noted(self, name: str, seen: Seen) -> str:
         if name != "password":
             return " ".join(self.raw[name])
-        # Twenty bits tell that a password changed, and are too few to tell what it is.
         salt = f"{seen.notes.get('token')} {self.users} {bool(self.password_encrypted)}"
-        return hashlib.pbkdf2_hmac(
-            "sha256", self.password.encode(), salt.encode(errors="replace"), 5000
-        ).hex()[:5]
+        entries = [*seen.files.get("passwd", ()), *seen.files.get("shadow", ())]
+        hashes = accounts.hashes(entries, self.users or ()) if "shadow" in seen.files else None
+        return _digest(self.password, salt) + (_digest(hashes, salt) if hashes is not None else "")
+
+    def _present(self, name: str, seen: Seen) -> list[str]:
+        if name == "password" or _NOTED[name] not in seen.files:
+            return list(seen.notes.get(name, "").split())
+        return accounts.shown(name, seen.files[_NOTED[name]], self.raw[name])
 
     def _lacks(self, name: str, seen: Seen) -> bool:
-        return bool(self.raw.get(name)) and seen.notes.get(name) != self._as_noted(name, seen)
+        if not self.raw.get(name):
+            return False
+        if name == "password":  # with no shadow to read, only the first half of its note counts
+            return not seen.notes.get(name, "").startswith(self._as_noted(name, seen))
+        return bool(self._present(name, seen) != self.raw[name])
+
+    async def _look_inside(self, site: Site, seen: Seen) -> None:
+        names = {file for name, file in _NOTED.items() if self.raw.get(name)}
+        if "shadow" in names:
+            names.add("passwd")  # which says whether shadow counts
+        if names:
+            seen.files = await inside.read_files(site, seen, sorted(names))
 
     # Planning
 
@@ -77,12 +97,19 @@ class Container(Declaration, Resource[ContainerLive], name="lxc.container"):
         if name == "minion":
             return live.minion_shortfall or declared
         if name in _NOTED:
-            return seen.notes.get(name, "").split() if self._lacks(name, seen) else declared
+            return self._present(name, seen) if self._lacks(name, seen) else declared
         edit = Edit(self, seen, live.survey)
         return edit.before(name) if name in edit.changed else declared
 
     def effect(self, diff: Diff, live: ContainerLive) -> Effect:
         return Effect.RESIZE if Edit(self, live.seen, live.survey).needs_restart(diff.name) else diff.effect
+
+    def strays(self, live: ContainerLive) -> Iterable[Diff]:
+        """Lines that an `lxc_conf` added, where there is none now."""
+        edit = Edit(self, live.seen, live.survey) if self.profile and self.lxc_conf is None else None
+        if edit and "lxc_conf" in edit.changed:
+            diff = Diff("lxc_conf", edit.before("lxc_conf"), None)
+            yield replace(diff, effect=self.effect(diff, live))
 
     def health(self, live: ContainerLive) -> Health:
         if self.profile and live.seen.state == INCOMPLETE:
@@ -91,8 +118,8 @@ class Container(Declaration, Resource[ContainerLive], name="lxc.container"):
             return Health(Condition.UNFINISHED, "an earlier run did not finish it")
         return Health()
 
-    def erases(self, live: ContainerLive) -> bool:
-        return live.seen.state != INCOMPLETE
+    def loss(self, live: ContainerLive, successor: Any) -> str | None:
+        return None if live.seen.state == INCOMPLETE else self.holds
 
     def status(self, live: ContainerLive) -> str:
         return live.seen.state
@@ -108,6 +135,13 @@ class Container(Declaration, Resource[ContainerLive], name="lxc.container"):
             live.warn(
                 f"it was made from {made_from}, and stays so; destroy it to have one from {self.source}"
             )
+        storage = live.seen.config.storage
+        if self.backing and storage and self.backing != storage.kind and not self.is_snapshot:
+            live.warn(
+                f"its backing store is {storage.kind}, and stays so; destroy it to have one on {self.backing}"
+            )
+        if self.size and live.seen.is_finished:
+            await obstacles.refuse_to_stay_small(self.size, live.seen, live.target)
         if self.minion and live.seen.state != INCOMPLETE:
             live.minion_shortfall = await self._enrolment(live).shortfall(live.seen)
 
@@ -125,8 +159,13 @@ class Container(Declaration, Resource[ContainerLive], name="lxc.container"):
                     f"there is a container of that name in {where}, rather than in {self._path(survey)}"
                 )
             keys = [survey.cgroups.key(name) for name, limit in self.limits.items() if limit and seen.is_up]
+            keys += survey.cgroups.plain_numbers(self.lxc_conf) if seen.is_up else ()
             in_effect = await live.target.limits_in_effect(seen, keys) if keys else {}
             self._take(live, replace(seen, in_effect=in_effect))
+            if seen.state != INCOMPLETE:
+                await self._look_inside(live.target, live.seen)
+            if seen.state == "running" and network.is_addressed(self.interfaces):
+                await inside.read_network(live.target, live.seen)
 
     def _take(self, live: ContainerLive, seen: Seen) -> None:
         live.id, live.seen, live.body = seen.name, seen, seen.summary()
@@ -142,6 +181,13 @@ class Container(Declaration, Resource[ContainerLive], name="lxc.container"):
             raise Refused(
                 f"{making.IDMAP} cannot change, since the container's files belong to the ids it has"
             )
+        obstacles.refuse_taken_addresses(seen, edit.config, survey, site)
+        is_provisioned = (diffs or {}).keys() & {*_NOTED, "minion"}
+        starts = not seen.is_up and (self.state in ("running", "frozen") or is_provisioned)
+        if starts and diffs is not None:
+            obstacles.refuse_to_run_a_base(seen, survey)
+        if starts or any(map(edit.needs_restart, edit.changed)):
+            obstacles.refuse_missing_links(edit.config, survey, site)
         if "lxc_conf" in edit.changed or (
             "interfaces" in edit.changed and network.has_unusual_keys(self.interfaces or {})
         ):
@@ -154,6 +200,7 @@ class Container(Declaration, Resource[ContainerLive], name="lxc.container"):
         dependents = [other.name for other in live.survey.dependents(seen) if other.name != seen.name]
         if staying := [name for name in dependents if self.profile or name not in site.in_this_run]:
             raise Refused(f"its files are also those of {', '.join(staying)}", hint="destroy those first")
+        await site.refuse_mounts(seen)
         if seen.shares_storage_with:
             live.warn(f"its config names the files of {seen.shares_storage_with}, which are left alone")
         if "fingerprint" in seen.notes:
@@ -198,22 +245,22 @@ class Container(Declaration, Resource[ContainerLive], name="lxc.container"):
         restart = any(map(edit.needs_restart, edit.changed))
         if restart and not may_restart:
             raise OperationError("it has changed since the plan, and would need a restart", hint="try again")
-        notes = {
-            "token": os.urandom(8).hex(),
-            **seen.notes,
-            **({"added": edit.added} if self.lxc_conf else {}),
-        }
+        notes = {"token": os.urandom(8).hex(), **seen.notes, "added": edit.added}
+        if not edit.added:
+            del notes["added"]
         if live.minion_shortfall:
             notes["minion"] = self._enrolment(live).id
         lacking = [name for name in _NOTED if self._lacks(name, seen)]
         final = self.state or (seen.state if seen.is_up and seen.is_finished else "stopped")
         step = Transition(edit.config, final, _finished(notes), restart=restart)
         if seen.is_up and not restart:
-            step = replace(
-                step, cgroup=edit.cgroup_changes(), ip=network.live_commands(seen.config, edit.config)
-            )
-        if lacking or live.minion_shortfall:
+            commands = network.live_commands(seen.wired or seen.config, edit.config)
+            step = replace(step, cgroup=edit.cgroup_changes(), ip=commands)
+        is_unread = final == "running" and not seen.files and any(map(self.raw.get, _NOTED))
+        if lacking or is_unread or live.minion_shortfall:
             await site.apply(seen, replace(step, state="running", notes=notes))
+            await self._look_inside(site, seen)
+            lacking = [name for name in _NOTED if self._lacks(name, seen)]
             done = await self._provision(live, lacking)
             step = Transition(seen.config, final, _finished(seen.notes | done))
         await site.apply(seen, step)
@@ -229,7 +276,8 @@ class Container(Declaration, Resource[ContainerLive], name="lxc.container"):
             script += accounts.account_script(self.users or (), self.password, bool(self.password_encrypted))
         if script:
             await site.inside(seen, script, f"set {' and '.join(lacking)}", site.timeouts.start)
-        done = {name: self._as_noted(name, seen) for name in lacking}
+            await self._look_inside(site, seen)
+        done = {name: self._as_noted(name, seen) for name in _NOTED if self.raw.get(name)}
 
         async def note(more: Json) -> None:
             await site.apply(seen, Transition(seen.config, seen.state, seen.notes | done | more))
@@ -245,6 +293,13 @@ class Container(Declaration, Resource[ContainerLive], name="lxc.container"):
             await _remove_key(site, seen)
         if aside := await site.destroy(seen, only_if_incomplete=bool(self.profile)):
             live.warn(f"what was in its folder is now in {aside}")
+
+
+def _digest(secret: str, salt: str) -> str:
+    """Twenty bits tell that it changed, and are too few to tell what it is."""
+    return hashlib.pbkdf2_hmac(
+        "sha256", secret.encode(errors="replace"), salt.encode(errors="replace"), 5000
+    ).hex()[:5]
 
 
 def _finished(notes: Json) -> Json:

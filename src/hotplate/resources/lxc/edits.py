@@ -11,6 +11,7 @@ from .limits import LIMITS, V1, V2, Cgroups, keys_of
 from .survey import Seen, Survey
 
 AUTOSTART = "lxc.start.auto"
+WAS = "was: "  # among the added lines, starts one that ours took the place of
 # Keys whose lines add up. Templates rely on theirs, so ours join them.
 _ADDITIVE = re.compile(
     r"lxc\.(mount\.(entry|auto)|include|environment|group|cap\.(drop|keep)|hook\.(?!version).*"
@@ -50,12 +51,12 @@ class Edit:
     wanted: Declaration
     seen: Seen
     survey: Survey
-    added: list[str] = field(default_factory=list)  # our lines among those that add up
+    added: list[str] = field(default_factory=list)  # the lines that are there only for `lxc_conf`
 
     def __post_init__(self) -> None:
         wanted = self.wanted
         self.config = config = self.seen.config.copy()
-        owners: dict[str, str] = {}
+        owners = self._take_back()
         if wanted.autostart is not None and wanted.autostart != (config.value(AUTOSTART) == "1"):
             config.set(AUTOSTART, [str(int(wanted.autostart))])
             owners[AUTOSTART] = "autostart"
@@ -75,11 +76,37 @@ class Edit:
             self.changed.setdefault(owners.get(key, "interfaces"), []).append(key)
         if not self.changed:
             self.config = self.seen.config
+        for key in self.seen.wired.differences(self.seen.config) if self.seen.wired else ():
+            self.changed.setdefault("interfaces", []).append(key)
         for name, limit in wanted.limits.items():
             key = self.survey.cgroups.key(name)
             present = self.seen.in_effect.get(key)
             if limit and present and self.survey.cgroups.value(name, limit, present, wanted.name) != present:
                 self.changed[name] = [key]
+        for key, number in self.survey.cgroups.plain_numbers(wanted.lxc_conf).items():
+            present = self.seen.in_effect.get(key)
+            if present and not Cgroups.holds(key, number, present):
+                self.changed["lxc_conf"] = list(dict.fromkeys([*self.changed.get("lxc_conf", ()), key]))
+
+    def _noted(self, key: str, prefix: str = "") -> list[str]:
+        start = f"{prefix}{key} = "
+        return [
+            line.removeprefix(start)
+            for line in map(str, self.seen.notes.get("added", ()))
+            if line.startswith(start)
+        ]
+
+    def _take_back(self) -> dict[str, str]:
+        """The lines that we added for a key that is no longer declared. One that someone has changed stays."""
+        keys = [
+            key
+            for key in self.config.settings()
+            if key not in (self.wanted.lxc_conf or ()) and self._noted(key)
+        ]
+        for key in keys:
+            others = [value for value in self.config.values(key) if value not in self._noted(key)]
+            self.config.set(key, others or self._noted(key, WAS))
+        return dict.fromkeys(keys, "lxc_conf")
 
     def _unset(self) -> dict[str, str]:
         """A key stands for those beneath it too, as `lxc.net.1` does in LXC."""
@@ -100,8 +127,13 @@ class Edit:
                 self.added += [
                     f"{key} = {v}" for v in values if v not in present or f"{key} = {v}" in earlier
                 ]
+                unset = [v for v in self.seen.config.values(key) if v not in (*present, *self._noted(key))]
+                self.added += [f"{WAS}{key} = {v}" for v in (*self._noted(key, WAS), *unset)]
                 kept = [value for value in present if value in values or f"{key} = {value}" not in earlier]
                 values = kept + [value for value in values if value not in kept]
+            elif (present := self.config.values(key)) != values or self._noted(key):
+                former = self._noted(key, WAS) if self._noted(key) else present
+                self.added += [*(f"{key} = {v}" for v in values), *(f"{WAS}{key} = {v}" for v in former)]
             self.config.set(key, values)
         return dict.fromkeys(self.wanted.lxc_conf or (), "lxc_conf")
 
@@ -113,12 +145,22 @@ class Edit:
             is_rewritten = config.values(key) != self.config.values(key)
             return cgroups.shown(name, config.value(key) if is_rewritten else self.seen.in_effect.get(key))
         if name == "interfaces":
-            return network.describe(config)
+            return network.describe(self.seen.wired or config)
         if name == "autostart":
             return not self.wanted.autostart
         if name == "lxc_conf":
-            return {**self.wanted.lxc_conf, **{key: config.values(key) for key in self.changed[name]}}
+            lines = {key: self._as_far_as_ours(key) for key in self.changed[name]}
+            return {
+                key: values for key, values in {**(self.wanted.lxc_conf or {}), **lines}.items() if values
+            }
         return []
+
+    def _as_far_as_ours(self, key: str) -> list[str]:
+        """The present values, without the template's lines that stay."""
+        declared, staying = (self.wanted.lxc_conf or {}).get(key, ()), self.config.values(key)
+        if key in self.seen.in_effect and self.seen.config.values(key) == staying:
+            return [self.seen.in_effect[key]]
+        return [value for value in self.seen.config.values(key) if value in declared or value not in staying]
 
     def needs_restart(self, name: str) -> bool:
         return self.seen.is_up and not all(map(self._can_follow, self.changed.get(name, ())))

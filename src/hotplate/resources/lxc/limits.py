@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from ...model.errors import Refused
@@ -124,6 +124,17 @@ class Cgroups:
                     f"lxc_conf: LXC would ignore {key} on this host, which has cgroup v{1 + self.unified}",
                     hint=f"use a key that begins with {self.prefix}",
                 )
+
+    def plain_numbers(self, settings: Mapping[str, list[str]] | None) -> dict[str, int]:
+        """The settings of a cgroup that read back as they were written."""
+        changes = {key: self.live_change(key, values) for key, values in (settings or {}).items() if values}
+        return {key: int(change[1]) for key, change in changes.items() if change and change[1].isdecimal()}
+
+    @staticmethod
+    def holds(key: str, wanted: int, present: str) -> bool:
+        """The kernel rounds sizes to whole pages."""
+        slack = 2**16 if re.search(r"memory\.(?!swappiness)", key) else 1
+        return abs(int(present) - wanted) < slack if present.isdecimal() else present != "max"
 
     def live_change(self, key: str, values: list[str]) -> tuple[str, str] | None:
         """The file and the value that make a running container follow, if that can be done."""

@@ -1,9 +1,11 @@
 """A container's interfaces, as `lxc.net.N` keys. What a profile does not mention is left alone."""
 
 import hashlib
+import ipaddress
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import Any
 
 from .config import Config
@@ -82,6 +84,46 @@ def configure(config: Config, wanted: Mapping[str, Mapping[str, Any]], bridge: s
             config.remove({f"lxc.net.{index}.{key}" for key in before.get(index, ())}.__contains__)
             for key, values in sorted(after.get(index, {}).items(), key=lambda item: item[0] != "type"):
                 config.set(f"lxc.net.{index}.{key}", values)
+
+
+def _address(value: str) -> Any:
+    with suppress(ValueError, IndexError):
+        return ipaddress.ip_interface(value.split()[0]).ip
+    return None
+
+
+def as_held(config: Config, held: Collection[tuple[str, bool, Any]]) -> Config:
+    """Without what is not among `held`: each a device, whether it is a gateway, and an address."""
+    actual = config.copy()
+    for index, interface in _by_index(config).items():
+        for key in _ADDRESSING & interface.keys():
+            place = _name(index, interface), key.endswith("gateway")
+            kept = [
+                value for value in interface[key] if not _address(value) or (*place, _address(value)) in held
+            ]
+            actual.set(f"lxc.net.{index}.{key}", kept)
+    return actual
+
+
+def links(config: Config) -> set[str]:
+    """The host's interfaces that it cannot start without."""
+    needy = (interface for interface in _by_index(config).values() if _is_real(interface))
+    return {interface["link"][-1] for interface in needy if interface.get("link", [""])[-1]}
+
+
+def places(config: Config) -> set[tuple[str, str]]:
+    """Its addresses, each with the link that it is on."""
+    return {
+        (interface.get("link", [""])[-1], str(_address(value)))
+        for interface in _by_index(config).values()
+        for family in FAMILIES
+        for value in interface.get(f"{family}.address", ())
+        if _address(value) and not _address(value).is_unspecified
+    }
+
+
+def is_addressed(wanted: Mapping[str, Mapping[str, Any]] | None) -> bool:
+    return any(_ADDRESSING & interface.keys() for interface in (wanted or {}).values())
 
 
 def can_change_live(key: str, before: Config, after: Config) -> bool:

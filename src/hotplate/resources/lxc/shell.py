@@ -21,6 +21,16 @@ def write_file(target: str, text: str) -> str:
     return f"printf %s {words(text)} >{target}"
 
 
+# Neither rm nor lxc-destroy stops at a bind mount. The second argument is a mount that is the container's own.
+UNMOUNTED = r"""unmounted() {
+  [ -d "$1" ] || return 0
+  found=$(top=$(cd "$1" && pwd -P) own=$([ -d "$2" ] && cd "$2" && pwd -P) awk '{
+    place = $2; gsub(/\\040/, " ", place); gsub(/\\134/, "\\", place)
+    if (index(place "/", ENVIRON["top"] "/") == 1 && place != ENVIRON["own"]) { print place; exit }
+  }' /proc/self/mounts) || exit
+  [ -z "$found" ] || { printf 'something is mounted at %s; unmount it first\n' "$found" >&2; exit 1; }
+}"""
+
 # Defined for each script that changes a container: $p is its path, $n its name and $d its folder.
 # The lock is on the folder. It outlives us, so a later run waits for a copy that we began.
 PRELUDE = f"""
@@ -46,9 +56,9 @@ install() {{
   cat "$1" >"$2.new" && mv -f "$2.new" "$2" || exit
 }}
 loads() {{ mkdir -p "$t/try/$n" && cp "$1" "$t/try/$n/config" && lxc info -P "$t/try" -n "$n" -s; }}
+{UNMOUNTED}
 remove_folder() {{
-  awk -v d="$(cd "$d" && pwd -P)/" 'BEGIN {{ gsub(/ /, "\\\\040", d) }} index($2, d) == 1 {{ exit 1 }}' /proc/self/mounts ||
-    fail "something is mounted under $d"
+  unmounted "$d"
   : >"$mark"
   for f in "$d"/* "$d"/.[!.]*; do [ "$f" = "$mark" ] || rm -rf "$f" || exit; done
   rm -rf "$d"

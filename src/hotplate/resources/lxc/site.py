@@ -57,6 +57,7 @@ class Site:
     paths: list[str] = field(default_factory=list)  # an empty one is LXC's default
     script_folders: Sequence[Path] = ()
     in_this_run: set[str] = field(default_factory=set)  # the names that this run creates or destroys
+    readdressed: set[str] = field(default_factory=set)  # those of them whose addresses it declares
     _survey: "asyncio.Future[Survey] | None" = None
     _templates: "asyncio.Future[list[str]] | None" = None
 
@@ -110,6 +111,9 @@ class Site:
         script = [f'echo "$({tool} {words(key.split(".", 2)[2])} 2>/dev/null | head -n 1)"' for key in keys]
         lines = (await self.read(script, "read its limits")).text.splitlines()
         return {key: line for key, line in zip(keys, lines, strict=False) if line}
+
+    async def refuse_mounts(self, seen: Seen) -> None:
+        await self.read([shell.UNMOUNTED, *_mount_checks(seen)], "destroy it")
 
     async def disk_use(self, seen: Seen) -> int | None:
         """In bytes, where its files are in its folder."""
@@ -196,7 +200,7 @@ class Site:
         verb = "restart" if step.restart else "change" if step.state == seen.state else verb
         await self._change(seen, script, f"{verb} it", self.timeouts.start + self.timeouts.stop)
         seen.config, seen.state, seen.notes = step.config, step.state, step.notes
-        seen.in_effect = {}
+        seen.in_effect, seen.wired = {}, None
 
     async def inside(self, seen: Seen, script: list[str], what: str, timeout: float) -> str:
         """From within, a symbolic link in the container cannot lead to the host's files."""
@@ -225,8 +229,17 @@ class Site:
             script.append('aside=$(mktemp -d "$p/.$n.incomplete.XXXXXX") && mv "$d" "$aside" || exit')
             script.append('printf %s "$aside/$n"')
         else:
-            script += _destruction(seen)
+            script += [*_mount_checks(seen), *_destruction(seen)]
         return (await self._change(seen, script, "destroy it", self.timeouts.destroy)).text or None
+
+
+def _mount_checks(seen: Seen) -> list[str]:
+    storage = None if seen.shares_storage_with else seen.config.storage
+    own = storage.written if storage and storage.kind in ("btrfs", "zfs") else ""
+    if storage and storage.kind == "zfs":  # which names a data set
+        own = f"{seen.folder}/rootfs"
+    folders = [seen.folder, *([storage.written] if storage and storage.written.startswith("/") else ())]
+    return [f"unmounted {words(folder, own)}" for folder in folders]
 
 
 def _destruction(seen: Seen) -> list[str]:

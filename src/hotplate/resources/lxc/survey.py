@@ -26,6 +26,7 @@ if [ -f /sys/fs/cgroup/cgroup.controllers ]; then
 fi
 read -r line </sys/devices/system/cpu/online; echo "cores $line"
 for b in /sys/class/net/*/bridge; do [ -d "$b" ] && b=${b%/*} && printf 'bridge %s\n' "${b##*/}"; done
+for b in /sys/class/net/*; do printf 'link %s\n' "${b##*/}"; done
 denied() { printf 'this user may not read %s\n' "$1" >&2; exit 13; }
 newline='
 '
@@ -102,6 +103,8 @@ class Seen:
     minion_key: str | None = None  # the public one, where the host can see into the container
     size: int | None = None
     in_effect: dict[str, str] = field(default_factory=dict)  # limits that were read from its cgroup, by key
+    files: dict[str, list[str]] = field(default_factory=dict)  # lines from its /etc, where they can be read
+    wired: Config | None = None  # the config, less the addresses and gateways that it has lost while running
 
     @property
     def folder(self) -> str:
@@ -151,6 +154,7 @@ class Survey:
     containers: list[Seen] = field(default_factory=list)
     cgroups: Cgroups = field(default_factory=Cgroups)
     bridges: list[str] = field(default_factory=list)
+    links: list[str] = field(default_factory=list)  # every interface of the host
     default_path: str = ""
     real_paths: dict[str, str] = field(default_factory=dict)
 
@@ -248,6 +252,8 @@ def _take_fact(survey: Survey, seen: Seen, word: str, rest: str) -> None:
         survey.default_path = rest
     elif word == "bridge":
         survey.bridges.append(rest)
+    elif word == "link":
+        survey.links.append(rest)
     elif word == "unified":
         cgroups.unified, cgroups.controllers = True, set(rest.split())
     elif word == "cgroup":

@@ -96,3 +96,8 @@ def addresses_as_declared(wanted: Sequence[FixedIp], held: Sequence[Json]) -> li
 def is_automatic(address: str) -> bool:
     """Neutron gives every port an address made from its MAC on each SLAAC subnet, asked for or not."""
     return ipaddress.ip_address(address).packed[11:13] == b"\xff\xfe"
+
+
+def subnets_held(port: Json) -> list[str]:
+    """Those that cannot be deleted under it. Neutron takes an automatic address away by itself."""
+    return [entry["subnet_id"] for entry in port["fixed_ips"] if not is_automatic(entry["ip_address"])]

@@ -1,18 +1,24 @@
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar
 
 from ...cloud import Cloud
-from ...cloud.errors import NotFound
+from ...cloud.errors import Conflict, NotFound
 from ...model.coerce import Complaint
 from ...model.fields import Effect, replaces, updates
 from ...model.live import Claim, Diff, use_of
+from ...model.peers import WHOLE, Tie
 from ...model.values import Json
 from .. import kinds
 from ..rest import Remote
 from .addresses import normal_address, valid_address
 from .base import PROJECT_ATTRIBUTE, Extensible, NeutronResource, collection
 from .link import Link, read_each
-from .order import ROUTING, gateway_word, held, interface_word, subnets_of, wish
+from .order import ROUTING, forwarding_word, held, interface_word, subnets_of, wish
+from .reach import place_of_port, warn_of_no_route
+
+T = TypeVar("T")
 
 FLOATING_IPS = collection("floatingip")
 ON_PORT = "floating IP on a port"  # Neutron allows one for each address and external network
@@ -23,7 +29,11 @@ def path_of(floating_ip: Json) -> list[str]:
     if not floating_ip["port_id"]:
         return []
     router, network = floating_ip["router_id"], (floating_ip.get("port_details") or {}).get("network_id")
-    return [floating_ip["port_id"], router, gateway_word(router), interface_word(router, network)]
+    return [floating_ip["port_id"], router, forwarding_word(router), interface_word(router, network)]
+
+
+def binding_of(floating_ip: Hashable) -> Tie:
+    return ("floating IP", floating_ip)
 
 
 async def point(cloud: Cloud, floating_ip: str, port: str | None, address: str | None = None) -> Json:
@@ -33,11 +43,47 @@ async def point(cloud: Cloud, floating_ip: str, port: str | None, address: str |
     )
 
 
+async def unbind(cloud: Cloud, floating_ip: str) -> None:
+    """Another step may be deleting it."""
+    with suppress(NotFound):
+        await point(cloud, floating_ip, None)
+
+
+async def making_way(live: Remote, port: str | None, write: Callable[[], Awaitable[T]]) -> T:
+    """An address takes one floating IP. One that this run is about to move or unbind steps off first."""
+    try:
+        return await write()
+    except Conflict as error:
+        if error.fault != "FloatingIPPortAlreadyAssociated":
+            raise
+    async with live.cloud.lock("floating IPs step off"):
+        for other in await live.cloud.network.list("floatingips", key="floatingips", query={"port_id": port}):
+            if binding_of(other["id"]) in live.peers.moving:
+                live.peers.moving.discard(binding_of(other["id"]))
+                await unbind(live.cloud, other["id"])
+    return await write()
+
+
+async def bind(live: Remote, floating_ip: str, port: str, address: str | None = None) -> Json:
+    async def write() -> Json:
+        async with live.cloud.lock("floating IPs step off"):  # or it could be unbound just after it has moved
+            live.peers.moving.discard(binding_of(floating_ip))
+        return await point(live.cloud, floating_ip, port, address)
+
+    return await making_way(live, port, write)
+
+
 class Allocation(NeutronResource):
     """An address on an external network."""
 
     api = FLOATING_IPS
     kind = kinds.FLOATING_IP
+    holds = "its address"
+
+    def loss(self, live: Remote, successor: Any) -> str | None:
+        address = live.found["floating_ip_address"]
+        is_asked_for_again = successor and successor.raw.get("floating_ip_address") == address
+        return None if is_asked_for_again else f"{self.holds} {address}"
 
 
 class FloatingIP(Allocation, Extensible, name="OS::Neutron::FloatingIP"):
@@ -103,6 +149,27 @@ class FloatingIP(Allocation, Extensible, name="OS::Neutron::FloatingIP"):
     async def release(self, live: Remote, claims: set[Claim]) -> None:
         live.body = await point(live.cloud, live.id, None)
 
+    def links(self, own_id: Any) -> Iterable[tuple[str, Tie]]:
+        if self.port_id:
+            yield "port_id", binding_of(own_id)
+
+    async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
+        await super().preflight(live, diffs)
+        warn_of_no_route(live, [place_of_port(live.peers, self.port_id)])
+
+    async def create(self, live: Remote) -> None:
+        await making_way(live, self.port_id, partial(super().create, live))
+
+    async def update_fields(self, live: Remote, diffs: Mapping[str, Diff]) -> None:
+        if self.port_id and diffs.keys() & {"port_id", "fixed_ip_address"}:
+            live.body = await bind(live, live.id, self.port_id, self.fixed_ip_address)
+            diffs = {
+                name: diff for name, diff in diffs.items() if name not in ("port_id", "fixed_ip_address")
+            }
+        elif live.peers.heirs(binding_of(live.id), live.address):
+            diffs = {name: diff for name, diff in diffs.items() if name != "fixed_ip_address"}
+        await super().update_fields(live, diffs)
+
     def needs(self) -> Iterable[Claim]:
         yield subnets_of(self.floating_network)
         if self.port_id:
@@ -131,6 +198,9 @@ class Association(Link):
     def claims(self) -> Iterable[Claim]:
         yield ("floating IP", self.link_id())
 
+    def links(self, own_id: Any) -> Iterable[tuple[str, Tie]]:
+        yield WHOLE, binding_of(self.link_id())
+
     def known_as(self, live: Remote) -> Iterable[str]:
         return ()  # whoever names its id means the floating IP
 
@@ -157,8 +227,7 @@ class Association(Link):
         """An address that has since been pointed elsewhere is left so."""
         await self.refresh(live)
         if live.body is not None and self.is_as_declared(live):
-            with suppress(NotFound):
-                await point(live.cloud, live.id, None)
+            await unbind(live.cloud, live.id)
 
 
 class FloatingIPAssociation(Association, name="OS::Neutron::FloatingIPAssociation"):
@@ -190,4 +259,7 @@ class FloatingIPAssociation(Association, name="OS::Neutron::FloatingIPAssociatio
         return [*super().claims(), held(ON_PORT, live.found["port_id"], self.fixed_ip_address or None)]
 
     async def associate(self, live: Remote) -> Json:
-        return await point(live.cloud, self.floatingip_id, self.port_id, self.fixed_ip_address)
+        return await bind(live, self.floatingip_id, self.port_id, self.fixed_ip_address)
+
+    async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
+        warn_of_no_route(live, [place_of_port(live.peers, self.port_id)])

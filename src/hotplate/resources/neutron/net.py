@@ -37,6 +37,12 @@ class Network(Tagged):
         reply = await live.cloud.network.get_or_none("segments", query={"network_id": live.id})
         return sorted(reply["segments"] if reply else [], key=lambda segment: segment["name"] is not None)
 
+    @property
+    def is_open(self) -> bool:
+        """Whether it declares that its ports have no port security."""
+        specs = self.raw.get("value_specs") or {}
+        return str(specs.get("port_security_enabled", self.port_security_enabled)).lower() == "false"
+
     def ports_on(self, live: Remote) -> Json:
         return {"network_id": live.id}
 

@@ -44,3 +44,16 @@ def interface_word(router: str, network: str | None = None) -> str:
 
 def gateway_word(router: str) -> str:
     return f"gateway of {router}"
+
+
+def forwarding_word(router: str) -> str:
+    """The gateway, as floating IPs need it."""
+    return f"forwarding by {router}"
+
+
+def gateway_address_word(subnet: str) -> str:
+    return f"gateway address of {subnet}"
+
+
+def any_subnet_of(network: Hashable) -> Claim:
+    return ("any-subnet-of", network)

@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ...cloud.errors import ApiError
@@ -6,6 +6,7 @@ from ...model.coerce import Complaint
 from ...model.errors import OperationError
 from ...model.fields import GENERATED, UNSET, Effect, Field, Shape, option, replaces, updates
 from ...model.live import Claim, Condition, Diff, Health
+from ...model.peers import Peers
 from ...model.resource import attribute, reads
 from ...model.values import Json
 from .. import kinds
@@ -18,15 +19,19 @@ from .addresses import (
     normal_cidr,
     normal_mac,
     pair_up,
+    subnets_held,
     valid_cidr,
     valid_mac,
 )
 from .base import PORTS, PROJECT_ATTRIBUTE, Extensible, Tagged, collection, list_by, unordered
-from .floating_ip import FLOATING_IPS, point
-from .order import subnets_of
+from .floating_ip import FLOATING_IPS, point, unbind
+from .net import Network
+from .order import any_subnet_of, subnets_of
+from .reach import subnets_on
 from .router_interface import INTERFACE_OWNERS, carrier_word, detach, routing_words
 
 DEFAULT_GROUP = ["default"]
+SET_ASIDE = "set aside"  # in the memo: it has given an address to another port, and has yet to get its own
 NETWORKS, SUBNETS = collection("network"), collection("subnet")
 
 
@@ -131,6 +136,20 @@ class Port(Tagged, Extensible, name="OS::Neutron::Port"):
             else None
         )
 
+    def implied(self, peers: Peers) -> Json:
+        network = peers.wanted.get(self.network)
+        needs_filter = self.security_groups or self.allowed_address_pairs
+        is_open = isinstance(network, Network) and network.is_open and not needs_filter
+        return {"port_security_enabled": False} if is_open else {}
+
+    def strays(self, live: Remote) -> Iterable[Diff]:
+        """A port that names no address has any, once its network has some to give."""
+        is_due = live.memo.get(SET_ASIDE) or (
+            not subnets_held(live.found) and subnets_on(live.peers, self.network)
+        )
+        if is_due and any(self.picks()):
+            yield Diff("no_fixed_ips", True, False)
+
     def read_field(self, field: Field, live: Remote) -> Any:
         if field.name in ("device_id", "device_owner"):
             # Whoever attaches the port writes these, and must not be undone.
@@ -187,9 +206,19 @@ class Port(Tagged, Extensible, name="OS::Neutron::Port"):
     def uses(self, live: Remote) -> Iterable[str]:
         yield from super().uses(live)
         yield from live.found.get("security_groups") or []
-        yield from (entry["subnet_id"] for entry in live.found["fixed_ips"])
+        yield from subnets_held(live.found)
         if live.found["device_owner"] in INTERFACE_OWNERS:
             yield carrier_word(live.id)
+
+    def can_set_aside(self, live: Remote, claim: Claim) -> bool:
+        return claim[0] == "address"
+
+    async def release(self, live: Remote, claims: set[Claim]) -> None:
+        leaving, live.memo[SET_ASIDE] = [claim[2] for claim in claims], True
+        await live.save()
+        await self._step_off(live, await _floating_ips_on(live, leaving))
+        kept = [entry for entry in live.found["fixed_ips"] if entry["ip_address"] not in leaving]
+        await self.put(live, {"fixed_ips": kept})
 
     def known_as(self, live: Remote) -> Iterable[str]:
         yield live.id
@@ -198,6 +227,10 @@ class Port(Tagged, Extensible, name="OS::Neutron::Port"):
 
     def needs(self) -> Iterable[Claim]:
         yield subnets_of(self.network)
+
+    def picks(self) -> Iterable[Claim]:
+        if not (self.no_fixed_ips or any(entry.request() for entry in self.fixed_ips or ())):
+            yield any_subnet_of(self.network)
 
     def adjust(self, body: Json, live: Remote) -> None:
         body.pop("no_fixed_ips", None)
@@ -220,34 +253,38 @@ class Port(Tagged, Extensible, name="OS::Neutron::Port"):
             body["security_groups"] = unordered(body["security_groups"])
 
     async def update_fields(self, live: Remote, diffs: Mapping[str, Diff]) -> None:
-        diffs = dict(diffs)
+        diffs, lacks_address = dict(diffs), "no_fixed_ips" in diffs and not self.no_fixed_ips
         if self.security_groups is None and diffs.keys() & {"security_groups", "port_security_enabled"}:
             # Neutron refuses groups without port security, and with it a port in no group is cut off.
             filtered = self._is_filtered(live)
             groups = [await kinds.SECURITY_GROUP.resolve(live.cloud, "default")] if filtered else []
             diffs["security_groups"] = Diff("security_groups", live.found["security_groups"], groups)
-        if stranded := await self._stranded(live, diffs):
-            live.memo["floating"] = [body["id"] for body in stranded]
-            await live.save()
-            for body in stranded:
-                await point(live.cloud, body["id"], None)
+        await self._step_off(live, await self._stranded(live, diffs))
         try:
             await super().update_fields(live, diffs)
+            if lacks_address and not subnets_held(live.found):
+                await self._take_any_address(live)
+            live.memo.pop(SET_ASIDE, None)
         finally:
             await self._return_floating_ips(live)
-        if "no_fixed_ips" in diffs and not self.no_fixed_ips and not live.found["fixed_ips"]:
-            await self._take_any_address(live)
 
     async def _stranded(self, live: Remote, diffs: Mapping[str, Diff]) -> list[Json]:
         """The floating IPs on addresses that it is about to give up. They have to step off meanwhile."""
         if "fixed_ips" not in diffs:
             return []
         _, spare = pair_up(self.fixed_ips or [], live.found["fixed_ips"])
-        leaving = [entry["ip_address"] for entry in spare]
-        found = await FLOATING_IPS.list(live.cloud, {"port_id": live.id}) if leaving else []
-        return [body for body in found if body["fixed_ip_address"] in leaving]
+        return await _floating_ips_on(live, [entry["ip_address"] for entry in spare])
+
+    async def _step_off(self, live: Remote, floating_ips: list[Json]) -> None:
+        if floating_ips:
+            live.memo["floating"] = [*live.memo.get("floating", ()), *(body["id"] for body in floating_ips)]
+            await live.save()
+        for body in floating_ips:
+            await unbind(live.cloud, body["id"])
 
     async def _return_floating_ips(self, live: Remote) -> None:
+        if live.memo.get(SET_ASIDE):
+            return
         for floating_ip in live.memo.get("floating", ()):
             try:
                 body = await FLOATING_IPS.get(live.cloud, floating_ip)
@@ -278,12 +315,17 @@ class Port(Tagged, Extensible, name="OS::Neutron::Port"):
         subnets = await SUBNETS.list(live.cloud, {"network_id": live.found["network_id"]})
         if not subnets:
             raise OperationError("its network has no subnet to take an address from")
-        one_of_each_version = {subnet["ip_version"]: subnet["id"] for subnet in subnets}
-        await self.put(
-            live, {"fixed_ips": [{"subnet_id": subnet} for subnet in one_of_each_version.values()]}
-        )
+        held = live.found["fixed_ips"]
+        unused = (subnet for subnet in subnets if subnet["id"] not in {entry["subnet_id"] for entry in held})
+        one_of_each_version = {subnet["ip_version"]: {"subnet_id": subnet["id"]} for subnet in unused}
+        await self.put(live, {"fixed_ips": [*held, *one_of_each_version.values()]})
 
     async def delete(self, live: Remote) -> None:
         if live.found["device_owner"] in INTERFACE_OWNERS:
-            await detach(live.cloud, live.found["device_id"], {"port_id": live.id})
+            await detach(live, live.found["device_id"], {"port_id": live.id})
         await super().delete(live)
+
+
+async def _floating_ips_on(live: Remote, addresses: Sequence[object]) -> list[Json]:
+    found = await FLOATING_IPS.list(live.cloud, {"port_id": live.id}) if addresses else []
+    return [body for body in found if body["fixed_ip_address"] in addresses]

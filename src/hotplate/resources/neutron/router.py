@@ -1,19 +1,21 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
 from ...cloud.errors import Conflict, NotFound
 from ...model.coerce import Complaint
 from ...model.errors import Refused
 from ...model.fields import GENERATED, Shape, option, replaces, updates
 from ...model.live import Claim, Diff
+from ...model.peers import WHOLE, Tie
 from ...model.resource import reads, sets
-from ...model.values import Json
+from ...model.values import UNKNOWN, Json, Unknown
 from .. import kinds
 from ..rest import Remote
 from .addresses import FixedIp, addresses_as_declared, addresses_to_request, normal_address
 from .base import PROJECT_ATTRIBUTE, ROUTERS, Extensible, Tagged, owner, patiently, place_on_agents, unordered
 from .link import Link, read_each
-from .order import ROUTING, gateway_word, subnets_of
+from .order import ROUTING, forwarding_word, gateway_word, subnets_of
 
 
 class Gateway(Shape):
@@ -93,6 +95,17 @@ class Router(Tagged, Extensible, name="OS::Neutron::Router"):
         if self.external_gateway_info:
             yield ROUTING
 
+    def links(self, own_id: Any) -> Iterable[tuple[str, Tie]]:
+        if self.external_gateway_info:
+            yield "external_gateway_info", ("gateway", own_id)
+
+    def gives_up(self, live: Remote, diffs: Mapping[str, Diff]) -> Mapping[str, bool]:
+        diff = diffs.get("external_gateway_info")
+        if not (diff and diff.before) or isinstance(diff.after, Unknown):
+            return {}
+        network = (diff.after or {}).get("network")
+        return {} if network in (diff.before["network"], UNKNOWN) else {forwarding_word(live.id): False}
+
     def adjust(self, body: Json, live: Remote) -> None:
         if "external_gateway_info" not in body:
             return
@@ -116,7 +129,7 @@ class Router(Tagged, Extensible, name="OS::Neutron::Router"):
         except Conflict as error:
             if error.fault != "RouterExternalGatewayInUseByFloatingIp":
                 raise
-            hint = "first apply without the associations of its floating IPs, then change the gateway"
+            hint = "unbind the floating IPs that `openstack floating ip list --router` shows for it"
             raise Refused(str(error), hint=hint) from None
 
     async def settle(self, live: Remote) -> None:
@@ -157,7 +170,17 @@ class RouterGateway(Link, name="OS::Neutron::RouterGateway"):
         return [*super().uses(live), *_gateway_subnets(live.found)]
 
     def known_as(self, live: Remote) -> Iterable[str]:
-        return (live.id,) if live.memo.get("borrowed") else (live.id, gateway_word(self.router_id))
+        words = gateway_word(self.router_id), forwarding_word(self.router_id)
+        return (live.id,) if self._is_borrowed(live) else (live.id, *words)
+
+    def links(self, own_id: Any) -> Iterable[tuple[str, Tie]]:
+        yield WHOLE, ("gateway", self.router_id)
+
+    def _is_borrowed(self, live: Remote) -> bool:
+        """The gateway of the stack's own router is there only for as long as some resource declares it."""
+        return bool(live.memo.get("borrowed")) and all(
+            other.id != self.router_id for other in live.neighbours()
+        )
 
     def needs(self) -> Iterable[Claim]:
         yield subnets_of(self.network)
@@ -169,8 +192,10 @@ class RouterGateway(Link, name="OS::Neutron::RouterGateway"):
         router = await ROUTERS.get(live.cloud, self.router_id)
         gateway = router["external_gateway_info"] if router else None
         if gateway and gateway["network_id"] == self.network:
-            live.memo["borrowed"] = True  # it is there without us, so it stays when we go
-        elif gateway:
+            # One that is there without us stays when we go.
+            heeded = [other for other in live.neighbours() if other.id == self.link_id()]
+            live.memo["borrowed"] = all(other.memo.get("borrowed") for other in heeded)
+        elif gateway and ("gateway", self.router_id) not in live.peers.moving:
             raise Refused(
                 f"router {self.router_id} already has a gateway, on network {gateway['network_id']}",
                 hint="clear it, or give it only once: here or in the router's external_gateway_info",
@@ -188,7 +213,7 @@ class RouterGateway(Link, name="OS::Neutron::RouterGateway"):
 
     async def delete(self, live: Remote) -> None:
         await self.refresh(live)
-        if live.body is not None and not live.memo.get("borrowed"):
+        if live.body is not None and not self._is_borrowed(live):
             with suppress(NotFound):
                 await patiently(live.cloud, lambda: self._set(live, {}))
 

@@ -1,7 +1,7 @@
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from typing import Any
 
-from ...cloud import Cloud
 from ...cloud.errors import NotFound
 from ...model.coerce import Complaint
 from ...model.fields import replaces
@@ -11,7 +11,7 @@ from .. import kinds
 from ..rest import Remote
 from .base import PORTS, list_by, patiently
 from .link import Link
-from .order import ROUTING, held, interface_word, wish
+from .order import ROUTING, gateway_address_word, held, interface_word, wish
 
 INTERFACE_OWNERS = (
     "network:router_interface",
@@ -29,11 +29,17 @@ def carrier_word(port: str) -> str:
     return f"interface at {port}"
 
 
-async def detach(cloud: Cloud, router: str, end: Json) -> None:
+async def detach(live: Remote, router: str, end: Json) -> None:
     with suppress(NotFound):
-        await patiently(
-            cloud, lambda: cloud.network.put("routers", router, "remove_router_interface", json=end)
-        )
+        await patiently(live.cloud, lambda: _change(live, router, "remove_router_interface", end))
+
+
+async def _change(live: Remote, router: str, action: str, end: Json, **options: Any) -> Json:
+    """A network's IPv6 subnets share one port, whose addresses Neutron reads and writes back."""
+    subnets = (other.found for other in live.neighbours() if other.id == end.get("subnet_id"))
+    may_share = next(subnets, {}).get("ip_version") != 4
+    async with live.cloud.lock(("interfaces", router)) if may_share else nullcontext():
+        return await live.cloud.network.put("routers", router, action, json=end, **options)
 
 
 def _parse(link_id: str) -> tuple[str, str, str]:
@@ -94,14 +100,16 @@ class RouterInterface(Link, name="OS::Neutron::RouterInterface"):
         yield held("interface", self.router)
 
     def uses(self, live: Remote) -> Iterable[str]:
-        return [*super().uses(live), *live.found["subnet_ids"]]
+        subnets = [gateway_address_word(self.subnet)] if self.subnet else live.found["subnet_ids"]
+        return [*super().uses(live), *subnets]
 
     def known_as(self, live: Remote) -> Iterable[str]:
-        return (
-            live.id,
-            carrier_word(live.found["port"]),
-            *routing_words(self.router, live.found["network_id"]),
-        )
+        return (live.id, carrier_word(live.found["port"]), *self._words(live))
+
+    def _words(self, live: Remote) -> Iterable[str]:
+        """Floating IPs need only an interface that has IPv4."""
+        router, on_network = routing_words(self.router, live.found["network_id"])
+        return (router,) if live.found.get("is_ipv6") else (router, on_network)
 
     def provides(self) -> Iterable[Claim]:
         yield ROUTING
@@ -110,15 +118,13 @@ class RouterInterface(Link, name="OS::Neutron::RouterInterface"):
         return {"network.port": 1} if self.subnet else {}
 
     async def create(self, live: Remote) -> None:
-        made = await live.cloud.network.put(
-            "routers", self.router, "add_router_interface", json=self._end(), repeatable=False
-        )
+        made = await _change(live, self.router, "add_router_interface", self._end(), repeatable=False)
         live.id, live.memo["port"] = self.link_id(), made["port_id"]
         live.body = _body(live.id, made["port_id"], made["network_id"], made["subnet_ids"])
 
     async def delete(self, live: Remote) -> None:
         router, key, value = _parse(live.id)
-        await detach(live.cloud, router, {key: value})
+        await detach(live, router, {key: value})
 
 
 def _body(link_id: str, port: str, network: str, subnets: list[str]) -> Json:
@@ -133,5 +139,6 @@ def _find(link_id: str, ports: Iterable[Json]) -> Json | None:
         subnets = [entry["subnet_id"] for entry in port["fixed_ips"]]
         is_interface = port["device_id"] == router and port["device_owner"] in INTERFACE_OWNERS
         if is_interface and value in (subnets if key == "subnet_id" else [port["id"]]):
-            return _body(link_id, port["id"], port["network_id"], subnets)
+            is_ipv6 = all(":" in entry["ip_address"] for entry in port["fixed_ips"])
+            return {**_body(link_id, port["id"], port["network_id"], subnets), "is_ipv6": is_ipv6}
     return None

@@ -7,12 +7,12 @@ from ...model.errors import InputError
 from ...model.fields import GENERATED, Effect, Shape, option, replaces, updates
 from ...model.live import Claim, Diff
 from ...model.resource import reads
-from ...model.values import Json
+from ...model.values import Json, Unknown
 from .. import kinds
 from ..rest import Remote
 from .addresses import Block, block, normal_address, normal_cidr, valid_address, valid_cidr
 from .base import PROJECT_ATTRIBUTE, Extensible, Tagged, collection, owner
-from .order import subnets_of
+from .order import any_subnet_of, gateway_address_word, subnets_of
 
 AUTO = "auto"
 IPV6_MODES = ["dhcpv6-stateful", "dhcpv6-stateless", "slaac"]
@@ -66,6 +66,7 @@ class Subnet(Tagged, Extensible, name="OS::Neutron::Subnet"):
     api = collection("subnet")
     kind = kinds.SUBNET
     in_bulk = True
+    is_picked = True
     example = "network: {get_resource: net}\ncidr: 10.0.0.0/24\ndns_nameservers: [192.0.2.53]"
 
     network: str = replaces(required=True, refers=kinds.NETWORK, aliases=["network_id"], wire="network_id")
@@ -88,8 +89,8 @@ class Subnet(Tagged, Extensible, name="OS::Neutron::Subnet"):
         normal=_normal_pools, reset=AUTO, doc="The addresses to hand out. By default, all but the gateway."
     )
     host_routes: list[Route] = updates(normal=_normal_routes, doc="Routes that DHCP gives to servers.")
-    ipv6_ra_mode: str | None = replaces(choices=IPV6_MODES)
-    ipv6_address_mode: str | None = replaces(choices=IPV6_MODES)
+    ipv6_ra_mode: str | None = replaces(choices=IPV6_MODES, reset=None)
+    ipv6_address_mode: str | None = replaces(choices=IPV6_MODES, reset=None)
     segment: str | None = updates(
         refers=kinds.SEGMENT, wire="segment_id", doc="Its segment of a routed network."
     )
@@ -156,8 +157,16 @@ class Subnet(Tagged, Extensible, name="OS::Neutron::Subnet"):
         for length in range(addresses.prefixlen):
             yield ("address range", network, str(addresses.supernet(new_prefix=length)))
 
+    def gives_up(self, live: Remote, diffs: Mapping[str, Diff]) -> Mapping[str, bool]:
+        diff = diffs.get("gateway_ip")
+        if not diff or isinstance(diff.after, Unknown):
+            return {}
+        return {gateway_address_word(live.id): bool(diff.after and _normal_gateway(diff.after))}
+
     def provides(self) -> Iterable[Claim]:
         yield subnets_of(self.network)
+        if not {self.ipv6_address_mode, self.ipv6_ra_mode} & {"slaac", "dhcpv6-stateless"}:
+            yield any_subnet_of(self.network)
 
     def ports_on(self, live: Remote) -> Json:
         return {"fixed_ips": f"subnet_id={live.id}"}

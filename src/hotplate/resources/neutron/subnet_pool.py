@@ -6,11 +6,12 @@ from typing import Any
 from ...model.coerce import Complaint
 from ...model.fields import GENERATED, Effect, replaces, updates
 from ...model.live import Diff
-from ...model.values import has_unknown
+from ...model.values import Json, has_unknown
 from .. import kinds
 from ..rest import Remote
 from .addresses import block, valid_cidr
 from .base import Tagged, collection, owner
+from .subnet import AUTO
 
 
 def _merged(prefixes: list[str]) -> list[Any]:
@@ -36,10 +37,15 @@ class SubnetPool(Tagged, name="OS::Neutron::SubnetPool"):
         doc="It grows in place. To shrink it is replaced.",
     )
     address_scope: str | None = updates(refers=kinds.ADDRESS_SCOPE, wire="address_scope_id")
-    default_quota: int | None = updates(min=0, normal=int, doc="How many addresses each project may take.")
-    min_prefixlen: int | None = updates(min=0, normal=int)
-    default_prefixlen: int | None = updates(min=0, normal=int)
-    max_prefixlen: int | None = updates(min=0, normal=int)
+    default_quota: int | None = updates(
+        min=0,
+        normal=lambda count: int(count) or None,
+        reset=0,
+        doc="How many addresses each project may take.",
+    )
+    min_prefixlen: int | None = updates(min=0, normal=str, reset=AUTO)
+    default_prefixlen: int | None = updates(min=0, normal=str, reset=AUTO)
+    max_prefixlen: int | None = updates(min=0, normal=str, reset=AUTO)
     is_default: bool = updates(False, doc="Only for administrators.")
     shared: bool = replaces(False, doc="Only for administrators.")
     tenant_id: str | None = owner()
@@ -57,6 +63,18 @@ class SubnetPool(Tagged, name="OS::Neutron::SubnetPool"):
             return super().effect(diff, live)
         grows = not has_unknown(diff.after) and _merged([*diff.before, *diff.after]) == _merged(diff.after)
         return Effect.UPDATE if grows else Effect.REPLACE
+
+    def adjust(self, body: Json, live: Remote) -> None:
+        """Neutron fills in the lengths only for a new pool."""
+        least, most = (8, 32) if (live.body or {}).get("ip_version") == 4 else (64, 128)
+        usual = {
+            "min_prefixlen": least,
+            "default_prefixlen": self.min_prefixlen or least,
+            "max_prefixlen": most,
+        }
+        if live.body and "min_prefixlen" in body and self.default_prefixlen is None:
+            body["default_prefixlen"] = AUTO
+        body.update({name: length for name, length in usual.items() if body.get(name) == AUTO})
 
     def quota(self, live: Remote) -> Mapping[str, int]:
         return {}

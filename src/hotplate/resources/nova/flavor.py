@@ -1,3 +1,4 @@
+import asyncio
 import re
 import uuid
 from collections.abc import Iterable, Mapping
@@ -7,12 +8,14 @@ from typing import Any
 from ...model.coerce import Complaint
 from ...model.errors import Refused
 from ...model.fields import GENERATED, UNSET, Effect, replaces, updates
-from ...model.live import Diff
+from ...model.live import Condition, Diff, Health
 from ...model.resource import Attribute, reads, sets
 from ...model.values import Json
 from .. import kinds
 from ..rest import Remote
 from ..restricted import AccessList, Restricted
+from . import flavor_trial
+from .flavor_trial import TRIAL
 
 
 def valid_id(text: str) -> None:
@@ -65,17 +68,42 @@ class Flavor(Restricted, name="OS::Nova::Flavor"):
         if diff.name == "flavorid" and not diff.after:
             return Effect.NONE
         only_its_maker = diff.name == "tenants" and live.marker and diff.before == [live.cloud.project_id]
-        return Effect.NONE if only_its_maker and self.tenants == [] else diff.effect
+        return Effect.NONE if only_its_maker and not self.tenants else diff.effect
 
     def succeed(self, old: Remote) -> "Flavor":
         """Whatever is not declared carries over: its id, its extra specs, who may use it, and the rest."""
         had = {name: self.read_field(field, old) for name, field in self.fields.items()}
         had["description"] = old.found.get("description")
+        if flavor_trial.stands_in(old):
+            had = flavor_trial.noted_inputs(old)
         if self.is_public:
-            del had["tenants"]
+            had.pop("tenants", None)
         return Flavor(
             {name: value for name, value in had.items() if value not in (UNSET, None, "")} | self.raw
         )
+
+    def health(self, live: Remote) -> Health:
+        if TRIAL not in live.memo:
+            return Health()
+        condition = Condition.BROKEN if flavor_trial.stands_in(live) else Condition.UNFINISHED
+        return Health(condition, "its replacement was cut short")
+
+    async def find(self, live: Remote) -> None:
+        _, listed = await asyncio.gather(super().find(live), self.named(live.cloud))
+        if trial := flavor_trial.among(listed, self.name):
+            live.memo[TRIAL] = trial
+            live.id, live.body = live.id or trial["id"], live.body or trial
+
+    async def rehearse(self, old: Remote) -> None:
+        if not flavor_trial.stands_in(old) and {"ram", "vcpus"} <= self.raw.keys():
+            await flavor_trial.make(self, old)
+
+    async def delete(self, live: Remote) -> None:
+        if not flavor_trial.stands_in(live):
+            await super().delete(live)
+
+    async def sweep(self, live: Remote) -> None:
+        await flavor_trial.remove(live)
 
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
         """A named flavor is deleted before its successor is made, so that must not fail for its id."""
@@ -94,6 +122,8 @@ class Flavor(Restricted, name="OS::Nova::Flavor"):
         return {**super().request_body(live), "id": self.flavorid or str(uuid.uuid4())}
 
     async def settle(self, live: Remote) -> None:
+        if TRIAL in live.memo:
+            await flavor_trial.finish(live)
         # As in Heat: without this, not even its maker could boot from a private flavor.
         if live.marker and self.is_public is False and not self.tenants and not self.read_tenants(live):
             await self.set_tenants(live, Diff("tenants", [], [live.cloud.project_id]))
@@ -108,4 +138,6 @@ class Flavor(Restricted, name="OS::Nova::Flavor"):
 
     @sets("tenants")
     async def set_tenants(self, live: Remote, diff: Diff) -> None:
+        if live.marker and self.is_public is False and not diff.after:  # as for a new one
+            diff = replace(diff, after=[live.cloud.project_id])
         await self.write_access(live, diff)

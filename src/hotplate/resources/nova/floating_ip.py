@@ -10,9 +10,10 @@ from ...model.resource import Attribute
 from ...model.values import Json
 from .. import kinds
 from ..neutron.base import PORTS
-from ..neutron.floating_ip import Allocation, Association, point
+from ..neutron.floating_ip import Allocation, Association, bind
 from ..neutron.link import read_each
 from ..neutron.order import held, subnets_of, wish
+from ..neutron.reach import warn_of_no_route
 from ..rest import Remote
 
 
@@ -72,6 +73,12 @@ class FloatingIPAssociation(Association, name="OS::Nova::FloatingIPAssociation")
     def link_id(self) -> str:
         return self.floating_ip
 
+    undone_by = ("networks",)
+
+    async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
+        server = live.peers.wanted.get(self.server_id)
+        warn_of_no_route(live, [nic.place(live.peers) for nic in getattr(server, "networks", None) or ()])
+
     def is_as_declared(self, live: Remote) -> bool:
         return bool(live.found["server_id"] == self.server_id)
 
@@ -98,7 +105,7 @@ class FloatingIPAssociation(Association, name="OS::Nova::FloatingIPAssociation")
         for port in sorted(ports, key=lambda port: port.get("created_at", "")):
             for address in (entry["ip_address"] for entry in port["fixed_ips"] if "." in entry["ip_address"]):
                 try:
-                    body = await point(live.cloud, self.floating_ip, port["id"], address)
+                    body = await bind(live, self.floating_ip, port["id"], address)
                 except NotFound as error:  # no router joins this subnet to the external network
                     problem = error
                 else:

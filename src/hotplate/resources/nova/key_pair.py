@@ -84,6 +84,8 @@ class KeyPair(RestResource, name="OS::Nova::KeyPair"):
     api = KEY_PAIRS
     kind = kinds.KEY_PAIR
     busy_while_used = False
+    holds = "its generated private key"
+    holds_in_state = True
     example = "name: deploy\nsave_private_key: true"
 
     name: str = replaces(required=True, min=1, max=255, valid=valid_name)
@@ -104,6 +106,19 @@ class KeyPair(RestResource, name="OS::Nova::KeyPair"):
 
     def claims(self) -> Iterable[Claim]:
         yield (self.type_name, "name", self.name, self.user)
+
+    def loss(self, live: Remote, successor: Any) -> str | None:
+        return self.holds if live.memo.get("private_key") else None
+
+    def loss_by_update(self, live: Remote, diffs: Mapping[str, Diff]) -> str | None:
+        return (
+            self.loss(live, None)
+            if "save_private_key" in diffs and self.save_private_key is not True
+            else None
+        )
+
+    def makes_secret(self) -> bool:
+        return bool(self.save_private_key and not (isinstance(self.public_key, str) and self.public_key))
 
     @reads("public_key")
     def read_public_key(self, live: Remote) -> str:
@@ -166,6 +181,9 @@ class KeyPair(RestResource, name="OS::Nova::KeyPair"):
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
         if diffs is not None:
             return
+        for other in live.neighbours() if live.replaces and live.replaces.id == self.name else ():
+            if other.resource.raw.get("key_name") == self.name:
+                live.warn(f"the old key still opens {other.address}, until that is replaced with --replace")
         is_given = isinstance(self.public_key, str) and self.public_key
         if is_given and (fault := keys.fault_in(self.public_key, self.type or "ssh")):
             raise InputError(f"public_key: {fault}")

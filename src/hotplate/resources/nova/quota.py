@@ -1,5 +1,5 @@
 import asyncio
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ...cloud import ApiError, Cloud
@@ -13,6 +13,14 @@ from ..rest import Remote, Rest, RestResource
 
 DEFAULT = "the default"  # what a limit returns to once it is no longer declared
 _UNIFIED = "if this cloud uses unified limits, they are set in Keystone"
+
+
+# Nova still stores these, but only Neutron's limits count.
+NEUTRONS = {
+    "floating_ips": "floatingip",
+    "security_groups": "security_group",
+    "security_group_rules": "security_group_rule",
+}
 
 
 def _limit(doc: str = "") -> Any:
@@ -38,10 +46,10 @@ class Quota(RestResource, name="OS::Nova::Quota"):
     injected_files: int | None = _limit()
     injected_file_content_bytes: int | None = _limit()
     injected_file_path_bytes: int | None = _limit()
-    fixed_ips: int | None = _limit("Kept by Nova, but Neutron's quota applies.")
-    floating_ips: int | None = _limit("Kept by Nova, but Neutron's quota applies.")
-    security_groups: int | None = _limit("Kept by Nova, but Neutron's quota applies.")
-    security_group_rules: int | None = _limit("Kept by Nova, but Neutron's quota applies.")
+    fixed_ips: int | None = _limit("Only -1, since no service limits these.")
+    floating_ips: int | None = _limit("Set in Neutron.")
+    security_groups: int | None = _limit("Set in Neutron.")
+    security_group_rules: int | None = _limit("Set in Neutron.")
 
     @property
     def limits(self) -> Json:
@@ -50,6 +58,12 @@ class Quota(RestResource, name="OS::Nova::Quota"):
     def check(self) -> Iterable[Complaint]:
         if not self.limits:
             yield Complaint((), "give at least one limit, such as cores")
+
+        if isinstance(self.fixed_ips, int) and self.fixed_ips != -1:
+            hint = "remove it; `openstack quota set --ports` comes closest"
+            yield Complaint(
+                ("fixed_ips",), "would limit nothing: Nova ignores it, and Neutron has no such quota", hint
+            )
 
     def identity(self) -> Hashable:
         return self.project
@@ -63,6 +77,13 @@ class Quota(RestResource, name="OS::Nova::Quota"):
 
     @classmethod
     async def _read(cls, cloud: Cloud, project: str) -> Json | None:
+        body, (limits, usual) = await asyncio.gather(
+            cls._read_nova(cloud, project), _read_neutron(cloud, project)
+        )
+        return body and {**body, **limits, "defaults": {**body["defaults"], **usual}}
+
+    @classmethod
+    async def _read_nova(cls, cloud: Cloud, project: str) -> Json | None:
         async def defaults() -> Json:
             path = (cls.api.path, cloud.project_id, "defaults")
             return cls.api.unwrap(await cloud.compute.get(*path, version=cls.api.version))
@@ -81,7 +102,10 @@ class Quota(RestResource, name="OS::Nova::Quota"):
     async def read_all(cls, lives: Sequence[Remote]) -> None:
         bodies = await asyncio.gather(*(cls._read(live.cloud, live.id) for live in lives))
         for live, body in zip(lives, bodies, strict=True):
-            deleted = body and _at_defaults(body) and not live.resource.limits.items() <= body.items()
+            limits = live.resource.limits
+            deleted = (
+                body and _at_defaults(body, NEUTRONS.keys() - limits) and not limits.items() <= body.items()
+            )
             live.body = None if deleted and live.marker and live.was_ready else body
 
     async def find(self, live: Remote) -> None:
@@ -106,16 +130,48 @@ class Quota(RestResource, name="OS::Nova::Quota"):
     async def update_fields(self, live: Remote, diffs: Mapping[str, Diff]) -> None:
         usual = live.found["defaults"]
         wanted = {name: usual[name] if diff.after == DEFAULT else diff.after for name, diff in diffs.items()}
-        await self.put(live, {**wanted, "force": True} if self.force else wanted)
+        neutrons = {name: live.found[name] for name in NEUTRONS if name in live.found}
+        if novas := {name: value for name, value in wanted.items() if name not in NEUTRONS}:
+            await self.put(live, {**novas, "force": True} if self.force else novas)
+        if changed := {name: value for name, value in wanted.items() if name in NEUTRONS}:
+            neutrons = await _write_neutron(live.cloud, live.id, changed, force=bool(self.force))
+        live.body = {**live.found, **neutrons}
         if ignored := [name for name, value in wanted.items() if live.found.get(name) != value]:
             raise OperationError(f"Nova accepted {', '.join(ignored)}, but changed nothing", hint=_UNIFIED)
 
     async def delete(self, live: Remote) -> None:
         await super().delete(live)
+        # A stack takes back only what it set. Neutron's other limits are never touched.
+        usual, names = live.found["defaults"], NEUTRONS.keys() & (self.limits if live.marker else NEUTRONS)
+        if reset := {name: usual[name] for name in names if live.found.get(name) != usual.get(name)}:
+            await _write_neutron(live.cloud, live.id, reset, force=True)
         body = await self._read(live.cloud, live.id)
-        if body and not _at_defaults(body):
+        if body and not _at_defaults(body, but_for=NEUTRONS):
             raise OperationError("Nova accepted the reset, but kept the limits", hint=_UNIFIED)
 
 
-def _at_defaults(body: Json) -> bool:
-    return bool(body["defaults"].items() <= body.items())
+def _at_defaults(body: Json, but_for: Collection[str] = ()) -> bool:
+    return all(body[name] == usual for name, usual in body["defaults"].items() if name not in but_for)
+
+
+def _in_novas_words(reply: Json) -> Json:
+    return {name: reply["quota"][key] for name, key in NEUTRONS.items() if key in reply["quota"]}
+
+
+async def _read_neutron(cloud: Cloud, project: str) -> tuple[Json, Json]:
+    """The project's limits, and the defaults."""
+    network = cloud.network
+    if not network.available:
+        return {}, {}
+    limits, usual = await asyncio.gather(
+        network.get_or_none("quotas", project),
+        cloud.once("neutron defaults", lambda: network.get_or_none("quotas", cloud.project_id, "default")),
+    )
+    return (_in_novas_words(limits), _in_novas_words(usual)) if limits and usual else ({}, {})
+
+
+async def _write_neutron(cloud: Cloud, project: str, limits: Json, *, force: bool) -> Json:
+    body = {NEUTRONS[name]: value for name, value in limits.items()}
+    if force and await cloud.network.get_or_none("extensions", "quota-check-limit-default"):
+        body["force"] = True
+    return _in_novas_words(await cloud.network.put("quotas", project, json={"quota": body}))

@@ -181,18 +181,16 @@ class Cell(Managed):
     ) -> None:
         controller = live.controller
         given = {flag: url for flag, url in zip(_SETTINGS, (transport, database), strict=True) if url}
-        hidden = {
-            flag: url for flag, url in given.items() if urls.has_password(url) and not urls.is_template(url)
-        }
-
-        async def send(hidden: Mapping[str, str], *accept: int) -> int:
-            shown = (f"{flag}={url}" for flag, url in given.items() if flag not in hidden)
-            settings = {_SETTINGS[flag]: url for flag, url in hidden.items()}
-            words = ("cell_v2", verb, which, *more, *shown)
-            return (await controller.run(*words, settings=settings, accept=(0, *accept))).code
-
-        if hidden and await controller.reads_environment():
-            if await send(hidden, _DUPLICATE[verb]) == 0:
+        secret = {flag: url for flag, url in given.items() if urls.has_password(url)}
+        shown = [f"{flag}={url}" for flag, url in given.items() if flag not in secret]
+        words = ("cell_v2", verb, which, *more, *shown)
+        if (
+            secret
+            and not any(map(urls.is_template, secret.values()))
+            and await controller.reads_environment()
+        ):
+            settings = {_SETTINGS[flag]: url for flag, url in secret.items()}
+            if (await controller.run(*words, settings=settings, accept=(0, _DUPLICATE[verb]))).code == 0:
                 return
             for cell in await controller.cells():
                 if cell.uuid != live.id and {cell.transport_url, cell.database_connection} & {
@@ -200,11 +198,7 @@ class Cell(Managed):
                 }:
                     raise Refused(f"the cell '{cell.name}' has the same database or message queue already")
             # Another cell's URL is a template, and Nova filled it in from our settings.
-        if hidden:
-            live.warn(
-                "this nova-manage took the URLs only as arguments, which `ps` on the controller could see"
-            )
-        await send({})
+        await controller.run(*words, hidden=[f"{flag}={url}" for flag, url in secret.items()])
 
     async def delete(self, live: OnController) -> None:
         force = ["--force"] if self.force else []

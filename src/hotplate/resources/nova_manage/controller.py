@@ -1,6 +1,7 @@
 """Running `nova-manage` on one controller, and the base of the types that do."""
 
 import asyncio
+import json
 from collections.abc import Collection, Mapping, Sequence
 
 from ...hosts import Completed, Host
@@ -17,6 +18,20 @@ _NO_INPUT = 97
 _WITH_SETTINGS = (
     f'IFS= read -r setting || exit {_NO_INPUT}; while export "$setting"; IFS= read -r setting; do :; done; '
     'exec nova-manage "$@"'
+)
+# Python loads this before nova-manage, and it puts the hidden arguments in the place of the flag.
+# Where it is not loaded, the flag is refused, so nothing is written without them.
+HIDDEN_FLAG = "--hotplate-hidden"
+_UNHIDE = f"""import argparse, json, os
+def parse(self, args=None, namespace=None, parse=argparse.ArgumentParser.parse_known_args):
+    if args and "{HIDDEN_FLAG}" in args:
+        args = [a for a in args if a != "{HIDDEN_FLAG}"] + [str(a) for a in json.loads(os.environ["HOTPLATE_HIDDEN"])]
+    return parse(self, args, namespace)
+argparse.ArgumentParser.parse_known_args = parse"""
+_WITH_HIDDEN = (
+    f"IFS= read -r HOTPLATE_HIDDEN || exit {_NO_INPUT}; export HOTPLATE_HIDDEN; "
+    'folder=$(mktemp -d) || exit; cat > "$folder/sitecustomize.py"; '
+    'PYTHONPATH="$folder${PYTHONPATH:+:$PYTHONPATH}" nova-manage "$@"; code=$?; rm -r "$folder"; exit $code'
 )
 _AS_USER = (
     'if [ "$(id -un)" = "$0" ]; then exec "$@"; elif [ "$(id -u)" = 0 ]; then exec runuser -u "$0" -- "$@"; '
@@ -37,21 +52,30 @@ class Controller:
         *words: str,
         accept: Collection[int] = (0,),
         settings: Mapping[str, str] | None = None,
+        hidden: Sequence[str] = (),
         timeout: float = WRITE_SECONDS,
         read_only: bool = False,
     ) -> Completed:
-        """`settings` are variables that reach it through standard input, where `ps` cannot see them."""
+        """Variables in `settings`, or else `hidden` arguments, reach it through standard input, unseen by `ps`."""
         program = ["sh", "-c", _WITH_SETTINGS, "sh"] if settings else ["nova-manage"]
         # To oslo.config, `$` starts a reference to another option.
         lines = "".join(f"{key}={value.replace('$', '$$')}\n" for key, value in (settings or {}).items())
         what = " ".join(["nova-manage", *(word for word in words[:2] if "://" not in word)])
+        if hidden:
+            program, words = ["sh", "-c", _WITH_HIDDEN, "sh"], (*words, HIDDEN_FLAG)
+            lines = f"{json.dumps(list(hidden))}\n{_UNHIDE}\n"
         argv = [*self._prefix, *program, *words]
         done = await self.host.run(
             argv, stdin=lines, timeout=timeout, secret=True, read_only=read_only, what=what
         )
         if done.code in accept:
             return done
-        if settings and done.code == _NO_INPUT:
+        if hidden and HIDDEN_FLAG.encode() in done.stderr:
+            raise OperationError(
+                "this nova-manage ignores PYTHONPATH, so it could be given the password only where `ps` would show it",
+                hint=f"run `{what}` on the controller yourself, and then this state again",
+            )
+        if lines and done.code == _NO_INPUT:
             hint = "for docker and podman, write `exec -i`"
             raise OperationError(
                 "the command prefix does not pass standard input on to nova-manage", hint=hint

@@ -99,6 +99,7 @@ def first_id(live: Remote, key: str) -> str | None:
 class OctaviaResource(RestResource):
     """The marker and the stack's hash are tags."""
 
+    is_part = True
     later_attributes: ClassVar[tuple[str, ...]] = ()  # they tell of parts that are made after it
 
     admin_state_up: bool = updates(True)

@@ -1,8 +1,10 @@
 from collections.abc import Iterable
+from typing import Any
 
 from ...model.coerce import Complaint
 from ...model.fields import GENERATED, replaces, updates
 from ...model.live import Claim
+from ...model.peers import Tie
 from ...model.resource import reads
 from ..neutron.addresses import normal_cidr, valid_cidr
 from ..neutron.base import owner, unordered
@@ -17,6 +19,7 @@ class Listener(OctaviaResource, name="OS::Octavia::Listener"):
 
     api = LISTENERS
     kind = LISTENER
+    busy_while_used = False
     later_attributes = ("default_pool_id",)
     example = "loadbalancer: {get_resource: balancer}\nprotocol: HTTP\nprotocol_port: 80"
 
@@ -53,6 +56,10 @@ class Listener(OctaviaResource, name="OS::Octavia::Listener"):
 
     async def balancer(self, live: Remote) -> str:
         return self.loadbalancer
+
+    def links(self, own_id: Any) -> Iterable[tuple[str, Tie]]:
+        if self.default_pool:
+            yield "default_pool", ("default pool", own_id)
 
     def claims(self) -> Iterable[Claim]:
         transport = self.protocol if self.protocol in ("UDP", "SCTP") else "TCP"

@@ -1,12 +1,17 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any
 
+from ...cloud import NotFound
 from ...model.coerce import Complaint
-from ...model.fields import GENERATED, Shape, option, replaces, updates
-from ...model.live import Claim
+from ...model.errors import Refused
+from ...model.fields import GENERATED, Effect, Shape, option, replaces, updates
+from ...model.live import Claim, Diff
+from ...model.peers import Tie
 from ...model.resource import reads
 from ...model.values import Json
 from ..rest import Remote
-from .base import BALANCER, LISTENER, LISTENERS, POOL, POOLS, OctaviaResource, balancer_of, first_id
+from .base import BALANCER, LISTENER, LISTENERS, POOL, POOLS, OctaviaResource, balancer_of, first_id, in_turn
 from .listener import PROTOCOLS
 
 
@@ -27,7 +32,8 @@ class Pool(OctaviaResource, name="OS::Octavia::Pool"):
     later_attributes = ("members", "healthmonitor_id", "listeners")
     example = "listener: {get_resource: listener}\nprotocol: HTTP\nlb_algorithm: ROUND_ROBIN"
 
-    listener: str | None = replaces(
+    listener: str | None = updates(
+        affects=["listeners"],
         refers=LISTENER,
         aliases=["listener_id"],
         wire="listener_id",
@@ -67,9 +73,17 @@ class Pool(OctaviaResource, name="OS::Octavia::Pool"):
 
     @reads("listener")
     def read_listener(self, live: Remote) -> str | None:
-        return (
-            self.listener if {"id": self.listener} in live.found["listeners"] else first_id(live, "listeners")
-        )
+        """Other listeners may name it too, which is their business."""
+        served = [entry["id"] for entry in live.found["listeners"]]
+        return next((one for one in (self.listener, live.resource.listener) if one in served), None)
+
+    def effect(self, diff: Diff, live: Remote) -> Effect:
+        """It can serve any listener of its own balancer."""
+        if diff.name != "listener" or not diff.after or diff.after == live.resource.listener:
+            return super().effect(diff, live)
+        balancer = getattr(live.peers.wanted.get(diff.after), "loadbalancer", self.loadbalancer)
+        is_served = {"id": diff.after} in live.found["listeners"]
+        return Effect.UPDATE if is_served or balancer == self.read_balancer(live) else Effect.REPLACE
 
     @reads("loadbalancer")
     def read_balancer(self, live: Remote) -> str | None:
@@ -86,3 +100,53 @@ class Pool(OctaviaResource, name="OS::Octavia::Pool"):
     def claims(self) -> Iterable[Claim]:
         if self.listener:
             yield ("listener", self.listener)
+
+    def holdings(self, live: Remote) -> Iterable[Claim]:
+        return ()  # a listener is switched from one pool to the next
+
+    def uses(self, live: Remote) -> Iterable[str]:
+        return [entry["id"] for entry in live.found["loadbalancers"]]
+
+    def links(self, own_id: Any) -> Iterable[tuple[str, Tie]]:
+        if self.listener:
+            yield "listener", ("default pool", self.listener)
+
+    async def _rival(self, live: Remote) -> str | None:
+        """The pool that its listener has now, which must be the stack's own if there is one."""
+        rival = ((await LISTENERS.get(live.cloud, str(self.listener))) or {}).get("default_pool_id")
+        is_ours = ("default pool", self.listener) in live.peers.moving or any(
+            other.id == rival for other in (*live.neighbours(), *filter(None, [live.replaces]))
+        )
+        if rival and not is_ours and not live.was_ready:
+            raise Refused(
+                f"listener {self.listener} already has the default pool {rival}, which is not this stack's",
+                hint="take that pool over with `hotplate import`, or give `loadbalancer` in place of `listener`",
+            )
+        return rival
+
+    async def create(self, live: Remote) -> None:
+        """One that takes another's place is made unattached, since it has no members yet."""
+        if self.listener and live.peers.moving and await self._rival(live):
+            inputs = {name: value for name, value in self.raw.items() if name != "listener"}
+            return await type(self)({**inputs, "loadbalancer": await self.balancer(live)}).create(live)
+        return await super().create(live)
+
+    async def update_fields(self, live: Remote, diffs: Mapping[str, Diff]) -> None:
+        await super().update_fields(live, {name: diff for name, diff in diffs.items() if name != "listener"})
+        former = diffs["listener"].before if "listener" in diffs else None
+        if former and not live.peers.heirs(("default pool", former), live.address):
+            with suppress(NotFound):
+                await self._set_default_pool(live, former, None)
+
+    async def switch_over(self, live: Remote) -> None:
+        if self.listener and {"id": self.listener} not in live.found["listeners"]:
+            await self._set_default_pool(live, self.listener, live.id)
+
+    async def _set_default_pool(self, live: Remote, listener: str, pool: str | None) -> None:
+        cloud, body = live.cloud, LISTENERS.wrap({"default_pool_id": pool})
+        await in_turn(
+            cloud,
+            await self.balancer(live),
+            lambda: cloud.load_balancer.put(LISTENERS.path, listener, json=body),
+        )
+        await self.settle(live)

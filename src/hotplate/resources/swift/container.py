@@ -32,7 +32,7 @@ class Container(Resource[Remote], name="OS::Swift::Container"):
     """A container of objects. Its id is its name."""
 
     live_class = Remote
-    holds_data = True
+    holds = "its objects"
     example = "X-Container-Read: '.r:*'\nX-Container-Meta: {Web-Index: index.html}"
 
     name: str = replaces(GENERATED, unique=True, valid=_valid_name)

@@ -53,13 +53,25 @@ def assign(db: Store, port: Doc, wanted: list[Doc] | None) -> None:
             _take(db, port, subnet, _from_mac(subnet, port["mac_address"]))
         else:
             _take_any(db, port, [subnet])
-    if wanted != [] and not port["device_owner"].startswith("network:"):
+    if wanted != [] and takes_automatic(port):
         for subnet in subnets:
             if subnet["_automatic"] and all(
                 entry["subnet_id"] != subnet["id"] for entry in port["fixed_ips"]
             ):
                 _take(db, port, subnet, _from_mac(subnet, port["mac_address"]))
     index(port)
+
+
+def takes_automatic(port: Doc) -> bool:
+    return not port["device_owner"].startswith("network:")
+
+
+def hand_out(db: Store, subnet: Doc) -> None:
+    """A new SLAAC subnet gives an address to each port that is on its network already."""
+    for port in filter(takes_automatic, db.find("port", "network_id", subnet["network_id"])):
+        _take(db, port, subnet, _from_mac(subnet, port["mac_address"]))
+        index(port)
+        db.put(port)
 
 
 def index(port: Doc) -> None:

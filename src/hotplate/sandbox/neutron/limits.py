@@ -10,7 +10,7 @@ EXTENSIONS = """allowed-address-pairs binding default-subnetpools dns-integratio
     extra_dhcp_opt extraroute extraroute-atomic filter-validation fip-port-details net-mtu net-mtu-writable
     pagination port-security project-id provider qos quota_details quotas revision-if-match router
     security-group standard-attr-description standard-attr-revisions standard-attr-tag standard-attr-timestamp
-    stateful-security-group subnet_allocation tag-creation trunk"""
+    quota-check-limit-default stateful-security-group subnet_allocation tag-creation trunk"""
 
 
 def _extension(alias: str) -> Doc:

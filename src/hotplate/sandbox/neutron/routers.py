@@ -158,11 +158,20 @@ def _check_joinable(db: Store, router: Doc, subnet: Doc) -> None:
             )
 
 
+def _readdress(db: Store, port: Doc, wanted: list[Doc]) -> None:
+    addresses.assign(db, port, wanted)
+    touch(db, port, _parent=[entry["subnet_id"] for entry in wanted])
+
+
 def join_subnet(db: Store, router: Doc, subnet: Doc) -> Doc:
     if not subnet["gateway_ip"]:
         raise bad("router", "Subnet for router interface must have a gateway IP")
     _check_joinable(db, router, subnet)
     wanted = [{"subnet_id": subnet["id"], "ip_address": subnet["gateway_ip"]}]
+    for port in ports_of(db, router, ROUTER_INTERFACE) if subnet["ip_version"] == 6 else ():
+        if port["network_id"] == subnet["network_id"] and ":" in port["fixed_ips"][0]["ip_address"]:
+            _readdress(db, port, [*port["fixed_ips"], *wanted])  # a network's IPv6 subnets share a port
+            return port
     given = {"network_id": subnet["network_id"], "fixed_ips": wanted, "device_id": router["id"]}
     return PORTS.make(
         acting_for(db, router["project_id"]),
@@ -212,12 +221,16 @@ def remove_interface(call: Call, router_id: str) -> Doc:
         lack, name = f"an interface on subnet {subnet_id}", "RouterInterfaceNotFoundForSubnet"
     if not port:
         raise Refusal(404, f"Router {router_id} does not have {lack}", name)
-    for subnet in _subnets(db, [port]):
+    staying = [ip for ip in port["fixed_ips"] if ip["subnet_id"] != given.get("subnet_id", ip["subnet_id"])]
+    for subnet in _subnets(db, [{"fixed_ips": [ip for ip in port["fixed_ips"] if ip not in staying]}]):
         needed = f"Router interface for subnet {subnet['id']} on router {router_id} cannot be deleted, as it is required by one or more"
         if db.first("floatingip", "_keys", f"{router_id} {subnet['id']}"):
             raise Refusal(409, f"{needed} floating IPs.", "RouterInterfaceInUseByFloatingIP")
         if any(addresses.contains(subnet, route["nexthop"]) for route in router["routes"]):
             raise Refusal(409, f"{needed} routes.", "RouterInterfaceInUseByRoute")
-    db.remove(port)
+    if staying:
+        _readdress(db, port, staying)
+    else:
+        db.remove(port)
     touch(db, router)
     return _described(router, port)

@@ -7,7 +7,7 @@ from typing import Any
 from .. import checks as c
 from ..store import Doc
 from ..web import Call, Refusal
-from .addresses import Network, holder, in_pools, number
+from .addresses import Network, hand_out, holder, in_pools, number
 from .collection import NAME, REQUIRED, Collection, Field, bad, fixed, forbidden, invalid, many
 from .networks import NETWORKS
 
@@ -175,6 +175,10 @@ class Subnets(Collection):
         doc.update({key: network[key] for key in ("_public", "shared", "router:external")}, revision_number=0)
         self._check(doc)
         NETWORKS.list_subnet(call, doc, present=True)
+
+    def created(self, call: Call, doc: Doc) -> None:
+        if doc["_automatic"]:
+            hand_out(call.db, doc)
 
     def _block(self, call: Call, doc: Doc) -> Network:
         if doc.get("cidr") and "prefixlen" in doc:

@@ -83,6 +83,9 @@ def _resize(call: Call, server: Doc) -> None:
         raise Refusal(400, "When resizing, instances must change flavor!")
     if server["image"] and old["disk"] and not flavor["disk"]:
         raise Refusal(400, "Resize to zero disk flavor is not allowed.")
+    if server["image"]:  # Nova notes the disk that it was built with as its image's minimum
+        least = server.setdefault("_least_disk", server["flavor"]["disk"])
+        check_fit({"min_ram": 0, "min_disk": least, "size": 0}, flavor)
     check_quota(
         call.db, server["_project"], {key: value - usage(old)[key] for key, value in usage(flavor).items()}
     )

@@ -1,6 +1,7 @@
 """From the containers that are asked for to the engine's graph."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -80,28 +81,36 @@ async def _node(request: Request, catalog: Catalog, ask: AskMinion) -> Node:
 
 def _clashes(requests: Sequence[Request], nodes: Sequence[Node]) -> list[Problem]:
     problems, names = [], set()
+    hosts = {child_address("", request.name): request.provider.target for request in requests}
     for request in requests:
         if request.name in names:
             problems.append(Problem(f"'{request.name}' is named twice", request.place))
         names.add(request.name)
-    holders: dict[tuple[str, ...], str] = {}
+    holders: dict[tuple[str, str], dict[tuple[str | None, str | None], str]] = defaultdict(dict)
     for node in nodes:
         for other in node.requires:
             if other not in names:
                 message = f"requires: '{other}' is not in the map"
                 problems.append(Problem(message, node.locate(("requires",)), hint=closest(other, names)))
-        claims = [("the minion id", str(node.inputs["minion"]["id"]), "")] if "minion" in node.inputs else []
+        claims: list[tuple[str, str, str | None, str | None]] = []  # with the host and the link
+        if "minion" in node.inputs:
+            claims.append(("the minion id", str(node.inputs["minion"]["id"]), None, None))
         for interface in node.inputs.get("interfaces", {}).values():
-            network = f"{node.target} {interface.get('link')}"
             for key, label in (
                 ("ipv4.address", "the address"),
                 ("ipv6.address", "the address"),
                 ("hwaddr", "the MAC"),
             ):
                 if isinstance(value := interface.get(key), str) and "x" not in value.lower():
-                    claims.append((label, value.partition("/")[0], network))
-        for claim in claims:
-            if (holder := holders.setdefault(claim, node.address)) != node.address:
-                message = f"'{holder}' and '{node.address}' would both have {claim[0]} {claim[1]}"
-                problems.append(Problem(message, node.locate(()), hint="give each its own, in a map"))
+                    claims.append(
+                        (label, value.partition("/")[0], hosts[node.address], interface.get("link"))
+                    )
+        for label, value, host, link in claims:
+            # A link that is not named may turn out to be any.
+            for (other_host, other_link), holder in holders[label, value].items():
+                is_together = host == other_host and (link == other_link or None in (link, other_link))
+                if is_together and holder != node.address:
+                    message = f"'{holder}' and '{node.address}' would both have {label} {value}"
+                    problems.append(Problem(message, node.locate(()), hint="give each its own, in a map"))
+            holders[label, value].setdefault((host, link), node.address)
     return problems

@@ -9,19 +9,30 @@ from ...cloud import Cloud
 from ...model.errors import InputError, OperationError
 from ...model.values import Json
 from ...resources import kinds
+from ...resources.lookup import is_uuid, kind
+
+
+async def _own_images(cloud: Cloud, text: str | None) -> list[Json]:
+    """A name changes only this project's images. An id may be anyone's."""
+    if text and is_uuid(text) and (found := await kinds.IMAGES.get(cloud, text)):
+        return [found]
+    return await kinds.images_named(cloud, text, owner=cloud.project_id)
+
+
+OWN_IMAGE = kind(kinds.IMAGE.name, _own_images)
 
 
 async def _call(cloud: Cloud, method: str, image: str, *segments: str, **options: Any) -> Json:
-    image_id = await kinds.IMAGE.resolve(cloud, image)
+    image_id = await (kinds.IMAGE if method == "GET" else OWN_IMAGE).resolve(cloud, image)
     return await cloud.image.call(method, "images", image_id, *segments, **options)
 
 
-async def _listing(cloud: Cloud, kind: str, filters: Json) -> Json:
+async def _listing(cloud: Cloud, what: str, filters: Json) -> Json:
     """With a `limit`, one page is what was asked for."""
     query = {key: str(value).lower() if isinstance(value, bool) else value for key, value in filters.items()}
     if "limit" in query:
-        return await cloud.image.get(kind, query=query)
-    return {kind: await cloud.image.list(kind, key=kind, query=query)}
+        return await cloud.image.get(what, query=query)
+    return {what: await cloud.image.list(what, key=what, query=query)}
 
 
 async def image_list(cloud: Cloud, /, **filters: Any) -> Json:

@@ -24,8 +24,8 @@ STATES: dict[str, type["State"]] = {}
 
 
 def thing(kind: str, name: str | None) -> Thing:
-    """An id may stand for any name."""
-    return kind, None if name is None or is_uuid(name) else name.casefold()
+    """An id may stand for any name, and NAME{DOMAIN} stands for NAME."""
+    return kind, None if name is None or is_uuid(name) else name.partition("{")[0].casefold()
 
 
 class State(Shape):

@@ -1,5 +1,6 @@
 """Arguments that end in `_id` take names too, as the formula's own files pass them."""
 
+import re
 from collections.abc import Iterable
 
 from ...model.coerce import Complaint
@@ -12,6 +13,11 @@ from .base import CloudState, Thing, thing
 
 class _InDomain(CloudState):
     domain_id: str | None = option(wire="domain")
+
+    def check(self) -> Iterable[Complaint]:
+        if match := re.fullmatch(r"(.+)\{(.+)\}", self.name):
+            hint = f"write `name: {match[1]}` and `domain_id: {match[2]}`"
+            yield Complaint(("name",), "here the domain is an argument of its own", hint)
 
     def looks_at(self) -> Iterable[Thing]:
         return ()

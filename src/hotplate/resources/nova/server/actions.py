@@ -1,5 +1,6 @@
 """The things that Nova does to a server that take time, each seen through to its end."""
 
+import shlex
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -27,9 +28,18 @@ async def act(live: Remote, name: str, body: Json | None = None) -> Json:
     return await live.call("POST", "action", json={name: body}, version="2.61")
 
 
+def replace_hint(live: Remote) -> str:
+    return f"for a smaller disk, make it anew with --replace {shlex.quote(live.address)}"
+
+
 async def resize(live: Remote, flavor: str) -> None:
     live.report("resizing")
-    await act(live, "resize", {"flavorRef": flavor})
+    try:
+        await act(live, "resize", {"flavorRef": flavor})
+    except ApiError as error:
+        if "disk is smaller" not in error.detail:
+            raise
+        raise Refused(f"Nova will not shrink its disk: {error.detail}", hint=replace_hint(live)) from None
     await status.until(live, is_idle, "the resize")
     status.raise_if_failed(live, "resize")
     await confirm_resize(live)
@@ -37,7 +47,7 @@ async def resize(live: Remote, flavor: str) -> None:
         # Nova puts the server back as it was, and notes that nowhere but in its list of actions.
         raise OperationError(
             f"Nova gave up the resize and kept the old flavor: {await _last_failure(live, 'resize')}",
-            hint="no host may have room for the flavor, or its disk may be smaller",
+            hint=f"no host may have room for the flavor; {replace_hint(live)}",
         )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from ....model.coerce import Complaint
 from ....model.fields import Shape, option
+from ....model.live import Diff
 from ....model.values import Json, Path
 from ... import kinds
 
@@ -16,6 +17,11 @@ class Device(Shape):
     snapshot_id: str = option(refers=kinds.SNAPSHOT, doc="A snapshot to make a volume from.")
     volume_size: int = option(min=0, doc="In GB. By default, that of its source.")
     delete_on_termination: bool = option(doc="By default a volume outlives the server.")
+
+    @property
+    def is_made(self) -> bool:
+        """Whether Nova makes a new volume for it."""
+        return bool(self.snapshot_id or self.raw.get("image"))
 
     def sources(self) -> list[str]:
         return [key for key in ("volume_id", "snapshot_id") if self.raw.get(key)]
@@ -110,13 +116,23 @@ def doomed_volumes(body: Json) -> list[str]:
     return [entry["id"] for entry in body.get(ATTACHED) or () if entry.get("delete_on_termination")]
 
 
-def without_fates(mappings: Sequence[Json] | None) -> list[Json]:
-    """All that cannot change in place: Nova can be told anew only whether to delete a volume that we can name."""
-    return [
-        {
-            key: value
-            for key, value in entry.items()
-            if key != "delete_on_termination" or "volume_id" not in entry
-        }
-        for entry in mappings or ()
-    ]
+def changes_in_place(before: Sequence[Json] | None, after: Sequence[Json] | None) -> bool:
+    """Nova can be told anew whether to delete a volume that we can name, and one that it made can grow."""
+
+    def is_in_place(old: Json, new: Json) -> bool:
+        changed = {key for key in old.keys() | new.keys() if old.get(key) != new.get(key)}
+        if "volume_id" in old:
+            return changed <= {"delete_on_termination"}
+        grows = Device(old).is_made and (new.get("volume_size") or 0) > (old.get("volume_size") or 0)
+        return not changed or (grows and changed == {"volume_size"})
+
+    return len(before or ()) == len(after or ()) and all(map(is_in_place, before or (), after or ()))
+
+
+def differ_in(key: str, diffs: Iterable[Diff]) -> bool:
+    changed = (diff for diff in diffs if diff.name.startswith("block_device_mapping"))
+    return any(
+        old.get(key) != new.get(key)
+        for diff in changed
+        for old, new in zip(diff.before, diff.after, strict=False)
+    )

@@ -10,14 +10,16 @@ from ....model.coerce import Complaint
 from ....model.fields import GENERATED, UNSET, Effect, Field, option, rebuilds, replaces, resizes, updates
 from ....model.live import Claim, Diff, Health, use_of
 from ....model.markers import Marker, is_marker
+from ....model.peers import Tie
 from ....model.resource import reads
 from ....model.values import Json, NotKnownYet, Unknown, has_unknown
 from ... import kinds
 from ...heat import signals
-from ...neutron.floating_ip import path_of
-from ...neutron.order import ROUTING, subnets_of
+from ...neutron.addresses import subnets_held
+from ...neutron.floating_ip import binding_of, path_of
+from ...neutron.order import ROUTING, any_subnet_of, subnets_of
 from ...rest import Remote, RestResource
-from . import block_devices, nics, ports, status, user_data
+from . import block_devices, nics, port_security, ports, status, user_data
 from .block_devices import Device, MappingV2
 from .nics import Nic, Wiring
 from .user_data import FORMATS
@@ -70,14 +72,14 @@ def _as_set(items: list[str]) -> list[str]:
 class Declaration(RestResource):
     api = status.SERVERS
     kind = kinds.SERVER
-    holds_data = True
+    holds = "its disks"
 
     name: str = updates(GENERATED, max=255, affects=["name"])
     flavor: str = resizes(required=True, refers=kinds.FLAVOR)
     flavor_update_policy: str = option("RESIZE", choices=("RESIZE", "REPLACE"))
     image: str = rebuilds(refers=kinds.IMAGE, doc="Leave it out to boot from a volume.")
     image_update_policy: str = option("REBUILD", choices=("REBUILD", "REPLACE", "REBUILD_PRESERVE_EPHEMERAL"))
-    key_name: str = replaces(refers=kinds.KEY_PAIR)
+    key_name: str = replaces(refers=kinds.KEY_PAIR, reset=None)
     admin_user: str = replaces(readable=False, valid=valid_user, doc="A name for cloud-init's default user.")
     admin_pass: str = updates(secret=True, readable=False, doc="Changing it needs an agent in the guest.")
     availability_zone: str = replaces(refers=ZONE, wire="OS-EXT-AZ:availability_zone")
@@ -241,6 +243,8 @@ class Declaration(RestResource):
 
     def effect(self, diff: Diff, live: Remote) -> Effect:
         name = diff.name
+        if name in ("user_data", "personality") and user_data.is_same_once_clean(diff.before, diff.after):
+            return Effect.NONE
         if name == "flavor":
             return Effect.RESIZE if self.flavor_update_policy == "RESIZE" else Effect.REPLACE
         if name == "image":
@@ -257,19 +261,54 @@ class Declaration(RestResource):
         if name == "admin_pass" and not diff.after:
             return Effect.NONE
         if name.startswith("block_device_mapping"):
-            same = block_devices.without_fates(diff.before) == block_devices.without_fates(diff.after)
-            return Effect.UPDATE if same else Effect.REPLACE
+            return (
+                Effect.UPDATE if block_devices.changes_in_place(diff.before, diff.after) else Effect.REPLACE
+            )
         # A cloud may force a config drive, or move a server to another zone. That is no reason to destroy it.
         if diff.effect is Effect.REPLACE and (live.resource.raw.get(name) or None) == (diff.after or None):
             return Effect.NONE
         return diff.effect
 
-    def erases(self, live: Remote) -> bool:
+    def loss(self, live: Remote, successor: Any) -> str | None:
         body = live.found
-        if status.is_sketch(body) or body.get("image") or block_devices.doomed_volumes(body):
-            return True
+        if status.is_sketch(body) or body.get("image"):
+            return "its root disk"
+        if doomed := block_devices.doomed_volumes(body):
+            return f"its volume {', '.join(doomed)}, which Nova deletes with it"
         size = live.memo.get(SIZES, {}).get(self.read_flavor(live))
-        return size is None or size["ephemeral"] > 0
+        if size is None or size["ephemeral"] > 0:
+            return "its ephemeral disk"
+        if any(device.is_made for device in self.devices):
+            return "the use of the volumes that Nova made for it, which stay behind"
+        if successor and (not isinstance(successor, Declaration) or successor.root != self.root):
+            return "the use of its root volume, which the new one does not boot from"
+        return None
+
+    @property
+    def root(self) -> Any:
+        """The existing volume that it boots from, if it does."""
+        return next((device.volume_id for device in self.devices if device.boots()), None)
+
+    def outage(self, live: Remote) -> str | None:
+        now = self.status(live)
+        if verb := status.WAKING.get(now):
+            return (
+                f"it is {now}, and an apply leaves it so; `openstack server {verb} {live.id}` brings it back"
+            )
+        return None
+
+    def strays(self, live: Remote) -> Iterable[Diff]:
+        if wrong := self.wrongly_secured(live):
+            before = {port["id"]: not expected for port, expected in wrong}
+            yield Diff(port_security.NAME, before, {port["id"]: expected for port, expected in wrong})
+
+    def wrongly_secured(self, live: Remote) -> list[tuple[Json, bool]]:
+        if not any(live.found.get(PORTS, ())):
+            return []
+        return list(port_security.astray(live, self.wiring(live), bool(self.security_groups)))
+
+    def links(self, own_id: Any) -> Iterable[tuple[str, Tie]]:
+        return (("", binding_of(nic.floating_ip)) for nic in self.networks or () if nic.floating_ip)
 
     def snapshot_is_whole(self, live: Remote) -> bool:
         return not live.memo.get(SIZES, {}).get(self.read_flavor(live), {}).get("ephemeral")
@@ -350,6 +389,10 @@ class Declaration(RestResource):
             if nic.floating_ip:
                 yield ROUTING
 
+    def picks(self) -> Iterable[Claim]:
+        vague = (nic for nic in self.networks or () if not (nic.port or nic.subnet or nic.fixed_ip))
+        return (any_subnet_of(nic.network) for nic in vague if nic.network)
+
     def quota(self, live: Remote) -> Mapping[str, int]:
         needed = {"compute.instances": 1}
         is_as_now = self is live.resource and live.body and not status.is_sketch(live.body)
@@ -357,11 +400,11 @@ class Declaration(RestResource):
             needed |= {"compute.cores": size["vcpus"], "compute.ram": size["ram"]}
         with suppress(NotKnownYet):
             needed["network.port"] = sum(not nic.port for nic in nics.interfaces(self.networks))
-            made = [device for device in self.devices if device.snapshot_id or device.raw.get("image")]
+            made = [device for device in self.devices if device.is_made]
             needed["volume.volumes"] = len(made)
             needed["volume.gigabytes"] = sum(int(device.volume_size or 0) for device in made)
         return {key: amount for key, amount in needed.items() if amount}
 
 
 def _places(port: Json) -> list[str]:
-    return [port["id"], port["network_id"], *(entry["subnet_id"] for entry in port["fixed_ips"])]
+    return [port["id"], port["network_id"], *subnets_held(port)]

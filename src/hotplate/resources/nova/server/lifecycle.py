@@ -3,9 +3,10 @@
 import asyncio
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
-from ....cloud import Cloud, Conflict
+from ....cloud import Cloud, Conflict, NotFound
 from ....model.errors import OperationError
 from ....model.live import Claim, Diff, Former, use_of
 from ....model.markers import is_marker
@@ -14,9 +15,9 @@ from ....model.values import Json
 from ... import kinds
 from ...cinder.common import disks_of
 from ...heat import signals
-from ...neutron.floating_ip import path_of, point
+from ...neutron.floating_ip import path_of, unbind
 from ...rest import Remote, stack_of
-from . import actions, addresses, block_devices, ports, status, user_data
+from . import actions, addresses, block_devices, made_volumes, port_security, ports, status, user_data
 from .declaration import BOOT_VOLUME, FLOATING, PORTS, REBUILDING, Declaration, as_text, truth
 from .preflight import PERSONALITY_VERSION, Preflight, note_present_size, refuse_if_locked
 
@@ -66,9 +67,11 @@ class Server(Declaration, name="OS::Nova::Server"):
             if made := ports.made_for(live, attached[live.id]):
                 live.memo[ports.MADE] = sorted(made)
             if live.body and not live.body["image"] and not live.resource.raw:
-                await cls._read_boot_volume(live)
+                with suppress(NotFound):
+                    await cls._read_boot_volume(live)
 
         await asyncio.gather(*map(complete, lives))
+        await port_security.note_networks(cloud, [port for group in attached.values() for port in group])
 
     @staticmethod
     async def _read_boot_volume(live: Remote) -> None:
@@ -159,6 +162,13 @@ class Server(Declaration, name="OS::Nova::Server"):
     async def preflight_delete(self, live: Remote) -> None:
         refuse_if_locked(live)
         await note_present_size(live)
+        doomed = block_devices.doomed_volumes(live.found)
+        if any(device.is_made and not device.delete_on_termination for device in self.devices):
+            for _, volume in await made_volumes.find(live, self.devices):
+                if volume["id"] not in doomed:
+                    live.warn(
+                        f"volume {volume['id']}, which Nova made for it, stays behind and is in no stack"
+                    )
 
     # Creating
 
@@ -234,17 +244,23 @@ class Server(Declaration, name="OS::Nova::Server"):
         if "tags" in diffs:
             markers = [tag for tag in live.found.get("tags") or () if is_marker(tag)]
             await live.call("PUT", "tags", json={"tags": sorted({*(self.tags or ()), *markers})})
-        if diffs.keys() & {"block_device_mapping", "block_device_mapping_v2"}:
+        if block_devices.differ_in("delete_on_termination", diffs.values()):
             await self._set_volume_fates(live)
         if "networks" in diffs:
             await self._read_in_full(live)
             await ports.rewire(live, self.wiring(live), self.name, self.security_groups or ())
             await self.refresh(live)
+        for port, is_on in (
+            self.wrongly_secured(live) if diffs.keys() & {port_security.NAME, "networks"} else ()
+        ):
+            await ports.change(live.cloud, port, await ports.secured(live.cloud, is_on, self.security_groups))
         if "security_groups" in diffs or ("networks" in diffs and self.security_groups):
             await self._set_security_groups(live)
         # The new image may need the larger flavor.
         is_rebuilt = "image" in diffs or "user_data" in diffs
         async with disks_of(live.cloud, live.id):
+            if block_devices.differ_in("volume_size", diffs.values()):
+                await made_volumes.grow(live, self.devices)
             if "flavor" in diffs:
                 await actions.resize(live, self.flavor)
             if is_rebuilt:
@@ -301,7 +317,7 @@ class Server(Declaration, name="OS::Nova::Server"):
                 await ports.change(live.cloud, port, {"security_groups": staying})
         for floating_ip in self.floating_ips(live):
             if not claims.isdisjoint(map(use_of, path_of(floating_ip))):
-                await point(live.cloud, floating_ip["id"], None)
+                await unbind(live.cloud, floating_ip["id"])
         await ports.detach(live, self.ports_holding(live, claims))
         await ports.sweep(live, server_stays=True)
 
@@ -330,6 +346,10 @@ class Server(Declaration, name="OS::Nova::Server"):
     async def delete(self, live: Remote) -> None:
         if ports.MADE in live.memo:
             await live.save()  # once the server is gone, nothing else would tell of its ports
+        if self.devices or live.found.get(block_devices.ATTACHED):
+            await self._come_to_rest(live)
+        if live.body is None:
+            return
         if self.status(live) != "SOFT_DELETED":
             if not await live.cloud.compute.delete("servers", live.id):
                 return
@@ -338,13 +358,23 @@ class Server(Declaration, name="OS::Nova::Server"):
             await actions.act(live, "forceDelete")
             await status.gone(live)
 
+    async def _come_to_rest(self, live: Remote) -> None:
+        """Deleted in the middle of a task, a server leaves its volumes reserved for good."""
+        try:
+            if live.found.get(status.TASK) != "deleting":
+                await status.idle(live, seconds=status.REST_SECONDS)
+                await actions.confirm_resize(live)
+        except OperationError as error:
+            if live.body is not None and self.status(live) != "ERROR":
+                live.warn(f"it is deleted though it is busy, so check that its volumes are free: {error}")
+
     async def sweep(self, live: Remote) -> None:
         await ports.sweep(live)
         for nic in self.networks or ():
             if nic.port and nic.floating_ip:
                 for port in await ports.by_id(live.cloud, "ports", [nic.port]):
                     if port["device_id"] in ("", live.id):  # unless its successor has the port
-                        await ports.dissociate(live.cloud, nic.floating_ip, nic.port)
+                        await ports.dissociate(live, nic.floating_ip, nic.port)
 
 
 def _with_markers(tags: Sequence[str], live: Remote) -> list[str]:

@@ -6,14 +6,17 @@ from typing import Any
 from ....model.coerce import Complaint
 from ....model.fields import Shape, option
 from ....model.live import Claim
+from ....model.peers import Peers
 from ....model.values import Json, Path
 from ... import kinds
+from ...neutron import reach
 from ...neutron.addresses import normal_address, normal_cidr, normal_mac, valid_address, valid_mac
 from ...neutron.port import AddressPair, Port
 from ...rest import on_wire
 
 # What a port's settings go back to once they are no longer declared.
 PORT_DEFAULTS: Json = {"admin_state_up": True, "allowed_address_pairs": [], "qos_policy_id": None}
+PORT_DEFAULTS["binding:vnic_type"] = "normal"
 
 
 class PortSettings(Shape):
@@ -98,6 +101,11 @@ class Nic(Shape):
             yield ("address", self.network or self.subnet, normal_address(self.fixed_ip))
         if mac := self.settings.mac_address:
             yield ("mac", self.network or self.subnet, normal_mac(mac))
+
+    def place(self, peers: Peers) -> reach.Place:
+        if self.port:
+            return reach.place_of_port(peers, self.port)
+        return [self.subnet] if self.subnet else reach.subnets_on(peers, self.network)
 
     def fits(self, port: Json) -> bool:
         if self.port:

@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 
-from ....cloud import ApiError, Cloud, NotFound
+from ....cloud import ApiError, Cloud
 from ....model.errors import InputError
 from ....model.markers import Marker, with_suffix, without_suffix
 from ....model.values import Json
-from ...kinds import IDS_PER_REQUEST
-from ...neutron.floating_ip import point
+from ...kinds import IDS_PER_REQUEST, SECURITY_GROUP
+from ...neutron.floating_ip import bind, binding_of, unbind
 from ...rest import Remote
 from . import status
 from .nics import PORT_DEFAULTS, Nic, Wiring, has_setting
@@ -191,12 +191,12 @@ async def rewire(live: Remote, wiring: Wiring, name: str, groups: Sequence[str])
     staying = {(nic.floating_ip, port["id"]) for nic, port in wiring.pairs.items()}
     for port_id, nic in wiring.was.items():
         if nic.floating_ip and (nic.floating_ip, port_id) not in staying:
-            await dissociate(cloud, nic.floating_ip, port_id)
+            await dissociate(live, nic.floating_ip, port_id)
     await detach(live, wiring.surplus)
     await sweep(live, server_stays=True)
     for nic, port in wiring.pairs.items():
-        await _adjust(cloud, port, nic, wiring.was.get(port["id"], nic))
-        await _associate(cloud, nic, port["id"])
+        await _adjust(cloud, port, nic, wiring.was.get(port["id"], nic), groups)
+        await _associate(live, nic, port["id"])
     lent = [nic.port for nic in (*wiring.pairs, *wiring.missing) if nic.port]
     if lent != live.memo.get(LENT, []):
         live.memo[LENT] = lent
@@ -215,29 +215,38 @@ async def rewire(live: Remote, wiring: Wiring, name: str, groups: Sequence[str])
         except ApiError:
             await sweep(live, server_stays=True)
             raise
-        await _associate(cloud, nic, port_id)
+        await _associate(live, nic, port_id)
 
 
-async def _adjust(cloud: Cloud, port: Json, nic: Nic, before: Nic) -> None:
+async def _adjust(cloud: Cloud, port: Json, nic: Nic, before: Nic, groups: Sequence[str]) -> None:
     if nic.port:
         return
     resets = {key: PORT_DEFAULTS[key] for key in before.settings.request() if key in PORT_DEFAULTS}
     wanted = resets | nic.settings.request()
     body = {key: value for key, value in wanted.items() if not has_setting(port, key, value)}
-    if body.get("port_security_enabled") is False:
-        body["security_groups"] = []
+    if body.get("allowed_address_pairs") and port.get("port_security_enabled") is False:
+        body.setdefault("port_security_enabled", True)  # Neutron takes no pairs without it
+    if "port_security_enabled" in body:
+        body |= await secured(cloud, body["port_security_enabled"], groups)
     if body:
         await change(cloud, port, body)
 
 
-async def _associate(cloud: Cloud, nic: Nic, port_id: str) -> None:
+async def secured(cloud: Cloud, is_on: bool, groups: Sequence[str]) -> Json:
+    """Neutron refuses groups without port security, and with it a port in no group is cut off."""
+    wanted = (groups or [await SECURITY_GROUP.resolve(cloud, "default")]) if is_on else []
+    return {"port_security_enabled": is_on, "security_groups": list(wanted)}
+
+
+async def _associate(live: Remote, nic: Nic, port_id: str) -> None:
     if nic.floating_ip:
-        await point(cloud, nic.floating_ip, port_id, nic.fixed_ip)
+        await bind(live, nic.floating_ip, port_id, nic.fixed_ip)
 
 
-async def dissociate(cloud: Cloud, floating_ip: str, port_id: str) -> None:
-    """Only if it has not moved on to another port."""
-    for found in await by_id(cloud, "floatingips", [floating_ip]):
+async def dissociate(live: Remote, floating_ip: str, port_id: str) -> None:
+    """Only if it has not moved on to another port, and no other resource now says where it is."""
+    if live.peers.heirs(binding_of(floating_ip), live.address):
+        return
+    for found in await by_id(live.cloud, "floatingips", [floating_ip]):
         if found["port_id"] == port_id:
-            with suppress(NotFound):
-                await point(cloud, floating_ip, None)
+            await unbind(live.cloud, floating_ip)

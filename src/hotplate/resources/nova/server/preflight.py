@@ -9,9 +9,11 @@ from ....model.live import Diff
 from ....model.markers import Marker
 from ....model.values import Json, NotKnownYet
 from ... import kinds
+from ...neutron.reach import warn_of_no_route
 from ...rest import Remote, Rest
 from ..key_pair import refuse_a_colleagues
 from . import block_devices, ports, status, user_data
+from .actions import replace_hint
 from .declaration import CAN_REWIRE, SIZES, Declaration
 
 PERSONALITY_VERSION = "2.56"  # the last that takes files
@@ -43,7 +45,7 @@ async def _once(cloud: Cloud, api: Rest, object_id: object) -> Json | None:
 
 def _size(flavor: Json) -> Json:
     ephemeral = flavor.get("ephemeral") or flavor.get("OS-FLV-EXT-DATA:ephemeral") or 0
-    return {"vcpus": flavor["vcpus"], "ram": flavor["ram"], "ephemeral": ephemeral}
+    return {"vcpus": flavor["vcpus"], "ram": flavor["ram"], "disk": flavor["disk"], "ephemeral": ephemeral}
 
 
 async def note_present_size(live: Remote) -> None:
@@ -96,7 +98,7 @@ class Preflight:
             name for name in self._diffs or () if now not in (*_CHANGES_WHILE.get(name, [now]), *_PASSING)
         ]
         if stuck:
-            hint = "run `hotplate resume` first" if now == "SUSPENDED" else "make it ACTIVE first"
+            hint = "run `hotplate resume STACK` first" if now == "SUSPENDED" else "make it ACTIVE first"
             raise Refused(f"Nova cannot change {', '.join(stuck)} while the server is {now}", hint=hint)
 
     async def _hardware(self) -> None:
@@ -112,6 +114,9 @@ class Preflight:
             self._live.memo.setdefault(SIZES, {})[flavor["id"]] = _size(flavor)
         if server.boots_from_volume:
             return
+        disks = [size.get("disk", 0) for size in self._live.memo.get(SIZES, {}).values()]
+        if flavor and self._diffs and flavor["disk"] < max(disks):
+            self._live.warn(f"most clouds refuse to shrink a disk; {replace_hint(self._live)}")
         if image is None:
             if not self._concerns("image") and self._concerns("user_data"):
                 raise Refused(f"it cannot be rebuilt, because its image {server.image} no longer exists")
@@ -170,6 +175,8 @@ class Preflight:
         if self._diffs is None and (not entries or entries[0].allocate_network == "auto"):
             await ports.only_network(self._cloud)
         for nic in entries or ():
+            if nic.floating_ip:
+                warn_of_no_route(self._live, [nic.place(self._live.peers)])
             if isinstance(nic.subnet, str) and isinstance(nic.network, str):
                 await ports.network_of(self._cloud, nic)
 
@@ -185,10 +192,14 @@ class Preflight:
         needed = None
         if self._diffs is None and any(device.raw.get("volume_type") for device in self._server.devices):
             needed = "volume_type", "2.67"
-        elif self._diffs and self._concerns("block_device_mapping", "block_device_mapping_v2"):
+        elif block_devices.differ_in("delete_on_termination", (self._diffs or {}).values()):
             needed = "changing delete_on_termination", "2.85"
         if needed and not await self._cloud.compute.supports(needed[1]):
             raise Refused(f"{needed[0]} needs Nova's microversion {needed[1]}, which this cloud lacks")
+
+        grows = block_devices.differ_in("volume_size", (self._diffs or {}).values())
+        if grows and not await self._cloud.volume.supports("3.42"):
+            raise Refused("volume_size: this cloud cannot extend an attached volume")
 
     async def _key(self) -> None:
         if isinstance(self._server.key_name, str):

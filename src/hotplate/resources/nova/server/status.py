@@ -18,6 +18,7 @@ from ...rest import Remote, Rest, stack_of
 SERVERS = Rest("compute", "servers", "server", "servers", version="2.46", list_path="servers/detail")
 TASK = "OS-EXT-STS:task_state"
 PATIENCE_SECONDS = 3600
+REST_SECONDS = 1200  # for a task to end before a delete. One that is stuck must not keep a server for ever.
 POLLS_PER_CLOSE_LOOK = 10
 CROWD = 2
 # Showing one server costs Nova about as much as this many in a list.
@@ -29,6 +30,17 @@ _UNDER_WAY = {
     "RESIZE": "it is being resized",
     "VERIFY_RESIZE": "its resize is waiting to be confirmed",
     "REVERT_RESIZE": "its resize is being reverted",
+}
+
+
+# Where someone has put it, each with the command of `openstack server` that ends that.
+WAKING = {
+    "SHUTOFF": "start",
+    "PAUSED": "unpause",
+    "SUSPENDED": "resume",
+    "SHELVED": "unshelve",
+    "SHELVED_OFFLOADED": "unshelve",
+    "RESCUE": "unrescue",
 }
 
 
@@ -154,7 +166,9 @@ async def built(live: Remote) -> None:
     )
 
 
-async def until(live: Remote, done: Callable[[Json], bool], what: str) -> None:
+async def until(
+    live: Remote, done: Callable[[Json], bool], what: str, seconds: float = PATIENCE_SECONDS
+) -> None:
     cloud, stack_hash = live.cloud, stack_of(live)
     await cloud.poller.wait(
         ("server changes", stack_hash),
@@ -162,16 +176,16 @@ async def until(live: Remote, done: Callable[[Json], bool], what: str) -> None:
         live.id,
         lambda body: done(_existing(live, body)),
         what=what,
-        seconds=PATIENCE_SECONDS,
+        seconds=seconds,
     )
 
 
-async def idle(live: Remote) -> None:
+async def idle(live: Remote, seconds: float = PATIENCE_SECONDS) -> None:
     """Nova takes one task at a time."""
     if not is_idle(live.found):
         what = f"the server to finish its task ({live.found.get(TASK) or status_of(live.found)})"
         live.report(f"waiting for {what}")
-        await until(live, is_idle, what)
+        await until(live, is_idle, what, seconds)
 
 
 async def gone(live: Remote) -> None:

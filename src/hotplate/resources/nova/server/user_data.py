@@ -2,9 +2,13 @@
 
 import base64
 import json
+import re
 from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
 
-from ....model.values import Json
+from ....files import clean_script
+from ....model.values import Json, has_unknown, map_leaves
 from ...heat.multipart import MultipartMime
 
 LIMIT = 65535  # after base64
@@ -27,6 +31,35 @@ def render(text: str, form: str, admin_user: str | None, metadata: Json) -> str:
     parts = [*_preamble(admin_user, metadata), *_own_parts(text)]
     rendered: str = MultipartMime({"parts": parts}).render()
     return rendered
+
+
+def is_same_once_clean(before: Any, after: Any) -> bool:
+    """Whether they differ only in how a script was saved, which is no reason to replace a server."""
+    return not has_unknown(after) and bool(before) and _gist(before) == _gist(after)
+
+
+def _gist(value: Any) -> Any:
+    import email
+
+    import yaml
+
+    if not isinstance(value, str):
+        return map_leaves(value, _gist) if isinstance(value, dict | list) else value
+    text = clean_script(value).replace("\r\n", "\n").replace("\ufeff", "")
+    if text.startswith("Content-Type: multipart/"):
+        parts = email.message_from_string(text).walk()
+        return [
+            (part.get_content_subtype(), part.get_filename(), _gist(data.decode(errors="replace")))
+            for part in parts
+            if isinstance(data := part.get_payload(decode=True), bytes)
+        ]
+    # In these, a script's line ends are escaped.
+    with suppress(yaml.YAMLError, ValueError, RecursionError):
+        if text.startswith("#cloud-config\n") and "*" not in re.findall(r"[:-] (.)", text):
+            return "#cloud-config", _gist(yaml.safe_load(text))
+        if text.startswith('{"'):
+            return "JSON", _gist(json.loads(text))
+    return text
 
 
 def is_ignition(text: str) -> bool:

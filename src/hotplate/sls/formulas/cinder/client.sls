@@ -1,8 +1,11 @@
-{%- from "hotplate/layout.jinja" import each, expect_map, state with context %}
+{%- from "hotplate/layout.jinja" import each, expect_map, expect_switch, state with context %}
 {%- set top = ['cinder', 'client'] %}
 {%- set client = salt['pillar.get']('cinder:client', {}) or {} %}
 {{ expect_map(client, top) }}
-{%- if client.get('enabled') %}
+{%- if client.get('enabled', true) %}
+{#- The formula logs in with `identity`, and waits for Keystone by `connection_params`. #}
+{{ expect_map(client, top, ['enabled', 'cloud_name', 'backend', 'identity', 'connection_params', 'pkgs']) }}
+{{ expect_switch(client, top, ['backend']) }}
 
 {#- A backend's other keys configure the volume service, which shares this part of the pillar. #}
 {%- call(name, backend, path) each(client, top, 'backend') %}

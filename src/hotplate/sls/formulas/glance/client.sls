@@ -1,8 +1,10 @@
-{%- from "hotplate/layout.jinja" import each, expect_map, state with context %}
+{%- from "hotplate/layout.jinja" import each, expect_map, expect_switch, state with context %}
 {%- set top = ['glance', 'client'] %}
 {%- set client = salt['pillar.get']('glance:client', {}) or {} %}
 {{ expect_map(client, top) }}
-{%- if client.get('enabled') %}
+{%- if client.get('enabled', true) %}
+{{ expect_map(client, top, ['enabled', 'cloud_name', 'identity', 'server', 'pkgs']) }}
+{{ expect_switch(client, top, ['identity', 'server']) }}
 
 {#- The formula reads `identity`, while its README shows `server`. #}
 {%- set seen = {} %}

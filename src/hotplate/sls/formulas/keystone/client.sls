@@ -1,9 +1,23 @@
-{%- from "hotplate/layout.jinja" import each, expect_map, state with context %}
+{%- from "hotplate/layout.jinja" import each, expect_map, expect_switch, state with context %}
+{%- set client = salt['pillar.get']('keystone:client', {}) or {} %}
+{{ expect_map(client, ['keystone', 'client']) }}
+{%- if client.get('enabled', true) %}
+{{ expect_map(client, ['keystone', 'client'], ['enabled', 'resources', 'server', 'os_client_config', 'pkgs']) }}
+{{ expect_map(client.get('resources') or {}, ['keystone', 'client', 'resources'], ['v3']) }}
+{#- A profile's `admin` is a login for other states. The rest of that older layout would have to be made. #}
+{%- call(profile, sections, at) each(client, ['keystone', 'client'], 'server') %}
+  {%- for key in sections if key != 'admin' and sections[key] %}
+{{ raise("the pillar key '" ~ (at + [key]) | join(':') ~ "' is of an older layout, which is not applied: "
+         ~ "write projects, users and roles under 'keystone:client:resources:v3'") }}
+  {%- endfor %}
+{%- endcall %}
+{%- endif %}
 {%- set top = ['keystone', 'client', 'resources', 'v3'] %}
 {%- set resources = salt['pillar.get']('keystone:client:resources:v3', {}) or {} %}
 {{ expect_map(resources, top) }}
-{%- if resources.get('enabled') %}
+{%- if resources.get('enabled', true) %}
 {{ expect_map(resources, top, ['enabled', 'cloud_name', 'roles', 'domains', 'users']) }}
+{{ expect_switch(resources, top, ['roles', 'domains', 'users']) }}
 {%- set cloud = {'cloud_name': resources.cloud_name} if 'cloud_name' in resources else {} %}
 
 {%- call(name, role, path) each(resources, top, 'roles') %}

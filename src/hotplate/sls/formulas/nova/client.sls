@@ -1,8 +1,11 @@
-{%- from "hotplate/layout.jinja" import each, expect_map, state with context %}
+{%- from "hotplate/layout.jinja" import each, expect_map, expect_switch, state with context %}
 {%- set top = ['nova', 'client'] %}
 {%- set client = salt['pillar.get']('nova:client', {}) or {} %}
 {{ expect_map(client, top) }}
-{%- if client.get('enabled') %}
+{%- if client.get('enabled', true) %}
+{#- `pkgs` is for the states that install the client. #}
+{{ expect_map(client, top, ['enabled', 'cells', 'resources', 'server', 'runas', 'command_prefix', 'pkgs']) }}
+{{ expect_switch(client, top, ['cells', 'resources', 'server']) }}
 
 {%- set controller = {'runas': client.get('runas'), 'command_prefix': client.get('command_prefix')} %}
 {%- call(name, cell, path) each(client, top, 'cells') %}

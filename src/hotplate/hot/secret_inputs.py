@@ -1,0 +1,58 @@
+"""Secrets that are written in a stack's files, also in a part that is switched off and so is in no graph."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from ..files import HOT, parse_yaml
+from ..model.errors import InputError
+from ..resources import registry
+from .source import Source
+
+
+def has_written_secret(source: Source) -> bool:
+    documents = list(_documents(source))
+    hidden = {str(name) for document in documents for name in _listed(document, "encrypted_param_names")}
+    given = list(source.parameters.items())
+    for document in documents:
+        if "heat_template_version" not in document:
+            given += [*_entries(document, "parameters"), *_entries(document, "parameter_defaults")]
+            continue
+        for name, declared in _entries(document, "parameters"):
+            settings = declared if isinstance(declared, dict) else {}
+            if str(settings.get("hidden")).lower() == "true":
+                hidden.add(name)
+                given.append((name, settings.get("default")))
+        for definition in _definitions(document.get("resources")):
+            texts = [entry for entry in _entries(definition, "properties") if isinstance(entry[1], str)]
+            kind = registry.find_type(definition["type"]) if definition["type"].startswith("OS::") else None
+            if kind is None:
+                given += texts
+            elif any(text and name in kind.fields and kind.fields[name].secret for name, text in texts):
+                return True
+    return any(name in hidden and value not in (None, "", [], {}) for name, value in given)
+
+
+def _documents(source: Source) -> Iterator[dict[str, Any]]:
+    for name, text in source.files.items():
+        if name in source.environments or "heat_template_version" in text:
+            with suppress(InputError):
+                if isinstance(document := parse_yaml(text, name, HOT), dict):
+                    yield document
+
+
+def _entries(document: dict[str, Any], key: str) -> list[tuple[str, Any]]:
+    return list(section.items()) if isinstance(section := document.get(key), dict) else []
+
+
+def _listed(document: dict[str, Any], key: str) -> list[Any]:
+    return section if isinstance(section := document.get(key), list) else []
+
+
+def _definitions(value: Any) -> Iterator[dict[str, Any]]:
+    """With those of groups' members."""
+    if isinstance(value, dict):
+        if isinstance(value.get("type"), str):
+            yield value
+        for inner in value.values():
+            yield from _definitions(inner)
