@@ -88,14 +88,14 @@ def comparable(found, ids, text):
     `text` is the template: an address that it names must be the very same.
     """
     names = {object_id: address for address, object_id in ids.items()}
-    named = set(re.findall(r"\d+\.\d+\.\d+\.\d+", text))
+    named = {*re.findall(r"\d+\.\d+\.\d+\.\d+", text), *(subnet["gateway_ip"] for subnet in found["subnets"])}
 
     def word(key, match):
         if match["id"]:
             return f"<{names.get(match[0], 'id')}>"
         if not match["v4"]:
             return f"<{match.lastgroup}>"
-        is_fixed = match[0] in named or match[0].endswith((".0.0", ".0.1")) or key in ("start", "end")
+        is_fixed = match[0] in named or match[0].endswith(".0.0") or key in ("start", "end")
         if is_fixed and match[0].startswith(("10.", "0.", "192.0.")):
             return match[0]
         return f"<in {ipaddress.ip_network(f'{match[0]}/16', strict=False)}>"

@@ -15,7 +15,7 @@ EDITS = {
     "role": ["web", "api"],
     "ports": [(22,), (80, 443), ()],
     "note": ["first", "second"],
-    "flavor": ["m1.tiny", "m1.small"],
+    "flavor": ["m1.tiny", "wide"],
     "script": ["one", "two", "three"],
     "cidr": ["10.9.0.0/24", "10.8.0.0/24"],
     "disk_on": ["worker", "web"],
@@ -34,6 +34,10 @@ class Story:
         self.settings, self.told = dict(BASE), [f"seed {seed}"]
         # Someone else's, under a name that the stack uses too.
         self.bystander = world.api.post("network", "networks", {"network": {"name": "net"}})["network"]["id"]
+        # With the same disk, since none can shrink.
+        world.admin.post(
+            "compute", "flavors", {"flavor": {"name": "wide", "ram": 1024, "vcpus": 2, "disk": 1}}
+        )
         self.blank = Checkpoint(world)
         self.data = set()  # the volume, which nothing but a destroy may take
 

@@ -257,8 +257,10 @@ class Volume(Volumes, name="OS::Cinder::Volume"):
         if diff.after <= live.found["size"]:  # some storage rounds a new volume's size up
             return
         attached = bool(live.found["attachments"])
+        # An attachment that is under way may land before this request does.
+        version = "3.42" if attached or await live.cloud.volume.supports("3.42") else None
         try:
-            await self._act(live, {"os-extend": {"new_size": diff.after}}, "3.42" if attached else None)
+            await self._act(live, {"os-extend": {"new_size": diff.after}}, version)
         except Forbidden as error:
             raise OperationError(str(error), hint=_DETACH_FIRST if attached else None) from None
         await self._await_rest(live, "the extension")
