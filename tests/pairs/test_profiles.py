@@ -1,6 +1,6 @@
 """One LXC profile and then another must give the container that both together give afresh.
 
-Together, since a profile leaves alone what it does not mention. Only the lines of `lxc_conf` go with it.
+Together, since a profile leaves alone what it does not mention. But `lxc_conf` goes with it, and `autostart` has a default.
 """
 
 import itertools
@@ -50,13 +50,14 @@ def draw(genes):
 
 
 def together(earlier, later):
-    both = {key: value for key, value in earlier.items() if key != "lxc_conf"} | later
+    both = {key: value for key, value in earlier.items() if key not in ("lxc_conf", "autostart")} | later
     users = {*earlier.get("users", ()), *later.get("users", ())}
     return both | ({"users": sorted(users)} if users else {})
 
 
 def look(host, profile):
     settings = sorted(line for line in host.config("c").splitlines() if line.startswith("lxc."))
+    settings = [line for line in settings if line != "lxc.start.auto = 0"]  # which is LXC's default
     if "mac" not in profile:
         settings = [re.sub("(?<=net.0.hwaddr).*", "", line) for line in settings]
     limits = [
