@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
+from ..engine import is_within
 from ..model.errors import HotplateError, InputError, closest
-from ..model.graph import SEPARATOR
 from ..model.plan import Action, Change, Plan
 from ..model.records import Phase, Record
 from ..model.values import conceal_paths
@@ -46,9 +46,7 @@ async def _forget(session: Session, address: str, consent: Consent) -> Result:
     """It works on bare records, since the cloud or the type may be the very thing that is broken."""
     await session.require_known()
     world, status = session.world, session.stack.status
-    records = [
-        record for record in session.records if (record.address + SEPARATOR).startswith(address + SEPARATOR)
-    ]
+    records = [record for record in session.records if is_within(record.address, address)]
     if not records:
         hint = closest(address, (record.address for record in session.records))
         raise InputError(

@@ -44,5 +44,6 @@ def in_its_terms(source: "hot.Source", wishes: engine.Wishes) -> engine.Wishes:
             for address in addresses
         ]
 
-    asked = wishes.replace, wishes.targets, wishes.delete_first
-    return engine.Wishes(known(asked[0]), known(asked[1]), known(asked[2]), wishes.spared)
+    return engine.Wishes(
+        known(wishes.replace), known(wishes.targets), known(wishes.delete_first), wishes.spared
+    )

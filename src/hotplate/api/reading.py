@@ -16,10 +16,8 @@ async def drift(session: Session) -> Plan:
     await session.require_known()
     await session.world.observe()
     status, source = session.stack.status, session.source
-    is_unfinished = source is not None and session.stack.last_good_source is not None
-    graph = (
-        session.graph(source) if source and (is_unfinished or status in ("failed", PARTLY_APPLIED)) else None
-    )
+    is_unfinished = session.stack.last_good_source is not None or status in ("failed", PARTLY_APPLIED)
+    graph = session.graph(source) if source and is_unfinished else None
     changes = {
         change.address: change for change in engine.drift(session.world, suspended=status == "suspended")
     }
@@ -27,10 +25,8 @@ async def drift(session: Session) -> Plan:
     if graph:  # the records then fall short of the template
         blueprint = await engine.plan(session.world, graph)
         blueprint.raise_errors()
-        changes, deferred = (
-            changes | {c.address: c for c in blueprint.changes.values()},
-            blueprint.plan.deferred,
-        )
+        changes |= {change.address: change for change in blueprint.changes.values()}
+        deferred = blueprint.plan.deferred
         session.world.notice(f"the stack is {status}, so this includes what the last run left to do")
     return session.with_notices(
         Plan(session.key.name, tuple(changes.values()), deferred, notices=tuple(session.world.notices))

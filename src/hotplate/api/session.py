@@ -138,13 +138,11 @@ class Session:
         """Records outrank markers, which a restore or a copy can bring to another stack's object."""
         ids: set[str] = set()
         for other in await self.store.stacks(self.key.project, self.key.region):
+            if other.name == self.key.name:
+                continue
             with suppress(Refused):  # it has another key
-                stored = (
-                    await self.store.load(replace(self.key, name=other.name))
-                    if other.name != self.key.name
-                    else None
-                )
-                ids.update(record.id for record in (stored.records if stored else ()) if not record.external)
+                if stored := await self.store.load(replace(self.key, name=other.name)):
+                    ids.update(record.id for record in stored.records if not record.external)
         return ids
 
     async def refuse_strangers(self) -> None:

@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 
 from ..model.errors import OperationError, Uncertain
 from ..model.scrub import masked
-from .errors import PROXY_TIMEOUTS, Intercepted, api_error, is_services_own
+from .errors import Intercepted, api_error, is_services_own
 from .login import Grant, Login
 from .throttle import Throttle
 
@@ -139,7 +139,7 @@ class Wire:
                     limited += 1
                     self.throttle.push_back(began, _retry_after(outcome) or self._backoff(limited))
                     continue
-                if (outcome.status < 500 and outcome.status not in PROXY_TIMEOUTS) or outcome.status == 501:
+                if error.had_no_effect or outcome.status == 501:
                     raise error
                 reached, pause = True, _retry_after(outcome)
             else:

@@ -25,9 +25,6 @@ class Peers:
         for known in (self.wanted, self.diffs, self.setters, self.moving):
             known.clear()
 
-    def of_type(self, kind: type) -> dict[Hashable, Any]:
-        return {key: resource for key, resource in self.wanted.items() if isinstance(resource, kind)}
-
     def heirs(self, link: Tie, address: str) -> set[str]:
         """The others that declare a link. While there are any, the resource at `address` must not undo it."""
         return self.setters.get(link, set()) - {address}

@@ -154,8 +154,8 @@ class NamedImage(WebImage, name="Glance::Image"):
             await self._check_existing(live)
 
     async def _check_existing(self, live: Remote) -> None:
-        stored_format, is_vouched_for = live.found["disk_format"], False
-        await self._check_formats(live)
+        is_converted, is_vouched_for = live.found["disk_format"] == "raw" != self.source_format, False
+        await self._check_formats(live, is_converted)
         if self.checksum:
             wanted = Checksum.parse(self.checksum)
             actual = await wanted.of_existing(live, self._declared_format)
@@ -175,15 +175,14 @@ class NamedImage(WebImage, name="Glance::Image"):
             await origin.check(
                 live,
                 Location(self.location),
-                is_converted=stored_format != self.source_format and stored_format == "raw",
+                is_converted=is_converted,
                 is_relabelled=any(live.found.get(key, value) != value for key, value in labels.items()),
                 is_vouched_for=is_vouched_for,
             )
 
-    async def _check_formats(self, live: Remote) -> None:
+    async def _check_formats(self, live: Remote, is_converted: bool) -> None:
         """A cloud may convert an image to raw, or unpack it, but changes it in no other way."""
         image, location = live.found, Location(self.location or "")
-        is_converted = image["disk_format"] == "raw" != self.source_format
         for name, is_excused in (
             ("disk_format", is_converted),
             ("container_format", is_converted or self.container_format == "compressed"),

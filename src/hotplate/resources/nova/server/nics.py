@@ -15,8 +15,12 @@ from ...neutron.port import AddressPair, Port
 from ...rest import on_wire
 
 # What a port's settings go back to once they are no longer declared.
-PORT_DEFAULTS: Json = {"admin_state_up": True, "allowed_address_pairs": [], "qos_policy_id": None}
-PORT_DEFAULTS["binding:vnic_type"] = "normal"
+PORT_DEFAULTS: Json = {
+    "admin_state_up": True,
+    "allowed_address_pairs": [],
+    "qos_policy_id": None,
+    "binding:vnic_type": "normal",
+}
 
 
 class PortSettings(Shape):
