@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench import workloads
 from bench.measure import hotplate, verdict
-from tests.adopt.heat import NETWORK, HeatStack, server, template
+from tests.stacks.heat import NETWORK, HeatStack, server, template
 from tests.support.world import World, ref, resource
 
 

@@ -22,7 +22,7 @@ from corpus_values import made_up
 import hotplate
 from hotplate import hot
 from hotplate.files import HOT, parse_yaml, plain, read_text
-from hotplate.reference.schema import template_schema
+from hotplate.hot.reference.schema import template_schema
 from hotplate.sandbox import Sandbox
 
 STAGES = ("validate", "schema", "apply", "second plan", "destroy")

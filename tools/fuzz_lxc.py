@@ -22,20 +22,21 @@ from pathlib import Path
 
 import yaml
 
-from hotplate.api.lxc import Located
 from hotplate.hosts import Completed
+from hotplate.lxc.container import creation as making
+from hotplate.lxc.container import network, shell, site, survey
+from hotplate.lxc.container.edits import Edit
+from hotplate.lxc.container.lifecycle import Container
+from hotplate.lxc.fleet import Located
+from hotplate.lxc.profiles.catalog import Catalog
+from hotplate.lxc.profiles.graph import nodes_for
+from hotplate.lxc.profiles.maps import read_map
+from hotplate.lxc.profiles.named import settings_of
+from hotplate.lxc.profiles.options import KNOWN
+from hotplate.lxc.profiles.paths import path_of
 from hotplate.model.coerce import Coercion
 from hotplate.model.errors import HotplateError
 from hotplate.model.values import reveal
-from hotplate.resources.lxc import making, network, shell, site, survey
-from hotplate.resources.lxc.container import Container
-from hotplate.resources.lxc.edits import Edit
-from hotplate.sls.cloud.catalog import Catalog
-from hotplate.sls.cloud.graph import nodes_for
-from hotplate.sls.cloud.maps import read_map
-from hotplate.sls.cloud.named import settings_of
-from hotplate.sls.cloud.options import KNOWN
-from hotplate.sls.cloud.paths import path_of
 
 NIC = {"link": "br0", "ipv4": "10.0.1.2/24", "ipv6": "fd00::2", "mac": "00:16:3e:00:00:01", "mtu": 1400}
 FILES = {

@@ -15,11 +15,11 @@ import traceback
 from collections import Counter
 from pathlib import Path
 
-from hotplate.api import salt
 from hotplate.model.errors import HotplateError, InputError
-from hotplate.resources.nova_manage import output, schema, urls
+from hotplate.sls import operations as salt
+from hotplate.sls.nova_manage import output, schema, urls
 from hotplate.sls.states import STATES
-from hotplate.sls.translating import NEEDS_SALT, OURS
+from hotplate.sls.translator import NEEDS_SALT, OURS
 
 KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEBAQEB"
 QUEUE = [

@@ -1,5 +1,5 @@
 """Prints docs/types.md. Run it with `make docs`."""
 
-from hotplate.reference.markdown import page
+from hotplate.hot.reference.markdown import page
 
 print(page(), end="")

@@ -7,20 +7,20 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .api.results import Incomplete, ResourceInfo, Result, StackInfo
-    from .api.stack import Stack, list_stacks
-    from .api.validating import validate
     from .model.errors import HotplateError, InputError, OperationError, Problem, Refused
     from .model.plan import Action, Change, FieldChange, Plan
     from .model.records import Event
+    from .model.results import Incomplete, ResourceInfo, Result, StackInfo
     from .model.values import Secret, Unknown
+    from .stacks.stack import Stack, list_stacks
+    from .stacks.validation import validate
 
 __version__ = "0.1.0"
 
 _HOMES = {
-    "api.results": ("Incomplete", "ResourceInfo", "Result", "StackInfo"),
-    "api.stack": ("Stack", "list_stacks"),
-    "api.validating": ("validate",),
+    "model.results": ("Incomplete", "ResourceInfo", "Result", "StackInfo"),
+    "stacks.stack": ("Stack", "list_stacks"),
+    "stacks.validation": ("validate",),
     "model.errors": ("HotplateError", "InputError", "OperationError", "Problem", "Refused"),
     "model.plan": ("Action", "Change", "FieldChange", "Plan"),
     "model.records": ("Event",),

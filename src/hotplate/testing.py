@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from . import Stack
+    from hotplate import Stack
 
 
 @pytest.fixture
 def sandbox_stack(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> "Stack":
     """A stack in a sandbox, with a state, that no other test shares."""
-    from . import Stack
+    from hotplate import Stack
 
     folder = tmp_path / ".hotplate"
     monkeypatch.setenv("HOTPLATE_SANDBOX", str(folder / "sandbox.db"))

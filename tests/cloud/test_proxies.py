@@ -3,7 +3,7 @@
 import pytest
 
 from hotplate import HotplateError
-from tests.nova.helpers import server, writes
+from tests.services.nova.helpers import server, writes
 from tests.support.world import actions, ids, resource
 
 OBJECTS = {

@@ -13,7 +13,7 @@ import pytest
 from hotplate import InputError
 from hotplate.sandbox import Sandbox
 from hotplate.sandbox.server import Server
-from tests.neutron.helpers import NET
+from tests.services.neutron.helpers import NET
 from tests.support.world import LAB_DIR, PASSWORD, World, ids
 
 OVERRIDES = {

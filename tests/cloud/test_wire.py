@@ -1,6 +1,6 @@
 import asyncio
 
-from hotplate.api.clouds import Clouds
+from hotplate.cloud.connections import Clouds
 
 
 def test_a_reply_is_reused_once_and_never_across_a_write(sandbox_world):

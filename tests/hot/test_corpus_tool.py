@@ -9,7 +9,7 @@ FORGETFUL = """
 import sys
 sys.path.insert(0, sys.argv.pop(1))
 import corpus
-from hotplate.resources.registry import find_type
+from hotplate.hot.type_index import find_type
 async def delete(self, live): pass
 find_type("OS::Neutron::SecurityGroup").delete = delete
 sys.exit(corpus.main())

@@ -2,11 +2,11 @@
 
 import pytest
 
+from hotplate.lxc.container.config import Config
+from hotplate.lxc.container.declaration import Declaration
+from hotplate.lxc.container.edits import Edit
+from hotplate.lxc.container.survey import Seen, parse
 from hotplate.model.errors import Refused
-from hotplate.resources.lxc.config import Config
-from hotplate.resources.lxc.declaration import Declaration
-from hotplate.resources.lxc.edits import Edit
-from hotplate.resources.lxc.survey import Seen, parse
 
 LAYOUTS = {
     "v1": "cgroup 4:memory:/\ncgroup 3:cpuset:/\ncgroup 2:cpu,cpuacct:/\n",

@@ -5,11 +5,11 @@ import codecs
 
 import pytest
 
+from hotplate.lxc.profiles.catalog import Catalog
+from hotplate.lxc.profiles.graph import nodes_for
+from hotplate.lxc.profiles.maps import read_map
 from hotplate.model.errors import InputError
 from hotplate.model.values import Secret
-from hotplate.sls.cloud.catalog import Catalog
-from hotplate.sls.cloud.graph import nodes_for
-from hotplate.sls.cloud.maps import read_map
 from tests.support.lxc_config import Cloud
 
 DEFAULTS = {"name": "c", "profile": "p", "state": "running", "autostart": True}

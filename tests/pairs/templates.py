@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from tests.nova.helpers import OTHER_KEY, PUBLIC_KEY
+from tests.services.nova.helpers import OTHER_KEY, PUBLIC_KEY
 from tests.support.world import attr, ref, resource
 
 PASSER = {"parameters": {"it": {"type": "string"}}, "outputs": {"it": {"value": {"get_param": "it"}}}}

@@ -7,9 +7,9 @@ import itertools
 
 import pytest
 
-from tests.nova.helpers import OTHER_KEY, PUBLIC_KEY
 from tests.pairs import census
 from tests.pairs.genes import walk
+from tests.services.nova.helpers import OTHER_KEY, PUBLIC_KEY
 from tests.support.salt_states import Estate, state, verdicts
 
 ABSENT = None

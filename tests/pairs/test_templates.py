@@ -13,7 +13,7 @@ import time
 import pytest
 import yaml
 
-from hotplate.resources import registry
+from hotplate.hot import type_index
 from tests.pairs import census
 from tests.pairs.genes import walk
 from tests.pairs.templates import AREAS, PASSER, drafter, untouched
@@ -110,5 +110,5 @@ def test_many_pairs_on_the_lab(lab_world, area, seed):
 def test_the_templates_have_every_type_that_is_in_a_cloud():
     drafts = (draft for area in AREAS for draft in itertools.islice(walk(area, drafter(area)), 400))
     written = {definition["type"] for draft in drafts for definition in draft.resources.values()}
-    types = {name for name in registry.all_types() if name.startswith("OS::")}
+    types = {name for name in type_index.all_types() if name.startswith("OS::")}
     assert {name for name in types - written if "::Heat::" not in name and "::LBaaS::" not in name} == set()

@@ -3,7 +3,7 @@
 import pytest
 
 import hotplate
-from hotplate.resources.nova.server.lifecycle import Server
+from hotplate.services.nova.server.lifecycle import Server
 from tests.support.world import actions, attr, ids, ref, resource
 
 

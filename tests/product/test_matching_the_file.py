@@ -3,8 +3,8 @@
 import pytest
 
 from hotplate import HotplateError, InputError
-from tests.neutron.helpers import NET, ROUTED, ROUTER, SUBNET, balanced, port
-from tests.nova.helpers import PUBLIC_KEY, act, body_of, ports_of, server, servers
+from tests.services.neutron.helpers import NET, ROUTED, ROUTER, SUBNET, balanced, port
+from tests.services.nova.helpers import PUBLIC_KEY, act, body_of, ports_of, server, servers
 from tests.support.api import eventually
 from tests.support.world import actions, ids, ref, resource
 

@@ -5,11 +5,11 @@ import re
 import pytest
 
 from hotplate import HotplateError
-from hotplate.resources import registry
+from hotplate.hot import type_index
 from tests.safety.killing import WRITE, run_until
 from tests.safety.stacks import Checkpoint
 from tests.safety.test_recovery import lose_state
-from tests.scenarios.test_life_cycle import SCENARIOS
+from tests.services.test_life_cycle import SCENARIOS
 from tests.support.scenario import SUBJECT
 from tests.support.world import actions
 
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.exhaustive
 
 def can_be_recovered(scenario):
     declared = [scenario.type, *(entry["type"] for entry in scenario.around.values())]
-    kinds = [kind for kind in map(registry.find_type, declared) if kind and not kind.local]
+    kinds = [kind for kind in map(type_index.find_type, declared) if kind and not kind.local]
     return all(kind.is_markable() or hasattr(kind, "locate_existing") for kind in kinds)
 
 

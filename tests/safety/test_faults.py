@@ -11,9 +11,9 @@ import time
 import pytest
 
 from hotplate import HotplateError, Incomplete
-from hotplate.api import saved_plan
 from hotplate.cli.main import main
 from hotplate.sandbox.transport import Adapter
+from hotplate.stacks import saved_plan
 from hotplate.store.sqlite import Sqlite
 from tests.safety.killing import in_children
 from tests.safety.stacks import Checkpoint, census, differences, resources, shape, template, writes

@@ -6,7 +6,7 @@ from hotplate import HotplateError
 from hotplate.engine.executor import _Execution
 from hotplate.engine.journal import Journal
 from hotplate.store.sqlite import _FileLock
-from tests.neutron.helpers import NET, SUBNET
+from tests.services.neutron.helpers import NET, SUBNET
 from tests.support.world import actions, attr, ids, ref, resource
 
 pytestmark = pytest.mark.timeout(60)

@@ -6,8 +6,8 @@ import shlex
 import pytest
 
 from hotplate import InputError, Refused
-from tests.neutron.helpers import NET, SUBNET, make
-from tests.nova.helpers import act, body_of, change_at, server, servers
+from tests.services.neutron.helpers import NET, SUBNET, make
+from tests.services.nova.helpers import act, body_of, change_at, server, servers
 from tests.support.api import eventually
 from tests.support.world import actions, attr, ids, ref, resource
 
@@ -111,7 +111,7 @@ def test_a_server_is_not_deleted_in_the_middle_of_a_resize(world):
 
 
 def test_destroy_goes_on_if_a_server_vanishes_while_it_plans(sandbox_world, monkeypatch):
-    from hotplate.resources.nova.server import made_volumes
+    from hotplate.services.nova.server import made_volumes
 
     world, stack, find = sandbox_world, sandbox_world.stack(), made_volumes.find
     stack.apply(world.template({"it": booting(image="cirros", volume_size=1)}))

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from hotplate import InputError, Refused
-from tests.neutron.helpers import NET
-from tests.nova.helpers import server
+from tests.services.neutron.helpers import NET
+from tests.services.nova.helpers import server
 from tests.store.places import Container
 from tests.support.world import attr, resource
 

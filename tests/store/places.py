@@ -6,8 +6,8 @@ import shutil
 import sqlite3
 from contextlib import asynccontextmanager, closing
 
-from hotplate.api.session import Settings, open_state
 from hotplate.model.records import Batch, Phase, Record, StackKey, StackRecord
+from hotplate.stacks.session import Settings, open_state
 from tests.store.postgres import sql
 
 TABLES = ("hotplate_stacks", "hotplate_records", "hotplate_events")

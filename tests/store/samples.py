@@ -38,8 +38,8 @@ def test_write_the_samples(sandbox_world, postgres, monkeypatch):
     shutil.copy(world.state, folder / "state.sqlite")
     planning = ("plan", "s", "--existing", "--replace=web", "--delete-first=web", "--out")
     with monkeypatch.context() as unsealed:  # so that the samples also show each format in the clear
-        unsealed.setattr("hotplate.api.secrecy.is_held", lambda *_: False)
-        unsealed.setattr("hotplate.api.secrecy.is_given", lambda *_: False)
+        unsealed.setattr("hotplate.stacks.secrecy.is_held", lambda *_: False)
+        unsealed.setattr("hotplate.stacks.secrecy.is_given", lambda *_: False)
         run("state", "export", "s", folder / "export.json")
         run(*planning, folder / "plan.json")
 

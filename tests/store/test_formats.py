@@ -6,10 +6,10 @@ import shutil
 import pytest
 
 from hotplate import hot
-from hotplate.api import saved_plan, transfer
+from hotplate.hot import type_index
 from hotplate.model.markers import Marker, address_hash, digest
 from hotplate.model.records import Policy, StackKey
-from hotplate.resources import registry
+from hotplate.stacks import saved_plan, transfer
 from hotplate.store.backend import FORMAT
 from tests.store.places import Container, Database, File
 from tests.store.postgres import sql
@@ -63,7 +63,7 @@ async def test_state_opens(sandbox_world, folder, kind, monkeypatch, request):
         record = records[entry["address"]]
         assert (record.id, record.token, record.memo) == (entry["id"], entry["token"], entry["memo"])
         assert record.inputs == entry["inputs"]
-        kind = registry.find_type(record.type)
+        kind = type_index.find_type(record.type)
         assert record.address in ("pool", "readers") or record.inputs.keys() <= kind.fields.keys()
     assert (len(records), records["data"].policy, records["given"].secret_paths) == (
         RECORDS[folder.name],

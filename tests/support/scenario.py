@@ -1,4 +1,4 @@
-"""One life cycle that every type goes through. A type's part is data: see tests/scenarios/."""
+"""One life cycle that every type goes through. A type's part is data: see tests/services/."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

@@ -13,9 +13,10 @@ from typing import Any
 
 import click
 
-from .. import __version__
-from ..model.errors import HotplateError, InputError, OperationError, closest
-from ..model.scrub import Scrubber
+from hotplate import __version__
+from hotplate.model.errors import HotplateError, InputError, OperationError, closest
+from hotplate.model.scrub import Scrubber
+
 from .terminal import Terminal
 
 SECTIONS = {

@@ -9,7 +9,7 @@ import click
 from .terminal import Terminal, pass_terminal
 
 if TYPE_CHECKING:
-    from .. import Stack
+    from hotplate import Stack
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 DIFFERENCES_FOUND = 3
@@ -175,6 +175,6 @@ def stack(*, writes: bool = False, resolves_names: bool = False, or_heat: bool =
 
 
 def _open(name: str, settings: dict[str, Any]) -> "Stack":
-    from .. import Stack
+    from hotplate import Stack
 
     return Stack(name, **settings)

@@ -2,7 +2,8 @@
 
 import re
 
-from ..model.plan import Action, Change, Plan
+from hotplate.model.plan import Action, Change, Plan
+
 from .plan_view import INDENT, change_lines, plan_lines, readable_changes, tally
 from .terminal import render
 

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..model.plan import Action, Change, FieldChange, Order, Plan
-from ..model.values import Secret, Unknown, map_leaves
+from hotplate.model.plan import Action, Change, FieldChange, Order, Plan
+from hotplate.model.values import Secret, Unknown, map_leaves
+
 from .terminal import Line
 
 LOOKS = {

@@ -7,8 +7,9 @@ import re
 import sys
 from pathlib import Path
 
-from ..files import read_text
-from ..model.errors import InputError
+from hotplate.files import read_text
+from hotplate.model.errors import InputError
+
 from .main import run
 
 

@@ -5,8 +5,9 @@ import threading
 import time
 from typing import Any
 
-from ..model.records import Event
-from ..model.scrub import printable
+from hotplate.model.records import Event
+from hotplate.model.scrub import printable
+
 from .plan_view import LOOKS
 from .terminal import Line, Terminal, has_colour, render
 

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from ..model.plan import Action, Plan
+from hotplate.model.plan import Action, Plan
+
 from .plan_view import block, plan_lines, show, summary_lines, tally
 from .progress import Progress
 from .terminal import Terminal
 
 if TYPE_CHECKING:
-    from .. import Result
+    from hotplate import Result
 
 
 def show_plan(
@@ -49,7 +50,7 @@ class Review:
 
     def carry_out(self, operation: Callable[..., "Result"], **arguments: Any) -> "Result":
         """Runs an operation of a Stack, and reports on it."""
-        from .. import Incomplete
+        from hotplate import Incomplete
 
         terminal = self._terminal
         terminal.on_failure["changes"] = []

@@ -11,8 +11,8 @@ from typing import Any, TextIO
 
 import click
 
-from ..model.errors import HotplateError, OperationError, Problem, Refused
-from ..model.scrub import printable
+from hotplate.model.errors import HotplateError, OperationError, Problem, Refused
+from hotplate.model.scrub import printable
 
 # A line is pieces of text, each with a style from here or "". Text never carries escapes of its own.
 Line = Sequence[str | tuple[str, str]]

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..model.errors import OperationError
+from hotplate.model.errors import OperationError
 
 PROXY_TIMEOUTS = (408, 499)  # the service may have had the request all the same
 _SWIFTS = ("x-trans-id", "x-timestamp", "x-account-", "x-container-", "x-object-")

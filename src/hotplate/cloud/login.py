@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..model.errors import InputError, OperationError
-from ..places import cache_folder, write_private
+from hotplate.files.folders import cache_folder, write_private
+from hotplate.model.errors import InputError, OperationError
+
 from .settings import config_files, configure
 
 if TYPE_CHECKING:

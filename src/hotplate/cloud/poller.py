@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..model.errors import OperationError
+from hotplate.model.errors import OperationError
 
 # Given ids, says what each is like now. An id that is left out has nothing new to tell.
 Fetch = Callable[[Sequence[str]], Awaitable[Mapping[str, Any]]]

@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 from urllib.parse import parse_qs, quote, urlencode, urlsplit
 
-from ..model.errors import OperationError, Uncertain
-from ..model.values import Json, NotKnownYet, has_unknown
+from hotplate.model.errors import OperationError, Uncertain
+from hotplate.model.values import Json, NotKnownYet, has_unknown
+
 from .errors import ApiError, NotFound
 from .wire import Reply, Request, Wire
 

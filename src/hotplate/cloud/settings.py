@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ..model.errors import InputError, closest
+from hotplate.model.errors import InputError, closest
 
 NO_CLOUD_HINT = (
     "name one from clouds.yaml with --os-cloud NAME or OS_CLOUD, or source an openrc file; "
@@ -55,7 +55,7 @@ def configure(name: str | None, settings: dict[str, Any] | None, *, overridable:
 
 
 def _refuse_odd_spaces(*files: str | None) -> None:
-    from ..files import read_text, refuse_odd_spaces
+    from hotplate.files import read_text, refuse_odd_spaces
 
     for file in filter(None, files):
         refuse_odd_spaces(read_text(file), file)

@@ -14,8 +14,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
-from ..model.errors import OperationError, Uncertain
-from ..model.scrub import masked
+from hotplate.model.errors import OperationError, Uncertain
+from hotplate.model.scrub import masked
+
 from .errors import Intercepted, api_error, is_services_own
 from .login import Grant, Login
 from .throttle import Throttle

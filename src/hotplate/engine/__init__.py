@@ -1,14 +1,14 @@
 """Observe, plan, apply. Knows no resource type and no file format; see docs/architecture.md."""
 
-from .blueprint import Blueprint, Wishes, exceeds, plan, secrets_in, validate
+from .aliases import Renaming, is_within
 from .executor import execute
 from .inputs import METADATA
 from .journal import Journal
-from .moving import mark, move, plan_move
+from .moves import mark, move, plan_move
 from .power import plan_power, switch_power
-from .reading import drift, outputs
-from .renaming import Renaming, is_within
-from .world import Context, Tracked, World
+from .queries import drift, outputs
+from .tracker import Context, Tracked, World
+from .work_plan import Blueprint, Wishes, exceeds, plan, secrets_in, validate
 
 __all__ = [
     "METADATA",

@@ -3,15 +3,16 @@
 from collections.abc import Collection
 from typing import Any
 
-from ..model.fields import Effect
-from ..model.live import Diff
-from ..model.plan import Action, Change, FieldChange, Order
-from ..model.records import Phase, Policy
-from ..model.scrub import MASK, Scrubber
-from ..model.values import conceal_paths, map_leaves
+from hotplate.model.fields import Effect
+from hotplate.model.live import Diff
+from hotplate.model.plan import Action, Change, FieldChange, Order
+from hotplate.model.records import Phase, Policy
+from hotplate.model.scrub import MASK, Scrubber
+from hotplate.model.values import conceal_paths, map_leaves
+
 from .decision import ACTIONS, Decision
 from .inputs import METADATA
-from .world import Tracked
+from .tracker import Tracked
 
 
 class _Showing:

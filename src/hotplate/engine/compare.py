@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ..model.fields import UNSET, Effect, Field
-from ..model.live import Diff, Live
-from ..model.records import Record
-from ..model.resource import AnyResource
-from ..model.values import NotKnownYet, Unknown, has_unknown, leaves
+from hotplate.model.fields import UNSET, Effect, Field
+from hotplate.model.live import Diff, Live
+from hotplate.model.records import Record
+from hotplate.model.resource import AnyResource
+from hotplate.model.values import NotKnownYet, Unknown, has_unknown, leaves
 
 
 def compare(

@@ -8,16 +8,17 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ..model.errors import InputError, Problem, Refused
-from ..model.graph import SEPARATOR, Ownership
-from ..model.live import Claim, Condition, use_of
-from ..model.plan import Action, Order
-from ..model.records import Phase, Policy
-from ..model.values import UNKNOWN, NotKnownYet, leaves
+from hotplate.model.errors import InputError, Problem, Refused
+from hotplate.model.graph import SEPARATOR, Ownership
+from hotplate.model.live import Claim, Condition, use_of
+from hotplate.model.plan import Action, Order
+from hotplate.model.records import Phase, Policy
+from hotplate.model.values import UNKNOWN, NotKnownYet, leaves
+
 from .decision import Decision, as_far_as_known
 from .handovers import Handovers
 from .planner import Planner
-from .world import Tracked
+from .tracker import Tracked
 
 
 @dataclass

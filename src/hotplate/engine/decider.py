@@ -4,18 +4,19 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from ..model.errors import HotplateError, InputError, Refused, same_kind
-from ..model.fields import Effect
-from ..model.graph import Node, Ownership
-from ..model.live import Condition, Diff, Live
-from ..model.plan import Action, Order
-from ..model.records import Phase, Policy, Record
-from ..model.values import NotKnownYet, Unknown, has_unknown, leaves
+from hotplate.model.errors import HotplateError, InputError, Refused, same_kind
+from hotplate.model.fields import Effect
+from hotplate.model.graph import Node, Ownership
+from hotplate.model.live import Condition, Diff, Live
+from hotplate.model.plan import Action, Order
+from hotplate.model.records import Phase, Policy, Record
+from hotplate.model.values import NotKnownYet, Unknown, has_unknown, leaves
+
 from .compare import compare, is_certain, not_undone
 from .decision import ACTIONS, Decision, Wanted
 from .inputs import Inputs
 from .resolver import Key, Resolver
-from .world import Tracked
+from .tracker import Tracked
 
 MARKER = "marker"  # among a decision's settings
 

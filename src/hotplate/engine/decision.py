@@ -5,16 +5,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from ..model.errors import HotplateError
-from ..model.fields import Effect
-from ..model.graph import Expansion, Node, Scope
-from ..model.live import Diff, Live
-from ..model.plan import Action, Order
-from ..model.records import Policy
-from ..model.resource import AnyResource
-from ..model.scrub import Scrubber
-from ..model.values import Json, NotKnownYet, Unknown
-from .world import Tracked
+from hotplate.model.errors import HotplateError
+from hotplate.model.fields import Effect
+from hotplate.model.graph import Expansion, Node, Scope
+from hotplate.model.live import Diff, Live
+from hotplate.model.plan import Action, Order
+from hotplate.model.records import Policy
+from hotplate.model.resource import AnyResource
+from hotplate.model.scrub import Scrubber
+from hotplate.model.values import Json, NotKnownYet, Unknown
+
+from .tracker import Tracked
 
 T = TypeVar("T")
 

@@ -8,20 +8,21 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
-from ..model.errors import NOWHERE, HotplateError, Problem, explained, merged
-from ..model.expressions import Ref
-from ..model.graph import Item, Node, Ownership, Scope
-from ..model.live import Condition
-from ..model.plan import Action, Change, Outcome, Report, Status, Timing
-from ..model.records import Event, Phase, Policy, Record
-from ..model.values import has_unknown
-from .blueprint import Blueprint, exceeds, preflight
+from hotplate.model.errors import NOWHERE, HotplateError, Problem, explained, merged
+from hotplate.model.expressions import Ref
+from hotplate.model.graph import Item, Node, Ownership, Scope
+from hotplate.model.live import Condition
+from hotplate.model.plan import Action, Change, Outcome, Report, Status, Timing
+from hotplate.model.records import Event, Phase, Policy, Record
+from hotplate.model.values import has_unknown
+
+from .bookkeeper import Upkeep
 from .changes import describe, shown_id
 from .decision import Decision, Expanded
 from .schedule import Ending, Schedule
 from .steps import Step, Task
-from .upkeep import Upkeep
-from .world import Tracked
+from .tracker import Tracked
+from .work_plan import Blueprint, exceeds, preflight
 from .writes import Exceeded, Writes
 
 log = logging.getLogger("hotplate.engine")

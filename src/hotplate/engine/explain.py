@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..model.expressions import dependencies
-from ..model.fields import GENERATED, Effect
-from ..model.plan import Action
-from ..model.values import Unknown, leaves
+from hotplate.model.expressions import dependencies
+from hotplate.model.fields import GENERATED, Effect
+from hotplate.model.plan import Action
+from hotplate.model.values import Unknown, leaves
+
 from .decision import Decision
 from .planner import Planner
-from .world import Tracked
+from .tracker import Tracked
 
 LONGEST_CHAIN = 8
 MOST_PAIRS = 40_000  # beyond this it is no rename that anyone would do by hand

@@ -6,10 +6,11 @@ The first resource then leaves the link in place, and its heir takes it over or 
 from collections import defaultdict
 from collections.abc import Mapping
 
-from ..model.peers import WHOLE
+from hotplate.model.peers import WHOLE
+
 from .decision import Decision, as_far_as_known
 from .planner import Planner
-from .world import Tracked
+from .tracker import Tracked
 
 
 class Handovers:

@@ -5,14 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ..model.coerce import Coercion, Complaint, map_references
-from ..model.errors import HotplateError, InputError, Problem, merged, same_kind
-from ..model.expressions import Ref, evaluate
-from ..model.fields import GENERATED, Kind
-from ..model.graph import Item, Node, Ownership
-from ..model.live import UNDECLARED
-from ..model.records import Phase, Policy, Record
-from ..model.values import (
+from hotplate.model.coerce import Coercion, Complaint, map_references
+from hotplate.model.errors import HotplateError, InputError, Problem, merged, same_kind
+from hotplate.model.expressions import Ref, evaluate
+from hotplate.model.fields import GENERATED, Kind
+from hotplate.model.graph import Item, Node, Ownership
+from hotplate.model.live import UNDECLARED
+from hotplate.model.records import Phase, Policy, Record
+from hotplate.model.values import (
     GeneratedName,
     Json,
     NotKnownYet,
@@ -23,6 +23,7 @@ from ..model.values import (
     reveal,
     secret_paths,
 )
+
 from .decision import Wanted, as_far_as_known
 from .resolver import Resolver
 

@@ -4,9 +4,10 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable
 
-from ..model.errors import HotplateError, explained
-from ..model.records import Batch, Event, Record, StackRecord
-from .renaming import Renaming
+from hotplate.model.errors import HotplateError, explained
+from hotplate.model.records import Batch, Event, Record, StackRecord
+
+from .aliases import Renaming
 
 
 class Journal:

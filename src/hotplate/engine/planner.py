@@ -7,17 +7,28 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..model.errors import HotplateError, InputError, Problem, same_kind
-from ..model.expressions import Ref, dependencies, evaluate
-from ..model.graph import SEPARATOR, Graph, Item, Lookup, Node, Ownership, Scope, ScopeState, parent_address
-from ..model.plan import Action
-from ..model.records import Policy
-from ..model.values import Unknown, leaves
+from hotplate.model.errors import HotplateError, InputError, Problem, same_kind
+from hotplate.model.expressions import Ref, dependencies, evaluate
+from hotplate.model.graph import (
+    SEPARATOR,
+    Graph,
+    Item,
+    Lookup,
+    Node,
+    Ownership,
+    Scope,
+    ScopeState,
+    parent_address,
+)
+from hotplate.model.plan import Action
+from hotplate.model.records import Policy
+from hotplate.model.values import Unknown, leaves
+
 from .decider import Decider
 from .decision import Decision, Expanded, Wanted
 from .inputs import evaluate_map
 from .resolver import Resolver
-from .world import World
+from .tracker import World
 
 
 def entry(scope: str) -> str:

@@ -3,12 +3,13 @@
 import asyncio
 from graphlib import CycleError, TopologicalSorter
 
-from ..model.errors import HotplateError, Problem, Refused
-from ..model.graph import parent_address
-from ..model.plan import Action, Change, Report
-from ..model.records import Event
+from hotplate.model.errors import HotplateError, Problem, Refused
+from hotplate.model.graph import parent_address
+from hotplate.model.plan import Action, Change, Report
+from hotplate.model.records import Event
+
 from .planner import entry
-from .world import Tracked, World
+from .tracker import Tracked, World
 
 
 def plan_power(world: World, action: Action) -> list[Change]:

@@ -4,12 +4,22 @@ import json
 from collections.abc import Awaitable, Callable, Hashable, Iterator
 from typing import Any
 
-from ..model.errors import InputError, closest
-from ..model.expressions import Attr, Ref, evaluate
-from ..model.resource import Attribute
-from ..model.values import UNKNOWN, Json, NotKnownYet, Unknown, conceal, conceal_paths, dig, has_unknown
+from hotplate.model.errors import InputError, closest
+from hotplate.model.expressions import Attr, Ref, evaluate
+from hotplate.model.resource import Attribute
+from hotplate.model.values import (
+    UNKNOWN,
+    Json,
+    NotKnownYet,
+    Unknown,
+    conceal,
+    conceal_paths,
+    dig,
+    has_unknown,
+)
+
 from .decision import Decision, Expanded, Wanted
-from .world import PENDING, Tracked, World
+from .tracker import PENDING, Tracked, World
 
 Key = tuple[Hashable, ...]
 

@@ -4,14 +4,15 @@ import enum
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
-from ..model.errors import InputError
-from ..model.graph import SEPARATOR, parent_address
-from ..model.live import Claim
-from ..model.values import UNKNOWN
+from hotplate.model.errors import InputError
+from hotplate.model.graph import SEPARATOR, parent_address
+from hotplate.model.live import Claim
+from hotplate.model.values import UNKNOWN
+
 from .conflicts import Conflicts
 from .decision import Decision, Expanded, as_far_as_known
 from .planner import Planner, entry, order_only
-from .world import Tracked
+from .tracker import Tracked
 
 
 class Task(enum.Enum):

@@ -4,20 +4,21 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Collection
 
-from ..model.errors import HotplateError, InputError, OperationError, Uncertain
-from ..model.fields import Effect
-from ..model.live import UNDECLARED, Claim, Condition, Diff, Live
-from ..model.markers import generated_name, new_token
-from ..model.plan import Action
-from ..model.records import Phase, Policy, Record
-from ..model.resource import AnyResource
-from ..model.values import has_unknown
+from hotplate.model.errors import HotplateError, InputError, OperationError, Uncertain
+from hotplate.model.fields import Effect
+from hotplate.model.live import UNDECLARED, Claim, Condition, Diff, Live
+from hotplate.model.markers import generated_name, new_token
+from hotplate.model.plan import Action
+from hotplate.model.records import Phase, Policy, Record
+from hotplate.model.resource import AnyResource
+from hotplate.model.values import has_unknown
+
 from .compare import compare
 from .decider import MARKER
 from .decision import Decision, Wanted
 from .inputs import fill_generated
 from .resolver import attribute_key
-from .world import Tracked, World
+from .tracker import Tracked, World
 
 ATTEMPTS = 3
 # How long a create that left no trace is still looked for, in case it lands late.

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ..model.errors import NOWHERE, Place
-from ..model.values import map_leaves
+from hotplate.model.errors import NOWHERE, Place
+from hotplate.model.values import map_leaves
 
 
 class Map(dict[Any, Any]):

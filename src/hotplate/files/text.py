@@ -4,7 +4,7 @@ import codecs
 import os
 from pathlib import Path
 
-from ..model.errors import InputError, Place, closest
+from hotplate.model.errors import InputError, Place, closest
 
 MAX_FILE_BYTES = 8 * 2**20
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from ..model.errors import Place, Problem
+from hotplate.model.errors import Place, Problem
 
 MAX_DEPTH = 100
 TOO_DEEP = f"maps and lists are nested deeper than the limit of {MAX_DEPTH} levels"

@@ -6,7 +6,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
-from ..model.errors import InputError, Place, Problem
+from hotplate.model.errors import InputError, Place, Problem
+
 from . import scalars
 from .located import Map, Seq
 from .scalars import HOT, SALT, Dialect

@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..model.errors import InputError, OperationError
+from hotplate.model.errors import InputError, OperationError
 
 log = logging.getLogger("hotplate.hosts")
 

@@ -4,8 +4,8 @@ import hashlib
 import os
 from pathlib import Path
 
-from ..model.errors import OperationError, Refused
-from ..places import write_private
+from hotplate.files.folders import write_private
+from hotplate.model.errors import OperationError, Refused
 
 ACCEPTED = "minions"
 NOT_ACCEPTED = ("minions_pre", "minions_denied")

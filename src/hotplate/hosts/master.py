@@ -17,8 +17,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..model.errors import OperationError, Uncertain
-from ..model.values import Json
+from hotplate.model.errors import OperationError, Uncertain
+from hotplate.model.values import Json
+
 from .base import Unreachable
 from .keys import Keys
 from .local import in_thread, spawn, terminate

@@ -6,7 +6,8 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..model.errors import OperationError
+from hotplate.model.errors import OperationError
+
 from .base import GRACE, Command, Completed, Host, Unreachable
 from .master import Master, no_answer
 
@@ -62,7 +63,7 @@ class MinionHost(Host):
         )
 
     async def _sealing(self) -> tuple[str, list[str], Callable[[bytes], bytes], Callable[[bytes], bytes]]:
-        from .sealing import MAKE_KEY, USE_KEY, Seal
+        from .encryption import MAKE_KEY, USE_KEY, Seal
 
         result = await self._shell(["sh", "-c", MAKE_KEY], "\n", True)
         folder, _, public_key = self._output(

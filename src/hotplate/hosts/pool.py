@@ -4,7 +4,8 @@ import asyncio
 import re
 from typing import TYPE_CHECKING
 
-from ..model.errors import InputError
+from hotplate.model.errors import InputError
+
 from .base import AT_ONCE, PATIENCE, Host
 from .local import LocalHost
 

@@ -11,7 +11,8 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from ..model.errors import InputError, Uncertain
+from hotplate.model.errors import InputError, Uncertain
+
 from .base import GRACE, Command, Completed, Host, Unreachable
 from .local import in_thread, run_here, spawn, terminate
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ..files import place_of
-from ..model.errors import InputError, Place, Problem
-from ..model.expressions import Call, is_constant
-from ..model.graph import Item, Node, Scope, child_address
-from ..model.records import Policy
-from ..model.resource import AnyResource
-from ..model.values import UNKNOWN, Json, Path, Secret, Unknown, conceal, reveal
-from ..resources.registry import find_type
+from hotplate.files import place_of
+from hotplate.model.errors import InputError, Place, Problem
+from hotplate.model.expressions import Call, is_constant
+from hotplate.model.graph import Item, Node, Scope, child_address
+from hotplate.model.records import Policy
+from hotplate.model.resource import AnyResource
+from hotplate.model.values import UNKNOWN, Json, Path, Secret, Unknown, conceal, reveal
+
 from . import refusals
 from .budget import within_limit
 from .catalog import EVERY_FUNCTION
@@ -23,6 +23,7 @@ from .paths import rebased
 from .registry import Registry, Target, is_template_name
 from .schemas import GROUPS, scope_types
 from .template import Template
+from .type_index import find_type
 from .usage import attributes_read, parameters_read
 
 POLICIES = {spelling: policy for policy in Policy for spelling in (policy.value, policy.value.lower())}
@@ -119,7 +120,7 @@ class Body:
         """What the functions used so far need."""
         if self.compiler.zones is None:
             return []
-        from ..resources.heat.zones import AvailabilityZones
+        from .types.zones import AvailabilityZones
 
         return [Node(address=self.compiler.zones, type=AvailabilityZones, inputs={})]
 

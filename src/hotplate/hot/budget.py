@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ..model.errors import InputError, Place, Problem
+from hotplate.model.errors import InputError, Place, Problem
+
 from . import limits
 from .context import Findings, Frame, Run
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
-from ..model.errors import closest
+from hotplate.model.errors import closest
+
 from . import functions as pure
 from . import limits, yaql_function
 

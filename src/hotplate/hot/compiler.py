@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from ..files import clean_script, place_of
-from ..model.errors import NOWHERE, InputError, Place, Problem, closest
-from ..model.expressions import Attr, Call, Ref, call, is_constant
-from ..model.graph import child_address
-from ..model.values import UNKNOWN, Unknown, conceal, dig, has_secret, has_unknown, reveal
+from hotplate.files import clean_script, place_of
+from hotplate.model.errors import NOWHERE, InputError, Place, Problem, closest
+from hotplate.model.expressions import Attr, Call, Ref, call, is_constant
+from hotplate.model.graph import child_address
+from hotplate.model.values import UNKNOWN, Unknown, conceal, dig, has_secret, has_unknown, reveal
+
 from . import functions, limits, yaql_function
 from .catalog import EVERY_FUNCTION, FIRST, Function, functions_of
 from .context import Findings, Frame, Undecided

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from ..model.errors import closest
+from hotplate.model.errors import closest
+
 from . import custom_constraints
 from .patterns import matches_whole
 

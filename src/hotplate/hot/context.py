@@ -5,9 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..model.errors import Problem
-from ..model.graph import Lookup
-from ..model.values import Json
+from hotplate.model.errors import Problem
+from hotplate.model.graph import Lookup
+from hotplate.model.values import Json
+
 from .environment import Environment
 from .registry import Registry
 from .source import Source, is_url

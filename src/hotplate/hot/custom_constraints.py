@@ -8,8 +8,8 @@ from collections.abc import Callable
 from datetime import datetime, timezone
 from typing import Any
 
-from ..model.errors import closest
-from ..model.fields import Kind
+from hotplate.model.errors import closest
+from hotplate.model.fields import Kind
 
 # Where each kind is, under resources/.
 LOOKED_UP = {
@@ -134,5 +134,5 @@ def has_passed(text: str) -> bool:
 
 def kind_of(name: str) -> Kind:
     module, _, attribute = LOOKED_UP[name].rpartition(".")
-    kind: Kind = getattr(importlib.import_module(f"..resources.{module}", __package__), attribute)
+    kind: Kind = getattr(importlib.import_module(f"..services.{module}", __package__), attribute)
     return kind

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..files import Map, place_of, plain
-from ..model.errors import NOWHERE, Place, Problem, closest
+from hotplate.files import Map, place_of, plain
+from hotplate.model.errors import NOWHERE, Place, Problem, closest
+
 from .parameters import Given, Parameter, convert
 from .registry import Level, Registry
 from .source import Source

@@ -4,8 +4,9 @@ import base64
 import time
 from urllib.parse import quote, unquote, urlsplit
 
-from ..files.text import MAX_FILE_BYTES, within_limit
-from ..model.errors import InputError
+from hotplate.files.text import MAX_FILE_BYTES, within_limit
+from hotplate.model.errors import InputError
+
 from . import limits
 
 

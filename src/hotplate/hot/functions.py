@@ -9,9 +9,10 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote, urlencode, urlunsplit
 
-from ..model.coerce import describe
-from ..model.errors import closest
-from ..model.values import UNKNOWN, Secret, Unknown, conceal
+from hotplate.model.coerce import describe
+from hotplate.model.errors import closest
+from hotplate.model.values import UNKNOWN, Secret, Unknown, conceal
+
 from . import limits
 
 URL_PARTS = ("scheme", "username", "password", "host", "port", "path", "query", "fragment")

@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urljoin
 
-from ..files import Map, clean_script, decode, place_of, read_bytes
-from ..model.errors import NOWHERE, InputError, Place, Problem
-from ..model.values import dig
+from hotplate.files import Map, clean_script, decode, place_of, read_bytes
+from hotplate.model.errors import NOWHERE, InputError, Place, Problem
+from hotplate.model.values import dig
+
 from . import limits
 from .fetch import fetch, public_name
 from .registry import file_entries, is_template_name

@@ -6,10 +6,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import unquote
 
-from ..model.errors import InputError, closest
-from ..model.expressions import Attr, Call
-from ..model.graph import SEPARATOR, Expansion
-from ..model.values import UNKNOWN, Json, Secret, Unknown, has_secret, has_unknown, map_leaves, reveal
+from hotplate.model.errors import InputError, closest
+from hotplate.model.expressions import Attr, Call
+from hotplate.model.graph import SEPARATOR, Expansion
+from hotplate.model.values import UNKNOWN, Json, Secret, Unknown, has_secret, has_unknown, map_leaves, reveal
+
 from . import schemas
 from .members import Members, Pace, check_size
 from .nested import follow

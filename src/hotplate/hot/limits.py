@@ -1,6 +1,6 @@
 """How much a template may ask for. docs/templates.md lists these."""
 
-from ..resources.heat.sizes import CHARACTERS, VALUES, TooMuch, check_length, check_size
+from .types.sizes import CHARACTERS, VALUES, TooMuch, check_length, check_size
 
 __all__ = ["CHARACTERS", "VALUES", "TooMuch", "check_length", "check_size"]
 

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..model.errors import InputError
-from ..model.expressions import Attr, Ref
-from ..model.graph import Item, child_address
-from ..model.values import UNKNOWN, Json, Path, map_leaves, reveal
+from hotplate.model.errors import InputError
+from hotplate.model.expressions import Attr, Ref
+from hotplate.model.graph import Item, child_address
+from hotplate.model.values import UNKNOWN, Json, Path, map_leaves, reveal
+
 from . import limits
 from .body import Body
 from .budget import within_limit

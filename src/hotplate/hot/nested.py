@@ -3,12 +3,24 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..files import HOT, parse_yaml
-from ..model.errors import InputError, Problem, closest
-from ..model.expressions import Attr, Call, Ref, is_constant
-from ..model.graph import Expansion, Item, child_address
-from ..model.values import UNKNOWN, Json, Path, Secret, Unknown, conceal, dig, has_secret, has_unknown, reveal
-from . import binding, limits, schemas
+from hotplate.files import HOT, parse_yaml
+from hotplate.model.errors import InputError, Problem, closest
+from hotplate.model.expressions import Attr, Call, Ref, is_constant
+from hotplate.model.graph import Expansion, Item, child_address
+from hotplate.model.values import (
+    UNKNOWN,
+    Json,
+    Path,
+    Secret,
+    Unknown,
+    conceal,
+    dig,
+    has_secret,
+    has_unknown,
+    reveal,
+)
+
+from . import arguments, limits, schemas
 from .body import Body
 from .parameters import Given, convert
 from .scopes import Opaque, Opening
@@ -26,9 +38,9 @@ class _Instance:
         if not template.readable or (use.outer.doubtful and template.name in use.outer.files):
             raise Opaque  # the second is offline: what would end the recursion is not known
         self.frame = frame = opening.frame(template.name).but(origins=lambda name: use.trace((*where, name)))
-        values = binding.bind(frame, template, given, use.locate(()), findings)
+        values = arguments.bind(frame, template, given, use.locate(()), findings)
         earlier = opening.state.memo.get("parameters", {})
-        self.fingerprints = earlier | binding.compare(frame, template, values, lambda: earlier, findings)
+        self.fingerprints = earlier | arguments.compare(frame, template, values, lambda: earlier, findings)
         if opening.offline and template.name not in frame.run.advised:
             frame.run.advised.add(template.name)
             findings.warnings += advice(template)

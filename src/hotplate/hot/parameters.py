@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..files import Map, place_of, plain
-from ..model.coerce import describe
-from ..model.errors import Place, Problem, closest
-from ..model.values import UNKNOWN, Secret, Unknown, conceal, has_secret, has_unknown, reveal
+from hotplate.files import Map, place_of, plain
+from hotplate.model.coerce import describe
+from hotplate.model.errors import Place, Problem, closest
+from hotplate.model.values import UNKNOWN, Secret, Unknown, conceal, has_secret, has_unknown, reveal
+
 from . import limits
 from .constraints import Constraint, read_constraint
 

@@ -6,10 +6,11 @@ from functools import partial
 from typing import Any
 from urllib.parse import urljoin
 
-from ..model.errors import Place
-from ..model.expressions import Call, call
-from ..model.resource import AnyResource
-from ..model.values import Json
+from hotplate.model.errors import Place
+from hotplate.model.expressions import Call, call
+from hotplate.model.resource import AnyResource
+from hotplate.model.values import Json
+
 from .compiler import Compiler
 from .context import Frame
 from .source import is_url

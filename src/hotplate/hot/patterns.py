@@ -5,7 +5,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import TypeVar
 
-from ..confined import MEBIBYTES, SECONDS, OutOfTime, confined
+from hotplate.hosts.confined import MEBIBYTES, SECONDS, OutOfTime, confined
+
 from . import limits
 
 T = TypeVar("T")

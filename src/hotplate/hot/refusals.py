@@ -2,9 +2,10 @@
 
 import re
 
-from ..model.errors import closest
-from ..resources.registry import all_types
+from hotplate.model.errors import closest
+
 from .schemas import scope_types
+from .type_index import all_types
 
 NEEDS_A_SERVICE = "needs a service that stays up, and Hotplate runs only while it applies"
 REASONS = (

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
-from ..files import place_of
-from ..model.errors import NOWHERE, InputError, Place, Problem, closest
+from hotplate.files import place_of
+from hotplate.model.errors import NOWHERE, InputError, Place, Problem, closest
+
 from .source import is_url
 
 TEMPLATE_ENDINGS = (".yaml", ".template", ".yml", ".hot", ".json")

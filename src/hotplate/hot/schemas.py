@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from ..model.fields import Shape, option, refused, updates
+from hotplate.model.fields import Shape, option, refused, updates
 
 
 class ScopeType(Shape):

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from ..model.coerce import Coercion
-from ..model.errors import InputError, Problem
-from ..model.expressions import Attr
-from ..model.fields import Shape
-from ..model.graph import Expansion, Item, ScopeState
-from ..model.values import UNKNOWN, Json, Path, Secret, Unknown, conceal, has_unknown, reveal
+from hotplate.model.coerce import Coercion
+from hotplate.model.errors import InputError, Problem
+from hotplate.model.expressions import Attr
+from hotplate.model.fields import Shape
+from hotplate.model.graph import Expansion, Item, ScopeState
+from hotplate.model.values import UNKNOWN, Json, Path, Secret, Unknown, conceal, has_unknown, reveal
+
 from . import limits
 from .body import Use
 from .budget import too_deep

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from ..files import HOT, parse_yaml
-from ..model.errors import InputError
-from ..resources import registry
+from hotplate.files import HOT, parse_yaml
+from hotplate.model.errors import InputError
+
+from . import type_index
 from .source import Source
 
 
@@ -25,7 +26,7 @@ def has_written_secret(source: Source) -> bool:
                 given.append((name, settings.get("default")))
         for definition in _definitions(document.get("resources")):
             texts = [entry for entry in _entries(definition, "properties") if isinstance(entry[1], str)]
-            kind = registry.find_type(definition["type"]) if definition["type"].startswith("OS::") else None
+            kind = type_index.find_type(definition["type"]) if definition["type"].startswith("OS::") else None
             if kind is None:
                 given += texts
             elif any(text and name in kind.fields and kind.fields[name].secret for name, text in texts):

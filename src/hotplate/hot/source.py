@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ..files import HOT, parse_yaml
-from ..model.errors import InputError, Problem
-from ..model.values import Json
+from hotplate.files import HOT, parse_yaml
+from hotplate.model.errors import InputError, Problem
+from hotplate.model.values import Json
 
 FORMAT = 2  # the newest. One with no moves is still written as 1.
 

@@ -5,11 +5,12 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from ..model.errors import NOWHERE, InputError
-from ..model.expressions import Call
-from ..model.graph import Graph
-from ..model.values import Json
-from . import binding
+from hotplate.model.errors import NOWHERE, InputError
+from hotplate.model.expressions import Call
+from hotplate.model.graph import Graph
+from hotplate.model.values import Json
+
+from . import arguments
 from .body import Body
 from .context import Context, Findings, Frame, Run
 from .environment import merge_environments
@@ -31,15 +32,15 @@ def build(source: Source, context: Context) -> Graph:
         if context.previous is None:
             return {}
         try:
-            return binding.fingerprints(*_start(context.previous, context, Findings()), every=True)
+            return arguments.fingerprints(*_start(context.previous, context, Findings()), every=True)
         except InputError:
             return {}
 
-    binding.compare(frame, template, values, earlier, findings)
+    arguments.compare(frame, template, values, earlier, findings)
 
     @cache
     def changed() -> set[str]:
-        now = binding.fingerprints(frame, template, values, every=True)
+        now = arguments.fingerprints(frame, template, values, every=True)
         return {name for name, before in earlier().items() if now.get(name, before) != before}
 
     body = Body(frame.but(origins=lambda name: changed() & {name}), template, values, findings)
@@ -52,7 +53,7 @@ def build(source: Source, context: Context) -> Graph:
         problems=list(dict.fromkeys(findings.problems)),
         warnings=list(dict.fromkeys(findings.warnings + (advice(template) if context.offline else []))),
         lookups=findings.lookups,
-        secrets=binding.hidden_values(template, values),
+        secrets=arguments.hidden_values(template, values),
     )
 
 
@@ -78,7 +79,7 @@ def _start(source: Source, context: Context, findings: Findings) -> tuple[Frame,
     findings.problems += template.problems + environment.problems
     findings.warnings += source.document(source.template)[1] + environment.warnings
     frame = Frame(run, "", context.stack_name, context.stack_id, environment.registry, (source.template,))
-    return frame, template, binding.bind(frame, template, environment.parameters, NOWHERE, findings)
+    return frame, template, arguments.bind(frame, template, environment.parameters, NOWHERE, findings)
 
 
 class _Declared(Mapping[str, Parameter]):

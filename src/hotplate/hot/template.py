@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..files import Map, place_of
-from ..model.errors import Place, Problem, closest
+from hotplate.files import Map, place_of
+from hotplate.model.errors import Place, Problem, closest
+
 from .parameters import Parameter, read_parameter
 from .usage import ANYTHING, parameters_read
 

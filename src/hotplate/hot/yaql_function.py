@@ -5,7 +5,8 @@ import threading
 from functools import cache, lru_cache, partial
 from typing import Any
 
-from ..confined import OutOfTime
+from hotplate.hosts.confined import OutOfTime
+
 from . import limits
 from .functions import expect
 from .patterns import bounded

@@ -4,11 +4,11 @@ import posixpath
 from collections.abc import Callable
 from typing import Any
 
-from ..api import salt as api
-from ..model.errors import HotplateError, InputError
-from ..model.values import Json
-from ..sls.states import STATES
-from ..sls.targets import Surroundings
+from hotplate.model.errors import HotplateError, InputError
+from hotplate.model.values import Json
+from hotplate.sls import operations as api
+from hotplate.sls.states import STATES
+from hotplate.sls.targets import Surroundings
 
 # Too large to fetch on the chance that a template beside them refers to them.
 _DISK_IMAGES = r"E@\.(img|qcow2|raw|iso|vmdk|vdi|vhdx?|gz|xz)$"

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..model.errors import InputError
-from ..places import data_folder
+from hotplate.files.folders import data_folder
+from hotplate.model.errors import InputError
 
 if TYPE_CHECKING:
     import requests

@@ -9,9 +9,17 @@ from dataclasses import astuple, replace
 from email.utils import formatdate
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from . import cinder, glance, keystone, neutron, nova, octavia, swift, work
+from hotplate.services.cinder import sandbox as cinder
+from hotplate.services.glance import sandbox as glance
+from hotplate.services.keystone import sandbox as keystone
+from hotplate.services.keystone.sandbox.tokens import authenticate
+from hotplate.services.neutron import sandbox as neutron
+from hotplate.services.nova import sandbox as nova
+from hotplate.services.octavia import sandbox as octavia
+from hotplate.services.swift import sandbox as swift
+
+from . import work
 from .apis import BY_FIRST_SEGMENT, CINDER, GLANCE, KEYSTONE, SWIFT, keystone_error
-from .keystone.tokens import authenticate
 from .store import Doc, Store
 from .web import Api, Call, Caller, Content, Refusal, Reply, new_id
 

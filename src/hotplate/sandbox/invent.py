@@ -4,20 +4,21 @@ import base64
 import hashlib
 from collections.abc import Callable
 
+from hotplate.services.cinder.sandbox.snapshots import make_snapshot
+from hotplate.services.cinder.sandbox.types import make_type
+from hotplate.services.cinder.sandbox.volumes import make_volume
+from hotplate.services.glance.sandbox.images import find_image
+from hotplate.services.neutron.sandbox.collection import acting_for
+from hotplate.services.neutron.sandbox.groups import GROUPS, default_group
+from hotplate.services.neutron.sandbox.networks import NETWORKS, POLICIES
+from hotplate.services.neutron.sandbox.ports import PORTS
+from hotplate.services.neutron.sandbox.routers import ROUTERS
+from hotplate.services.neutron.sandbox.subnets import POOLS, SUBNETS
+from hotplate.services.nova.sandbox.flavors import EPHEMERAL, make_flavor
+from hotplate.services.nova.sandbox.hosts import zones
+from hotplate.services.nova.sandbox.keypairs import make_key_pair
+
 from . import work
-from .cinder.snapshots import make_snapshot
-from .cinder.types import make_type
-from .cinder.volumes import make_volume
-from .glance.images import find_image
-from .neutron.collection import acting_for
-from .neutron.groups import GROUPS, default_group
-from .neutron.networks import NETWORKS, POLICIES
-from .neutron.ports import PORTS
-from .neutron.routers import ROUTERS
-from .neutron.subnets import POOLS, SUBNETS
-from .nova.flavors import EPHEMERAL, make_flavor
-from .nova.hosts import zones
-from .nova.keypairs import make_key_pair
 from .seed import public_image
 from .store import Doc, Store
 from .web import Call, Caller, Refusal, is_uuid, new_id

@@ -2,16 +2,17 @@
 
 import secrets
 
-from .cinder.types import DEFAULT, make_type
-from .glance.data import fill, made_up_bytes
-from .glance.images import make_image
-from .keystone import directory
-from .neutron.collection import acting_for
-from .neutron.networks import NETWORKS, PHYSICAL, TYPE
-from .neutron.routers import ROUTERS, join_subnet
-from .neutron.subnets import SUBNETS
-from .nova.flavors import make_flavor
-from .nova.hosts import make_service
+from hotplate.services.cinder.sandbox.types import DEFAULT, make_type
+from hotplate.services.glance.sandbox.data import fill, made_up_bytes
+from hotplate.services.glance.sandbox.images import make_image
+from hotplate.services.keystone.sandbox import directory
+from hotplate.services.neutron.sandbox.collection import acting_for
+from hotplate.services.neutron.sandbox.networks import NETWORKS, PHYSICAL, TYPE
+from hotplate.services.neutron.sandbox.routers import ROUTERS, join_subnet
+from hotplate.services.neutron.sandbox.subnets import SUBNETS
+from hotplate.services.nova.sandbox.flavors import make_flavor
+from hotplate.services.nova.sandbox.hosts import make_service
+
 from .store import Doc, Store
 
 FLAVORS = [("1", "m1.tiny", 1, 512, 1), ("2", "m1.small", 1, 2048, 20), ("3", "m1.medium", 2, 4096, 40)]

@@ -7,7 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from socketserver import TCPServer
 from typing import Any
 
-from ..model.errors import HotplateError, OperationError
+from hotplate.model.errors import HotplateError, OperationError
+
 from .apis import keystone_error
 from .dispatch import Dropped, encoded, exchange
 from .store import Store

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..model.errors import OperationError
+from hotplate.model.errors import OperationError
 
 Doc = dict[str, Any]
 

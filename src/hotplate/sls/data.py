@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from ..files import Map, Seq, place_of
-from ..model.errors import Place, Problem
-from ..model.values import Json, Secret
+from hotplate.files import Map, Seq, place_of
+from hotplate.model.errors import Place, Problem
+from hotplate.model.values import Json, Secret
 
 _FAMILIES = {"debian": "Debian", "ubuntu": "Debian", "rhel": "RedHat", "fedora": "RedHat", "centos": "RedHat"}
 _FAMILIES |= {"suse": "Suse", "opensuse": "Suse", "arch": "Arch", "alpine": "Alpine", "gentoo": "Gentoo"}

@@ -10,9 +10,10 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any, NoReturn
 
-from ..files import SALT, parse_yaml, plain
-from ..model.errors import InputError, closest
-from ..model.values import Json
+from hotplate.files import SALT, parse_yaml, plain
+from hotplate.model.errors import InputError, closest
+from hotplate.model.values import Json
+
 from .data import merge, traverse
 
 SECOND_WAY = "run this file in real Salt, with Hotplate installed as its extension (see docs/salt.md)"

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
-from ..files import Map, place_of
-from ..model.errors import NOWHERE, InputError, Place, Problem, closest
-from ..model.values import Json
-from .reading import Facts, included, includes, read
+from hotplate.files import Map, place_of
+from hotplate.model.errors import NOWHERE, InputError, Place, Problem, closest
+from hotplate.model.values import Json
+
+from .reader import Facts, included, includes, read
 from .tree import SlsFile, Tree
 
 MOST_STATES = 20_000

@@ -13,10 +13,11 @@ from jinja2.ext import Extension
 from jinja2.parser import Parser
 from jinja2.sandbox import SandboxedEnvironment
 
-from ..confined import MEBIBYTES, SECONDS, OutOfTime, confined
-from ..files import MAX_FILE_BYTES, read_text
-from ..model.errors import HotplateError, InputError, Place, Problem, closest
-from ..model.values import Json
+from hotplate.files import MAX_FILE_BYTES, read_text
+from hotplate.hosts.confined import MEBIBYTES, SECONDS, OutOfTime, confined
+from hotplate.model.errors import HotplateError, InputError, Place, Problem, closest
+from hotplate.model.values import Json
+
 from . import helpers
 from .tree import SlsFile, Tree
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
-from ..model.errors import Problem, closest
+from hotplate.model.errors import Problem, closest
+
 from .highstate import Chunk
-from .translating import REQUISITES, SYNONYMS
+from .translator import REQUISITES, SYNONYMS
 
 WRITTEN = 10_000  # where Salt puts the states that have no `order`
 LAST = 1e18

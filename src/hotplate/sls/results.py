@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..model.graph import Ownership
-from ..model.plan import Action, Change, Outcome, Status
-from ..model.scrub import MASK
-from ..model.values import Json, Secret, Unknown, map_leaves
-from .translating import Step
+from hotplate.model.graph import Ownership
+from hotplate.model.plan import Action, Change, Outcome, Status
+from hotplate.model.scrub import MASK
+from hotplate.model.values import Json, Secret, Unknown, map_leaves
+
+from .translator import Step
 
 _DONE = {Action.CREATE: "created", Action.REPLACE: "replaced", Action.DELETE: "deleted"}
 # These say how to go about it, and nothing of the object.

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..model.errors import InputError
-from ..model.values import Json
+from hotplate.model.errors import InputError
+from hotplate.model.values import Json
 
 SANDBOX = "sandbox"
 
@@ -91,7 +91,7 @@ class Surroundings:
         return {"auth_url": admin.get("host") and address, "tenant": admin.get("project"), **admin}.get
 
     def on_controller(self, prefix: str | None, runas: str | None) -> ControllerTarget:
-        from ..hosts import LOCAL, check_target
+        from hotplate.hosts import LOCAL, check_target
 
         if self.cloud == SANDBOX:
             raise InputError("the sandbox has no nova-manage, and the real one is not run in its place")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..model.errors import InputError, closest
+from hotplate.model.errors import InputError, closest
 
 FORMULAS = Path(__file__).with_name("formulas")
 

@@ -4,9 +4,10 @@ import os
 import re
 from pathlib import Path
 
-from ..cloud import Cloud
-from ..model.errors import InputError
-from ..places import data_folder
+from hotplate.cloud import Cloud
+from hotplate.files.folders import data_folder
+from hotplate.model.errors import InputError
+
 from .backend import Backend
 from .store import Store, Stored, Writer
 

@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
-from ..model.errors import OperationError, Refused
-from ..model.records import StackKey
+from hotplate.model.errors import OperationError, Refused
+from hotplate.model.records import StackKey
 
 FORMAT = 2  # the newest. A store stays at 1 until it holds a shared value.
 SHARED = "shared:"  # starts the token of one: see sharing.py

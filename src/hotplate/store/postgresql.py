@@ -13,10 +13,11 @@ from dataclasses import astuple
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
-from ..model.errors import InputError, OperationError, Refused
-from ..model.markers import digest, new_token
-from ..model.records import StackKey
-from ..model.scrub import MASK, SHORTEST
+from hotplate.model.errors import InputError, OperationError, Refused
+from hotplate.model.markers import digest, new_token
+from hotplate.model.records import StackKey
+from hotplate.model.scrub import MASK, SHORTEST
+
 from . import sql
 from .backend import Backend, Documents, Hold, check_format, damaged
 

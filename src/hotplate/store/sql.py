@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 
-from ..model.records import StackKey
+from hotplate.model.records import StackKey
+
 from .backend import EVENTS_KEPT, Documents
 
 _KEY = "project text NOT NULL, region text NOT NULL, name text NOT NULL"

@@ -11,9 +11,10 @@ from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
-from ..model.errors import OperationError
-from ..model.markers import digest
-from ..model.records import StackKey
+from hotplate.model.errors import OperationError
+from hotplate.model.markers import digest
+from hotplate.model.records import StackKey
+
 from . import sql
 from .backend import Backend, Documents, Hold, check_format, damaged
 

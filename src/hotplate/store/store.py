@@ -11,12 +11,13 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from ..model.errors import OperationError, Refused
-from ..model.records import Batch, Event, Record, StackKey, StackRecord
-from ..model.values import Json
+from hotplate.model.errors import OperationError, Refused
+from hotplate.model.records import Batch, Event, Record, StackKey, StackRecord
+from hotplate.model.values import Json
+
 from .backend import Backend, Documents, Hold, damaged
-from .sealing import Sealer
-from .sharing import Sharing
+from .seals import Sealer
+from .shared_values import Sharing
 
 # Never encrypted, so that `list` works in a store whose stacks have different keys.
 PUBLIC = ("name", "id", "status", "tags", "created", "updated")

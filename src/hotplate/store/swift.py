@@ -11,11 +11,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
 
-from ..cloud import Cloud
-from ..cloud.client import Route
-from ..model.errors import InputError, OperationError
-from ..model.records import StackKey
-from ..tasks import gather
+from hotplate.cloud import Cloud
+from hotplate.cloud.client import Route
+from hotplate.model.errors import InputError, OperationError
+from hotplate.model.records import StackKey
+from hotplate.model.tasks import gather
+
 from . import swift_lease
 from .backend import EVENTS_KEPT, Backend, Documents, Hold, check_format, damaged
 from .swift_lease import Lease, LeaseLost

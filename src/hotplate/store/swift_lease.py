@@ -12,8 +12,9 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from ..cloud import NotFound
-from ..model.errors import OperationError
+from hotplate.cloud import NotFound
+from hotplate.model.errors import OperationError
+
 from .swift_objects import Folder
 
 SECONDS = 60  # Swift itself ends a lease, so nobody's clock need be right

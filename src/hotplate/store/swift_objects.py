@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from ..cloud import ApiError, NotFound, Service
-from ..cloud.service import Reply
-from ..model.errors import OperationError, Refused
+from hotplate.cloud import ApiError, NotFound, Service
+from hotplate.cloud.service import Reply
+from hotplate.model.errors import OperationError, Refused
 
 PAGE = 1000
 # Ask every replica. With writes that reach most of them, a read then sees each write that has ended.

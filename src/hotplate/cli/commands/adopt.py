@@ -6,8 +6,9 @@ from .. import options
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
-    from ... import Stack
-    from ...api.from_heat.adopting import Adoption
+    from hotplate import Stack
+    from hotplate.stacks.from_heat.adopt import Adoption
+
     from ..progress import Progress
 
 
@@ -24,8 +25,9 @@ def command(
     Nothing is recreated or restarted. Parameters are only for the hidden ones that Heat does not reveal.
     Heat still has its stack afterwards, until `hotplate release`.
     """
-    from ...api.from_heat.adopting import adopt
-    from ...api.from_heat.looking import given_values
+    from hotplate.stacks.from_heat.adopt import adopt
+    from hotplate.stacks.from_heat.preview import given_values
+
     from ..review import show_plan
 
     shown: set[str] = set()

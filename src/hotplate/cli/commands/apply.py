@@ -8,7 +8,8 @@ from .. import options
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
-    from ... import Result, Stack
+    from hotplate import Result, Stack
+
     from ..progress import Progress
 
 

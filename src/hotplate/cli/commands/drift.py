@@ -6,7 +6,7 @@ from .. import options
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
-    from ... import Stack
+    from hotplate import Stack
 
 
 @options.command(
@@ -23,9 +23,9 @@ def command(terminal: Terminal, stack: "Stack", from_heat: str | None, **hidden:
 
     terminal.on_failure["changes"] = []
     if from_heat:
-        from ...api.from_heat import looking
+        from hotplate.stacks.from_heat import preview
 
-        found = looking.drift(stack, from_heat, **hidden)
+        found = preview.drift(stack, from_heat, **hidden)
     elif any(hidden.values()):
         raise click.UsageError("drift takes parameters only with --from-heat, for those that Heat hides")
     else:

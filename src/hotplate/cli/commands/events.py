@@ -4,7 +4,7 @@ from .. import options
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
-    from ... import Stack
+    from hotplate import Stack
 
 
 @options.command("hotplate events web --os-cloud mycloud")

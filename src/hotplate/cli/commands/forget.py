@@ -7,7 +7,8 @@ from .. import options
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
-    from ... import Stack
+    from hotplate import Stack
+
     from ..progress import Progress
 
 
@@ -20,7 +21,8 @@ def command(
     terminal: Terminal, stack: "Stack", progress: "Progress", address: str, yes: bool, allow_data_loss: bool
 ) -> None:
     """Drop a resource's record, and leave its object in the cloud."""
-    from ...api.forgetting import forget
+    from hotplate.stacks.forget import forget
+
     from ..review import Review
 
     operation = partial(forget, stack, address, allow_data_loss=allow_data_loss)

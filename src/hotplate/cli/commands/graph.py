@@ -6,7 +6,7 @@ from .. import options
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
-    from ... import Stack
+    from hotplate import Stack
 
 
 @options.command("hotplate graph web", "hotplate graph web -t web.yaml --format html > web.html")
@@ -19,7 +19,8 @@ def command(terminal: Terminal, stack: "Stack", form: str | None, **inputs: Any)
 
     Without -t, the stack's own template is planned. Nothing is changed.
     """
-    from ...api.diagram import diagram
+    from hotplate.stacks.diagram import diagram
+
     from ..diagrams.mermaid import mermaid
     from ..diagrams.page import page
 

@@ -4,7 +4,7 @@ from .. import options
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
-    from ... import Stack
+    from hotplate import Stack
 
 ADDRESSES_SHOWN = 3
 
@@ -13,8 +13,9 @@ ADDRESSES_SHOWN = 3
 @options.stack()
 def command(terminal: Terminal, stack: "Stack") -> None:
     """List the runs that wrote to a stack: who, when and what."""
-    from ...api import history
-    from ...api.stack import in_session
+    from hotplate.stacks import history
+    from hotplate.stacks.stack import in_session
+
     from ..times import local_time, utc_time
 
     runs = in_session(stack, history.runs)

@@ -6,7 +6,8 @@ from .. import options
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
-    from ... import Plan, Stack
+    from hotplate import Plan, Stack
+
     from ..progress import Progress
 
 
@@ -22,7 +23,8 @@ def command(terminal: Terminal, stack: "Stack", progress: "Progress", yes: bool,
 
     It first shows how the object differs from the template. Only its marker is written; the next apply does the rest.
     """
-    from ...api.importing import import_object
+    from hotplate.stacks.import_ import import_object
+
     from ..review import show_plan
 
     shown: set[str] = set()

@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ...model.errors import Problem
+from hotplate.model.errors import Problem
+
 from .. import options
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
-    from ... import Stack
-    from ...api.inventory import Host
+    from hotplate import Stack
+    from hotplate.stacks.inventory import Host
 
 
 @options.command(
@@ -24,7 +25,7 @@ def command(terminal: Terminal, stack: "Stack", form: str | None, user: str | No
     """Print a stack's servers as an Ansible inventory or an SSH config."""
     from dataclasses import replace
 
-    from ...api.inventory import hosts
+    from hotplate.stacks.inventory import hosts
 
     if form and terminal.as_json:
         raise click.UsageError("give --format or --json, not both")

@@ -8,7 +8,7 @@ from ..times import local_time, utc_time
 @options.state
 def command(terminal: Terminal, cloud: str | None, state: str | None) -> None:
     """List the stacks of the cloud's project."""
-    from ... import list_stacks
+    from hotplate import list_stacks
 
     stacks = list_stacks(cloud=cloud, state=state)
     if terminal.as_json:

@@ -4,15 +4,16 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from ...model.errors import InputError, OperationError, Problem, closest
-from ...model.plan import Action
+from hotplate.model.errors import InputError, OperationError, Problem, closest
+from hotplate.model.plan import Action
+
 from .. import options
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
-    from ...api.lxc import Fleet
-    from ...api.lxc_changes import Changes
-    from ...api.results import Result
+    from hotplate.lxc.changes import Changes
+    from hotplate.lxc.fleet import Fleet
+    from hotplate.model.results import Result
 
 T = TypeVar("T")
 names = click.argument("names", metavar="NAME...", nargs=-1, required=True)
@@ -39,8 +40,8 @@ def command() -> None:
 
 
 def _with_fleet(work: "Callable[[Fleet], Awaitable[T]]", config_dir: str | None, parallel: int | None) -> T:
-    from ...api.lxc import with_fleet
-    from ...sls.cloud.catalog import Catalog
+    from hotplate.lxc.fleet import with_fleet
+    from hotplate.lxc.profiles.catalog import Catalog
 
     return with_fleet(Catalog.load(config_dir), work, parallel=parallel)
 
@@ -53,7 +54,8 @@ def _change(
     asks_about: Action | None = None,
     **where: Any,
 ) -> None:
-    from ...api.lxc_changes import Changes
+    from hotplate.lxc.changes import Changes
+
     from ..progress import Progress
     from ..review import Review, show_plan
 
@@ -86,7 +88,7 @@ def _change(
 @options.together(test, hosts)
 def create(terminal: Terminal, names: tuple[str, ...], profile: str, **rest: Any) -> None:
     """Make containers, or bring them in line with their profile."""
-    from ...api.lxc import check_names
+    from hotplate.lxc.fleet import check_names
 
     def work(changes: "Changes") -> "Awaitable[Result]":
         return changes.create([changes.fleet.catalog.request(name, profile) for name in dict.fromkeys(names)])
@@ -103,7 +105,7 @@ def create(terminal: Terminal, names: tuple[str, ...], profile: str, **rest: Any
 @options.together(options.yes, test, hosts)
 def apply(terminal: Terminal, map_file: str, **rest: Any) -> None:
     """Show what a map asks for, and make it so. Nothing is destroyed."""
-    from ...sls.cloud.maps import read_map
+    from hotplate.lxc.profiles.maps import read_map
 
     _change(terminal, lambda changes: changes.create(read_map(map_file, changes.fleet.catalog)), **rest)
 
@@ -155,7 +157,7 @@ def _finish(terminal: Terminal, document: dict[str, Any], problems: Sequence[Pro
 @options.together(harmless_test, hosts)
 def list_(terminal: Terminal, full: bool, select: str | None, **where: Any) -> None:
     """List the containers on every host."""
-    from ...api.lxc import FIELDS, SUMMARY
+    from hotplate.lxc.fleet import FIELDS, SUMMARY
 
     if full and select is not None:
         raise click.UsageError("give --full or --select, not both")
@@ -220,7 +222,7 @@ def exec_(terminal: Terminal, name: str, argv: tuple[str, ...], test: bool, **wh
     """Run a command in a container, and exit with its code."""
     import shlex
 
-    from ...api.lxc_exec import execute, find_running
+    from hotplate.lxc.attach import execute, find_running
 
     async def work(fleet: "Fleet") -> Any:
         found = await find_running(fleet, name)

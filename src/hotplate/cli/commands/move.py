@@ -6,7 +6,8 @@ from .. import options
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
-    from ... import Stack
+    from hotplate import Stack
+
     from ..progress import Progress
 
 
@@ -20,7 +21,8 @@ def command(terminal: Terminal, stack: "Stack", progress: "Progress", old: str, 
 
     OLD may be a nested template or a group. Then apply the template that has the new name.
     """
-    from ...api.moving import move
+    from hotplate.stacks.move import move
+
     from ..review import Review
 
     review = Review(terminal, progress, yes=False)

@@ -6,7 +6,7 @@ from .. import options
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
-    from ... import Stack
+    from hotplate import Stack
 
 
 @options.command("hotplate output web", "ssh ubuntu@$(hotplate output web address)")
@@ -17,11 +17,12 @@ def command(terminal: Terminal, stack: "Stack", key: str | None) -> None:
 
     With KEY, only its value is printed: text as it is, and anything else as JSON.
     """
-    from ...api import reading
-    from ...api.stack import in_session
+    from hotplate.stacks import queries
+    from hotplate.stacks.stack import in_session
+
     from ..review import show_values
 
-    values, faults = in_session(stack, lambda session: reading.outputs(session, key))
+    values, faults = in_session(stack, lambda session: queries.outputs(session, key))
     terminal.problems("warning", "yellow", faults)
     if terminal.as_json:
         terminal.document(values)

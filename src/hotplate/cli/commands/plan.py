@@ -6,7 +6,7 @@ from .. import options
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
-    from ... import Stack
+    from hotplate import Stack
 
 
 @options.command(
@@ -43,11 +43,11 @@ def command(
         raise click.UsageError("give --format or --json, not both")
     terminal.on_failure["changes"] = []
     if from_heat:
-        from ...api.from_heat import looking
+        from hotplate.stacks.from_heat import preview
 
         if any([arguments.pop("out"), arguments.pop("recover")]):
             raise click.UsageError("--out and --recover do not go with --from-heat; adopt the stack first")
-        plan = looking.plan(stack, from_heat, template, **arguments)
+        plan = preview.plan(stack, from_heat, template, **arguments)
     else:
         plan = stack.plan(template, **arguments)
     if terminal.as_json:

@@ -6,8 +6,8 @@ from .. import options
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
-    from ...api.from_heat.releasing import Release
-    from ...model.records import Event
+    from hotplate.model.records import Event
+    from hotplate.stacks.from_heat.release import Release
 
 
 @options.command("hotplate release web --os-cloud mycloud")
@@ -22,8 +22,8 @@ def command(terminal: Terminal, name: str, yes: bool, **where: Any) -> None:
 
     NAME is Heat's name for the stack. If this is interrupted, run it again, and leave Heat's stack alone meanwhile.
     """
-    from ...api.from_heat.releasing import release
-    from ...api.session import Settings
+    from hotplate.stacks.from_heat.release import release
+    from hotplate.stacks.session import Settings
 
     def show(event: "Event") -> None:
         if event.status == "progress":

@@ -55,8 +55,9 @@ def command() -> None:
 @options.parallel
 def apply(terminal: Terminal, names: tuple[str, ...], **given: Any) -> int:
     """Apply SLS files, by their dotted names or their paths."""
-    from ...api import salt
-    from ...model.errors import OperationError
+    from hotplate.model.errors import OperationError
+    from hotplate.sls import operations as salt
+
     from ..progress import Progress
     from ..salt_view import highstate
 
@@ -95,8 +96,9 @@ def apply(terminal: Terminal, names: tuple[str, ...], **given: Any) -> int:
 @options.os_cloud
 def call(terminal: Terminal, function: str, words: tuple[str, ...], **given: Any) -> int:
     """Call a function of glancev2 or novav21. Values are read as YAML."""
-    from ...api import salt
-    from ...model.errors import OperationError, Problem
+    from hotplate.model.errors import OperationError, Problem
+    from hotplate.sls import operations as salt
+
     from ..salt_view import nested
 
     answer = salt.call(function, *salt.parse_words(words), salt.surroundings(salt.Options(**given)))
@@ -118,7 +120,7 @@ def call(terminal: Terminal, function: str, words: tuple[str, ...], **given: Any
 @click.argument("start", metavar="[PREFIX]", default="")
 def list_(terminal: Terminal, start: str) -> None:
     """Show the states and functions, with their arguments."""
-    from ...api import salt
+    from hotplate.sls import operations as salt
 
     sections = salt.reference(start)
     if terminal.as_json:

@@ -14,7 +14,7 @@ def command() -> None:
 @options.command("hotplate sandbox reset", name="reset")
 def reset(terminal: Terminal) -> None:
     """Empty the sandbox. Its stacks are gone too, and no real cloud is touched."""
-    from ...sandbox import Sandbox, default_path
+    from hotplate.sandbox import Sandbox, default_path
 
     sandbox = Sandbox(default_path())
     sandbox.reset()
@@ -36,8 +36,8 @@ def serve(terminal: Terminal, port: int) -> None:
 
     import yaml
 
-    from ...sandbox import Sandbox, default_path
-    from ...sandbox.server import Server
+    from hotplate.sandbox import Sandbox, default_path
+    from hotplate.sandbox.server import Server
 
     sandbox = Sandbox(default_path())
     with Server(sandbox.store, port) as server, suppress(KeyboardInterrupt):

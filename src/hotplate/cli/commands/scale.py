@@ -7,7 +7,8 @@ from .. import options
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
-    from ... import Stack
+    from hotplate import Stack
+
     from ..progress import Progress
 
 
@@ -32,7 +33,8 @@ def command(
 
     The next apply of a template returns it to the size written there, if there is one.
     """
-    from ...api.scaling import scale
+    from hotplate.stacks.scale import scale
+
     from ..review import Review
 
     Review(terminal, progress, yes).carry_out(

@@ -5,6 +5,6 @@ from ..terminal import Terminal
 @options.command("hotplate schema > hot.schema.json")
 def command(terminal: Terminal) -> None:
     """Print a JSON Schema of templates, for editors."""
-    from ...reference.schema import template_schema
+    from hotplate.hot.reference.schema import template_schema
 
     terminal.document(template_schema())

@@ -5,7 +5,7 @@ from .. import options
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
-    from ... import Stack
+    from hotplate import Stack
 
 
 @options.command("hotplate show web --os-cloud mycloud")

@@ -6,7 +6,8 @@ from .. import options
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
-    from ... import Stack
+    from hotplate import Stack
+
     from ..progress import Progress
 
 EXPORT = "hotplate state export web web.json --remove"
@@ -26,7 +27,7 @@ def command() -> None:
 )
 def export(terminal: Terminal, stack: "Stack", progress: "Progress", file: str, remove: bool) -> None:
     """Write a stack's state, secrets included, to a private file."""
-    from ...api.transfer import export_state
+    from hotplate.stacks.transfer import export_state
 
     count = export_state(stack, file, remove=remove)
     _report(terminal, stack, count, f"written to {file}" + ", and removed from this store" * remove)
@@ -39,7 +40,7 @@ def export(terminal: Terminal, stack: "Stack", progress: "Progress", file: str, 
 @click.option("--allow-data-loss", is_flag=True, help="Even if that has secrets which the file lacks.")
 def import_(terminal: Terminal, stack: "Stack", progress: "Progress", file: str, **consent: bool) -> None:
     """Put an exported state into a store."""
-    from ...api.transfer import import_state
+    from hotplate.stacks.transfer import import_state
 
     _report(terminal, stack, import_state(stack, file, **consent), "imported")
 

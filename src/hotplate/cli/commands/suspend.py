@@ -4,7 +4,8 @@ from .. import options
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
-    from ... import Stack
+    from hotplate import Stack
+
     from ..progress import Progress
 
 

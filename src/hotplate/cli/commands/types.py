@@ -7,13 +7,13 @@ from .. import options
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
-    from ...reference.catalog import TypeInfo
+    from hotplate.hot.reference.catalog import TypeInfo
 
 STYLES = {"update": "yellow", "resize": "magenta", "rebuild": "red", "replace": "red", "refused": "dim"}
 
 
 def _complete(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
-    from ...reference.catalog import declarations
+    from hotplate.hot.reference.catalog import declarations
 
     return [name for name in declarations() if name.startswith(start)]
 
@@ -22,7 +22,7 @@ def _complete(context: click.Context, parameter: click.Parameter, start: str) ->
 @click.argument("name", metavar="[TYPE]", required=False, shell_complete=_complete)
 def command(terminal: Terminal, name: str | None) -> None:
     """List the resource types, or describe one."""
-    from ...reference.catalog import describe, describe_all
+    from hotplate.hot.reference.catalog import describe, describe_all
 
     if name and terminal.as_json:
         terminal.document(describe(name).to_json())

@@ -12,7 +12,7 @@ def command(terminal: Terminal, template: str, **inputs: Any) -> None:
 
     A parameter that has no value counts as not known yet.
     """
-    from ... import validate
+    from hotplate import validate
 
     terminal.on_failure = {"valid": False}
     warnings = validate(template, **inputs)

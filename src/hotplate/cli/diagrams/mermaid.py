@@ -1,7 +1,8 @@
 import re
 from collections.abc import Sequence
 
-from ...api.diagram import Box
+from hotplate.stacks.diagram import Box
+
 from .palette import COLOURS
 
 

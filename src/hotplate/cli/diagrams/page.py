@@ -3,8 +3,9 @@
 import html
 from collections.abc import Iterator, Sequence
 
-from ...api.diagram import Box
-from ...model.scrub import printable
+from hotplate.model.scrub import printable
+from hotplate.stacks.diagram import Box
+
 from .palette import COLOURS
 from .topology import Device, devices
 

@@ -1,4 +1,4 @@
-from ...model.plan import Action
+from hotplate.model.plan import Action
 
 # Fill and outline, for each planned action and for none.
 COLOURS: dict[Action | None, tuple[str, str]] = {

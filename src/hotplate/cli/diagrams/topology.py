@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ...api.diagram import Box
+from hotplate.stacks.diagram import Box
 
 DEVICES = ("router", "load balancer", "server")
 ATTACHMENTS = ("floating IP", "volume")

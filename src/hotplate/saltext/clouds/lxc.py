@@ -14,7 +14,7 @@ from salt.exceptions import SaltCloudSystemExit
 from hotplate.model.errors import HotplateError
 
 if TYPE_CHECKING:
-    from hotplate.api.lxc_driver import Driver
+    from hotplate.lxc.driver import Driver
 
     # Salt's loader sets these.
     __opts__: dict[str, Any] = {}
@@ -49,7 +49,7 @@ def get_configured_provider() -> Any:
 @contextmanager
 def _driver() -> Iterator["Driver"]:
     """salt-cloud takes a returned error for success, so failures are raised."""
-    from hotplate.api.lxc_driver import Driver
+    from hotplate.lxc.driver import Driver
 
     try:
         yield Driver(dict(__opts__), _provider())

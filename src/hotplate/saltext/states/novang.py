@@ -1,5 +1,5 @@
 """States for OpenStack, from Hotplate. `hotplate salt list novang` shows them."""
 
-from hotplate.saltext import adapter
+from .. import adapter
 
 adapter.offer_states(globals())

@@ -4,8 +4,9 @@ import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
-from ...cloud import Cloud
-from ...model.errors import InputError, closest
+from hotplate.cloud import Cloud
+from hotplate.model.errors import InputError, closest
+
 from . import glancev2, novav21
 
 Function = Callable[..., Awaitable[Any]]

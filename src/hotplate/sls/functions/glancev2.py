@@ -5,11 +5,11 @@ import json
 import os
 from typing import Any
 
-from ...cloud import Cloud
-from ...model.errors import InputError, OperationError
-from ...model.values import Json
-from ...resources import kinds
-from ...resources.lookup import is_uuid, kind
+from hotplate.cloud import Cloud
+from hotplate.cloud.lookup import is_uuid, kind
+from hotplate.model.errors import InputError, OperationError
+from hotplate.model.values import Json
+from hotplate.services import kinds
 
 
 async def _own_images(cloud: Cloud, text: str | None) -> list[Json]:

@@ -3,12 +3,12 @@
 import asyncio
 from typing import Any
 
-from ...cloud import ApiError, Cloud
-from ...model.errors import InputError, OperationError
-from ...model.fields import Kind
-from ...model.values import Json
-from ...resources import kinds
-from ...resources.lookup import kind
+from hotplate.cloud import ApiError, Cloud
+from hotplate.cloud.lookup import kind
+from hotplate.model.errors import InputError, OperationError
+from hotplate.model.fields import Kind
+from hotplate.model.values import Json
+from hotplate.services import kinds
 
 VERSION = "2.1"  # the formula's, so that the answers have the shape that its callers know
 

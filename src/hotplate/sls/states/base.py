@@ -7,13 +7,14 @@ import re
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
-from ...model.coerce import Complaint
-from ...model.fields import UNSET, Shape, option
-from ...model.graph import Ownership
-from ...model.resource import AnyResource
-from ...model.values import Json
-from ...resources import registry
-from ...resources.lookup import is_uuid
+from hotplate.cloud.lookup import is_uuid
+from hotplate.hot import type_index
+from hotplate.model.coerce import Complaint
+from hotplate.model.fields import UNSET, Shape, option
+from hotplate.model.graph import Ownership
+from hotplate.model.resource import AnyResource
+from hotplate.model.values import Json
+
 from ..targets import Surroundings, Target
 
 # What a state touches: a kind of thing, and which one. None is all of them.
@@ -52,7 +53,7 @@ class State(Shape):
         return f"{call}({', '.join([*words, *filter(None, [cls.name_from])])})"
 
     def resource_type(self) -> type[AnyResource]:
-        found = registry.find_type(self.resource) if isinstance(self.resource, str) else self.resource
+        found = type_index.find_type(self.resource) if isinstance(self.resource, str) else self.resource
         assert found, self.resource
         return found
 

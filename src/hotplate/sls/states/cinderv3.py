@@ -1,7 +1,8 @@
 from collections.abc import Iterable
 
-from ...model.fields import option
-from ...model.graph import Ownership
+from hotplate.model.fields import option
+from hotplate.model.graph import Ownership
+
 from .base import ACCESS, CloudState, Thing, thing
 
 

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable
 
-from ...model.coerce import Complaint
-from ...model.fields import Shape, option
-from ...model.graph import Ownership
-from ...model.values import Json, Secret, reveal
-from ...resources.nova_manage import urls
-from ...resources.nova_manage.cell import Cell
-from ...resources.nova_manage.data_migrations import DataMigrations
-from ...resources.nova_manage.instance_mappings import InstanceMappings
-from ...resources.nova_manage.schema import Schema
+from hotplate.model.coerce import Complaint
+from hotplate.model.fields import Shape, option
+from hotplate.model.graph import Ownership
+from hotplate.model.values import Json, Secret, reveal
+
+from ..nova_manage import urls
+from ..nova_manage.cell import Cell
+from ..nova_manage.data_migrations import DataMigrations
+from ..nova_manage.instance_mappings import InstanceMappings
+from ..nova_manage.schema import Schema
 from ..targets import Surroundings, Target
 from .base import State
 

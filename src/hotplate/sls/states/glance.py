@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ...model.fields import option
-from ...model.graph import Ownership
-from ...model.values import Json
+from hotplate.model.fields import option
+from hotplate.model.graph import Ownership
+from hotplate.model.values import Json
+
 from ..targets import Surroundings
 from .base import CloudState, ProfileState, State, Thing, thing
 
@@ -34,7 +35,7 @@ class ImagePresent(_Image, CloudState, call="glancev2.image_present"):
     volume_kwargs: dict[str, Any] = option()
 
     def inputs(self, around: Surroundings) -> Json:
-        from ...resources.glance.named import image_fields
+        from hotplate.services.glance.named import image_fields
 
         return {**image_fields(self.image_properties or {}), **super().inputs(around)}
 

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable
 
-from ...model.coerce import Complaint
-from ...model.fields import option, refused
-from ...model.graph import Ownership
-from ...model.values import Json
+from hotplate.model.coerce import Complaint
+from hotplate.model.fields import option, refused
+from hotplate.model.graph import Ownership
+from hotplate.model.values import Json
+
 from ..targets import Surroundings
 from .base import CloudState, Thing, thing
 

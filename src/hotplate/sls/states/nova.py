@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterable
 
-from ...files import read_text
-from ...model.coerce import Complaint
-from ...model.errors import InputError
-from ...model.fields import option
-from ...model.graph import Ownership
-from ...model.values import Json
-from ...resources.nova import keys
+from hotplate.files import read_text
+from hotplate.model.coerce import Complaint
+from hotplate.model.errors import InputError
+from hotplate.model.fields import option
+from hotplate.model.graph import Ownership
+from hotplate.model.values import Json
+from hotplate.services.nova import keys
+
 from ..targets import Surroundings
 from .base import ACCESS, CloudState, ProfileState, State, Thing, thing
 

@@ -1,0 +1,69 @@
+"""From a cloud's name to a connection. This is the only place that knows of the sandbox."""
+
+import asyncio
+import os
+from typing import Any
+
+from hotplate.model.errors import InputError
+
+from . import Cloud
+from .client import Route
+from .login import Login
+
+SANDBOX = "sandbox"
+
+
+class Clouds:
+    """Logs in to each cloud once, however many ask."""
+
+    def __init__(
+        self, parallel: int | None = None, sandbox_strict: bool = False, *, overridable: bool = True
+    ) -> None:
+        self._overridable = overridable  # see `Login`
+        self._parallel = parallel
+        self._sandbox_strict = sandbox_strict
+        self._opening: dict[str | None, asyncio.Future[Cloud]] = {}
+        self.opened: list[Cloud] = []
+
+    async def connect(self, name: str | None, settings: dict[str, Any] | None = None) -> Cloud:
+        """`settings` stands in for an entry of clouds.yaml, and `name` is then only a label."""
+        if name not in self._opening:
+            self._opening[name] = asyncio.ensure_future(self._open(name, settings))
+        return await asyncio.shield(self._opening[name])
+
+    async def _open(self, name: str | None, settings: dict[str, Any] | None) -> Cloud:
+        name = name or os.environ.get("OS_CLOUD")
+        if name and name.partition(":")[0] == SANDBOX and not settings:
+            route = self._sandbox_route(name.partition(":")[2], lambda: cloud)
+        elif self._sandbox_strict:
+            raise InputError("--sandbox-strict only goes with --os-cloud sandbox")
+        else:
+            route = Route(Login(name, settings, overridable=self._overridable))
+        cloud: Cloud = Cloud(route, self._parallel)
+        self.opened.append(await cloud.open())
+        return cloud
+
+    def _sandbox_route(self, entry: str, connection: Any) -> Route:
+        """`sandbox:ENTRY` logs in to the sandbox with the credentials of that entry of clouds.yaml."""
+        from hotplate.sandbox import Sandbox, default_path
+
+        sandbox = Sandbox(default_path())
+
+        def invent(kind: str, text: str) -> str | None:
+            return sandbox.invent(kind, text, connection().project_id, connection().user_id)
+
+        return Route(
+            Login(entry, overridable=self._overridable) if entry else Login(SANDBOX, sandbox.settings()),
+            transport=sandbox.adapter(),
+            pace=0.005,
+            on_missing=None if self._sandbox_strict else invent,
+            caveat=sandbox.caveat,
+        )
+
+    @property
+    def notices(self) -> list[str]:
+        return [notice for cloud in self.opened for notice in cloud.notices]
+
+    def close(self) -> None:
+        for cloud in self.opened:
+            cloud.close()

@@ -1,0 +1,44 @@
+"""Resolving a name or an id to exactly one object."""
+
+import re
+from collections.abc import Awaitable, Callable
+
+from hotplate.model.errors import InputError, closest
+from hotplate.model.fields import Kind
+from hotplate.model.values import Json
+
+from . import Cloud
+
+# Gives objects, each with `id` and `name`, among which are all that the text could mean and that
+# this project may use. With no text: everything, or a sample, to suggest a spelling from.
+Candidates = Callable[[Cloud, str | None], Awaitable[list[Json]]]
+
+
+def is_uuid(text: str) -> bool:
+    return re.fullmatch(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", text, re.IGNORECASE) is not None
+
+
+def kind(name: str, candidates: Candidates) -> Kind:
+    """Filters in the APIs ignore case or match patterns, so the exact match is made here."""
+
+    async def matches(cloud: Cloud, text: str) -> list[str]:
+        found = await candidates(cloud, text)
+        by_id = [item["id"] for item in found if item["id"] == text]
+        return sorted(set(by_id or (item["id"] for item in found if item.get("name") == text)))
+
+    async def resolve(cloud: Cloud, text: str) -> str:
+        ids = await matches(cloud, text)
+        if not ids and cloud.route.on_missing and (notice := cloud.route.on_missing(name, text)):
+            cloud.notices.append(notice)
+            ids = await matches(cloud, text)
+        if len(ids) > 1:
+            raise InputError(
+                f"{len(ids)} {name}s are named '{text}': {', '.join(ids)}", hint="give the id of one"
+            )
+        if not ids:
+            names = sorted({item["name"] for item in await candidates(cloud, None) if item.get("name")})
+            hint = closest(text, names) or (f"there are: {', '.join(names)}" if 0 < len(names) <= 8 else None)
+            raise InputError(f"there is no {name} '{text}' that this project can use", hint=hint)
+        return ids[0]
+
+    return Kind(name, resolve)

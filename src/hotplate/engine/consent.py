@@ -1,0 +1,69 @@
+"""Who agrees to a plan, and to what."""
+
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from hotplate.model.errors import Problem, Refused
+from hotplate.model.plan import Action, Change, Plan
+
+from .runtime import Runtime
+
+
+@dataclass(frozen=True)
+class Consent:
+    """With `approve`, its answer is all that counts. Without it, a plan is approved unless it erases data."""
+
+    allow_data_loss: bool | Sequence[str] = False  # or globs of the addresses where it is allowed
+    approve: Callable[[Plan], bool] | None = None
+    on_plan: Callable[[Plan], None] | None = None
+    expendable: frozenset[tuple[str, str | None]] = frozenset()  # objects whose data may go: address and id
+
+    async def obtain(self, plan: Plan, runtime: Runtime, guarded: Mapping[str, str] = {}) -> None:
+        """`guarded` has more addresses that need the same consent as data loss, each with the reason."""
+        if on_plan := self.on_plan:
+            await runtime.in_caller(lambda: on_plan(plan))
+        if plan.empty:
+            return
+        if approve := self.approve:
+            if not await runtime.in_caller(lambda: approve(plan)):
+                raise Refused("the plan was not approved, so it was not carried out")
+            return
+        grave = [change for change in plan.changes if change.erases_data or change.address in guarded]
+        if losses := [change for change in grave if not self._allows(change)]:
+            raise Refused(_unapproved(plan, change, guarded.get(change.address)) for change in losses)
+
+    async def obtain_again(self, plan: Plan, surprises: Sequence[Change], runtime: Runtime) -> None:
+        """For harm that no earlier plan showed. Only someone who sees this plan can agree to that."""
+        if self.approve:
+            return await self.obtain(plan, runtime)
+        raise Refused(
+            Problem(
+                f"it turns out to need a {change.action}, which the plan did not show",
+                address=change.address,
+                hint="apply again, to see and approve the rest",
+            )
+            for change in surprises
+        )
+
+    def _allows(self, change: Change) -> bool:
+        allowed = (change.address, change.id) in self.expendable or self.allow_data_loss
+        if isinstance(allowed, bool):
+            return allowed
+        patterns = [allowed] if isinstance(allowed, str) else allowed
+        return any(change.address == pattern or fnmatchcase(change.address, pattern) for pattern in patterns)
+
+
+def _unapproved(plan: Plan, change: Change, why: str | None) -> Problem:
+    hint = "to agree, add --allow-data-loss"
+    if change.action is not Action.RETAIN:  # `forget` has only that
+        hint += f" or --allow-data-loss-in {shlex.quote(change.address)}"
+    has_namesake = any((other.action, other.type) == (Action.CREATE, change.type) for other in plan.changes)
+    if change.action in (Action.DELETE, Action.RETAIN) and has_namesake:
+        words = shlex.join((plan.stack, change.address, plan._renames.get(change.address, "NEW_NAME")))
+        hint = f"if it was only renamed, first run `hotplate move {words}`; {hint}"
+    why = why or f"which erases its data: {change.loses}"
+    return Problem(
+        f"the plan would {change.action} it, {why}; nothing was changed", address=change.address, hint=hint
+    )

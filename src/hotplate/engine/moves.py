@@ -1,0 +1,95 @@
+"""Giving recorded objects another address, and the marker that goes with their record."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from hotplate.model.errors import HotplateError, InputError, closest
+from hotplate.model.graph import SEPARATOR, parent_address
+from hotplate.model.plan import Action, Change, FieldChange
+from hotplate.model.records import Phase
+from hotplate.model.tasks import gather
+
+from .aliases import is_within
+from .changes import shown_id
+from .tracker import Tracked, World
+
+# As `child_address` spells a name, without what would be taken for a glob or another tool's address.
+_NAME = re.compile(r"(?! )(?:[^\x00-\x1f\x7f%:*?\[\]\\]|%25|%2F)+(?<! )")
+
+
+def _objects(world: World) -> list[Tracked]:
+    return [tracked for tracked in world.all_objects() if tracked.record.phase is not Phase.LOST]
+
+
+def plan_move(world: World, old: str, new: str) -> list[Change]:
+    """Of a resource, or of a scope with all that is in it."""
+    objects = _objects(world)
+    plain = {tracked.record.address for tracked in objects}
+    addresses = {*world.scopes, *plain}
+    if old not in addresses:
+        raise InputError(f"the stack has no resource '{old}'", hint=closest(old, addresses))
+    if not all(_NAME.fullmatch(name) for name in new.split(SEPARATOR)):
+        raise InputError(f"{new!r} is not an address", hint="write it as plans do, such as web/0/server")
+    if any(is_within(address, new) for address in addresses):
+        raise InputError(f"the stack already has a resource '{new}'", hint="move or forget that one first")
+    holder = parent_address(new)
+    while holder and holder not in plain - {old}:
+        holder = parent_address(holder)
+    if holder:
+        raise InputError(
+            f"'{holder}' is not a nested template or a group, so '{new}' cannot be in it",
+            hint=f"if it is to become one, first move '{holder}' itself",
+        )
+    moving = [(t.record, shown_id(t, world.context.scrubber)) for t in objects]
+    moving += [(scope, None) for scope in world.scopes.values()]
+    return [
+        Change(
+            record.address,
+            record.type,
+            Action.MOVE,
+            (FieldChange("address", record.address, new + record.address[len(old) :]),),
+            id=object_id,
+        )
+        for record, object_id in sorted(moving, key=lambda entry: entry[0].address)
+        if is_within(record.address, old)
+    ]
+
+
+def move(world: World, old: str, new: str) -> list[Tracked]:
+    """Journals the records in one commit, and gives the objects whose markers are then out of date."""
+
+    def moved(address: str) -> str:
+        return new + address[len(old) :] if is_within(address, old) else address
+
+    objects = _objects(world)
+    changed = [tracked for tracked in objects if is_within(tracked.record.address, old)]
+    scopes = [world.scopes.pop(address) for address in list(world.scopes) if is_within(address, old)]
+    for scope in scopes:
+        world.journal.drop(scope)
+    for scope in scopes:
+        address = moved(scope.address)
+        world.scopes[address] = replace(scope, address=address, token=f"scope:{address}")
+        world.journal.put(world.scopes[address])
+    for tracked in changed:
+        tracked.record.address = tracked.live.address = moved(tracked.record.address)
+        world.save(tracked)
+    for record in [*world.scopes.values(), *(tracked.record for tracked in objects)]:
+        if (requires := [moved(address) for address in record.requires]) != record.requires:
+            record.requires = requires
+            world.journal.put(record)
+    return changed
+
+
+async def mark(world: World, objects: Iterable[Tracked]) -> None:
+    """The records must be stored already. They outrank the markers, so a failure here is only a notice."""
+
+    async def remark(tracked: Tracked) -> None:
+        tracked.live.marker = world.marker(tracked.record)
+        try:
+            await tracked.resource.remark(tracked.live)
+        except HotplateError as error:
+            tracked.live.warn(f"its marker could not be written, which matters only to --recover: {error}")
+        world.save(tracked)
+
+    await gather(*(remark(tracked) for tracked in objects if tracked.exists and not tracked.record.external))

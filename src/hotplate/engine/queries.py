@@ -1,0 +1,87 @@
+"""Looking at a stack without changing it: drift and outputs."""
+
+from collections.abc import Collection
+from typing import Any
+
+from hotplate.model.errors import merged
+from hotplate.model.graph import Graph, Node
+from hotplate.model.live import UNDECLARED, Condition
+from hotplate.model.plan import Action, Change
+from hotplate.model.records import Phase
+from hotplate.model.values import Secret, Unknown, map_leaves
+
+from .changes import describe
+from .compare import compare
+from .decider import wrong_marker
+from .decision import ACTIONS, Decision, Wanted
+from .planner import Planner
+from .resolver import Resolver
+from .tracker import Tracked, World
+
+
+def drift(world: World, *, suspended: bool = False) -> list[Change]:
+    """What it would take to make each object match its recorded inputs again."""
+    changes = []
+    for tracked in world.all_objects():
+        record = tracked.record
+        if record.current and record.phase is Phase.READY and not (record.external and tracked.exists):
+            decision = _against_record(tracked, suspended)
+            if decision.action:
+                changes.append(describe(decision, world.context.scrubber))
+    return sorted(changes, key=lambda change: change.address)
+
+
+def _against_record(tracked: Tracked, suspended: bool) -> Decision:
+    record, resource = tracked.record, tracked.resource
+    decision = Decision(Node(address=record.address, inputs=None, type=type(resource)))
+    decision.wanted = Wanted(resource, frozenset(record.inputs), record.secret_paths, record.metadata)
+    decision.keep = tracked
+    if not tracked.exists:
+        decision.action, decision.reason = Action.CREATE, "it was deleted outside Hotplate"
+        return decision
+    health = resource.health(tracked.live)
+    if health.condition in (Condition.BROKEN, Condition.VANISHING):
+        decision.action = Action.REPLACE
+    elif diffs := compare(resource, tracked.live, record, left_alone=record.memo.get(UNDECLARED, ())):
+        decision.diffs, decision.action = diffs, ACTIONS[max(diff.effect for diff in diffs.values())]
+    elif health.condition is Condition.UNFINISHED:
+        decision.action = Action.UPDATE
+    decision.settings = wrong_marker(tracked)
+    outage = None if suspended and resource.is_suspended(tracked.live) else resource.outage(tracked.live)
+    if decision.settings or outage:
+        decision.action = decision.action or Action.UPDATE
+    decision.reason = health.reason or outage
+    if decision.action is Action.REPLACE:
+        decision.keep, decision.old = None, tracked
+    return decision
+
+
+class _AsItStands(Planner):
+    """Takes every object as it is, whatever its inputs now say."""
+
+    def _plan_node(self, node: Node, requires: set[str]) -> None:
+        self.items[node.address] = self.as_it_stands(node)
+
+    def _check_lookups(self, lookups: Any) -> None:
+        pass
+
+
+async def outputs(world: World, graph: Graph, names: Collection[str]) -> dict[str, Any]:
+    """Read live. What comes from an object that does not exist is None, and a faulty one is its error."""
+    while True:
+        planner = _AsItStands(world, graph, Resolver(world, frozen=False)).run()
+        values = planner.outputs(names)
+        if not planner.resolver.questions:
+            break
+        await world.ask(planner.resolver.questions)
+    if planner.errors:
+        raise merged(planner.errors)
+    return {name: _known(value) for name, value in values.items()}
+
+
+def _known(value: Any) -> Any:
+    if isinstance(value, Secret):
+        return Secret(_known(value.value))
+    if isinstance(value, list | dict):
+        return map_leaves(value, _known)
+    return None if isinstance(value, Unknown) else value

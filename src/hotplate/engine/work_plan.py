@@ -1,0 +1,374 @@
+"""Planning from end to end: passes until nothing is left to ask, then the steps, then the last checks."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Iterator
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from functools import partial
+
+from hotplate.model.errors import (
+    HotplateError,
+    InputError,
+    Place,
+    Problem,
+    Refused,
+    closest,
+    merged,
+    same_kind,
+)
+from hotplate.model.graph import SEPARATOR, Graph, Ownership
+from hotplate.model.live import Condition
+from hotplate.model.plan import Action, Change, Outcome, Plan, Status
+from hotplate.model.records import Policy
+from hotplate.model.tasks import gather
+from hotplate.model.values import NotKnownYet
+
+from .aliases import is_within
+from .changes import describe, describe_removal
+from .conflicts import Conflicts
+from .decision import Decision
+from .explain import Chains, look_alikes
+from .planner import Planner, Premises
+from .resolver import Resolver
+from .steps import Edge, Step, Steps, Task
+from .tracker import Context, Tracked, World
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """How the user wants a plan to differ from the usual."""
+
+    replace: Collection[str] = ()
+    targets: Collection[str] = ()
+    delete_first: Collection[str] = ()  # like `targets`: addresses, scopes or globs
+    spared: frozenset[str] = frozenset()  # addresses that are taken as they stand
+
+
+@dataclass
+class Blueprint:
+    """A plan with all that is needed to carry it out. Unlike `plan`, it holds secrets."""
+
+    planner: Planner
+    conflicts: Conflicts
+    steps: Steps
+    partial: bool = False  # it was limited to some addresses
+    changes: dict[Step, Change] = field(default_factory=dict)
+    left_out: set[str] = field(default_factory=set)  # addresses with a change that the limit excludes
+    renames: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def world(self) -> World:
+        return self.planner.world
+
+    @property
+    def plan(self) -> Plan:
+        warnings = () if self.partial else self.planner.warnings
+        notices = (*self.world.notices, *(self.world.context.scrubber.text(str(entry)) for entry in warnings))
+        changes = tuple(self.changes.values())
+        addresses = {
+            tracked.live.id: ("the old " if tracked in self.conflicts.leaving else "")
+            + tracked.record.address
+            for tracked in self.world.all_objects()
+            if tracked.resource.kind
+            and tracked.live.id
+            and tracked.live.id != tracked.record.inputs.get("name")
+        }
+        return Plan(
+            self.world.context.stack,
+            changes,
+            tuple(address for address in self.planner.deferred if address not in self.left_out),
+            tuple(dict.fromkeys(notices)),
+            addresses,
+            self.renames,
+        )
+
+    def raise_errors(self) -> None:
+        """For those who want all or nothing. Otherwise a node with errors fails by itself."""
+        _raise_errors(self.planner, of_items=True)
+
+    def preview(self) -> dict[str, Outcome]:
+        """What would become of each node, for a dry run."""
+        outcomes: dict[str, Outcome] = {}
+        scrubber = self.world.context.scrubber
+        for step in self.steps.order:
+            decision = self.planner.items.get(step.address)
+            if step.task is not Task.CONVERGE or not isinstance(decision, Decision):
+                continue
+            failed = [
+                other.address
+                for other, edge in step.waits_for.items()
+                if edge is not Edge.AFTER
+                and other.address in outcomes
+                and outcomes[other.address].status in (Status.FAILED, Status.BLOCKED)
+            ]
+            problems = tuple(scrubber.problem(entry) for error in decision.errors for entry in error.problems)
+            if failed:
+                outcome = Outcome(Status.BLOCKED, reason=", ".join(sorted(failed)))
+            elif decision.skip_reason:
+                outcome = Outcome(Status.SKIPPED, reason=decision.skip_reason)
+            elif problems:
+                outcome = Outcome(Status.FAILED, problems=problems)
+            else:
+                status = Status.CHANGED if decision.action else Status.UNCHANGED
+                outcome = Outcome(status, self.changes.get(step), findings=decision.findings(scrubber))
+            outcomes[step.address] = outcome
+        return outcomes
+
+
+def _offline(graph: Graph) -> Planner:
+    async def no_target(key: str | None) -> None:
+        raise AssertionError("validating connects to nothing")
+
+    world = World(Context(no_target))
+    return Planner(world, graph, Resolver(world, offline=True)).run()
+
+
+def validate(graph: Graph) -> list[Problem]:
+    """Check all that can be checked without a cloud. Raises InputError, or gives the warnings."""
+    planner = _offline(graph)
+    _check_outputs(planner)
+    _raise_errors(planner, of_items=True)
+    return [planner.world.context.scrubber.problem(warning) for warning in dict.fromkeys(planner.warnings)]
+
+
+def secrets_in(graph: Graph) -> tuple[bool, bool]:
+    """Whether it is given any secret, and whether applying it would generate one."""
+    planner = _offline(graph)
+    resources = (decision.wanted.resource for decision in planner.decisions if decision.wanted)
+    return planner.world.context.scrubber.has_secrets, any(item.makes_secret() for item in resources)
+
+
+async def plan(world: World, graph: Graph, wishes: Wishes | None = None) -> Blueprint:
+    """Reads, and never writes. Raises for faults of the graph as a whole; see `Blueprint.raise_errors`."""
+    wishes = wishes or Wishes()
+    planner, conflicts = await _settle(world, graph, wishes)
+    _check_outputs(planner)
+    _check_addresses(planner, wishes)
+    _raise_errors(planner, of_items=False)
+    blueprint = Blueprint(planner, conflicts, Steps(planner, conflicts))
+    _limit(blueprint, wishes)
+    await gather(*(check() for check in _preflights(blueprint)))
+    _describe(blueprint)
+    _remark(blueprint, wishes)
+    return blueprint
+
+
+async def _settle(world: World, graph: Graph, wishes: Wishes) -> tuple[Planner, Conflicts]:
+    """Passes, until one finds out nothing new."""
+    done = {tracked.record.address for tracked in world.all_objects() if tracked.is_new}
+    forced = {address: "a replacement was asked for" for address in wishes.replace if address not in done}
+    premises = Premises(forced, spared=wishes.spared)
+    while True:
+        planner = Planner(world, graph, Resolver(world), premises).run()
+        if found := planner.new_links():
+            more = {
+                address: givers | premises.named_by.get(address, set()) for address, givers in found.items()
+            }
+            premises = replace(premises, named_by={**premises.named_by, **more})
+        elif planner.resolver.questions:
+            await world.ask(planner.resolver.questions)
+        else:
+            conflicts = Conflicts(planner, lambda address: _matches_any(address, wishes.delete_first))
+            ceded = conflicts.handovers.ceded if conflicts.handovers else {}
+            if ceded.keys() - premises.ceded.keys():  # the other conclusions rest on resets that are off
+                premises = replace(premises, ceded={**ceded, **premises.ceded})
+                continue
+            letting_go = {tracked.record.address for tracked in conflicts.releases}
+            if conflicts.forced.keys() <= premises.forced.keys() and letting_go <= premises.released:
+                return planner, conflicts
+            forced = {**conflicts.forced, **premises.forced}
+            premises = replace(premises, forced=forced, released=premises.released | letting_go)
+
+
+def _limit(blueprint: Blueprint, wishes: Wishes) -> None:
+    blueprint.partial, blueprint.left_out = bool(wishes.targets or wishes.spared), set(wishes.spared)
+    if not wishes.targets:
+        return
+    planner, steps = blueprint.planner, blueprint.steps
+    steps.keep_only([step for step in steps.order if _is_target(step, wishes.targets)])
+    pending = {*planner.deferred, *(decision.address for decision in planner.changing)}
+    pending |= {tracked.record.address for tracked in blueprint.conflicts.leaving if tracked.exists}
+    blueprint.left_out |= pending - {step.address for step in steps.order if step.task is not Task.DRAINED}
+    if waiting := sorted(blueprint.left_out):
+        listed = ", ".join(waiting[:8]) + " and more" * (len(waiting) > 8)
+        blueprint.world.notice(f"changes to {listed} are left waiting for an apply without --target")
+
+
+def _remark(blueprint: Blueprint, wishes: Wishes) -> None:
+    planner, world = blueprint.planner, blueprint.world
+    for decision in planner.decisions:
+        if decision.node.ownership is Ownership.OWNED and decision.address not in blueprint.left_out:
+            for remark in planner.decider.remarks(decision):
+                world.notice(f"{decision.address}: {remark}")
+    blueprint.renames = dict(look_alikes(planner, blueprint.conflicts.leaving))
+    for old, new in blueprint.renames.items():
+        hint = f"to keep the object, first run: hotplate move {shlex.join((world.context.stack, old, new))}"
+        world.notice(f"{new} looks like {old} under a new name; {hint}")
+    replaced = [item.address for item in planner.decisions if item.old or (item.keep and item.keep.is_new)]
+    for pattern in wishes.delete_first:
+        if not any(_matches(address, pattern) for address in replaced):
+            world.notice(f"--delete-first has no effect on '{pattern}', which is not being replaced")
+
+
+def _check_outputs(planner: Planner) -> None:
+    """As in Heat, a faulty one stops nothing. Nothing is fetched, and nothing counts as consumed."""
+    resolver = planner.resolver
+    consumed, was_offline, resolver.consumed, resolver.offline = resolver.consumed, resolver.offline, {}, True
+    for value in planner.outputs(planner.graph.outputs).values():
+        planner.warnings += value.problems if isinstance(value, HotplateError) else ()
+    resolver.offline, resolver.consumed = was_offline, consumed
+
+
+def _matches(address: str, pattern: str) -> bool:
+    return is_within(address, pattern) or fnmatchcase(address, pattern)
+
+
+def _matches_any(address: str, patterns: Collection[str]) -> bool:
+    return any(_matches(address, pattern) for pattern in patterns)
+
+
+def _is_target(step: Step, targets: Collection[str]) -> bool:
+    return step.task in (Task.CONVERGE, Task.REMOVE) and _matches_any(step.address, targets)
+
+
+def _check_addresses(planner: Planner, wishes: Wishes) -> None:
+    replace, targets = wishes.replace, [*wishes.targets, *wishes.delete_first]
+    if planner.errors or not (replace or targets):
+        return
+    nodes = [decision.address for decision in planner.decisions]
+    known = [*planner.items, *planner.world.objects]
+    wrong = [(address, nodes) for address in replace if address not in nodes]
+    wrong += [
+        (target, known) for target in targets if not any(_matches(address, target) for address in known)
+    ]
+    for address, options in wrong:
+        planner.errors.append(
+            InputError(f"the stack has no resource '{address}'", hint=closest(address, options))
+        )
+
+
+def _raise_errors(planner: Planner, *, of_items: bool) -> None:
+    item_errors = [error for item in planner.items.values() for error in item.errors]
+    if planner.errors or (of_items and item_errors):
+        error = merged([*planner.errors, *item_errors])
+        error.problems = [
+            planner.world.context.scrubber.problem(problem) for problem in _folded(error.problems)
+        ]
+        error.problems.sort(key=lambda problem: (problem.place.file or "", problem.place.line or 0))
+        raise error
+
+
+def _folded(problems: list[Problem]) -> Iterator[Problem]:
+    """A fault in a template that a group repeats is told once."""
+    alike: dict[object, list[Problem]] = defaultdict(list)
+    for problem in problems:
+        is_member = problem.place.line and SEPARATOR in (problem.address or "")
+        alike[replace(problem, address=None) if is_member else problem].append(problem)
+    for first, *rest in alike.values():
+        yield replace(first, message=f"{first.message} (and so for {len(rest)} more)") if rest else first
+
+
+async def preflight(world: World, decision: Decision) -> None:
+    """The type's own last checks before a write."""
+    assert decision.wanted
+    resource = decision.wanted.resource
+    if decision.old:
+        await _preflight_removal(decision.old)
+    if decision.keep:
+        await resource.preflight(decision.keep.live, decision.diffs)
+    elif decision.node.ownership is not Ownership.ABSENT:
+        live = world.live(resource, await world.context.connect(decision.node.target), decision.address)
+        live.metadata, live.was_ready = decision.wanted.metadata, False
+        # The object that is being replaced holds its name and more until then, which is no obstacle.
+        live.replaces = decision.old.live if decision.old else None
+        decision.checked = live
+        await resource.preflight(live, None)
+
+
+async def _preflight_removal(tracked: Tracked) -> None:
+    if tracked.exists and tracked.policy is not Policy.RETAIN:
+        if tracked.policy is Policy.SNAPSHOT and tracked.condition is Condition.BROKEN:
+            hint = "repair it, or apply the template with deletion_policy Delete or Retain for it"
+            raise Refused(
+                "it is broken, so the snapshot that its deletion_policy asks for cannot be taken", hint=hint
+            )
+        try:
+            await tracked.resource.preflight_delete(tracked.live)
+        except HotplateError:
+            await tracked.resource.refresh(tracked.live)  # it may have gone since it was read
+            if tracked.exists:
+                raise
+
+
+def _preflights(blueprint: Blueprint) -> Iterator[Callable[[], Awaitable[None]]]:
+    planner = blueprint.planner
+
+    def guarded(
+        check: Callable[[], Awaitable[None]], errors: list[HotplateError], place: Place, address: str
+    ) -> Callable[[], Awaitable[None]]:
+        async def run() -> None:
+            try:
+                await check()
+            except NotKnownYet:
+                pass
+            except HotplateError as error:
+                errors.append(same_kind(error, (problem.at(place, address) for problem in error.problems)))
+
+        return run
+
+    replaced = {decision.old for decision in planner.decisions}
+    for step in blueprint.steps.order:
+        item, tracked = planner.items.get(step.address), step.tracked
+        if step.task is Task.CONVERGE and isinstance(item, Decision) and item.action and not item.errors:
+            check = partial(preflight, planner.world, item)
+            yield guarded(check, item.errors, item.node.locate(()), step.address)
+        elif step.task is Task.REMOVE and tracked and tracked.exists and tracked not in replaced:
+            yield guarded(partial(_preflight_removal, tracked), planner.errors, Place(), step.address)
+
+
+def _describe(blueprint: Blueprint) -> None:
+    planner, scrubber = blueprint.planner, blueprint.world.context.scrubber
+    changing = {item.address: item for item in planner.decisions if item.action and not item.errors}
+    replaced = {decision.old for decision in planner.decisions}
+    chains = Chains()
+    for step in blueprint.steps.order:
+        tracked = step.tracked
+        if (
+            step.task is Task.CONVERGE
+            and (decision := changing.get(step.address))
+            and not decision.skip_reason
+        ):
+            blueprint.changes[step] = replace(describe(decision, scrubber), chain=chains.of(decision))
+        elif step.task is Task.REMOVE and tracked and tracked not in replaced and not tracked.record.external:
+            is_news = tracked.record.current and tracked.record.id and step.address not in planner.items
+            if tracked.exists or is_news:
+                early = tracked in blueprint.conflicts.early
+                policy = tracked.policy
+                heirs = (
+                    blueprint.conflicts.heirs(tracked) if blueprint.conflicts.is_handed_over(tracked) else ()
+                )
+                blueprint.changes[step] = describe_removal(
+                    tracked, policy, scrubber, early=early, heirs=heirs
+                )
+
+
+GRAVITY = {
+    None: 0,
+    Action.CREATE: 1,
+    Action.UPDATE: 1,
+    Action.RESIZE: 2,
+    Action.REBUILD: 3,
+    Action.REPLACE: 4,
+}
+
+
+def exceeds(change: Change, approved: Change | None) -> bool:
+    """Whether a change does harm that the approved one at its address did not."""
+    if change.action in (Action.CREATE, Action.UPDATE, Action.RETAIN):
+        return False
+    if approved is None or (change.erases_data and not approved.erases_data):
+        return True
+    if change.action is Action.DELETE:
+        return approved.action not in (Action.DELETE, Action.REPLACE)
+    return GRAVITY.get(change.action, 0) > GRAVITY.get(approved.action, 0)

@@ -1,0 +1,46 @@
+import asyncio
+import random
+
+from hotplate.model.fields import updates
+from hotplate.model.live import Live
+
+from .local import LocalResource
+
+
+class Delay(LocalResource, name="OS::Heat::Delay"):
+    """Waits, so that what depends on it starts later."""
+
+    example = "min_wait: 0.1"
+
+    min_wait: float = updates(0, min=0, doc="Seconds.")
+    max_jitter: float = updates(0, min=0, doc="Up to this much more is added at random.")
+    jitter_multiplier: float = updates(1.0, min=0, doc="Seconds in each unit of max_jitter.")
+    actions: list[str] = updates(
+        ["CREATE"], choices=("CREATE", "DELETE", "SUSPEND", "RESUME"), doc="When to wait."
+    )
+
+    async def _wait(self, live: Live, action: str) -> None:
+        if action in self.actions:
+            seconds = self.min_wait + random.random() * self.max_jitter * self.jitter_multiplier
+            live.report(f"waiting {seconds:.0f} s")
+            await asyncio.sleep(seconds)
+
+    async def create(self, live: Live) -> None:
+        await self._wait(live, "CREATE")
+        await super().create(live)
+
+    async def delete(self, live: Live) -> None:
+        await self._wait(live, "DELETE")
+
+    async def suspend(self, live: Live) -> None:
+        await self._wait(live, "SUSPEND")
+        live.memo["suspended"] = True
+        await live.save()
+
+    async def resume(self, live: Live) -> None:
+        await self._wait(live, "RESUME")
+        live.memo["suspended"] = False
+        await live.save()
+
+    def is_suspended(self, live: Live) -> bool:
+        return bool(live.memo.get("suspended"))

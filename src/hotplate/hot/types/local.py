@@ -1,0 +1,28 @@
+"""The base of types that exist only in the state."""
+
+from collections.abc import Mapping, Sequence
+
+from hotplate.model.live import Diff, Live
+from hotplate.model.resource import Resource
+
+
+class LocalResource(Resource[Live]):
+    """Its body is its memo, and its fields are compared with the recorded inputs."""
+
+    local = True
+    busy_while_used = False
+
+    @classmethod
+    async def read_all(cls, lives: Sequence[Live]) -> None:
+        for live in lives:
+            live.body = live.memo
+
+    async def create(self, live: Live) -> None:
+        assert live.marker
+        live.id, live.body = live.marker.token, live.memo
+
+    async def update_fields(self, live: Live, diffs: Mapping[str, Diff]) -> None:
+        pass
+
+    async def delete(self, live: Live) -> None:
+        pass

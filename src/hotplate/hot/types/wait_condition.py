@@ -1,0 +1,73 @@
+import json
+from collections.abc import Iterable, Mapping, Sequence
+
+from hotplate.cloud import signals
+from hotplate.model.errors import InputError
+from hotplate.model.fields import replaces, updates
+from hotplate.model.live import Claim, Diff, Former, Live
+from hotplate.model.resource import attribute
+
+from .local import LocalResource
+from .signal_handles import Handle
+from .signal_watch import Watch
+
+
+class WaitCondition(LocalResource, name="OS::Heat::WaitCondition"):
+    """Holds up what depends on it until enough servers have signalled success."""
+
+    example = "handle: {get_resource: handle}\ntimeout: 600"
+
+    handle: str = replaces(required=True, doc="get_resource of a handle.")
+    timeout: float = updates(required=True, min=1, max=43200, doc="Seconds, from when its servers are built.")
+    count: int = updates(1, min=1, affects=["data"], doc="How many signals to wait for.")
+
+    @property
+    def token(self) -> str:
+        return min(signals.tokens_in(self.handle), default=None) or signals.token_for(self.handle)
+
+    def needs(self) -> Iterable[Claim]:
+        yield signals.MAY_SIGNAL
+        yield ("signals", self.token)
+
+    @classmethod
+    async def read_all(cls, lives: Sequence[Live]) -> None:
+        """One that never had its signals starts afresh, with whatever count and timeout it has by then."""
+        for live in lives:
+            live.body = live.memo if live.was_ready else None
+
+    def _handle(self, live: Live) -> Live:
+        token = self.token
+        for other in live.neighbours():
+            if isinstance(other.resource, Handle) and signals.token_for(other.id) == token:
+                return other
+        raise InputError("handle: is not a handle of this stack", hint="give {get_resource: NAME} of one")
+
+    async def preflight(self, live: Live, diffs: Mapping[str, Diff] | None) -> None:
+        if diffs is None or "count" in diffs:
+            if caveat := live.target.route.caveat("signals"):
+                live.warn(caveat)
+            self._handle(live)
+
+    async def settle(self, live: Live) -> None:
+        handle = self._handle(live)
+        if not handle.resource.is_silent():
+            watch = Watch(live, handle, self.count, strict=isinstance(self, SwiftSignal))
+            live.memo["data"] = {
+                signal["id"]: signal.get("data") for signal in await watch.wait(self.timeout)
+            }
+
+    async def take_from_heat(self, live: Live, former: Former) -> None:
+        live.memo["data"] = json.loads(await former.attribute("data") or "{}")
+
+    async def update_fields(self, live: Live, diffs: Mapping[str, Diff]) -> None:
+        if "count" in diffs:
+            await self.settle(live)
+
+    @attribute("data")
+    async def data(self, live: Live) -> str:
+        """JSON: the `data` of each signal that it waited for, by the signal's `id`."""
+        return json.dumps(live.memo.get("data", {}))
+
+
+class SwiftSignal(WaitCondition, name="OS::Heat::SwiftSignal"):
+    """Holds up what depends on it until enough signals of success have reached a SwiftSignalHandle."""

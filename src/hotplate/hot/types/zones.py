@@ -1,0 +1,20 @@
+from hotplate.model.live import Live
+from hotplate.model.resource import attribute
+
+from .local import LocalResource
+
+
+class AvailabilityZones(LocalResource, name="Hotplate::AvailabilityZones"):
+    """Nova's availability zones, as they were when it was created. `Fn::GetAZs` adds one to its template."""
+
+    example = "{}"
+
+    async def create(self, live: Live) -> None:
+        reply = await live.target.compute.get("os-availability-zone")
+        live.memo["names"] = [zone["zoneName"] for zone in reply["availabilityZoneInfo"]]
+        await super().create(live)
+
+    @attribute("names")
+    async def names(self, live: Live) -> list[str]:
+        """Their names."""
+        return list(live.memo["names"])

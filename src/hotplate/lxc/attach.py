@@ -1,0 +1,71 @@
+"""Running a command in a container."""
+
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import IO
+
+from hotplate.hosts import Completed
+from hotplate.hosts.local import in_thread
+from hotplate.model.errors import Refused
+
+from .fleet import Fleet, Located, check_names
+
+_PATH = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+
+async def find_running(fleet: Fleet, name: str) -> Located:
+    check_names([name])
+    found = (await fleet.census()).require(name)
+    if (state := found.seen.state) != "running":  # attaching to a frozen one would hang
+        verb = {"frozen": "unfreeze", "stopped": "start"}.get(state)
+        raise Refused(f"'{name}' is {state}", hint=verb and f"hotplate lxc {verb} {name}")
+    return found
+
+
+async def execute(found: Located, argv: Sequence[str], *, live: bool) -> Completed:
+    """With `live`, and a host that allows it, output goes straight to ours and the result has none."""
+    seen, site = found.seen, found.site
+    terminal = live and all(map(os.isatty, range(3)))
+    variables = [_PATH, "HOME=/root", *([f"TERM={os.environ.get('TERM', 'dumb')}"] if terminal else [])]
+    settings = [word for variable in variables for word in ("--set-var", variable)]
+    attach = ["lxc-attach", "-P", seen.path, "-n", seen.name, "--clear-env", *settings, "--", *argv]
+    if live and (command := await site.host.attached(attach, terminal=terminal)):
+        return Completed(await _run_attached(command, terminal))
+    stdin = await in_thread(_read_input)
+    return await site.host.run(attach, stdin=stdin, timeout=site.timeouts.exec, secret=True, what=argv[0])
+
+
+def _read_input() -> bytes:
+    if sys.stdin is None or sys.stdin.isatty() or not hasattr(sys.stdin, "buffer"):
+        return b""
+    return sys.stdin.buffer.read()
+
+
+async def _run_attached(command: list[str], terminal: bool) -> int:
+    """lxc-attach takes over any file that it is given as a stream, changing its owner, so it gets pipes."""
+    pipe = None if terminal else subprocess.PIPE
+    process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0)
+    try:
+        if process.stdin and process.stdout and process.stderr:
+            threading.Thread(
+                target=_copy, args=(0, process.stdin.fileno(), process.stdin), daemon=True
+            ).start()
+            streams = (process.stdout, 1), (process.stderr, 2)
+            for copying in [in_thread(lambda s=s, to=to: _copy(s.fileno(), to, s)) for s, to in streams]:  # type: ignore[misc]
+                await copying
+        code = await in_thread(process.wait)
+    finally:
+        with suppress(OSError):
+            process.terminate()
+    return code if code >= 0 else 128 - code
+
+
+def _copy(source: int, destination: int, pipe: IO[bytes]) -> None:
+    with suppress(OSError), pipe:
+        while data := os.read(source, 65536):
+            while data:
+                data = data[os.write(destination, data) :]

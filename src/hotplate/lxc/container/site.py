@@ -1,0 +1,274 @@
+"""A host, as the place where containers are: what it has, and every command that changes that."""
+
+import asyncio
+import json
+import posixpath
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hotplate.hosts import Completed, Host, Hosts
+from hotplate.model.errors import HotplateError, InputError, OperationError
+from hotplate.model.values import Json
+
+from . import shell, survey
+from .config import Config
+from .shell import words, write_file
+from .survey import BROKEN, INCOMPLETE, Seen, Survey
+
+_TEMPLATES = """for d in "$(dirname "$(command -v lxc-create)")/../share" /usr/share /usr/local/share; do
+  for f in "$d"/lxc/templates/lxc-*; do [ -x "$f" ] && printf '%s\\n' "${f##*/lxc-}"; done
+done; command -v lxc-create >/dev/null || { echo "LXC is not installed" >&2; exit 1; }
+"""
+_DENIED = 13
+
+
+@dataclass(frozen=True)
+class Timeouts:
+    """Seconds for each kind of operation."""
+
+    reach: float = 20
+    read: float = 60
+    create: float = 1800
+    start: float = 120
+    stop: float = 60  # for a clean shutdown, after which it is killed
+    destroy: float = 600
+    bootstrap: float = 1800
+    enrol: float = 180
+    exec: float = 3600  # only where the output is collected rather than shown live
+
+
+@dataclass(frozen=True)
+class Transition:
+    """What takes a container from how it is to how it should be."""
+
+    config: Config
+    state: str
+    notes: Json
+    cgroup: Sequence[tuple[str, str]] = ()
+    ip: Sequence[tuple[list[str], bool]] = ()
+    restart: bool = False
+
+
+@dataclass(eq=False)
+class Site:
+    host: Host
+    hosts: Hosts
+    timeouts: Timeouts
+    paths: list[str] = field(default_factory=list)  # an empty one is LXC's default
+    script_folders: Sequence[Path] = ()
+    in_this_run: set[str] = field(default_factory=set)  # the names that this run creates or destroys
+    readdressed: set[str] = field(default_factory=set)  # those of them whose addresses it declares
+    _survey: "asyncio.Future[Survey] | None" = None
+    _templates: "asyncio.Future[list[str]] | None" = None
+
+    # Reading
+
+    async def look(self, *, again: bool = False) -> Survey:
+        """All who ask share one command. With `again`, an answer that is already there does not count."""
+        if self._survey is None or (again and self._survey.done()):
+            self._survey = asyncio.ensure_future(self._take_survey())
+        return await asyncio.shield(self._survey)
+
+    async def _take_survey(self) -> Survey:
+        script = [f"set -- {words(*dict.fromkeys(self.paths))}", survey.SCRIPT]
+        try:
+            return survey.parse((await self.read(script, "list the containers")).stdout)
+        except ValueError as error:
+            raise OperationError(f"cannot list the containers on {self.host.name}: {error}") from None
+
+    async def templates(self) -> list[str]:
+        async def fetch() -> list[str]:
+            return sorted(set((await self.read([_TEMPLATES], "list the templates")).text.splitlines()))
+
+        self._templates = self._templates or asyncio.ensure_future(fetch())
+        return await asyncio.shield(self._templates)
+
+    async def read(self, script: list[str], what: str) -> Completed:
+        done = await self.host.run(
+            ["sh"],
+            stdin=shell.whole(script),
+            timeout=self.timeouts.read,
+            read_only=True,
+            what=f"the attempt to {what}",
+        )
+        if done.code:
+            hint = "log in as root, or set `sudo: true` in the provider" if done.code == _DENIED else None
+            raise OperationError(f"cannot {what} on {self.host.name}: {shell.reason(done)}", hint=hint)
+        return done
+
+    async def check_config(self, config: Config) -> None:
+        """Raises LXC's reason if it would not load it."""
+        script = ["p=/ n=try", shell.PRELUDE, write_file('"$t/config"', config.text), 'loads "$t/config"']
+        done = await self.host.run(
+            ["sh"], stdin=shell.whole(script), timeout=self.timeouts.read, read_only=True
+        )
+        if done.code:
+            raise InputError(f"LXC on {self.host.name} rejects its configuration: {shell.reason(done)}")
+
+    async def limits_in_effect(self, seen: Seen, keys: Sequence[str]) -> dict[str, str]:
+        """A running container need not have what its config says. What cannot be read is left out."""
+        tool = words("lxc-cgroup", "-P", seen.path, "-n", seen.name)
+        script = [f'echo "$({tool} {words(key.split(".", 2)[2])} 2>/dev/null | head -n 1)"' for key in keys]
+        lines = (await self.read(script, "read its limits")).text.splitlines()
+        return {key: line for key, line in zip(keys, lines, strict=False) if line}
+
+    async def refuse_mounts(self, seen: Seen) -> None:
+        await self.read([shell.UNMOUNTED, *_mount_checks(seen)], "destroy it")
+
+    async def disk_use(self, seen: Seen) -> int | None:
+        """In bytes, where its files are in its folder."""
+        storage = seen.config.storage
+        try:
+            if storage and seen.holds(storage.written):
+                done = await self.read([f"du -skx {words(storage.written)} 2>/dev/null; :"], "measure it")
+                return int(done.text.split()[0]) * 1024
+        except (HotplateError, ValueError, IndexError):
+            pass
+        return None
+
+    # Writing
+
+    async def _change(self, seen: Seen, script: list[str], what: str, timeout: float) -> Completed:
+        script = [f"p={words(seen.path)} n={words(seen.name)}", shell.PRELUDE, *script]
+        done = await self.host.run(
+            ["sh"], stdin=shell.whole(script), timeout=timeout, what=f"the attempt to {what}"
+        )
+        if done.code:
+            raise OperationError(f"cannot {what} on {self.host.name}: {shell.reason(done)}")
+        return done
+
+    async def make(self, seen: Seen, commands: list[str]) -> None:
+        """Until `commands` have succeeded the folder is marked. If another run got there first, its work stands."""
+        script = [
+            'mkdir -p "$p" || exit',
+            'until lock; do mkdir -m 770 "$d" 2>"$t/why" || [ -d "$d" ] || fail "$(cat "$t/why")"; done',
+            'if [ -z "$(ls -A "$d")" ]; then',
+            ': >"$mark" || exit',
+            "(set -e",
+            *commands,
+            ")",
+            # Never lxc-destroy here: the config may still name the base's files.
+            '[ $? = 0 ] || { [ ! -d "$d" ] || remove_folder; exit 1; }',
+            write_file('"$notes"', json.dumps(seen.notes) + "\n") + ' && chmod 600 "$notes" || exit',
+            'rm -f "$mark"',
+            "fi",
+            '[ ! -e "$mark" ] || fail "another run left it half made; try again"',
+            '[ -f "$d/config" ] || fail "$d holds files, and is not a container"',
+            '''printf '%s\\n' "$(cat "$notes" 2>/dev/null)"; cat "$d/config"''',
+        ]
+        done = await self._change(seen, script, "make it", self.timeouts.create)
+        notes, _, config = done.stdout.decode(errors="surrogateescape").partition("\n")
+        seen.notes, seen.config, seen.state = survey.read_notes(notes), Config(config), "stopped"
+
+    async def apply(self, seen: Seen, step: Transition) -> None:
+        """In an order such that the config never says more than is true, wherever this is cut short."""
+        script = [
+            'lock || fail "it is gone"',
+            '[ ! -e "$mark" ] || rm "$mark"' if seen.is_up else '[ ! -e "$mark" ] || fail "it is half made"',
+        ]
+        state, stop = seen.state, f"stop -t {max(round(self.timeouts.stop), 1)}"
+        edits = step.config.text != seen.config.text
+        if edits:
+            script += [write_file('"$t/config"', step.config.text), 'loads "$t/config" || exit']
+        # A frozen container would sit out a shutdown, and could not be attached to.
+        if state == "frozen" and (step.state != "frozen" or step.restart or step.ip):
+            script.append("here unfreeze || exit")
+            state = "running"
+        if step.restart or (step.state == "stopped" and seen.is_up):
+            script += [f"{stop} || exit", 'cp "$d/config" "$t/before"']
+            state = "stopped"
+        else:
+            script += [f"here cgroup -- {words(*setting)} || exit" for setting in step.cgroup]
+            for arguments, needed in step.ip:
+                attach = f'lxc-attach -P "$p" -n "$n" -e -s NETWORK -- ip {words(*arguments)} 2>&1'
+                script.append(f"said=$({attach})" + (' || fail "$said"' if needed else ""))
+        if edits:
+            script.append('install "$t/config" "$d/config"')
+        if state == BROKEN:  # it may have been running all along
+            script += ['loads "$d/config" || exit', f"{stop} || exit"]
+        if step.state != "stopped" and state not in ("running", "frozen"):
+            # Our log would take the place of the container's own, so it only serves to learn a reason.
+            own_log = 'lxc-start -P "$p" -n "$n" 9<&- || ' if step.config.value("lxc.log.file") else ""
+            undo = 'install "$t/before" "$d/config"; here start 2>/dev/null; ' if step.restart else ""
+            script.append(f"{own_log}here start || {{ {undo}exit 1; }}")
+        if step.state == "frozen" and state != "frozen":
+            script.append("here freeze || exit")
+        if step.notes != seen.notes:
+            script += ["umask 077", write_file('"$t/notes"', json.dumps(step.notes) + "\n")]
+            script.append('install "$t/notes" "$notes"')
+        verb = {"running": "start", "stopped": "stop", "frozen": "freeze"}.get(step.state, "change")
+        verb = "restart" if step.restart else "change" if step.state == seen.state else verb
+        await self._change(seen, script, f"{verb} it", self.timeouts.start + self.timeouts.stop)
+        seen.config, seen.state, seen.notes = step.config, step.state, step.notes
+        seen.in_effect, seen.wired = {}, None
+
+    async def inside(self, seen: Seen, script: list[str], what: str, timeout: float) -> str:
+        """From within, a symbolic link in the container cannot lead to the host's files."""
+        attach = ["lxc-attach", "-P", seen.path, "-n", seen.name, "--clear-env", "--", "/bin/sh"]
+        script = [
+            "export HOME=/root PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+            *script,
+        ]
+        done = await self.host.run(
+            attach, stdin=shell.whole(script), timeout=timeout, secret=True, what=f"the attempt to {what}"
+        )
+        if done.code:
+            raise OperationError(f"cannot {what}: {shell.reason(done)}")
+        return done.text
+
+    async def destroy(self, seen: Seen, *, only_if_incomplete: bool) -> str | None:
+        """Gives the place to which it moved a folder that it could not be sure about."""
+        script = ["lock || exit 0"]
+        if only_if_incomplete and seen.marked:
+            script.append('[ -e "$mark" ] || [ -e "$d/partial" ] || exit 0')
+        script.append(
+            'if [ -e "$d/partial" ] && grep -q ":$(stat -c %i "$d/partial") " /proc/locks; then'
+            ' fail "lxc-create is still at work on it"; fi'
+        )
+        if only_if_incomplete and not seen.marked:
+            script.append('aside=$(mktemp -d "$p/.$n.incomplete.XXXXXX") && mv "$d" "$aside" || exit')
+            script.append('printf %s "$aside/$n"')
+        else:
+            script += [*_mount_checks(seen), *_destruction(seen)]
+        return (await self._change(seen, script, "destroy it", self.timeouts.destroy)).text or None
+
+
+def _mount_checks(seen: Seen) -> list[str]:
+    storage = None if seen.shares_storage_with else seen.config.storage
+    own = storage.written if storage and storage.kind in ("btrfs", "zfs") else ""
+    if storage and storage.kind == "zfs":  # which names a data set
+        own = f"{seen.folder}/rootfs"
+    folders = [seen.folder, *([storage.written] if storage and storage.written.startswith("/") else ())]
+    return [f"unmounted {words(folder, own)}" for folder in folders]
+
+
+def _destruction(seen: Seen) -> list[str]:
+    """lxc-destroy deletes whatever the config names, and with -s every clone too."""
+    storage = seen.config.storage
+    kill = "stop -k || exit" if seen.is_up else "stop -k 2>/dev/null"
+    if not storage or seen.shares_storage_with:
+        return [kill, "remove_folder"]
+    beside = posixpath.dirname(storage.written.removesuffix("/delta")) + "/config"
+    minimal = [f"lxc.rootfs.path = {seen.config.value('lxc.rootfs.path') or seen.config.value('lxc.rootfs')}"]
+    minimal += [f"lxc.idmap = {value}" for value in seen.config.values("lxc.idmap")]
+    script = []
+    if not seen.holds(storage.written):
+        another = f'[ -f {words(beside)} ] && ! [ {words(beside)} -ef "$d/config" ]'
+        script.append(f"if {another}; then {kill}; remove_folder; exit; fi")
+    script += [
+        '[ -f "$d/lxc_snapshots" ] && while read -r path && read -r clone; do',
+        '  case $path in "$d"/*) continue; esac',
+        '  ! grep -qsxF "$n" "$path/$clone/lxc_rdepends" || fail "its snapshot clone $path/$clone still needs it"',
+        'done <"$d/lxc_snapshots"',
+        'rm -f "$d/lxc_snapshots"',
+    ]
+    if seen.state in (BROKEN, INCOMPLETE):  # LXC refuses to destroy what it cannot load
+        script.append(write_file('"$d/config"', "\n".join(minimal) + "\n"))
+    script += [
+        kill,
+        ': >"$mark"; set --; [ -d "$d/snaps" ] && set -- -s',
+        'here destroy -q "$@" && exit',
+        "remove_folder" if seen.state == INCOMPLETE else 'rm -f "$mark"; exit 1',
+    ]
+    return script

@@ -1,0 +1,83 @@
+"""Reading volumes, and waiting for them, on behalf of both volumes and attachments."""
+
+import asyncio
+import json
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from hotplate.cloud import ApiError, Cloud
+from hotplate.cloud.collection import Rest, RestResource
+from hotplate.cloud.lookup import kind
+from hotplate.model.markers import Marker, stack_tag
+from hotplate.model.values import Json
+
+STACK_KEY, MARKER_KEY = "hotplate_stack", "hotplate_marker"
+# Statuses that end by themselves.
+BUSY = {"creating", "downloading", "restoring-backup", "extending", "retyping", "backing-up", "uploading"}
+CHANGING_HANDS = {"reserved", "attaching", "detaching"}
+# Copying a large volume takes hours.
+COPY_SECONDS = 12 * 3600
+
+
+async def _zones(cloud: Cloud, text: str | None) -> list[Json]:
+    listed = await cloud.together("volume zones", lambda: cloud.volume.get("os-availability-zone"))
+    return [{"id": zone["zoneName"], "name": zone["zoneName"]} for zone in listed["availabilityZoneInfo"]]
+
+
+ZONE = kind("availability zone", _zones)
+
+
+def marks(marker: Marker | None) -> dict[str, str]:
+    return {STACK_KEY: marker.stack_tag, MARKER_KEY: str(marker)} if marker else {}
+
+
+class Volumes(RestResource):
+    api = Rest("volume", "volumes", "volume", "volumes", list_path="volumes/detail")
+
+    @classmethod
+    async def listing(cls, cloud: Cloud, ids: Sequence[str] | None, stack_hash: str | None) -> list[Json]:
+        query = {"metadata": json.dumps({STACK_KEY: stack_tag(stack_hash)})} if stack_hash else None
+        return await cls.api.list(cloud, query)
+
+
+async def watch_volume(
+    cloud: Cloud,
+    stack_hash: str | None,
+    volume_id: str,
+    done: Callable[[Json], bool],
+    what: str,
+    seconds: float = 3600,
+) -> Json | None:
+    """The volume once `done` accepts it, or None once it is gone."""
+    volume: Json | None = await cloud.poller.wait(
+        ("volumes", stack_hash),
+        lambda ids: Volumes.fetch(cloud, ids, stack_hash),
+        volume_id,
+        lambda body: body is None or done(body),
+        what=what,
+        seconds=seconds,
+    )
+    return volume
+
+
+def is_at_rest(volume: Json) -> bool:
+    return volume["status"] not in BUSY | CHANGING_HANDS
+
+
+def servers_of(volume: Json) -> list[str]:
+    return [entry["server_id"] for entry in volume["attachments"] if entry.get("server_id")]
+
+
+async def fault_of(cloud: Cloud, object_id: str) -> str:
+    """Cinder's latest message about an object, which is where it says why something failed."""
+    with suppress(ApiError):
+        query = {"resource_uuid": object_id}
+        messages = await cloud.volume.list("messages", key="messages", query=query, version="3.5")
+        if about := [entry for entry in messages if entry.get("resource_uuid") == object_id]:
+            return str(max(about, key=lambda entry: str(entry["created_at"]))["user_message"])
+    return "Cinder gave no reason"
+
+
+def disks_of(cloud: Cloud, server_id: str) -> asyncio.Lock:
+    """Nova refuses to resize or rebuild a server while one of its volumes is busy, and the other way round."""
+    return cloud.lock(("disks of", server_id))

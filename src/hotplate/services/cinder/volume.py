@@ -1,0 +1,324 @@
+import asyncio
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack, suppress
+from typing import Any
+
+from hotplate.cloud import ApiError, Forbidden
+from hotplate.cloud.collection import Remote, stack_of
+from hotplate.model.coerce import Complaint
+from hotplate.model.errors import InputError, OperationError, Refused
+from hotplate.model.fields import GENERATED, UNSET, Effect, Field, refused, replaces, updates
+from hotplate.model.live import Condition, Diff, Health
+from hotplate.model.markers import Marker
+from hotplate.model.resource import Attribute, attribute, reads, sets
+from hotplate.model.values import Json
+from hotplate.services import kinds
+
+from . import common
+from .common import BUSY, MARKER_KEY, STACK_KEY, Volumes, disks_of, fault_of, is_at_rest, marks, servers_of
+from .snapshot_policy import keep_copy
+
+SOURCES = ("image", "snapshot_id", "source_volid", "backup_id")
+# Cinder adds these to a volume's metadata by itself.
+CINDERS_KEYS = ("attached_mode", "readonly")
+# Heat gives these as text, whatever they are.
+AS_TEXT = {
+    "availability_zone": "The zone that it is in.",
+    "size": "Its size in GB.",
+    "snapshot_id": "The snapshot that it was made from.",
+    "volume_type": "The name of its type.",
+    "source_volid": "The volume that it was cloned from.",
+    "status": "Such as available or in-use.",
+    "created_at": "When it was made.",
+    "bootable": "Whether a server can boot from it.",
+    "encrypted": "Whether it is encrypted.",
+    "attachments": "Its attachments, as text.",
+    "multiattach": "Whether several servers may attach it at once.",
+}
+
+
+class Volume(Volumes, name="OS::Cinder::Volume"):
+    """A disk that outlives servers: empty, or made from an image, a snapshot, another volume or a backup."""
+
+    kind = kinds.VOLUME
+    holds = "its contents"
+    example = "size: 10\ndescription: Database files"
+
+    name: str = updates(GENERATED, max=255, affects=["display_name"])
+    description: str | None = updates(max=255, affects=["display_description"])
+    size: int | None = updates(min=1, with_create=True, doc="In GB. It can grow, but never shrink.")
+    volume_type: str | None = updates(
+        refers=kinds.VOLUME_TYPE, with_create=True, affects=["encrypted", "multiattach"]
+    )
+    metadata: dict[str, str] = updates(
+        shared=True, with_create=True, affects=["metadata_values"], doc="Keys that others set are left alone."
+    )
+    read_only: bool | None = updates(reset=False, wire=None, doc="It can change only while detached.")
+    availability_zone: str | None = replaces()
+    image: str | None = replaces(refers=kinds.IMAGE, aliases=["imageRef"], wire="imageRef")
+    snapshot_id: str | None = replaces(refers=kinds.SNAPSHOT, doc="The snapshot to make it from.")
+    source_volid: str | None = replaces(refers=kinds.VOLUME, doc="The volume to clone.")
+    backup_id: str | None = replaces(refers=kinds.BACKUP, doc="The backup to make it from.")
+    scheduler_hints: dict[str, Any] = replaces(wire=None, doc="Such as same_host or different_host.")
+    multiattach: bool = refused("Cinder takes this from the volume type, so choose a multiattach type", False)
+
+    exposes = {
+        **AS_TEXT,
+        "display_name": Attribute("Its name.", key="name"),
+        "display_description": Attribute("Its description.", key="description"),
+        "metadata_values": Attribute("Its metadata, as a map.", key="metadata"),
+        "attachments_list": Attribute("Its attachments, as a list.", key="attachments"),
+    }
+
+    def check(self) -> Iterable[Complaint]:
+        sources = [name for name in SOURCES if isinstance(self.raw.get(name), str)]
+        if len(sources) > 1:
+            yield Complaint((sources[1],), f"a volume has one source, but {sources[0]} is given too")
+        if self.size is None and not self.raw.keys() & SOURCES[1:]:
+            yield Complaint((), "size is required, unless snapshot_id, source_volid or backup_id is given")
+        for key in {STACK_KEY, MARKER_KEY}.intersection(self.metadata or ()):
+            yield Complaint(("metadata", key), "Hotplate keeps its own marker under this key")
+
+    def effect(self, diff: Diff, live: Remote) -> Effect:
+        if diff.name == "size" and diff.before > diff.after >= (live.resource.size or 0):
+            if live.was_ready:  # someone grew it, or its storage rounds sizes up
+                live.warn(f"it has {diff.before} GB, which is more than the {diff.after} that it declares")
+            return Effect.NONE
+        # What it was made from cannot drift, and data is never erased because a line was dropped.
+        unchanged = diff.effect is Effect.REPLACE and live.resource.raw.get(diff.name) == diff.after
+        dropped = not diff.after and (diff.effect is Effect.REPLACE or diff.name == "volume_type")
+        return Effect.NONE if unchanged or dropped else diff.effect
+
+    def health(self, live: Remote) -> Health:
+        status = live.found["status"]
+        if status == "deleting":
+            return Health(Condition.VANISHING, "it is being deleted")
+        if status in ("error", "error_deleting") or (status.startswith("error") and not live.was_ready):
+            return Health(Condition.BROKEN, f"its status is {status}")
+        if status in ("creating", "downloading", "extending", "retyping"):
+            return Health(Condition.UNFINISHED, f"it is still {status}")
+        return Health()
+
+    def uses(self, live: Remote) -> Iterable[str]:
+        return [self.volume_type] if self.volume_type else []
+
+    def quota(self, live: Remote) -> Mapping[str, int]:
+        return {"volume.volumes": 1, "volume.gigabytes": self.size if isinstance(self.size, int) else 0}
+
+    # Reading
+
+    @classmethod
+    def is_markable(cls) -> bool:
+        return True
+
+    @classmethod
+    def marker_of(cls, body: Json) -> Marker | None:
+        return Marker.find(body["metadata"].get(MARKER_KEY))
+
+    @classmethod
+    async def read_all(cls, lives: Sequence[Remote]) -> None:
+        # A volume tells its type's name, and the inputs hold the id.
+        _, types = await asyncio.gather(
+            super().read_all(lives), kinds.VOLUME_TYPES.list(lives[0].cloud, {"is_public": "None"})
+        )
+        ids = {key: entry["id"] for entry in types for key in (entry["name"], entry["id"])}
+        for live in lives:
+            if live.body and live.body["volume_type"] in ids:
+                live.body = {**live.body, "volume_type_id": ids[live.body["volume_type"]]}
+
+    def show(self, live: Remote) -> Json:
+        metadata = live.found["metadata"].items()
+        return {**live.found, "metadata": {k: v for k, v in metadata if k not in (STACK_KEY, MARKER_KEY)}}
+
+    def read_field(self, field: Field, live: Remote) -> Any:
+        if field.name == "image":
+            cloned = live.found.get("snapshot_id") or live.found.get("source_volid")
+            return UNSET if cloned else live.found.get("volume_image_metadata", {}).get("image_id", UNSET)
+        value = super().read_field(field, live)
+        return UNSET if value is None and field.name in SOURCES else value
+
+    @reads("volume_type")
+    def read_volume_type(self, live: Remote) -> Any:
+        return live.found.get("volume_type_id", UNSET)
+
+    @reads("metadata")
+    def read_metadata(self, live: Remote) -> Json:
+        metadata: Json = self.show(live)["metadata"]
+        declared = self.metadata or {}
+        return {key: value for key, value in metadata.items() if key not in CINDERS_KEYS or key in declared}
+
+    @reads("read_only")
+    def read_read_only(self, live: Remote) -> bool:
+        return str(live.found["metadata"].get("readonly")).lower() == "true"
+
+    @attribute("metadata")
+    async def metadata_as_text(self, live: Remote) -> str:
+        """Its metadata, as JSON text."""
+        return json.dumps(self.show(live)["metadata"])
+
+    async def read_attribute(self, live: Remote, name: str) -> Any:
+        value = await super().read_attribute(live, name)
+        return str(value) if name in AS_TEXT else value
+
+    async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
+        if diffs is None:
+            if self.availability_zone and isinstance(self.availability_zone, str):
+                try:
+                    await common.ZONE.resolve(live.cloud, self.availability_zone)
+                except InputError as error:  # some clouds fall back on their default zone
+                    live.warn(f"Cinder may refuse it, since {error}")
+            if self.backup_id and not await live.cloud.volume.supports("3.47"):
+                raise Refused("backup_id: this cloud's Cinder is too old to make a new volume from a backup")
+            return
+        attached = ", ".join(servers_of(live.found))
+        if "read_only" in diffs and attached:
+            raise Refused(
+                f"read_only cannot change while the volume is attached to the server {attached}",
+                hint="apply once without the attachment",
+            )
+        if "size" in diffs and diffs["size"].after < (size := live.found["size"]):
+            raise InputError(
+                f"size: a volume cannot shrink, and this one has {size} GB, not {diffs['size'].after}",
+                hint=f"set size: {size}, or copy the data to a new volume",
+            )
+        if "size" in diffs and attached and not await live.cloud.volume.supports("3.42"):
+            raise Refused("this cloud cannot extend an attached volume", hint=_DETACH_FIRST)
+
+    async def preflight_delete(self, live: Remote) -> None:
+        with suppress(Forbidden):
+            snapshots = await kinds.SNAPSHOTS.list(live.cloud)
+            if held := [entry["name"] or entry["id"] for entry in snapshots if entry["volume_id"] == live.id]:
+                raise Refused(
+                    f"the volume cannot be deleted while it has snapshots: {', '.join(held)}",
+                    hint="delete them, or give the volume deletion_policy Retain",
+                )
+
+    # Writing
+
+    async def create(self, live: Remote) -> None:
+        volume = {key: value for key, value in self.request_body(live).items() if value != ""}
+        request: Json = {"volume": {**volume, "metadata": {**(self.metadata or {}), **marks(live.marker)}}}
+        if self.scheduler_hints:
+            request["OS-SCH-HNT:scheduler_hints"] = self.scheduler_hints
+        reply = await live.cloud.volume.post("volumes", json=request, version=self.backup_id and "3.47")
+        live.id, live.body = reply["volume"]["id"], reply["volume"]
+
+    async def _watch(self, live: Remote, done: Callable[[Json], bool], what: str) -> None:
+        live.body = await common.watch_volume(
+            live.cloud, stack_of(live), live.id, done, what, common.COPY_SECONDS
+        )
+
+    async def _await_rest(self, live: Remote, what: str) -> None:
+        await self._watch(live, lambda volume: volume["status"] not in BUSY, what)
+        if live.body is None:
+            raise OperationError(f"the volume was deleted during {what}")
+        if (status := live.body["status"]).startswith("error"):
+            raise OperationError(f"{what} ended in {status}: {await fault_of(live.cloud, live.id)}")
+
+    async def settle(self, live: Remote) -> None:
+        if live.found["status"] not in ("available", "in-use"):
+            await self._await_rest(live, "its last change" if live.was_ready else "its creation")
+        if self.marker_of(live.found) != live.marker:  # a restore brings the metadata of the backup's volume
+            await self.remark(live)
+
+    async def _act(self, live: Remote, action: Json, version: str | None = None) -> None:
+        if not is_at_rest(live.found):
+            await self._watch(live, is_at_rest, "the volume to be free")
+        await live.call("POST", "action", json=action, version=version)
+
+    @sets("metadata")
+    async def set_metadata(self, live: Remote, diff: Diff) -> None:
+        if diff.put:
+            await live.call("POST", "metadata", json={"metadata": diff.put}, repeatable=True)
+        for key in diff.removed:
+            await live.cloud.volume.delete("volumes", live.id, "metadata", key)
+        kept = {key: value for key, value in live.found["metadata"].items() if key not in diff.removed}
+        live.body = {**live.found, "metadata": {**kept, **diff.put}}
+
+    async def update(self, live: Remote, diffs: Mapping[str, Diff]) -> None:
+        async with AsyncExitStack() as held:
+            for server in sorted({entry["server_id"] for entry in live.found["attachments"]}):
+                await held.enter_async_context(disks_of(live.cloud, server))
+            await super().update(live, diffs)
+
+    @sets("volume_type")
+    async def retype(self, live: Remote, diff: Diff) -> None:
+        before = live.found["volume_type"]
+        await self._act(live, {"os-retype": {"new_type": diff.after, "migration_policy": "never"}})
+        await self._await_rest(live, "the change of type")
+        if live.found["volume_type"] == before:
+            raise OperationError(
+                f"the volume is still of type {before}: {await fault_of(live.cloud, live.id)}",
+                hint="if the data must move, use `openstack volume set --type T --migration-policy on-demand`",
+            )
+
+    @sets("size")
+    async def extend(self, live: Remote, diff: Diff) -> None:
+        if diff.after <= live.found["size"]:  # some storage rounds a new volume's size up
+            return
+        attached = bool(live.found["attachments"])
+        # An attachment that is under way may land before this request does.
+        version = "3.42" if attached or await live.cloud.volume.supports("3.42") else None
+        try:
+            await self._act(live, {"os-extend": {"new_size": diff.after}}, version)
+        except Forbidden as error:
+            raise OperationError(str(error), hint=_DETACH_FIRST if attached else None) from None
+        await self._await_rest(live, "the extension")
+        if live.found["size"] < diff.after:
+            raise OperationError(f"the volume did not grow: {await fault_of(live.cloud, live.id)}")
+
+    @sets("read_only")
+    async def set_read_only(self, live: Remote, diff: Diff) -> None:
+        await self._act(live, {"os-update_readonly_flag": {"readonly": diff.after}})
+        live.body = {**live.found, "metadata": {**live.found["metadata"], "readonly": str(diff.after)}}
+
+    async def remark(self, live: Remote) -> None:
+        if live.body is not None:
+            before = {
+                key: value for key, value in live.body["metadata"].items() if key in (STACK_KEY, MARKER_KEY)
+            }
+            await self.set_metadata(live, Diff("metadata", before, marks(live.marker)))
+
+    async def _await_free(self, live: Remote) -> None:
+        """What was read may be from before its attachments, or its server, were deleted."""
+        if live.found["status"] == "available":
+            return
+        live.body = await self.api.get(live.cloud, live.id)
+        for server in servers_of(live.body) if live.body and live.body["status"] == "in-use" else ():
+            if await live.cloud.compute.get_or_none("servers", server):
+                raise OperationError(f"the volume is attached to the server {server}", hint="detach it first")
+        if live.body and not _is_free(live.body):
+            live.body = await common.watch_volume(
+                live.cloud, stack_of(live), live.id, _is_free, "the volume to be free"
+            )
+
+    async def snapshot(self, live: Remote) -> None:
+        await self._await_free(live)
+        # One that never worked holds nothing, and cannot be copied.
+        if live.body and live.body["status"] != "deleting" and live.was_ready:
+            await keep_copy(live)
+
+    async def delete(self, live: Remote) -> None:
+        if live.body is None:
+            return
+        await self._await_free(live)
+        if live.body and live.body["status"] != "deleting":
+            try:
+                await super().delete(live)
+            except ApiError as error:
+                if error.status != 400:
+                    raise
+                live.body = {**live.body, "status": "unknown"}
+                await self._await_free(live)
+                await super().delete(live)
+        await self._watch(live, lambda volume: volume["status"] == "error_deleting", "the volume to go")
+        if live.body is not None:
+            raise OperationError(f"Cinder could not delete it: {await fault_of(live.cloud, live.id)}")
+
+
+_DETACH_FIRST = "apply once without the attachment, with the new size"
+
+
+def _is_free(volume: Json) -> bool:
+    return is_at_rest(volume) and volume["status"] != "in-use"

@@ -1,0 +1,109 @@
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
+
+from hotplate.cloud import Cloud
+from hotplate.cloud.access_lists import AccessList, Restricted
+from hotplate.cloud.collection import Remote
+from hotplate.model.coerce import Complaint
+from hotplate.model.fields import option, updates
+from hotplate.model.live import Diff, Marked
+from hotplate.model.markers import SUFFIX_LENGTH
+from hotplate.model.resource import Resource, reads, sets
+from hotplate.model.values import Json
+from hotplate.services import kinds
+
+
+async def _write_specs(cloud: Cloud, type_id: str, diff: Diff) -> None:
+    if diff.put:
+        await cloud.volume.post(
+            "types", type_id, "extra_specs", json={"extra_specs": diff.put}, repeatable=True
+        )
+    for key in diff.removed:
+        await cloud.volume.delete("types", type_id, "extra_specs", key)
+
+
+class VolumeType(Restricted, name="OS::Cinder::VolumeType"):
+    """A class of storage that volumes can ask for. For administrators."""
+
+    api = replace(kinds.VOLUME_TYPES, marker="description")
+    access = AccessList("projects", "is_public", "os-volume-type-access", "volume_type_access", "project")
+    kind = kinds.VOLUME_TYPE
+    example = "name: fast\nmetadata: {volume_backend_name: ssd}"
+
+    name: str = updates(required=True, unique=True, min=1, max=255)
+    description: str | None = updates(max=255 - SUFFIX_LENGTH)
+    is_public: bool = updates(True)
+    metadata: dict[str, str] = updates(wire="extra_specs", with_create=True, doc="Its extra specs.")
+    projects: list[str] = updates(
+        refers=kinds.PROJECT, normal=lambda ids: sorted(set(ids)), doc="Those that may use a private type."
+    )
+
+    def check(self) -> Iterable[Complaint]:
+        if self.is_public is True and self.projects and self.projects[0]:
+            yield Complaint(("projects",), "only a private type has an access list", "set is_public: false")
+
+    @classmethod
+    async def scan(cls, target: Cloud, stack_hash: str) -> list[Marked]:
+        return await super().scan(target, stack_hash) if target.is_admin else []
+
+    @reads("projects")
+    def read_projects(self, live: Remote) -> list[str]:
+        return self.allowed(live)
+
+    def request_body(self, live: Remote) -> Json:
+        body = super().request_body(live)
+        body["os-volume-type-access:is_public"] = body.pop("is_public")
+        return body
+
+    async def update_fields(self, live: Remote, diffs: Mapping[str, Diff]) -> None:
+        if "is_public" in diffs and self.is_public:  # a public type's list cannot be changed
+            await self.set_projects(live, Diff("projects", None, []))
+        await super().update_fields(live, diffs)
+
+    @sets("metadata")
+    async def set_metadata(self, live: Remote, diff: Diff) -> None:
+        await _write_specs(live.cloud, live.id, diff)
+        live.body = {**live.found, "extra_specs": diff.after}
+
+    @sets("projects")
+    async def set_projects(self, live: Remote, diff: Diff) -> None:
+        if live.found["is_public"]:
+            return
+        await self.read_access(live)  # making a type private may itself add the caller's project
+        await self.write_access(live, Diff("projects", self.allowed(live), list(dict.fromkeys(diff.after))))
+
+
+class VolumeTypeKey(Resource[Remote], name="Cinder::VolumeTypeKey"):
+    """One extra spec of a volume type. Its others are left alone."""
+
+    live_class = Remote
+
+    volume_type: str = option(required=True, refers=kinds.VOLUME_TYPE)
+    key: str = option(required=True, min=1, max=255)
+    value: str = updates(required=True, max=255)
+
+    def identity(self) -> Hashable:
+        return (self.volume_type, self.key)
+
+    async def find(self, live: Remote) -> None:
+        types = await VolumeType.listing(live.cloud, None, None)
+        specs = (
+            next((entry.get("extra_specs") for entry in types if entry["id"] == self.volume_type), None) or {}
+        )
+        self._note(live, specs.get(self.key))
+
+    async def refresh(self, live: Remote) -> None:
+        await self.find(live)
+
+    def _note(self, live: Remote, value: str | None) -> None:
+        live.id, live.body = f"{self.volume_type}:{self.key}", None if value is None else {"value": value}
+
+    async def create(self, live: Remote) -> None:
+        await _write_specs(live.cloud, self.volume_type, Diff("value", {}, {self.key: self.value}))
+        self._note(live, self.value)
+
+    async def update_fields(self, live: Remote, diffs: Mapping[str, Diff]) -> None:
+        await self.create(live)
+
+    async def delete(self, live: Remote) -> None:
+        await _write_specs(live.cloud, self.volume_type, Diff("value", {self.key: ""}, {}))

@@ -1,0 +1,82 @@
+import asyncio
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from hotplate.cloud import Forbidden
+from hotplate.cloud.collection import Remote
+from hotplate.model.coerce import Complaint
+from hotplate.model.fields import UNSET, updates
+from hotplate.model.live import Diff
+from hotplate.model.resource import reads, sets
+
+from .base import MEMBERS, BaseImage
+
+VISIBILITIES = ("public", "private", "community", "shared")
+
+
+class WebImage(BaseImage, name="OS::Glance::WebImage"):
+    """An image from a URL or a local file. Glance downloads it if it can; otherwise it is streamed there."""
+
+    example = "name: debian-12\nlocation: https://example.org/debian-12.qcow2\ndisk_format: qcow2\ncontainer_format: bare"
+
+    visibility: str = updates("private", choices=VISIBILITIES, doc="Only an administrator may choose public.")
+    active: bool = updates(True, wire=None, doc="An image that is not active cannot be booted or downloaded.")
+    members: list[str] = updates(
+        wire=None, normal=lambda ids: sorted(set(ids)), doc="The ids of the projects that it is shared with."
+    )
+
+    def check(self) -> Iterable[Complaint]:
+        yield from super().check()
+        if (
+            isinstance(self.visibility, str)
+            and self.visibility != "shared"
+            and self.members
+            and self.members[0]
+        ):
+            yield Complaint(("members",), "only a shared image has members", "set visibility: shared")
+
+    @classmethod
+    async def read_all(cls, lives: Sequence[Remote]) -> None:
+        await super().read_all(lives)
+        await asyncio.gather(*map(cls.load_members, lives))
+
+    @staticmethod
+    async def load_members(live: Remote) -> None:
+        if live.body and live.body["visibility"] == "shared":
+            with suppress(Forbidden):
+                found = (await live.call("GET", "members"))["members"]
+                live.body = {**live.body, MEMBERS: [member["member_id"] for member in found]}
+
+    @reads("members")
+    def read_members(self, live: Remote) -> Any:
+        if MEMBERS in live.found or live.found["visibility"] != "shared" or not live.was_ready:
+            return live.found.get(MEMBERS, [])
+        return UNSET
+
+    @reads("active")
+    def read_active(self, live: Remote) -> bool:
+        return bool(live.found["status"] != "deactivated")
+
+    async def update_fields(self, live: Remote, diffs: Mapping[str, Diff]) -> None:
+        # Glance would only hide them, and bring them back if the image were shared again.
+        if "visibility" in diffs and live.resource.members:
+            await self.set_members(live, Diff("members", None, self.members))
+        await super().update_fields(live, diffs)
+
+    @sets("members")
+    async def set_members(self, live: Remote, diff: Diff) -> None:
+        if live.found["visibility"] != "shared":
+            return
+        await self.load_members(live)
+        diff = Diff("members", live.found.get(MEMBERS), list(dict.fromkeys(diff.after or ())))
+        for member in diff.added:
+            await live.call("POST", "members", json={"member": member})
+        for member in diff.removed:
+            await live.cloud.image.delete("images", live.id, "members", member)
+        live.body = {**live.found, MEMBERS: diff.after}
+
+    @sets("active")
+    async def set_active(self, live: Remote, diff: Diff) -> None:
+        await live.call("POST", "actions", "reactivate" if diff.after else "deactivate", repeatable=True)
+        live.body = {**live.found, "status": "active" if diff.after else "deactivated"}

@@ -1,0 +1,72 @@
+"""What Keystone's collections share: names that are unique within a domain."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import ClassVar
+
+from hotplate.cloud import Cloud
+from hotplate.cloud.collection import Remote, Rest, RestResource
+from hotplate.cloud.lookup import is_uuid
+from hotplate.model.fields import replaces, updates
+from hotplate.model.live import Claim, Marked
+from hotplate.model.values import Json
+from hotplate.services.kinds import DOMAIN, keystone_kind
+
+__all__ = ["DOMAIN", "GROUP", "ROLE", "USER", "Entry", "collection"]
+
+USER, GROUP, ROLE = map(keystone_kind, ("user", "group", "role"))
+
+
+def collection(singular: str) -> Rest:
+    return Rest("identity", f"{singular}s", singular, f"{singular}s", marker="description")
+
+
+class Entry(RestResource):
+    is_global: ClassVar[bool] = False  # if not, one that declares no domain is in that of whoever logs in
+
+    name: str = updates()
+    domain: str | None = replaces(refers=DOMAIN, wire="domain_id")
+    description: str | None = updates()
+
+    def identity(self) -> Hashable:
+        return (self.name, self.domain)
+
+    def claims(self) -> Iterable[Claim]:
+        yield (self.type_name, "name", self.name, None if self.domain == "default" else self.domain)
+
+    @property
+    def is_abroad(self) -> bool:
+        return dict.get(self.raw, "domain") not in (None, "default")
+
+    def _home(self, cloud: Cloud) -> str | None:
+        return self.domain or (None if self.is_global or "parent" in self.raw else cloud.domain_id)
+
+    @classmethod
+    async def scan(cls, target: Cloud, stack_hash: str) -> list[Marked]:
+        return await super().scan(target, stack_hash) if target.is_admin else []
+
+    @classmethod
+    async def listing(cls, cloud: Cloud, ids: Sequence[str] | None, stack_hash: str | None) -> list[Json]:
+        # A directory can be vast, and has no filter for ids, so a few are read one by one.
+        return [] if ids is not None and len(ids) < 20 else await cls.api.list(cloud)
+
+    async def named(self, cloud: Cloud) -> list[Json]:
+        if is_uuid(self.name) and (found := await self.api.get(cloud, self.name)):
+            return [{**found, "name": self.name}]
+        home = self._home(cloud)
+        if home is None and "parent" in self.raw:
+            home = (await self.api.get(cloud, self.raw["parent"]) or {}).get("domain_id", cloud.domain_id)
+        return await self.api.list(cloud, {"name": self.name, "domain_id": home})
+
+    async def locate(self, live: Remote) -> None:
+        for body in await self.named(live.cloud):
+            marker = self.marker_of(body)
+            if marker and live.marker and marker.token == live.marker.token:
+                live.id, live.body = body["id"], body
+
+    def request_body(self, live: Remote) -> Json:
+        home = self._home(live.cloud)
+        return {**({"domain_id": home} if home else {}), **super().request_body(live)}
+
+    async def put(self, live: Remote, body: Json) -> None:
+        reply = await live.call("PATCH", json=self.api.wrap(body), repeatable=True)
+        live.body = {**live.found, **self.api.unwrap(reply)}

@@ -1,0 +1,181 @@
+"""Logging in, and knowing who calls. Tokens are signed rather than stored, so logins add nothing to the file."""
+
+import hashlib
+import hmac
+import time
+from typing import Any
+
+from hotplate.sandbox import checks as c
+from hotplate.sandbox.apis import BY_FIRST_SEGMENT, KEYSTONE
+from hotplate.sandbox.store import Doc, Store
+from hotplate.sandbox.web import REGION, Call, Caller, Refusal, Reply, parse_time, stamp
+
+LIFE_SECONDS = 24 * 3600
+IMPLIED = {"admin": "manager", "manager": "member", "member": "reader"}
+_REFERENCE = c.shape({"id": c.TEXT, "name": c.TEXT, "domain": c.map_of(c.TEXT, c.TEXT)}, others=c.anything)
+
+
+def unauthorized() -> Refusal:
+    return Refusal(401, "The request you have made requires authentication.")
+
+
+def digest(secret: Any) -> str:
+    return hashlib.sha256(ascii(secret).encode()).hexdigest()
+
+
+def roles_of(db: Store, user: str, project: str) -> list[Doc]:
+    roles = [db.one("role", grant["role"]) for grant in db.find("grant", "_keys", f"{user}/{project}")]
+    for role in roles:
+        implied = db.first("role", "name", IMPLIED[role["name"]]) if role["name"] in IMPLIED else None
+        if implied and implied not in roles:
+            roles.append(implied)
+    return roles
+
+
+def _caller(db: Store, user_id: str, project_id: str, credential_id: str) -> Caller:
+    user, project = db.get("user", user_id), db.get("project", project_id)
+    roles = tuple(role["name"] for role in roles_of(db, user_id, project_id))
+    if credential_id:
+        credential = db.get("application_credential", credential_id)
+        if not credential or (
+            credential["expires_at"] and parse_time(credential["expires_at"]) < time.time()
+        ):
+            raise unauthorized()
+        roles = tuple(role["name"] for role in credential["roles"] if role["name"] in roles)
+    if not (user and user["enabled"]) or (project_id and not (project and project["enabled"] and roles)):
+        raise unauthorized()
+    return Caller(user_id, project_id, roles, credential_id)
+
+
+def _signed(db: Store, claims: str) -> str:
+    password = (db.get("user", claims.partition(".")[0]) or {}).get("_password")
+    key = f"{db.setting('key')} {db.setting('token epoch', 0)} {password}"
+    return f"{claims}.{hmac.new(key.encode(), ascii(claims).encode(), 'sha256').hexdigest()[:32]}"
+
+
+def authenticate(db: Store, token: str | None) -> Caller:
+    claims = (token or "").rpartition(".")[0]
+    if token != _signed(db, claims) or db.get("revoked token", token):
+        raise unauthorized()
+    user, project, credential, issued = claims.split(".")
+    if int(issued) / 1e9 + LIFE_SECONDS < time.time():
+        raise unauthorized()
+    return _caller(db, user, project, credential)
+
+
+def _referred(db: Store, kind: str, reference: Any) -> Doc:
+    reference = c.checked(kind, reference, _REFERENCE)
+    if "id" in reference:
+        found = db.find(kind, "id", reference["id"])
+    else:
+        found = db.find(kind, "name", reference.get("name", ""))
+        if kind != "domain":
+            domain = _referred(db, "domain", reference.get("domain"))
+            found = [doc for doc in found if doc["domain_id"] == domain["id"]]
+    if not found:
+        raise unauthorized()
+    return found[0]
+
+
+def _by_credential(db: Store, given: Doc) -> Caller:
+    if "id" in given:
+        found = db.find("application_credential", "id", str(given["id"]))
+    else:
+        owned = db.find("application_credential", "_parent", _referred(db, "user", given.get("user"))["id"])
+        found = [doc for doc in owned if doc["name"] == given.get("name")]
+    if not found or found[0]["_secret"] != digest(given.get("secret")):
+        raise unauthorized()
+    return _caller(db, found[0]["user_id"], found[0]["project_id"], found[0]["id"])
+
+
+@KEYSTONE.on("POST", "/auth/tokens")
+def log_in(call: Call) -> Reply:
+    db = call.db
+    ways = dict.fromkeys(("password", "token", "application_credential"), c.exactly(dict))
+    proof = c.shape({"methods": c.list_of(c.TEXT), **ways}, ["methods"], c.anything)
+    auth = c.body(call, "auth", {"identity": proof}, ["identity"], c.anything)
+    identity, scope = auth["identity"], auth.get("scope")
+    if "application_credential" in identity:
+        if scope:
+            raise unauthorized()
+        caller = _by_credential(db, identity["application_credential"])
+    else:
+        if "token" in identity:
+            user = db.one("user", authenticate(db, str(identity["token"].get("id"))).user)
+        else:
+            given = identity.get("password", {}).get("user")
+            user = _referred(db, "user", given)
+            if user.get("_password") != digest(given.get("password")):
+                raise unauthorized()
+        if isinstance(scope, dict):
+            project = _referred(db, "project", scope.get("project", {}))["id"]
+        else:
+            default = user.get("default_project_id") or ""
+            project = default if not scope and roles_of(db, user["id"], default) else ""
+        caller = _caller(db, user["id"], project, "")
+    token = _signed(db, f"{caller.user}.{caller.project}.{caller.credential}.{time.time_ns()}")
+    return Reply(201, _described(call, caller, token, identity["methods"]), {"X-Subject-Token": token})
+
+
+@KEYSTONE.on("GET HEAD DELETE", "/auth/tokens")
+def examine(call: Call) -> Reply:
+    token = call.headers.get("x-subject-token", "")
+    try:
+        subject = authenticate(call.db, token)
+    except Refusal:
+        raise Refusal(404, "Failed to validate token") from None
+    if call.method == "DELETE":
+        call.db.add("revoked token", None, {"id": token})
+        return Reply(204)
+    return Reply(200, _described(call, subject, token, ["password"]), {"X-Subject-Token": token})
+
+
+def _described(call: Call, caller: Caller, token: str, methods: list[str]) -> Doc:
+    def named(kind: str, object_id: str) -> Doc:
+        doc = call.db.one(kind, object_id)
+        domain = {"domain": named("domain", doc["domain_id"])} if kind != "domain" else {}
+        return {"id": doc["id"], "name": doc["name"], **domain}
+
+    issued = int(token.split(".")[3]) / 1e9
+    described: Doc = {
+        "methods": methods,
+        "user": {**named("user", caller.user), "password_expires_at": None},
+        "audit_ids": [digest(token)[:22]],
+        "issued_at": stamp(".000000Z", issued),
+        "expires_at": stamp(".000000Z", issued + LIFE_SECONDS),
+    }
+    if caller.project:
+        held = roles_of(call.db, caller.user, caller.project)
+        roles = [{"id": role["id"], "name": role["name"]} for role in held if role["name"] in caller.roles]
+        scope = {"project": named("project", caller.project), "is_domain": False, "roles": roles}
+        described |= {**scope, "catalog": _catalog(call.origin, caller.project)}
+    if caller.credential:
+        credential = call.db.one("application_credential", caller.credential)
+        restricted = not credential["unrestricted"]
+        described["application_credential"] = {
+            "id": credential["id"],
+            "name": credential["name"],
+            "restricted": restricted,
+        }
+    return {"token": described}
+
+
+def _catalog(origin: str, project: str) -> list[Doc]:
+    return [
+        {
+            "id": digest(api.name)[:32],
+            "type": api.type,
+            "name": api.name,
+            "endpoints": [
+                {
+                    "id": digest(api.name + interface)[:32],
+                    "interface": interface,
+                    "region_id": REGION,
+                    "region": REGION,
+                    "url": origin + api.endpoint.format(project=project),
+                }
+                for interface in ("public", "internal", "admin")
+            ],
+        }
+        for api in {api.name: api for api in BY_FIRST_SEGMENT.values()}.values()
+    ]

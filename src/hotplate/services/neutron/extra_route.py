@@ -1,0 +1,78 @@
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from hotplate.cloud.collection import Remote
+from hotplate.cloud.errors import NotFound
+from hotplate.model.fields import replaces
+from hotplate.model.live import Claim
+from hotplate.model.values import Json
+from hotplate.services import kinds
+
+from .addresses import normal_address, normal_cidr, valid_address, valid_cidr
+from .base import ROUTERS
+from .link import Link, read_each
+from .order import ROUTING, gateway_word, interface_word
+
+
+class ExtraRoute(Link, name="OS::Neutron::ExtraRoute"):
+    """A static route of a router, whose other routes are left alone. Its id is `ROUTER:DESTINATION:NEXTHOP`."""
+
+    example = "router_id: {get_resource: router}\ndestination: 10.9.0.0/16\nnexthop: 10.0.0.5"
+
+    router_id: str = replaces(required=True, refers=kinds.ROUTER)
+    destination: str = replaces(required=True, min=1, valid=valid_cidr, normal=normal_cidr)
+    nexthop: str = replaces(
+        required=True,
+        min=1,
+        valid=valid_address,
+        normal=normal_address,
+        doc="An address on one of its subnets.",
+    )
+
+    def _route(self) -> Json:
+        return {"destination": normal_cidr(self.destination), "nexthop": normal_address(self.nexthop)}
+
+    def link_id(self) -> str:
+        return ":".join([self.router_id, *self._route().values()])
+
+    @classmethod
+    async def read_all(cls, lives: Sequence[Remote]) -> None:
+        routers = await read_each(ROUTERS, lives[0].cloud, [live.id.partition(":")[0] for live in lives])
+        for live in lives:
+            _take_route(live, routers.get(live.id.partition(":")[0]))
+
+    def claims(self) -> Iterable[Claim]:
+        yield ("route", self.router_id, *self._route().values())
+
+    def uses(self, live: Remote) -> Iterable[str]:
+        return (self.router_id, interface_word(self.router_id), gateway_word(self.router_id))
+
+    def needs(self) -> Iterable[Claim]:
+        yield ROUTING
+
+    async def create(self, live: Remote) -> None:
+        router = await self._send(live, "add_extraroutes", self._route())
+        live.id = self.link_id()
+        _take_route(live, router)
+
+    async def delete(self, live: Remote) -> None:
+        with suppress(NotFound):
+            route = {key: live.found[key] for key in ("destination", "nexthop")}
+            await self._send(live, "remove_extraroutes", route)
+
+    async def _send(self, live: Remote, action: str, route: Json) -> Json:
+        # Neutron reads all of the routes and writes them back, so changes that overlap can undo each other.
+        async with live.cloud.lock(("routes", self.router_id)):
+            body = ROUTERS.wrap({"routes": [route]})
+            return ROUTERS.unwrap(await live.cloud.network.put("routers", self.router_id, action, json=body))
+
+
+def _take_route(live: Remote, router: Json | None) -> None:
+    live.body = None
+    if router and (parts := re.fullmatch(r"[^:]+:(.+/\d+):(.+)", live.id)):
+        with suppress(ValueError):  # an id that was typed in may be anything
+            wanted = normal_cidr(parts[1]), normal_address(parts[2])
+            for route in router.get("routes", []):
+                if (normal_cidr(route["destination"]), normal_address(route["nexthop"])) == wanted:
+                    live.body = {**route, "router_id": router["id"]}

@@ -1,0 +1,145 @@
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from typing import Any
+
+from hotplate.cloud.collection import Remote
+from hotplate.cloud.errors import NotFound
+from hotplate.model.coerce import Complaint
+from hotplate.model.fields import replaces
+from hotplate.model.live import Claim
+from hotplate.model.values import Json
+from hotplate.services import kinds
+
+from .base import PORTS, list_by, patiently
+from .link import Link
+from .order import ROUTING, gateway_address_word, held, interface_word, wish
+
+INTERFACE_OWNERS = (
+    "network:router_interface",
+    "network:router_interface_distributed",
+    "network:ha_router_replicated_interface",
+)
+
+
+def routing_words(router: str, network: str) -> tuple[str, str]:
+    return interface_word(router), interface_word(router, network)
+
+
+def carrier_word(port: str) -> str:
+    """Neutron deletes a port along with the interface that it is, so the port `uses` the interface."""
+    return f"interface at {port}"
+
+
+async def detach(live: Remote, router: str, end: Json) -> None:
+    with suppress(NotFound):
+        await patiently(live.cloud, lambda: _change(live, router, "remove_router_interface", end))
+
+
+async def _change(live: Remote, router: str, action: str, end: Json, **options: Any) -> Json:
+    """A network's IPv6 subnets share one port, whose addresses Neutron reads and writes back."""
+    subnets = (other.found for other in live.neighbours() if other.id == end.get("subnet_id"))
+    may_share = next(subnets, {}).get("ip_version") != 4
+    async with live.cloud.lock(("interfaces", router)) if may_share else nullcontext():
+        return await live.cloud.network.put("routers", router, action, json=end, **options)
+
+
+def _parse(link_id: str) -> tuple[str, str, str]:
+    router, _, end = link_id.partition(":")
+    key, found, value = end.partition("=")
+    return (router, key, value) if found else (router, "subnet_id", end)  # as older Heats wrote it
+
+
+class RouterInterface(Link, name="OS::Neutron::RouterInterface"):
+    """Connects a router to a subnet. Its id is `ROUTER:subnet_id=ID` or `ROUTER:port_id=ID`."""
+
+    example = "router: {get_resource: router}\nsubnet: {get_resource: subnet}"
+
+    router: str = replaces(required=True, refers=kinds.ROUTER, aliases=["router_id"], wire="router_id")
+    subnet: str | None = replaces(
+        refers=kinds.SUBNET,
+        aliases=["subnet_id"],
+        wire="subnet_id",
+        doc="The router takes its gateway address.",
+    )
+    port: str | None = replaces(
+        refers=kinds.PORT,
+        aliases=["port_id"],
+        wire="port_id",
+        doc="Instead of `subnet`. Neutron deletes the port when the interface is removed.",
+    )
+
+    def check(self) -> Iterable[Complaint]:
+        if not self.subnet and not self.port:
+            yield Complaint((), "either 'subnet' or 'port' is required")
+        elif isinstance(self.subnet, str) and isinstance(self.port, str):
+            yield Complaint(("port",), "cannot be given with 'subnet'")
+
+    def _end(self) -> Json:
+        return {"subnet_id": self.subnet} if self.subnet else {"port_id": self.port}
+
+    def link_id(self) -> str:
+        [(key, value)] = self._end().items()
+        return f"{self.router}:{key}={value}"
+
+    @classmethod
+    async def read_all(cls, lives: Sequence[Remote]) -> None:
+        cloud = lives[0].cloud
+        ports = await list_by(PORTS, cloud, "device_id", (_parse(live.id)[0] for live in lives))
+        for live in lives:
+            live.body = _find(live.id, ports)
+            if live.body is None and "port" in live.memo:  # lists can leave out a live port
+                port = await PORTS.get(cloud, live.memo["port"])
+                live.body = _find(live.id, [port] if port else [])
+
+    def claims(self) -> Iterable[Claim]:
+        yield ("gateway address", self.subnet) if self.subnet else ("port", self.port)
+        # A router refuses a range that overlaps one that it has, and ranges are not known here.
+        yield wish("interface", self.router)
+
+    def holdings(self, live: Remote) -> Iterable[Claim]:
+        yield ("gateway address", self.subnet) if self.subnet else ("port", self.port)
+        yield held("interface", self.router)
+
+    def uses(self, live: Remote) -> Iterable[str]:
+        subnets = [gateway_address_word(self.subnet)] if self.subnet else live.found["subnet_ids"]
+        return [*super().uses(live), *subnets]
+
+    def known_as(self, live: Remote) -> Iterable[str]:
+        return (live.id, carrier_word(live.found["port"]), *self._words(live))
+
+    def _words(self, live: Remote) -> Iterable[str]:
+        """Floating IPs need only an interface that has IPv4."""
+        router, on_network = routing_words(self.router, live.found["network_id"])
+        return (router,) if live.found.get("is_ipv6") else (router, on_network)
+
+    def provides(self) -> Iterable[Claim]:
+        yield ROUTING
+
+    def quota(self, live: Remote) -> Mapping[str, int]:
+        return {"network.port": 1} if self.subnet else {}
+
+    async def create(self, live: Remote) -> None:
+        made = await _change(live, self.router, "add_router_interface", self._end(), repeatable=False)
+        live.id, live.memo["port"] = self.link_id(), made["port_id"]
+        live.body = _body(live.id, made["port_id"], made["network_id"], made["subnet_ids"])
+
+    async def delete(self, live: Remote) -> None:
+        router, key, value = _parse(live.id)
+        await detach(live, router, {key: value})
+
+
+def _body(link_id: str, port: str, network: str, subnets: list[str]) -> Json:
+    router, key, value = _parse(link_id)
+    ends = {"router_id": router, "subnet_id": None, "port_id": None, key: value}
+    return {"id": link_id, **ends, "port": port, "network_id": network, "subnet_ids": subnets}
+
+
+def _find(link_id: str, ports: Iterable[Json]) -> Json | None:
+    router, key, value = _parse(link_id)
+    for port in ports:
+        subnets = [entry["subnet_id"] for entry in port["fixed_ips"]]
+        is_interface = port["device_id"] == router and port["device_owner"] in INTERFACE_OWNERS
+        if is_interface and value in (subnets if key == "subnet_id" else [port["id"]]):
+            is_ipv6 = all(":" in entry["ip_address"] for entry in port["fixed_ips"])
+            return {**_body(link_id, port["id"], port["network_id"], subnets), "is_ipv6": is_ipv6}
+    return None

@@ -1,0 +1,68 @@
+"""Neutron's quotas, and what it says that it can do."""
+
+from hotplate.sandbox import checks as c
+from hotplate.sandbox import quotas
+from hotplate.sandbox.apis import NEUTRON
+from hotplate.sandbox.store import Doc
+from hotplate.sandbox.web import Call, Refusal
+
+EXTENSIONS = """allowed-address-pairs binding default-subnetpools dns-integration ext-gw-mode external-net
+    extra_dhcp_opt extraroute extraroute-atomic filter-validation fip-port-details net-mtu net-mtu-writable
+    pagination port-security project-id provider qos quota_details quotas revision-if-match router
+    security-group standard-attr-description standard-attr-revisions standard-attr-tag standard-attr-timestamp
+    quota-check-limit-default stateful-security-group subnet_allocation tag-creation trunk"""
+
+
+def _extension(alias: str) -> Doc:
+    return {
+        "alias": alias,
+        "name": alias,
+        "description": "",
+        "updated": "2013-01-20T00:00:00-00:00",
+        "links": [],
+    }
+
+
+@NEUTRON.on("GET", "/extensions")
+def list_extensions(call: Call) -> Doc:
+    return {"extensions": [_extension(alias) for alias in EXTENSIONS.split()]}
+
+
+@NEUTRON.on("GET", "/extensions/{}")
+def show_extension(call: Call, alias: str) -> Doc:
+    if alias not in EXTENSIONS.split():
+        raise Refusal(404, f"Extension with alias {alias} does not exist")
+    return {"extension": _extension(alias)}
+
+
+@NEUTRON.on("GET PUT DELETE", "/quotas/{}")
+@NEUTRON.on("GET", "/quotas/{}/default")
+@NEUTRON.on("GET", "/quotas/{}/details")
+@NEUTRON.on("GET", "/quotas/{}/details.json")
+def quota(call: Call, project: str) -> Doc | None:
+    db = call.db
+    if not call.admin and (call.method != "GET" or project != call.project):
+        raise Refusal(403, "Only admin is authorized to access quotas for another project", "AdminRequired")
+    if call.method == "DELETE":
+        quotas.change(db, project, dict.fromkeys(quotas.NETWORK))
+        return None
+    if call.method == "PUT":
+        fields = {
+            **dict.fromkeys(quotas.NETWORK, c.integer(-1)),
+            "force": c.boolean,
+            "check_limit": c.boolean,
+        }
+        given = c.body(call, "quota", fields)
+        wanted, used = {key: given[key] for key in given.keys() & quotas.NETWORK}, db.used(project)
+        if not given.get("force") and (low := [key for key in wanted if 0 <= wanted[key] < used.get(key, 0)]):
+            raise Refusal(
+                400, f"Quota limit for {low[0]} must be greater than or equal to already used resources"
+            )
+        quotas.change(db, project, wanted)
+    if "/details" in call.path:
+        return {"quota": quotas.details(db, project, quotas.NETWORK, "used")}
+    return {
+        "quota": quotas.NETWORK
+        if call.path.endswith("/default")
+        else quotas.limits(db, project, quotas.NETWORK)
+    }

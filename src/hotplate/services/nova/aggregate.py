@@ -1,0 +1,102 @@
+from collections.abc import Iterable, Mapping, Sequence
+
+from hotplate.cloud import Cloud
+from hotplate.cloud.collection import Remote, Rest, RestResource
+from hotplate.cloud.lookup import kind
+from hotplate.model.coerce import Complaint
+from hotplate.model.errors import Refused
+from hotplate.model.fields import Effect, updates
+from hotplate.model.live import Diff
+from hotplate.model.resource import reads
+from hotplate.model.values import Json
+
+from .service import SERVICES
+
+ZONE = "availability_zone"
+
+
+async def _hosts(cloud: Cloud, text: str | None) -> list[Json]:
+    services = await SERVICES.list(cloud, {"binary": "nova-compute"})
+    return [{"id": service["host"], "name": service["host"]} for service in services]
+
+
+HOST = kind("compute host", _hosts)
+
+
+def valid_zone(name: str) -> None:
+    if ":" in name:
+        raise ValueError("may not hold a colon")
+
+
+class HostAggregate(RestResource, name="OS::Nova::HostAggregate"):
+    """A set of compute hosts, with metadata for the scheduler and perhaps a zone. For administrators."""
+
+    api = Rest("compute", "os-aggregates", "aggregate", "aggregates")
+    example = "name: fast\nhosts: [compute1]\nmetadata: {ssd: 'true'}"
+
+    name: str = updates(required=True, unique=True, min=1, max=255)
+    availability_zone: str | None = updates(
+        max=255, valid=valid_zone, doc="Nova cannot take a zone off, so dropping it replaces the aggregate."
+    )
+    hosts: list[str] = updates(refers=HOST, normal=lambda hosts: sorted(set(hosts)), doc="Exactly these.")
+    metadata: dict[str, str] = updates(doc="Exactly these keys, besides the zone.")
+
+    def check(self) -> Iterable[Complaint]:
+        if self.availability_zone and ZONE in (self.metadata or ()):
+            zones = (self.availability_zone, self.metadata[ZONE])
+            if all(isinstance(zone, str) for zone in zones) and len(set(zones)) > 1:
+                yield Complaint(("metadata", ZONE), "differs from the property availability_zone")
+
+    def effect(self, diff: Diff, live: Remote) -> Effect:
+        if diff.name == ZONE and not diff.after:
+            return Effect.NONE if ZONE in (self.metadata or ()) else Effect.REPLACE
+        return diff.effect
+
+    @classmethod
+    async def listing(cls, cloud: Cloud, ids: Sequence[str] | None, stack_hash: str | None) -> list[Json]:
+        return [{**body, "id": str(body["id"])} for body in await cls.api.list(cloud)]
+
+    @reads("metadata")
+    def read_metadata(self, live: Remote) -> Json:
+        metadata = live.found["metadata"].items()
+        return {key: value for key, value in metadata if key != ZONE or ZONE in (self.metadata or ())}
+
+    async def prepare(self, live: Remote) -> None:
+        """It can carry no marker. Once its name is seen to be free, the name tells that it is ours."""
+        if live.marker:
+            for other in await self.listing(live.cloud, None, None):
+                if other["name"] == self.name:
+                    raise Refused(
+                        f"there is already an aggregate named '{self.name}', with the id {other['id']}"
+                    )
+
+    async def locate(self, live: Remote) -> None:
+        await self.find(live)
+
+    async def create(self, live: Remote) -> None:
+        zone = {ZONE: self.availability_zone} if self.availability_zone else {}
+        reply = await live.cloud.compute.post(self.api.path, json=self.api.wrap({"name": self.name, **zone}))
+        live.body = {"hosts": [], "metadata": zone, **reply["aggregate"]}
+        live.id = str(live.body["id"])
+
+    async def _act(self, live: Remote, action: str, arguments: Json) -> None:
+        live.body = (await live.call("POST", "action", json={action: arguments}))["aggregate"]
+
+    async def update_fields(self, live: Remote, diffs: Mapping[str, Diff]) -> None:
+        # Hosts leave before the zone changes and join after, since a host can be in only one zone.
+        hosts = diffs.get("hosts") or Diff("hosts", [], [])
+        for host in hosts.removed:
+            await self._act(live, "remove_host", {"host": host})
+        if plain := {name: diffs[name].after for name in ("name", ZONE) if name in diffs}:
+            await self.put(live, plain)
+        if metadata := diffs.get("metadata"):
+            removed = dict.fromkeys(key for key in metadata.removed if key != ZONE)
+            await self._act(live, "set_metadata", {"metadata": {**removed, **metadata.put}})
+        for host in dict.fromkeys(hosts.added):
+            await self._act(live, "add_host", {"host": host})
+
+    async def delete(self, live: Remote) -> None:
+        await self.refresh(live)
+        for host in live.body["hosts"] if live.body else ():
+            await self._act(live, "remove_host", {"host": host})
+        await super().delete(live)

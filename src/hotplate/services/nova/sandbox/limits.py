@@ -1,0 +1,79 @@
+"""Nova's quotas and limits."""
+
+from hotplate.sandbox import checks as c
+from hotplate.sandbox import quotas
+from hotplate.sandbox.apis import NOVA
+from hotplate.sandbox.store import Doc
+from hotplate.sandbox.web import Call, Refusal, Reply, admin_only
+
+from .common import since
+from .flavors import check_project
+
+_NETWORK_KEYS = dict.fromkeys(("fixed_ips", "floating_ips", "security_group_rules", "security_groups"), -1)
+_MAXIMA = {"cores": "Cores", "instances": "Instances", "key_pairs": "Keypairs", "ram": "RAMSize"}
+
+
+def _defaults(call: Call) -> dict[str, int]:
+    kept = {
+        key: value
+        for key, value in quotas.COMPUTE.items()
+        if call.version < 57 or not key.startswith("injected")
+    }
+    return {**kept, **(_NETWORK_KEYS if call.version < 36 else {})}
+
+
+@NOVA.on("GET", "/os-quota-sets/{}")
+@NOVA.on("GET", "/os-quota-sets/{}/detail")
+@NOVA.on("GET", "/os-quota-sets/{}/defaults")
+def show(call: Call, project: str) -> Doc:
+    check_project(call.db, project)
+    if call.path.endswith("/defaults"):
+        return {"quota_set": {"id": project, **_defaults(call)}}
+    if project != call.project:
+        admin_only(call, "os_compute_api:os-quota-sets:show")
+    read = quotas.details if call.path.endswith("/detail") else quotas.limits
+    return {"quota_set": {"id": project, **read(call.db, project, _defaults(call))}}
+
+
+@NOVA.on("PUT", "/os-quota-sets/{}")
+def update(call: Call, project: str) -> Doc:
+    given = c.body(call, "quota_set", {**dict.fromkeys(_defaults(call), c.integer(-1)), "force": c.boolean})
+    admin_only(call, "os_compute_api:os-quota-sets:update")
+    check_project(call.db, project)
+    force, used = given.pop("force", False), call.db.used(project)
+    for key, limit in given.items():
+        if not force and 0 <= limit < used.get(key, 0):
+            raise Refusal(
+                400,
+                f"Quota limit {limit} for {key} must be greater than or equal to already used and reserved {used[key]}.",
+            )
+    quotas.change(call.db, project, given)
+    return {"quota_set": quotas.limits(call.db, project, _defaults(call))}
+
+
+@NOVA.on("DELETE", "/os-quota-sets/{}")
+def restore(call: Call, project: str) -> Reply:
+    admin_only(call, "os_compute_api:os-quota-sets:delete")
+    quotas.change(call.db, project, dict.fromkeys([*quotas.COMPUTE, *_NETWORK_KEYS]))
+    return Reply(202)
+
+
+@NOVA.on("GET", "/limits")
+def limits(call: Call) -> Doc:
+    project = call.arg("tenant_id", call.project) if call.admin else call.project
+    most, used = quotas.limits(call.db, project), call.db.used(project)
+    totals = {"RAM": "ram", "Cores": "cores", "Instances": "instances", "ServerGroups": "server_groups"}
+    versioned = {
+        "maxImageMeta": (most["metadata_items"], 0, 38),
+        "maxPersonality": (most["injected_files"], 0, 56),
+        "maxPersonalitySize": (most["injected_file_content_bytes"], 0, 56),
+    }
+    absolute = {
+        **{f"maxTotal{name}": most[key] for key, name in _MAXIMA.items()},
+        "maxServerMeta": most["metadata_items"],
+        "maxServerGroups": most["server_groups"],
+        "maxServerGroupMembers": most["server_group_members"],
+        **{f"total{name}Used": used.get(key, 0) for name, key in totals.items()},
+        **since(call, versioned),
+    }
+    return {"limits": {"rate": [], "absolute": absolute}}

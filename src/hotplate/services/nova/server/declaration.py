@@ -1,0 +1,421 @@
+"""A server's fields, and all that planning asks about them. No I/O."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from hotplate.cloud import signals
+from hotplate.cloud.collection import Remote, RestResource
+from hotplate.model.coerce import Complaint
+from hotplate.model.fields import (
+    GENERATED,
+    UNSET,
+    Effect,
+    Field,
+    option,
+    rebuilds,
+    replaces,
+    resizes,
+    updates,
+)
+from hotplate.model.live import Claim, Diff, Health, use_of
+from hotplate.model.markers import Marker, is_marker
+from hotplate.model.peers import Tie
+from hotplate.model.resource import reads
+from hotplate.model.values import Json, NotKnownYet, Unknown, has_unknown
+from hotplate.services import kinds
+from hotplate.services.neutron.addresses import subnets_held
+from hotplate.services.neutron.floating_ip import binding_of, path_of
+from hotplate.services.neutron.order import ROUTING, any_subnet_of, subnets_of
+
+from . import block_devices, nics, port_security, ports, status, user_data
+from .block_devices import Device, MappingV2
+from .nics import Nic, Wiring
+from .user_data import FORMATS
+from .zones import ZONE
+
+# Beside Nova's own keys in a body. The last is read only for a server that has no declaration yet.
+PORTS, FLOATING, BOOT_VOLUME = "(ports)", "(floating)", "(boot volume)"
+# In the memo while a rebuild with new user data is under way.
+REBUILDING = "rebuilding"
+# In the memo, from the last preflight: `vcpus`, `ram` and `ephemeral`, by flavor id.
+SIZES = "sizes"
+CAN_REWIRE = ("ACTIVE", "PAUSED", "SHUTOFF")
+TRANSPORTS = ("POLL_SERVER_CFN", "POLL_SERVER_HEAT", "POLL_TEMP_URL", "ZAQAR_MESSAGE")
+FOR_DEPLOYMENTS = "Only a software deployment would use this."
+_WORDS = {True: ("true", "yes", "on", "1"), False: ("false", "no", "off", "0", "")}
+
+
+def truth(value: Any) -> bool:
+    for meaning, words in _WORDS.items():
+        if str(value).lower() in words:
+            return meaning
+    raise ValueError("must be true or false")
+
+
+def as_text(metadata: Json) -> dict[str, str]:
+    return {key: value if isinstance(value, str) else json.dumps(value) for key, value in metadata.items()}
+
+
+def valid_tag(text: str) -> None:
+    if not 0 < len(text) <= 60 or re.search("[,/]", text):
+        raise ValueError("a tag has 1 to 60 characters, and no comma or slash")
+    if is_marker(text):
+        raise ValueError("tags of this form are Hotplate's own")
+
+
+def valid_user(text: str) -> None:
+    if not re.fullmatch(r"(\w[\w.@-]*)?", text):
+        raise ValueError(f"'{text}' cannot be the name of a user")
+
+
+def _is_surely_given(value: Any) -> bool:
+    """A value that is not known yet may turn out to be empty, unless it is a new object's id."""
+    return bool(value.origin if isinstance(value, Unknown) else value)
+
+
+def _as_set(items: list[str]) -> list[str]:
+    return sorted(set(items))
+
+
+class Declaration(RestResource):
+    api = status.SERVERS
+    kind = kinds.SERVER
+    holds = "its disks"
+
+    name: str = updates(GENERATED, max=255, affects=["name"])
+    flavor: str = resizes(required=True, refers=kinds.FLAVOR)
+    flavor_update_policy: str = option("RESIZE", choices=("RESIZE", "REPLACE"))
+    image: str = rebuilds(refers=kinds.IMAGE, doc="Leave it out to boot from a volume.")
+    image_update_policy: str = option("REBUILD", choices=("REBUILD", "REPLACE", "REBUILD_PRESERVE_EPHEMERAL"))
+    key_name: str = replaces(refers=kinds.KEY_PAIR, reset=None)
+    admin_user: str = replaces(readable=False, valid=valid_user, doc="A name for cloud-init's default user.")
+    admin_pass: str = updates(secret=True, readable=False, doc="Changing it needs an agent in the guest.")
+    availability_zone: str = replaces(refers=ZONE, wire="OS-EXT-AZ:availability_zone")
+    scheduler_hints: dict[str, Any] = replaces(readable=False, doc="Such as the `group` to join.")
+    networks: list[Nic] = updates(
+        affects=["addresses", "first_address"], doc="Its interfaces. By default, one on the only network."
+    )
+    security_groups: list[str] = updates(
+        refers=kinds.SECURITY_GROUP, normal=_as_set, doc="For the interfaces that have no `port`."
+    )
+    block_device_mapping: list[block_devices.Mapping] = replaces(readable=False)
+    block_device_mapping_v2: list[MappingV2] = replaces(readable=False)
+    metadata: dict[str, Any] = updates(normal=as_text, doc="Values that are not text become JSON.")
+    tags: list[str] = updates(valid=valid_tag, max=48, normal=_as_set)
+    user_data: str = replaces(reset="")
+    user_data_format: str = replaces("HEAT_CFNTOOLS", readable=False, choices=FORMATS)
+    user_data_update_policy: str = option("REPLACE", choices=("REPLACE", "IGNORE", "REBUILD"))
+    config_drive: bool | str = replaces(valid=truth, normal=truth)
+    disk_config: str = replaces(name="diskConfig", wire="OS-DCF:diskConfig", choices=("AUTO", "MANUAL"))
+    personality: dict[str, str] = replaces(readable=False, doc="Files to put in the guest, by path.")
+    reservation_id: str = option(doc="Nova chooses its own, so a plan warns of this.")
+    software_config_transport: str = option(choices=TRANSPORTS, doc=FOR_DEPLOYMENTS)
+    deployment_swift_data: dict[str, str] = option(doc=FOR_DEPLOYMENTS)
+
+    @property
+    def devices(self) -> list[Device]:
+        return [*(self.block_device_mapping or ()), *(self.block_device_mapping_v2 or ())]
+
+    @property
+    def boots_from_volume(self) -> bool:
+        return any(device.boots() for device in self.devices)
+
+    def check(self) -> Iterable[Complaint]:
+        for rule in (self._check_devices, self._check_networks, self._check_metadata, self._check_user_data):
+            with suppress(NotKnownYet):
+                yield from rule()
+
+    def _check_devices(self) -> Iterator[Complaint]:
+        old, new = list(self.block_device_mapping or ()), list(self.block_device_mapping_v2 or ())
+        if old and new:
+            yield Complaint(("block_device_mapping",), "cannot go with block_device_mapping_v2")
+        for name, devices in (("block_device_mapping", old), ("block_device_mapping_v2", new)):
+            for at, device in enumerate(devices):
+                if all(_is_surely_given(device.raw[source]) for source in device.sources()):
+                    yield from device.check((name, at))
+        if not self.image and not self.boots_from_volume:
+            hint = "give `image`, or map a volume as vda or with boot_index 0"
+            yield Complaint((), "it has neither an image nor a volume to boot from", hint)
+        elif sum(device.boots() for device in new) + _is_surely_given(self.image) > 1:
+            hint = "give boot_index: -1 to the others, or leave out `image`"
+            yield Complaint(("block_device_mapping_v2",), "there is more than one thing to boot from", hint)
+
+    def _check_networks(self) -> Iterator[Complaint]:
+        entries = list(self.networks or ())
+        for at, nic in enumerate(entries):
+            yield from nic.check(("networks", at), len(entries))
+        named = [nic.port for nic in entries if _is_surely_given(nic.port)]
+        if len(set(named)) < len(named):
+            yield Complaint(("networks",), "has the same port twice")
+        if named and len(self.security_groups or ()):
+            yield Complaint(("security_groups",), "cannot go with a `port`", "give the groups to the port")
+
+    def _check_metadata(self) -> Iterator[Complaint]:
+        for key, value in (self.metadata or {}).items():
+            if not re.fullmatch(r"[a-zA-Z0-9_:. -]{1,255}", key):
+                yield Complaint(("metadata", key), "a key has up to 255 letters, digits, spaces and - _ : .")
+            elif not has_unknown(value) and len(as_text({key: value})[key]) > 255:
+                yield Complaint(("metadata", key), "must be at most 255 characters long")
+
+    def _check_user_data(self) -> Iterator[Complaint]:
+        text = self.user_data
+        is_binary = isinstance(text, str) and re.search("[\udc80-\udcff]", text)
+        if is_binary and self.user_data_format == "HEAT_CFNTOOLS":
+            yield Complaint(("user_data",), "is not text", "set user_data_format: RAW")
+
+    def encoded_user_data(self, metadata: Json) -> str:
+        if has_unknown([self.user_data, self.user_data_format, self.admin_user, metadata]):
+            raise NotKnownYet
+        text = user_data.render(self.user_data or "", self.user_data_format, self.admin_user, metadata)
+        return user_data.encode(text)
+
+    # Comparing
+
+    @classmethod
+    def is_markable(cls) -> bool:
+        return True
+
+    @classmethod
+    def marker_of(cls, body: Json) -> Marker | None:
+        return Marker.find(*body.get("tags") or ())
+
+    def health(self, live: Remote) -> Health:
+        return status.health_of(live.found)
+
+    def status(self, live: Remote) -> str:
+        return status.status_of(live.found)
+
+    def read_field(self, field: Field, live: Remote) -> Any:
+        return UNSET if status.is_sketch(live.found) else super().read_field(field, live)
+
+    @reads("flavor")
+    def read_flavor(self, live: Remote) -> Any:
+        return live.found["flavor"].get("id", UNSET)
+
+    @reads("image")
+    def read_image(self, live: Remote) -> Any:
+        return (live.found.get("image") or {}).get("id")
+
+    @reads("user_data")
+    def read_user_data(self, live: Remote) -> Any:
+        return "(not certain, since a rebuild was cut short)" if live.memo.get(REBUILDING) else UNSET
+
+    @reads("block_device_mapping_v2")
+    def read_boot_volume(self, live: Remote) -> Any:
+        return [live.found[BOOT_VOLUME]] if BOOT_VOLUME in live.found and not self.raw else UNSET
+
+    @reads("config_drive")
+    def read_config_drive(self, live: Remote) -> bool:
+        return str(live.found.get("config_drive") or "").lower() not in _WORDS[False]
+
+    @reads("tags")
+    def read_tags(self, live: Remote) -> list[str]:
+        return [tag for tag in live.found.get("tags") or () if not is_marker(tag)]
+
+    @reads("networks")
+    def read_networks(self, live: Remote) -> Any:
+        if PORTS not in live.found:
+            return UNSET
+        if self.networks is None:
+            return [nics.describe(port) for port in live.found[PORTS]]
+        seen = self.wiring(live).seen(live.found[FLOATING])
+        return seen or [nic.raw for nic in self.networks if nic.allocate_network == "none"]
+
+    @reads("security_groups")
+    def read_security_groups(self, live: Remote) -> Any:
+        if self.security_groups == [] and not live.resource.security_groups:
+            return []  # Neutron then chooses
+        found = [_as_set(port["security_groups"]) for port in self.guarded_ports(live)]
+        wanted = _as_set(self.security_groups or [])
+        return next((groups for groups in found if groups != wanted), wanted) if found else UNSET
+
+    def wiring(self, live: Remote) -> Wiring:
+        found = live.found.get(PORTS, ())
+        recorded = live.resource.networks
+        recorded = None if has_unknown(live.resource.raw.get("networks")) else recorded
+        wanted = recorded if has_unknown(self.raw.get("networks")) else self.networks
+        return Wiring(
+            nics.interfaces(wanted),
+            nics.interfaces(recorded),
+            found,
+            ports.made_for(live, found),
+            live.memo.get(ports.LENT, ()),
+        )
+
+    def guarded_ports(self, live: Remote) -> list[Json]:
+        """The ports that `security_groups` is for."""
+        pairs = self.wiring(live).pairs.items()
+        return [
+            port for nic, port in pairs if not nic.port and port.get("port_security_enabled") is not False
+        ]
+
+    def effect(self, diff: Diff, live: Remote) -> Effect:
+        name = diff.name
+        if name in ("user_data", "personality") and user_data.is_same_once_clean(diff.before, diff.after):
+            return Effect.NONE
+        if name == "flavor":
+            return Effect.RESIZE if self.flavor_update_policy == "RESIZE" else Effect.REPLACE
+        if name == "image":
+            if self.boots_from_volume:
+                return Effect.NONE
+            rebuild = str(self.image_update_policy).startswith("REBUILD") and live.found.get("image")
+            return Effect.REBUILD if rebuild else Effect.REPLACE
+        if name == "user_data":
+            if self.user_data_update_policy == "REBUILD" and not self.boots_from_volume:
+                return Effect.REBUILD
+            return Effect.NONE if self.user_data_update_policy == "IGNORE" else Effect.REPLACE
+        if name == "user_data_format" and not (self.user_data or self.admin_user or live.metadata):
+            return Effect.NONE
+        if name == "admin_pass" and not diff.after:
+            return Effect.NONE
+        if name.startswith("block_device_mapping"):
+            return (
+                Effect.UPDATE if block_devices.changes_in_place(diff.before, diff.after) else Effect.REPLACE
+            )
+        # A cloud may force a config drive, or move a server to another zone. That is no reason to destroy it.
+        if diff.effect is Effect.REPLACE and (live.resource.raw.get(name) or None) == (diff.after or None):
+            return Effect.NONE
+        return diff.effect
+
+    def loss(self, live: Remote, successor: Any) -> str | None:
+        body = live.found
+        if status.is_sketch(body) or body.get("image"):
+            return "its root disk"
+        if doomed := block_devices.doomed_volumes(body):
+            return f"its volume {', '.join(doomed)}, which Nova deletes with it"
+        size = live.memo.get(SIZES, {}).get(self.read_flavor(live))
+        if size is None or size["ephemeral"] > 0:
+            return "its ephemeral disk"
+        if any(device.is_made for device in self.devices):
+            return "the use of the volumes that Nova made for it, which stay behind"
+        if successor and (not isinstance(successor, Declaration) or successor.root != self.root):
+            return "the use of its root volume, which the new one does not boot from"
+        return None
+
+    @property
+    def root(self) -> Any:
+        """The existing volume that it boots from, if it does."""
+        return next((device.volume_id for device in self.devices if device.boots()), None)
+
+    def outage(self, live: Remote) -> str | None:
+        now = self.status(live)
+        if verb := status.WAKING.get(now):
+            return (
+                f"it is {now}, and an apply leaves it so; `openstack server {verb} {live.id}` brings it back"
+            )
+        return None
+
+    def strays(self, live: Remote) -> Iterable[Diff]:
+        if wrong := self.wrongly_secured(live):
+            before = {port["id"]: not expected for port, expected in wrong}
+            yield Diff(port_security.NAME, before, {port["id"]: expected for port, expected in wrong})
+
+    def wrongly_secured(self, live: Remote) -> list[tuple[Json, bool]]:
+        if not any(live.found.get(PORTS, ())):
+            return []
+        return list(port_security.astray(live, self.wiring(live), bool(self.security_groups)))
+
+    def links(self, own_id: Any) -> Iterable[tuple[str, Tie]]:
+        return (("", binding_of(nic.floating_ip)) for nic in self.networks or () if nic.floating_ip)
+
+    def snapshot_is_whole(self, live: Remote) -> bool:
+        return not live.memo.get(SIZES, {}).get(self.read_flavor(live), {}).get("ephemeral")
+
+    def is_suspended(self, live: Remote) -> bool:
+        return self.status(live) == "SUSPENDED"
+
+    # Order
+
+    def claims(self) -> Iterable[Claim]:
+        for nic in self.networks or ():
+            yield from nic.claims()
+        yield from (("volume", device.volume_id) for device in self.devices if device.volume_id)
+
+    def holdings(self, live: Remote) -> Iterable[Claim]:
+        for nic, port in self.wiring(live).pairs.items():
+            if not nic.port:
+                yield from nics.held_by(port)
+        yield from (("port", port["id"]) for port in live.found.get(PORTS, ()))
+        # Ports are not attached until late in a build, or at all if it fails. A floating IP simply moves on.
+        kept = ("volume",) if self.status(live) in CAN_REWIRE else ("volume", "port", "address", "mac")
+        yield from (claim for claim in self.claims() if claim[0] in kept)
+
+    def uses(self, live: Remote) -> Iterable[str]:
+        for nic in self.networks or ():
+            yield from filter(None, (nic.network, nic.subnet, nic.port))
+        for port in self.wiring(live).pairs.values():
+            yield from _places(port)
+        for floating_ip in self.floating_ips(live):
+            yield from path_of(floating_ip)
+        yield from self.security_groups or ()
+        yield from (group for port in self.guarded_ports(live) for group in port["security_groups"])
+        yield from (device.volume_id for device in self.devices if device.volume_id)
+        yield from (entry["id"] for entry in live.found.get(block_devices.ATTACHED) or ())
+
+    def takes_along(self, live: Remote) -> Iterable[str]:
+        return block_devices.doomed_volumes(live.found)
+
+    def floating_ips(self, live: Remote) -> list[Json]:
+        """Those that it declares and has."""
+        known = live.found.get(FLOATING, {})
+        pairs = self.wiring(live).pairs.items()
+        return [
+            known[nic.floating_ip]
+            for nic, port in pairs
+            if known.get(nic.floating_ip, {}).get("port_id") == port["id"]
+        ]
+
+    def can_release(self, live: Remote, claim: Claim) -> bool:
+        if claim[1] in [device.volume_id for device in self.devices]:
+            return False
+        needs_nova = claim[0] != "use" or self.ports_holding(live, {claim})
+        return self.status(live) in CAN_REWIRE or not (needs_nova or self.status(live) == "ERROR")
+
+    def ports_holding(self, live: Remote, claims: set[Claim]) -> list[Json]:
+        ours = {port["id"] for port in self.wiring(live).pairs.values()}
+        return [
+            port
+            for port in live.found.get(PORTS, ())
+            if ("port", port["id"]) in claims
+            or (
+                port["id"] in ours
+                and not claims.isdisjoint([*nics.held_by(port), *map(use_of, _places(port))])
+            )
+        ]
+
+    def provides(self) -> Iterable[Claim]:
+        return signals.order_keys(self.guest_inputs())
+
+    def guest_inputs(self) -> list[Any]:
+        """Everything through which a template can tell the guest how to signal."""
+        return [self.raw.get(name) for name in ("user_data", "metadata", "personality")]
+
+    def needs(self) -> Iterable[Claim]:
+        for nic in self.networks or ():
+            if nic.network:
+                yield subnets_of(nic.network)
+            if nic.floating_ip:
+                yield ROUTING
+
+    def picks(self) -> Iterable[Claim]:
+        vague = (nic for nic in self.networks or () if not (nic.port or nic.subnet or nic.fixed_ip))
+        return (any_subnet_of(nic.network) for nic in vague if nic.network)
+
+    def quota(self, live: Remote) -> Mapping[str, int]:
+        needed = {"compute.instances": 1}
+        is_as_now = self is live.resource and live.body and not status.is_sketch(live.body)
+        if size := live.memo.get(SIZES, {}).get(self.read_flavor(live) if is_as_now else self.flavor):
+            needed |= {"compute.cores": size["vcpus"], "compute.ram": size["ram"]}
+        with suppress(NotKnownYet):
+            needed["network.port"] = sum(not nic.port for nic in nics.interfaces(self.networks))
+            made = [device for device in self.devices if device.is_made]
+            needed["volume.volumes"] = len(made)
+            needed["volume.gigabytes"] = sum(int(device.volume_size or 0) for device in made)
+        return {key: amount for key, amount in needed.items() if amount}
+
+
+def _places(port: Json) -> list[str]:
+    return [port["id"], port["network_id"], *subnets_held(port)]

@@ -1,0 +1,253 @@
+"""What a server needs of Neutron: reading its ports, making some, and attaching and detaching them."""
+
+import asyncio
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+
+from hotplate.cloud import ApiError, Cloud
+from hotplate.cloud.collection import Remote
+from hotplate.model.errors import InputError
+from hotplate.model.markers import Marker, with_suffix, without_suffix
+from hotplate.model.values import Json
+from hotplate.services.kinds import IDS_PER_REQUEST, SECURITY_GROUP
+from hotplate.services.neutron.floating_ip import bind, binding_of, unbind
+
+from . import status
+from .nics import PORT_DEFAULTS, Nic, Wiring, has_setting
+
+# In the memo: the ports that we made. It is there, if empty, from before the first is asked for.
+MADE = "ports"
+# In the memo: ports that an entry names, from before each is attached to the running server.
+LENT = "lent_ports"
+DETACH_SECONDS = 600
+
+
+async def where(cloud: Cloud, collection: str, key: str, values: Iterable[str]) -> list[Json]:
+    """The objects whose `key` has one of these values. Servers that ask together share the requests."""
+
+    async def ask(batch: list[str]) -> list[list[Json]]:
+        found = await cloud.network.list(collection, key=collection, query={key: sorted(set(batch))})
+        return [[item for item in found if item[key] == value] for value in batch]
+
+    group = ("for servers", collection, key)
+    answers: list[list[Json]] = await asyncio.gather(
+        *(cloud.batcher.join(group, value, ask, most=IDS_PER_REQUEST) for value in dict.fromkeys(values))
+    )
+    return [item for answer in answers for item in answer]
+
+
+async def by_id(cloud: Cloud, collection: str, ids: Iterable[str]) -> list[Json]:
+    """Those that exist. A list can leave one out, so only a 404 counts as gone."""
+    wanted = set(ids)
+    found = await where(cloud, collection, "id", sorted(wanted))
+    for missing in wanted - {item["id"] for item in found}:
+        if reply := await cloud.network.get_or_none(collection, missing):
+            found.append(reply[collection.removesuffix("s")])
+    return found
+
+
+async def unlisted(live: Remote, listed: Sequence[Json]) -> list[Json]:
+    """The ports of a server that there is reason to expect, though Neutron's list left them out."""
+    expected = {nic.port for nic in live.resource.networks or () if isinstance(nic.port, str)}
+    expected.update(live.memo.get(MADE, ()), live.memo.get(LENT, ()))
+    if _macs(live.found) - {port["mac_address"] for port in listed}:
+        with suppress(ApiError):  # Nova does not tell in every status
+            attached = (await live.call("GET", "os-interface"))["interfaceAttachments"]
+            expected.update(entry["port_id"] for entry in attached)
+    found = await by_id(live.cloud, "ports", expected - {port["id"] for port in listed})
+    return [port for port in found if port["device_id"] == live.id]
+
+
+def made_for(live: Remote, ports: Iterable[Json]) -> set[str]:
+    def is_part(port: Json) -> bool:
+        marker = Marker.find(port.get("description"))
+        return bool(marker and live.marker and marker.part and marker.token == live.marker.token)
+
+    return {*live.memo.get(MADE, ()), *(port["id"] for port in ports if is_part(port))}
+
+
+async def only_network(cloud: Cloud) -> str | None:
+    """The network that Nova would choose by itself."""
+
+    async def ask() -> list[list[Json]]:
+        queries: list[Json] = [{"project_id": cloud.project_id}, {"shared": True}]
+        return await asyncio.gather(
+            *(cloud.network.list("networks", key="networks", query=q) for q in queries)
+        )
+
+    found = {
+        item["id"]: item["name"] for items in await cloud.together("own networks", ask) for item in items
+    }
+    if len(found) > 1:
+        names = ", ".join(sorted(name or network for network, name in found.items())[:8])
+        raise InputError(
+            f"networks: the project can use {len(found)} networks, so Nova cannot choose",
+            hint=f"name one of: {names}",
+        )
+    return next(iter(found), None)
+
+
+async def network_of(cloud: Cloud, nic: Nic) -> str:
+    if not nic.subnet:
+        return nic.network
+    subnets = await by_id(cloud, "subnets", [nic.subnet])
+    if not subnets:
+        raise InputError(f"networks: subnet {nic.subnet} no longer exists")
+    if isinstance(nic.network, str) and nic.network != subnets[0]["network_id"]:
+        raise InputError(
+            f"networks: subnet '{subnets[0]['name'] or nic.subnet}' is not on network {nic.network}"
+        )
+    return str(subnets[0]["network_id"])
+
+
+def _description(live: Remote, text: str = "") -> str:
+    return with_suffix(without_suffix(text), live.marker and live.marker.for_part())
+
+
+async def make(live: Remote, nic: Nic, name: str, groups: Sequence[str]) -> Json:
+    address = {"subnet_id": nic.subnet, "ip_address": nic.fixed_ip}
+    body: Json = {"network_id": await network_of(live.cloud, nic), "name": name[-255:]}
+    if nic.settings.no_fixed_ips:
+        body["fixed_ips"] = []
+    elif any(address.values()):
+        body["fixed_ips"] = [{key: value for key, value in address.items() if value}]
+    if groups and nic.settings.port_security_enabled is not False:
+        body["security_groups"] = list(groups)
+    body |= nic.settings.request()
+    body["description"] = _description(live, body.get("description", ""))
+    if MADE not in live.memo:
+        live.memo[MADE] = []
+        await live.save()
+    port: Json = (await live.cloud.network.post("ports", json={"port": body}))["port"]
+    live.memo[MADE].append(port["id"])
+    return port
+
+
+async def parts(live: Remote) -> list[Json]:
+    """Every port that we made, also one whose id a crash kept us from hearing."""
+    if MADE not in live.memo:
+        return []
+    marked, recorded = await asyncio.gather(
+        where(live.cloud, "ports", "description", filter(None, [_description(live)])),
+        by_id(live.cloud, "ports", live.memo[MADE]),
+    )
+    return list({port["id"]: port for port in (*marked, *recorded)}.values())
+
+
+async def sweep(live: Remote, *, server_stays: bool = False) -> None:
+    """Delete our ports that are not in use. One that another server has taken since is no longer ours."""
+    found = await parts(live)
+    idle = ("",) if server_stays else ("", live.id)
+    for port in found:
+        if port["device_id"] in idle:
+            await live.cloud.network.delete("ports", port["id"])
+    if MADE in live.memo:
+        live.memo[MADE] = [port["id"] for port in found if server_stays and port["device_id"] == live.id]
+
+
+async def remark(live: Remote) -> None:
+    for port in await parts(live):
+        if (text := _description(live, port.get("description", ""))) != port.get("description"):
+            await change(live.cloud, port, {"description": text})
+
+
+async def change(cloud: Cloud, port: Json, body: Json) -> None:
+    port.update((await cloud.network.put("ports", port["id"], json={"port": body}))["port"])
+
+
+async def detach(live: Remote, ports: Collection[Json]) -> None:
+    """Nova answers first and works later. It deletes the ports that it made, and we delete ours."""
+    for port in ports:
+        live.report(f"detaching port {port['id']}")
+        await live.cloud.compute.delete("servers", live.id, "os-interface", port["id"])
+
+        async def look(ids: Sequence[str]) -> dict[str, Json | None]:
+            found = {item["id"]: item for item in await by_id(live.cloud, "ports", ids)}
+            return {each: found.get(each) for each in ids}
+
+        await live.cloud.poller.wait(
+            "port detachments",
+            look,
+            port["id"],
+            lambda body: body is None or body["device_id"] != live.id,
+            what=f"port {port['id']} to be detached",
+            seconds=DETACH_SECONDS,
+        )
+    if macs := {port["mac_address"] for port in ports}:
+        # Until Nova has rewritten its own list of interfaces, it could overwrite the next one attached.
+        await status.until(live, lambda body: macs.isdisjoint(_macs(body)), "Nova to let go of the ports")
+
+
+def _macs(body: Json) -> set[str]:
+    return {
+        entry.get("OS-EXT-IPS-MAC:mac_addr")
+        for entries in body.get("addresses", {}).values()
+        for entry in entries
+    }
+
+
+async def rewire(live: Remote, wiring: Wiring, name: str, groups: Sequence[str]) -> None:
+    """Detach first, since a new entry may want the address of an old one."""
+    cloud = live.cloud
+    staying = {(nic.floating_ip, port["id"]) for nic, port in wiring.pairs.items()}
+    for port_id, nic in wiring.was.items():
+        if nic.floating_ip and (nic.floating_ip, port_id) not in staying:
+            await dissociate(live, nic.floating_ip, port_id)
+    await detach(live, wiring.surplus)
+    await sweep(live, server_stays=True)
+    for nic, port in wiring.pairs.items():
+        await _adjust(cloud, port, nic, wiring.was.get(port["id"], nic), groups)
+        await _associate(live, nic, port["id"])
+    lent = [nic.port for nic in (*wiring.pairs, *wiring.missing) if nic.port]
+    if lent != live.memo.get(LENT, []):
+        live.memo[LENT] = lent
+        await live.save()
+    for number, nic in enumerate(wiring.missing, len(wiring.pairs)):
+        if not (nic.port or nic.network or nic.subnet):
+            if not (network := await only_network(cloud)):
+                continue
+            nic = Nic({"network": network})
+        # A port of our own carries the marker and the groups, which one that Nova makes here would not.
+        port_id = nic.port or (await make(live, nic, f"{name}-port-{number}", groups))["id"]
+        live.report(f"attaching port {port_id}")
+        attachment = {"port_id": port_id, **({"tag": nic.tag} if nic.tag else {})}
+        try:
+            await live.call("POST", "os-interface", json={"interfaceAttachment": attachment}, version="2.61")
+        except ApiError:
+            await sweep(live, server_stays=True)
+            raise
+        await _associate(live, nic, port_id)
+
+
+async def _adjust(cloud: Cloud, port: Json, nic: Nic, before: Nic, groups: Sequence[str]) -> None:
+    if nic.port:
+        return
+    resets = {key: PORT_DEFAULTS[key] for key in before.settings.request() if key in PORT_DEFAULTS}
+    wanted = resets | nic.settings.request()
+    body = {key: value for key, value in wanted.items() if not has_setting(port, key, value)}
+    if body.get("allowed_address_pairs") and port.get("port_security_enabled") is False:
+        body.setdefault("port_security_enabled", True)  # Neutron takes no pairs without it
+    if "port_security_enabled" in body:
+        body |= await secured(cloud, body["port_security_enabled"], groups)
+    if body:
+        await change(cloud, port, body)
+
+
+async def secured(cloud: Cloud, is_on: bool, groups: Sequence[str]) -> Json:
+    """Neutron refuses groups without port security, and with it a port in no group is cut off."""
+    wanted = (groups or [await SECURITY_GROUP.resolve(cloud, "default")]) if is_on else []
+    return {"port_security_enabled": is_on, "security_groups": list(wanted)}
+
+
+async def _associate(live: Remote, nic: Nic, port_id: str) -> None:
+    if nic.floating_ip:
+        await bind(live, nic.floating_ip, port_id, nic.fixed_ip)
+
+
+async def dissociate(live: Remote, floating_ip: str, port_id: str) -> None:
+    """Only if it has not moved on to another port, and no other resource now says where it is."""
+    if live.peers.heirs(binding_of(floating_ip), live.address):
+        return
+    for found in await by_id(live.cloud, "floatingips", [floating_ip]):
+        if found["port_id"] == port_id:
+            await unbind(live.cloud, floating_ip)

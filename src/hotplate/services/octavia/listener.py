@@ -1,0 +1,67 @@
+from collections.abc import Iterable
+from typing import Any
+
+from hotplate.cloud.collection import Remote
+from hotplate.model.coerce import Complaint
+from hotplate.model.fields import GENERATED, replaces, updates
+from hotplate.model.live import Claim
+from hotplate.model.peers import Tie
+from hotplate.model.resource import reads
+from hotplate.services.neutron.addresses import normal_cidr, valid_cidr
+from hotplate.services.neutron.base import owner, unordered
+
+from .base import BALANCER, LISTENER, LISTENERS, POOL, OctaviaResource, first_id
+
+PROTOCOLS = ["TCP", "HTTP", "HTTPS", "TERMINATED_HTTPS", "PROXY", "UDP", "SCTP"]
+
+
+class Listener(OctaviaResource, name="OS::Octavia::Listener"):
+    """A port on which a load balancer takes connections."""
+
+    api = LISTENERS
+    kind = LISTENER
+    busy_while_used = False
+    later_attributes = ("default_pool_id",)
+    example = "loadbalancer: {get_resource: balancer}\nprotocol: HTTP\nprotocol_port: 80"
+
+    loadbalancer: str = replaces(
+        required=True, refers=BALANCER, aliases=["loadbalancer_id"], wire="loadbalancer_id"
+    )
+    protocol: str = replaces(required=True, choices=[*PROTOCOLS, "PROMETHEUS"])
+    protocol_port: int = replaces(required=True, min=1, max=65535)
+    name: str = updates(GENERATED, max=255)
+    description: str = updates("", max=255)
+    default_pool: str | None = updates(
+        refers=POOL, aliases=["default_pool_id"], wire="default_pool_id", affects=["default_pool_id"]
+    )
+    connection_limit: int = updates(-1, min=-1, doc="-1 means no limit.")
+    allowed_cidrs: list[str] = updates(
+        valid=valid_cidr, normal=lambda ranges: set(map(normal_cidr, ranges)), doc="By default, anywhere."
+    )
+    default_tls_container_ref: str | None = updates(reset=None, doc="The URL of a certificate in Barbican.")
+    sni_container_refs: list[str] = updates(normal=unordered, doc="More certificates, chosen by host name.")
+    tenant_id: str | None = owner()
+
+    exposes = {
+        "loadbalancers": "Its balancer, as a list of maps with `id`.",
+        "default_pool_id": "The pool that gets its connections.",
+    }
+
+    def check(self) -> Iterable[Complaint]:
+        if self.protocol == "TERMINATED_HTTPS" and self.default_tls_container_ref is None:
+            yield Complaint(("protocol",), "TERMINATED_HTTPS needs 'default_tls_container_ref'")
+
+    @reads("loadbalancer")
+    def read_balancer(self, live: Remote) -> str | None:
+        return first_id(live, "loadbalancers")
+
+    async def balancer(self, live: Remote) -> str:
+        return self.loadbalancer
+
+    def links(self, own_id: Any) -> Iterable[tuple[str, Tie]]:
+        if self.default_pool:
+            yield "default_pool", ("default pool", own_id)
+
+    def claims(self) -> Iterable[Claim]:
+        transport = self.protocol if self.protocol in ("UDP", "SCTP") else "TCP"
+        yield ("listening port", self.loadbalancer, transport, self.protocol_port)

@@ -1,0 +1,77 @@
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from hotplate.cloud.collection import Remote, RestResource, stack_of
+from hotplate.model.fields import GENERATED, replaces, updates
+from hotplate.model.live import Claim
+from hotplate.model.markers import stack_tag
+from hotplate.services import kinds
+from hotplate.services.neutron.addresses import normal_address, valid_address
+from hotplate.services.neutron.base import owner
+
+from .base import BALANCER, BALANCERS, LISTENERS, POOLS, OctaviaResource, collection
+
+FLAVOR = kinds.listed_kind("load balancer flavor", collection("flavor"))
+
+
+class LoadBalancer(OctaviaResource, name="OS::Octavia::LoadBalancer"):
+    """An address whose listeners spread connections over the members of pools."""
+
+    api = BALANCERS
+    kind = BALANCER
+    later_attributes = ("pools",)
+    example = "vip_subnet: private-subnet"
+
+    vip_subnet: str = replaces(
+        required=True, refers=kinds.SUBNET, aliases=["vip_subnet_id"], wire="vip_subnet_id"
+    )
+    vip_address: str | None = replaces(
+        valid=valid_address, normal=normal_address, doc="By default, any free one."
+    )
+    name: str = updates(GENERATED, max=255)
+    description: str = updates("", max=255)
+    provider: str | None = replaces(normal=lambda name: "amphora" if name == "octavia" else name)
+    flavor: str | None = replaces(refers=FLAVOR, wire="flavor_id")
+    availability_zone: str | None = replaces()
+    tenant_id: str | None = owner()
+
+    exposes = {
+        "vip_address": "Its address.",
+        "vip_port_id": "The port with that address, which can take a floating IP.",
+        "vip_subnet_id": "The subnet of that address.",
+        "pools": "Its pools, each as a map with `id`.",
+        "flavor_id": "Its flavor.",
+    }
+
+    async def balancer(self, live: Remote) -> str:
+        return live.id
+
+    def claims(self) -> Iterable[Claim]:
+        if self.vip_address:
+            yield ("address", self.vip_subnet, normal_address(self.vip_address))
+
+    def holdings(self, live: Remote) -> Iterable[Claim]:
+        yield ("address", live.found["vip_subnet_id"], live.found["vip_address"])
+
+    def uses(self, live: Remote) -> Iterable[str]:
+        return (live.found["vip_subnet_id"], live.found["vip_network_id"])
+
+    def known_as(self, live: Remote) -> Iterable[str]:
+        return (live.id, live.found["vip_port_id"])
+
+    def quota(self, live: Remote) -> Mapping[str, int]:
+        return {"network.port": 1}
+
+    async def create(self, live: Remote) -> None:
+        await RestResource.create(self, live)
+
+    async def delete_options(self, live: Remote) -> Mapping[str, Any]:
+        """In ERROR its parts cannot be deleted one by one, so they go with it if all are this stack's."""
+        stack_hash = stack_of(live)
+        if not stack_hash or self.status(live) == "ACTIVE":
+            return {}
+        for api in (LISTENERS, POOLS):
+            parts = await api.list(live.cloud, {"loadbalancer_id": live.id})
+            if any(stack_tag(stack_hash) not in part["tags"] for part in parts):
+                return {}
+        return {"cascade": "true"}

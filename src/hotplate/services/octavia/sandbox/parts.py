@@ -1,0 +1,280 @@
+"""Listeners, pools, members and health monitors."""
+
+from hotplate.sandbox import checks as c
+from hotplate.sandbox.store import Doc, Store
+from hotplate.sandbox.web import Call, Refusal
+from hotplate.services.neutron.sandbox.collection import acting_for
+from hotplate.services.neutron.sandbox.ports import PORTS
+from hotplate.services.neutron.sandbox.subnets import SUBNETS
+
+from .balancers import BALANCERS, existing, hold_port
+from .entity import DESCRIBED, REQUIRED, Entity, Spec, invalid, references
+
+_PORT = c.integer(1, 65535)
+_WORDS = c.list_of(c.TEXT)
+_PROXIES = ("PROXY", "PROXYV2")
+POOLS_FOR = {
+    "HTTP": ("HTTP", *_PROXIES),
+    "HTTPS": ("HTTPS", "TCP", *_PROXIES),
+    "TCP": ("HTTP", "HTTPS", "TCP", *_PROXIES),
+    "TERMINATED_HTTPS": ("HTTP", *_PROXIES),
+    "UDP": ("UDP",),
+    "SCTP": ("SCTP",),
+    "PROMETHEUS": (),
+}
+_TLS: dict[str, Spec] = {
+    "tls_ciphers": (c.text(2048), None),
+    "tls_versions": (_WORDS, None),
+    "alpn_protocols": (_WORDS, None),
+}
+_HTTP_CHECK = {"http_method": "GET", "url_path": "/", "expected_codes": "200"}
+
+
+def _check_pairing(listener: Doc, pool: Doc) -> None:
+    if pool["protocol"] not in POOLS_FOR[listener["protocol"]]:
+        raise invalid(
+            f"The pool protocol '{pool['protocol']}' is invalid while the listener protocol is '{listener['protocol']}'."
+        )
+
+
+class Listeners(Entity):
+    kind, title = "listener", "Listener"
+    fixed = {
+        "loadbalancer_id": (c.uuid, REQUIRED),
+        "protocol": (c.one_of(*POOLS_FOR), REQUIRED),
+        "protocol_port": (_PORT, REQUIRED),
+    }
+    editable = {
+        **DESCRIBED,
+        **_TLS,
+        **dict.fromkeys(("timeout_client_data", "timeout_member_data"), (c.integer(), 50000)),
+        **dict.fromkeys(
+            ("default_tls_container_ref", "client_ca_tls_container_ref", "client_crl_container_ref"),
+            (c.TEXT, None),
+        ),
+        **dict.fromkeys(("hsts_include_subdomains", "hsts_preload"), (c.boolean, False)),
+        "timeout_member_connect": (c.integer(), 5000),
+        "timeout_tcp_inspect": (c.integer(), 0),
+        "hsts_max_age": (c.integer(), None),
+        "connection_limit": (c.integer(-1), -1),
+        "default_pool_id": (c.uuid, None),
+        "sni_container_refs": (_WORDS, []),
+        "insert_headers": (c.map_of(c.TEXT, c.TEXT), {}),
+        "client_authentication": (c.one_of("NONE", "OPTIONAL", "MANDATORY"), "NONE"),
+        "allowed_cidrs": (lambda value: c.list_of(c.cidr)(value) or None, None),
+    }
+    inputs = ("loadbalancer_id",)
+
+    def attach(self, call: Call, doc: Doc, *parents: str) -> str:
+        return str(BALANCERS.need(call, doc["loadbalancer_id"])["id"])
+
+    def check(self, call: Call, doc: Doc) -> None:
+        if (doc["protocol"] == "TERMINATED_HTTPS") != bool(
+            doc["default_tls_container_ref"] or doc["sni_container_refs"]
+        ):
+            raise invalid(
+                "A certificate is required for TERMINATED_HTTPS listeners, and allowed for no others."
+            )
+        if doc["default_pool_id"]:
+            if (pool := POOLS.need(call, doc["default_pool_id"]))["_balancer"] != doc["_balancer"]:
+                raise Refusal(404, f"Pool {pool['id']} not found.")
+            _check_pairing(doc, pool)
+
+        def place(listener: Doc) -> tuple[int, str]:
+            return listener["protocol_port"], listener["protocol"] if listener["protocol"] in (
+                "UDP",
+                "SCTP",
+            ) else "TCP"
+
+        if (
+            sum(place(other) == place(doc) for other in call.db.find(self.kind, "_keys", doc["_balancer"]))
+            > 1
+        ):
+            raise Refusal(
+                409,
+                f"Another Listener on this Load Balancer is already using protocol {doc['protocol']} and protocol_port {doc['protocol_port']}",
+            )
+
+    def derived(self, db: Store, doc: Doc) -> Doc:
+        return {"loadbalancers": [{"id": doc["_balancer"]}], "l7policies": []}
+
+
+class Pools(Entity):
+    kind, title = "pool", "Pool"
+    fixed = {
+        **dict.fromkeys(("loadbalancer_id", "listener_id"), (c.uuid, None)),
+        "protocol": (c.one_of("HTTP", "HTTPS", "TCP", "UDP", "SCTP", *_PROXIES), REQUIRED),
+    }
+    editable = {
+        **DESCRIBED,
+        **_TLS,
+        **dict.fromkeys(("tls_container_ref", "ca_tls_container_ref", "crl_container_ref"), (c.TEXT, None)),
+        "tls_enabled": (c.boolean, False),
+        "lb_algorithm": (
+            c.one_of("ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT"),
+            REQUIRED,
+        ),
+        "session_persistence": (
+            c.shape(
+                {
+                    "type": c.one_of("SOURCE_IP", "HTTP_COOKIE", "APP_COOKIE"),
+                    "cookie_name": c.NOTE,
+                    "persistence_granularity": c.NOTE,
+                    "persistence_timeout": c.optional(c.integer()),
+                },
+                ["type"],
+            ),
+            None,
+        ),
+    }
+    inputs = ("loadbalancer_id", "listener_id")
+
+    def attach(self, call: Call, doc: Doc, *parents: str) -> str:
+        if not doc["listener_id"]:
+            if not doc["loadbalancer_id"]:
+                raise invalid("Must provide at least one of: loadbalancer_id, listener_id")
+            return str(BALANCERS.need(call, doc["loadbalancer_id"])["id"])
+        listener = LISTENERS.need(call, doc["listener_id"])
+        _check_pairing(listener, doc)
+        if listener["default_pool_id"]:
+            raise Refusal(409, "A default pool already exists for this listener.")
+        call.db.put({**listener, "default_pool_id": doc["id"]})
+        return str(listener["_balancer"])
+
+    def check(self, call: Call, doc: Doc) -> None:
+        if doc["lb_algorithm"] == "SOURCE_IP_PORT":
+            raise Refusal(
+                501, "Provider 'amphora' does not support a requested option: SOURCE_IP_PORT algorithm."
+            )
+        if persistence := doc["session_persistence"]:
+            if (persistence["type"] == "APP_COOKIE") != bool(persistence.get("cookie_name")):
+                raise invalid(
+                    "A cookie name is required for APP_COOKIE session persistence, and allowed for no other."
+                )
+            unset = dict.fromkeys(("cookie_name", "persistence_timeout", "persistence_granularity"))
+            doc["session_persistence"] = {**unset, **persistence}
+
+    def _listeners(self, db: Store, doc: Doc) -> list[Doc]:
+        return [
+            other
+            for other in db.find("listener", "_keys", doc["_balancer"])
+            if other["default_pool_id"] == doc["id"]
+        ]
+
+    def derived(self, db: Store, doc: Doc) -> Doc:
+        monitor = db.first("healthmonitor", "_parent", doc["id"])
+        return {
+            "loadbalancers": [{"id": doc["_balancer"]}],
+            "listeners": references(self._listeners(db, doc)),
+            "members": references(db.find("member", "_parent", doc["id"])),
+            **({"healthmonitor_id": monitor["id"]} if monitor else {}),
+        }
+
+    def remove(self, db: Store, doc: Doc) -> None:
+        for listener in self._listeners(db, doc):
+            db.put({**listener, "default_pool_id": None})
+        db.remove(
+            doc, *db.find("member", "_parent", doc["id"]), *db.find("healthmonitor", "_parent", doc["id"])
+        )
+        _release_ports(db, doc["_balancer"])
+
+
+class Members(Entity):
+    kind, title, path = "member", "Member", "pools/{}/members"
+    fixed = {
+        "address": (c.address, REQUIRED),
+        "protocol_port": (_PORT, REQUIRED),
+        "subnet_id": (c.uuid, None),
+    }
+    editable = {
+        "weight": (c.integer(0, 256), 1),
+        "backup": (c.boolean, False),
+        "monitor_address": (c.address, None),
+        "monitor_port": (_PORT, None),
+    }
+
+    def attach(self, call: Call, doc: Doc, *parents: str) -> str:
+        pool = POOLS.need(call, parents[0])
+        if doc["subnet_id"]:
+            existing(call, SUBNETS, doc["subnet_id"])
+        monitored = call.db.first("healthmonitor", "_parent", pool["id"])
+        doc.update(
+            _parent=pool["id"], vnic_type="normal", operating_status="OFFLINE" if monitored else "NO_MONITOR"
+        )
+        return str(pool["_balancer"])
+
+    def check(self, call: Call, doc: Doc) -> None:
+        places = [
+            (other["address"], other["protocol_port"])
+            for other in call.db.find(self.kind, "_parent", doc["_parent"])
+        ]
+        if places.count((doc["address"], doc["protocol_port"])) > 1:
+            raise Refusal(
+                409,
+                f"Duplicate member with ip_address {doc['address']} and protocol_port {doc['protocol_port']}",
+            )
+
+    def finish(self, db: Store, doc: Doc) -> None:
+        hold_port(db, doc["_balancer"], doc["subnet_id"])
+
+    def remove(self, db: Store, doc: Doc) -> None:
+        db.remove(doc)
+        _release_ports(db, doc["_balancer"])
+
+
+def _release_ports(db: Store, balancer: str) -> None:
+    served = {
+        db.one("loadbalancer", balancer)["vip_subnet_id"],
+        *(doc["subnet_id"] for doc in db.find("member", "_keys", balancer)),
+    }
+    for port in db.find("port", "device_id", f"amphora-{balancer}"):
+        if not served & set(port["_keys"]):
+            PORTS.drop(acting_for(db, port["project_id"]), port)
+
+
+class Monitors(Entity):
+    kind, title = "healthmonitor", "Health Monitor"
+    fixed = {
+        "pool_id": (c.uuid, REQUIRED),
+        "type": (c.one_of("HTTP", "HTTPS", "PING", "TCP", "TLS-HELLO", "UDP-CONNECT", "SCTP"), REQUIRED),
+    }
+    editable = {
+        **dict.fromkeys(("delay", "timeout"), (c.integer(), REQUIRED)),
+        "max_retries": (c.integer(1, 10), REQUIRED),
+        "max_retries_down": (c.integer(1, 10), 3),
+        "http_method": (
+            c.one_of("GET", "HEAD", "POST", "PUT", "DELETE", "TRACE", "OPTIONS", "PATCH", "CONNECT"),
+            None,
+        ),
+        "url_path": (c.text(2048, 1, r"/\S*"), None),
+        "expected_codes": (c.text(64, 1, r"\d{3}(\s*,\s*\d{3})*|\d{3}-\d{3}"), None),
+        "http_version": (c.one_of(1.0, 1.1), None),
+        "domain_name": (c.TEXT, None),
+    }
+    inputs = ("pool_id",)
+
+    def attach(self, call: Call, doc: Doc, *parents: str) -> str:
+        pool = POOLS.need(call, doc["pool_id"])
+        if doc["type"] in (
+            ("HTTPS", "PING", "TLS-HELLO") if pool["protocol"] in ("UDP", "SCTP") else ("UDP-CONNECT", "SCTP")
+        ):
+            raise invalid(
+                f"The {doc['type']} type is not supported for a pool of protocol {pool['protocol']}."
+            )
+        if call.db.first(self.kind, "_parent", pool["id"]):
+            raise Refusal(409, "This pool already has a health monitor")
+        doc["_parent"] = pool["id"]
+        return str(pool["_balancer"])
+
+    def check(self, call: Call, doc: Doc) -> None:
+        for key, default in _HTTP_CHECK.items():
+            if doc["type"] in ("HTTP", "HTTPS"):
+                doc[key] = doc[key] or default
+            elif doc[key]:
+                raise Refusal(400, f"{key} is not a valid option for health monitors of type {doc['type']}")
+
+    def derived(self, db: Store, doc: Doc) -> Doc:
+        return {"pools": [{"id": doc["pool_id"]}]}
+
+
+LISTENERS, POOLS, MEMBERS, MONITORS = Listeners(), Pools(), Members(), Monitors()

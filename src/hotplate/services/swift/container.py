@@ -1,0 +1,272 @@
+import asyncio
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from hotplate.cloud import Cloud
+from hotplate.cloud.collection import Remote
+from hotplate.cloud.errors import Conflict, NotFound
+from hotplate.model.coerce import Complaint
+from hotplate.model.errors import InputError, OperationError, Refused
+from hotplate.model.fields import GENERATED, UNSET, replaces, updates
+from hotplate.model.live import Diff, Marked
+from hotplate.model.markers import Marker
+from hotplate.model.resource import Resource, attribute, reads, sets
+from hotplate.model.values import Json
+
+from .headers import changes, head, metadata, normal_acl, normal_metadata, to_wire, valid_value
+
+MARKER = "x-container-meta-hotplate-marker"
+META, ACCOUNT_META = "X-Container-Meta", "X-Account-Meta"
+ACLS: tuple[str, ...] = ("X-Container-Read", "X-Container-Write")
+PURGE_HINT = "empty it, or first apply PurgeOnDelete: true"
+ROUNDS_WITHOUT_PROGRESS = 7  # listings lag behind deletes
+
+
+def _valid_name(name: str) -> None:
+    if "/" in name or name in (".", "..") or len(name.encode()) > 256:
+        raise ValueError("must be at most 256 bytes long, without '/', and not '.' or '..'")
+
+
+class Container(Resource[Remote], name="OS::Swift::Container"):
+    """A container of objects. Its id is its name."""
+
+    live_class = Remote
+    holds = "its objects"
+    example = "X-Container-Read: '.r:*'\nX-Container-Meta: {Web-Index: index.html}"
+
+    name: str = replaces(GENERATED, unique=True, valid=_valid_name)
+    read_acl: str | None = updates(
+        name="X-Container-Read",
+        valid=valid_value,
+        normal=normal_acl,
+        doc="Who may read. `.r:*` means anyone.",
+    )
+    write_acl: str | None = updates(
+        name="X-Container-Write", valid=valid_value, normal=normal_acl, doc="Who may write."
+    )
+    meta: dict[str, str] = updates(
+        name=META, valid=valid_value, normal=normal_metadata, shared=True, affects=["HeadContainer"]
+    )
+    account_meta: dict[str, str] = updates(
+        name=ACCOUNT_META,
+        valid=valid_value,
+        normal=normal_metadata,
+        shared=True,
+        doc="Metadata of the whole account. It stays when the container goes.",
+    )
+    purge: bool = updates(
+        False,
+        name="PurgeOnDelete",
+        wire=None,
+        doc="Delete its objects with it. Otherwise it has to be empty.",
+    )
+
+    @attribute("DomainName")
+    async def domain_name(self, live: Remote) -> str | None:
+        """The host name of the object store."""
+        return urlsplit(live.cloud.object_store.root).hostname
+
+    @attribute("RootURL")
+    async def root_url(self, live: Remote) -> str:
+        """The URL of the account."""
+        return live.cloud.object_store.root
+
+    @attribute("WebsiteURL")
+    async def website_url(self, live: Remote) -> str:
+        """The URL of the container."""
+        return f"{live.cloud.object_store.root}/{quote(live.id)}"
+
+    @attribute("ObjectCount")
+    async def object_count(self, live: Remote) -> Any:
+        """How many objects it holds, as text."""
+        return live.found.get("x-container-object-count")
+
+    @attribute("BytesUsed")
+    async def bytes_used(self, live: Remote) -> Any:
+        """Their size, as text."""
+        return live.found.get("x-container-bytes-used")
+
+    @attribute("HeadContainer")
+    async def headers(self, live: Remote) -> Json:
+        """Its headers, in lower case."""
+        return self.show(live)
+
+    def show(self, live: Remote) -> Json:
+        return {key: value for key, value in live.found.items() if key not in (MARKER, "name", "account")}
+
+    def check(self) -> Iterable[Complaint]:
+        for name in (META, ACCOUNT_META):
+            for key in self.raw.get(name) or ():
+                if not re.fullmatch(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", key):
+                    yield Complaint(
+                        (name, key), "cannot be part of a header's name", "use letters, digits and '-'"
+                    )
+
+    def predicted_id(self) -> Any:
+        return self.raw.get("name")
+
+    # Reading
+
+    @classmethod
+    def is_markable(cls) -> bool:
+        return True
+
+    @classmethod
+    def marker_of(cls, body: Json) -> Marker | None:
+        return Marker.find(body.get(MARKER))
+
+    @classmethod
+    async def read_all(cls, lives: Sequence[Remote]) -> None:
+        cloud = lives[0].cloud
+        wanted = any(live.resource.account_meta for live in lives)
+        account = {"account": await head(cloud) or {}} if wanted else {}
+        for live, found in zip(
+            lives, await asyncio.gather(*(head(cloud, live.id) for live in lives)), strict=True
+        ):
+            live.body = {**found, **account, "name": live.id} if found and _is_the_same(live, found) else None
+
+    @classmethod
+    async def scan(cls, target: Cloud, stack_hash: str) -> list[Marked]:
+        if not target.object_store.available:
+            return []
+        names: list[str] = []
+        while page := await _names(target, after=names[-1] if names else None):
+            names += page
+        marked = []
+        for name, found in zip(
+            names, await asyncio.gather(*(head(target, name) for name in names)), strict=True
+        ):
+            if found and (marker := cls.marker_of(found)) and marker.stack == stack_hash:
+                marked.append(Marked(name, marker, {**found, "name": name}))
+        return marked
+
+    async def locate(self, live: Remote) -> None:
+        live.id = self.name
+        await self.refresh(live)
+
+    async def find(self, live: Remote) -> None:
+        await self.locate(live)
+
+    @reads("X-Container-Read")
+    def read_read_acl(self, live: Remote) -> Any:
+        return live.found.get("x-container-read")
+
+    @reads("X-Container-Write")
+    def read_write_acl(self, live: Remote) -> Any:
+        return live.found.get("x-container-write")
+
+    @reads(META)
+    def read_meta(self, live: Remote) -> Json:
+        return metadata(self.show(live), META, [*(live.resource.meta or ()), *(self.meta or ())])
+
+    @reads(ACCOUNT_META)
+    def read_account_meta(self, live: Remote) -> Any:
+        if "account" not in live.found:
+            return UNSET
+        spellings = [*(live.resource.account_meta or ()), *(self.account_meta or ())]
+        return metadata(live.found["account"], ACCOUNT_META, spellings)
+
+    # Writing
+
+    async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
+        if not live.cloud.object_store.available:
+            raise InputError("this cloud has no object-store service (Swift) in this region")
+        if (
+            diffs is None
+            and isinstance(self.name, str)
+            and not (live.replaces and live.replaces.id == self.name)
+        ):
+            found = await head(live.cloud, self.name)
+            if found and MARKER not in found:  # one with a marker may be about to go
+                raise self._taken()
+
+    async def prepare(self, live: Remote) -> None:
+        # Swift answers a create of what exists with success, which would take over someone's data.
+        if await head(live.cloud, self.name):
+            raise self._taken()
+        live.memo["marked"] = live.marker is not None
+
+    def _taken(self) -> Refused:
+        return Refused(
+            f"a container named '{self.name}' already exists, and is not part of this stack",
+            hint="choose another name, or take it over with `hotplate import`",
+        )
+
+    async def create(self, live: Remote) -> None:
+        headers = {name: self.raw[name] for name in ACLS if name in self.raw}
+        headers |= changes(META, Diff(META, {}, self.meta)) | {MARKER: str(live.marker or "")}
+        await live.cloud.object_store.request("PUT", "", self.name, headers=to_wire(headers))
+        live.id, live.body = self.name, {"name": self.name}
+
+    async def settle(self, live: Remote) -> None:
+        await self.refresh(live)
+        if live.body is None:
+            raise OperationError("it was deleted as soon as it was made")
+
+    async def update_fields(self, live: Remote, diffs: Mapping[str, Diff]) -> None:
+        headers = {name: diffs[name].after for name in ACLS if name in diffs}
+        if META in diffs:
+            headers |= changes(META, diffs[META])
+        if headers:
+            await _post(live, headers, live.id)
+
+    @sets(ACCOUNT_META)
+    async def set_account_meta(self, live: Remote, diff: Diff) -> None:
+        await _post(live, changes(ACCOUNT_META, diff))
+
+    async def remark(self, live: Remote) -> None:
+        if live.body is not None:
+            await _post(live, {MARKER: str(live.marker or "")}, live.id)
+            live.memo["marked"] = live.marker is not None
+
+    async def preflight_delete(self, live: Remote) -> None:
+        if (
+            not self.purge
+            and int(live.found.get("x-container-object-count", 0))
+            and await _names(live.cloud, live.id)
+        ):
+            raise Refused(f"container '{live.id}' is not empty", hint=PURGE_HINT)
+
+    async def delete(self, live: Remote) -> None:
+        cloud, store = live.cloud, live.cloud.object_store
+        idle, names = 0, None
+        while True:
+            if self.purge:
+                earlier, names = names, await _names(cloud, live.id)
+                await asyncio.gather(*(store.delete("", live.id, name) for name in names))
+                if names and names != earlier:
+                    continue
+            try:
+                await store.delete("", live.id)
+                return
+            except Conflict:
+                if idle == ROUNDS_WITHOUT_PROGRESS:
+                    hint = None if self.purge else PURGE_HINT
+                    raise OperationError(f"container '{live.id}' is not empty", hint=hint) from None
+            await asyncio.sleep(cloud.route.pace * 2**idle)
+            idle += 1
+
+
+def _is_the_same(live: Remote, headers: Json) -> bool:
+    """A name can pass to another container, which is not ours to change or purge."""
+    marker = Container.marker_of(headers)
+    if not live.marker or not live.memo.get("marked"):
+        return True
+    return marker is not None and marker.token == live.marker.token
+
+
+async def _names(cloud: Cloud, *container: str, after: str | None = None) -> list[str]:
+    """One page of the account's containers, or of a container's objects."""
+    try:
+        reply = await cloud.object_store.request(
+            "GET", "", *container, query={"format": "json", "marker": after}
+        )
+    except NotFound:
+        return []
+    return [entry["name"] for entry in reply.json()]
+
+
+async def _post(live: Remote, headers: Mapping[str, str], *container: str) -> None:
+    await live.cloud.object_store.request("POST", "", *container, headers=to_wire(headers), repeatable=True)

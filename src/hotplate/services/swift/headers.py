@@ -1,0 +1,59 @@
+"""Swift keeps settings in headers, which fold case and carry only bytes."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from hotplate.cloud import Cloud
+from hotplate.cloud.errors import NotFound
+from hotplate.model.live import Diff
+from hotplate.model.values import Json
+
+
+def valid_value(text: str) -> None:
+    if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", text.strip()):
+        raise ValueError("must be one line, since it is sent as a header")
+
+
+def to_wire(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name: value.strip().encode().decode("latin-1") for name, value in headers.items()}
+
+
+async def head(cloud: Cloud, *container: str) -> Json | None:
+    """The headers of a container, or of the account, under lower-case names."""
+    try:
+        reply = await cloud.object_store.request("HEAD", "", *container)
+    except NotFound:
+        return None
+    return {
+        name.lower(): value.encode("latin-1", "replace").decode(errors="replace")
+        for name, value in reply.headers.items()
+    }
+
+
+def _folded(key: str) -> str:
+    return key.lower().replace("_", "-")
+
+
+def normal_metadata(entries: Mapping[str, str]) -> Json:
+    return {_folded(key): value.strip() for key, value in entries.items() if value.strip()}
+
+
+def normal_acl(acl: str) -> list[str]:
+    entries = (
+        re.sub(r"^\.(r|ref|referr?er)\s*:\s*(-?)\s*(\*(?=.))?", r".r:\2", part.strip())
+        for part in acl.split(",")
+    )
+    return [entry for entry in entries if entry]
+
+
+def metadata(headers: Json, prefix: str, spellings: Iterable[str]) -> Json:
+    """The entries under a prefix such as X-Container-Meta, with their keys spelt as they were written."""
+    written, start = {_folded(key): key for key in spellings}, f"{prefix.lower()}-"
+    entries = {name.removeprefix(start): value for name, value in headers.items() if name.startswith(start)}
+    return {written.get(_folded(key), key): value for key, value in entries.items()}
+
+
+def changes(prefix: str, diff: Diff) -> dict[str, str]:
+    """An empty value removes an entry."""
+    entries = {**dict.fromkeys(diff.removed, ""), **diff.put}
+    return {f"{prefix}-{_folded(key)}": value for key, value in entries.items()}

@@ -1,0 +1,148 @@
+"""From a file to data: Jinja, then YAML, with every place leading back to the line as it was written."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from hotplate.files import SALT, Map, Seq, parse_yaml, place_of, plain, read_text
+from hotplate.model.errors import InputError, Place, Problem
+from hotplate.model.values import Json
+
+from .data import deepest_place, entries, local_grains, merge, unexpanded
+from .helpers import SECOND_WAY
+from .tree import SlsFile, Tree
+
+MOST_INCLUDES = 50  # files inside one another
+_RENDERERS = {"jinja|yaml": True, "yaml_jinja": True, "jinja|json": True, "yaml": False, "json": False}
+
+
+@dataclass
+class Facts:
+    """What templates may know."""
+
+    pillar: Json = field(default_factory=dict)
+    grains: Json = field(default_factory=local_grains)
+    pillar_files: list[Map] = field(default_factory=list)  # as written, to tell where a value came from
+
+    def place(self, path: Sequence[Any]) -> Place | None:
+        return deepest_place(self.pillar_files, path)
+
+
+def read(file: SlsFile, tree: Tree, facts: Facts) -> Map:
+    text = read_text(file.path)
+    if _uses_jinja(text, file.path):
+        data = _through_jinja(text, file, tree, facts)
+    else:
+        data = parse_yaml(text, file.path, SALT)
+    if data is None:
+        return Map(file.path, 1)
+    if not isinstance(data, Map):
+        hint = "check for a missing ':' or a stray '-'"
+        raise InputError("the file must hold a map", place=place_of(data, (), Place(file.path, 1)), hint=hint)
+    if problems := list(unexpanded(data)):
+        raise InputError(sorted(problems, key=lambda problem: problem.place.line or 0))
+    return data
+
+
+def _uses_jinja(text: str, path: str) -> bool:
+    if line := re.match(r"#!(?!/)(.*)", text):
+        renderers = "".join(line[1].split())
+        if renderers not in _RENDERERS:
+            raise InputError(f"the renderer '{renderers}' needs Salt", place=Place(path, 1), hint=SECOND_WAY)
+        if not _RENDERERS[renderers]:
+            return False
+    return re.search("{[{%#]", text) is not None
+
+
+def _through_jinja(text: str, file: SlsFile, tree: Tree, facts: Facts) -> Any:
+    from .jinja import render
+
+    try:
+        rendered = render(text, file, tree, facts.pillar, facts.grains)
+    except InputError as error:
+        # A formula that raises about a key of the pillar means the line of that key.
+        about = re.match(r"the pillar key '(.+?)' ", error.problems[0].message)
+        if about and (place := facts.place(about[1].split(":"))):
+            raise InputError(replace(error.problems[0], place=place)) from None
+        raise
+
+    def origin(line: int | None) -> tuple[str, int]:
+        return rendered.origins[min(line or 1, len(rendered.origins)) - 1]
+
+    def moved(problem: Problem) -> Problem:
+        message = re.sub(r"(?<=on line )\d{1,9}", lambda line: str(origin(int(line[0]))[1]), problem.message)
+        return replace(problem, message=message, place=Place(*origin(problem.place.line)))
+
+    try:
+        data = parse_yaml(rendered.text, file.path, SALT)
+    except InputError as error:
+        raise InputError(map(moved, error.problems)) from None
+    containers = {id(value): value for value in (data, *(value for _, _, value in entries(data)))}
+    for container in containers.values():
+        if isinstance(container, Map | Seq):
+            container.file, container.line = origin(container.line)
+            container.lines = {key: origin(line)[1] for key, line in container.lines.items()}
+    return data
+
+
+def included(entry: Any, file: SlsFile, tree: Tree, place: Place, depth: int) -> SlsFile:
+    """The file that an entry of `include` names."""
+    if isinstance(entry, dict) and list(entry) == ["base"]:
+        entry = entry["base"]
+    if not isinstance(entry, str):
+        raise InputError("`include` takes a list of SLS names", place=place)
+    if depth >= MOST_INCLUDES:
+        raise InputError(f"includes are nested deeper than the limit of {MOST_INCLUDES}", place=place)
+    if dots := len(entry) - len(entry.lstrip(".")):
+        if dots - 1 > len(file.package):
+            raise InputError(f"'{entry}' leads out of the file root", place=place)
+        entry = ".".join([*file.package[: len(file.package) - dots + 1], entry[dots:]])
+    try:
+        return tree.sls(entry)
+    except InputError as error:
+        raise InputError(problem.at(place) for problem in error.problems) from None
+
+
+def includes(data: Map) -> list[tuple[Any, Place]]:
+    """Takes `include` out of a file's data."""
+    place, listed = place_of(data, ("include",)), data.pop("include", None)
+    if listed is not None and not isinstance(listed, list):
+        raise InputError("`include` takes a list of SLS names", place=place)
+    return [(entry, place_of(listed, (at,))) for at, entry in enumerate(listed or ())]
+
+
+def load_facts(pillar_files: Sequence[str] = (), grains_file: str | None = None) -> Facts:
+    """Later pillar files win. Each may use Jinja and `include`, which look in its own folder."""
+    facts, problems = Facts(), []
+    if grains_file:
+        grains = parse_yaml(read_text(grains_file), grains_file, SALT) or {}
+        if not isinstance(grains, dict):
+            raise InputError("the grains must be a map", place=Place(grains_file, 1))
+        facts.grains = merge(facts.grains, plain(grains))
+
+    def add(file: SlsFile, tree: Tree, seen: set[str], depth: int) -> None:
+        seen.add(os.path.realpath(file.path))
+        data = read(file, tree, facts)
+        for entry, place in includes(data):
+            other = included(entry, file, tree, place, depth)
+            if os.path.realpath(other.path) not in seen:
+                add(other, tree, seen, depth + 1)
+        facts.pillar_files.append(data)
+        facts.pillar = merge(facts.pillar, plain(data))
+
+    for path in pillar_files:
+        folder, name = os.path.split(path)
+        try:
+            add(
+                SlsFile(name.removesuffix(".sls"), name, path),
+                Tree([folder if os.path.isdir(folder) else "."]),
+                set(),
+                0,
+            )
+        except InputError as error:
+            problems += error.problems
+    if problems:
+        raise InputError(problems)
+    return facts

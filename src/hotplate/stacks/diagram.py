@@ -1,0 +1,84 @@
+"""A stack as boxes and links, with what a plan would do to each."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from hotplate import engine
+from hotplate.model.plan import Action
+from hotplate.model.values import Unknown, leaves
+
+from .request import from_inputs
+from .runs import make_blueprint
+from .session import Session
+from .stack import Stack, in_session
+from .validation import File
+
+
+@dataclass
+class Box:
+    address: str
+    type: str
+    kind: str  # what others refer to it as, such as "network"; empty for a mere link
+    action: Action | None = None
+    detail: str = ""
+    outside: bool = False  # the stack only refers to it
+    links: list[str] = field(default_factory=list)  # the addresses that it refers to
+
+
+def diagram(
+    stack: Stack,
+    template: File | None,
+    environments: Sequence[File],
+    parameters: Mapping[str, Any],
+    parameter_files: Mapping[str, File],
+) -> list[Box]:
+    request = from_inputs(template, environments, parameters, parameter_files)
+
+    async def work(session: Session) -> list[Box]:
+        if request.needs_stack:
+            await session.require_known()
+        return _boxes(await make_blueprint(session, session.graph(request.source(session.source))))
+
+    return in_session(stack, work)
+
+
+def _boxes(blueprint: engine.Blueprint) -> list[Box]:
+    world, scrub = blueprint.world, blueprint.world.context.scrubber.text
+    actions = {change.address: change.action for change in reversed(blueprint.changes.values())}
+    addresses = {tracked.live.id: tracked.record.address for tracked in world.all_objects() if tracked.exists}
+    described = {
+        tracked.record.address: (
+            tracked.resource,
+            tracked.record.pins,
+            tracked.record.secret_paths,
+            set[str](),
+        )
+        for tracked in world.all_objects()
+        if tracked.record.current
+    }
+    for decision in blueprint.planner.decisions:
+        if wanted := decision.wanted:
+            described[decision.address] = wanted.resource, wanted.pins, wanted.secret_paths, decision.requires
+    boxes: dict[str, Box] = {}
+    for address, (resource, pins, secret_paths, requires) in described.items():
+        box = Box(
+            address, resource.type_name, resource.kind.name if resource.kind else "", actions.get(address)
+        )
+        shown = {key: value for key, value in resource.raw.items() if [key] not in secret_paths}
+        names = {pinned: pin.partition(":")[2] for pin, pinned in pins.items()}
+        details = (shown.get(key) for key in ("cidr", "flavor", "size"))
+        box.detail = scrub(
+            " ".join(str(names.get(str(text), text)) for text in details if isinstance(text, str | int))
+        )
+        for leaf in leaves(shown):
+            if isinstance(leaf, Unknown) and leaf.origin in described:
+                box.links.append(str(leaf.origin))
+            elif isinstance(leaf, str) and leaf in addresses:
+                box.links.append(addresses[leaf])
+            elif isinstance(leaf, str) and leaf in names and f"network:{names[leaf]}" in pins:
+                box.links.append(name := scrub(f"{names[leaf]} (outside)"))
+                boxes[name] = Box(name, "", "network", outside=True)
+        box.links = sorted({*box.links, *(other for other in requires if other in described)} - {address})
+        boxes[address] = box
+    return sorted(boxes.values(), key=lambda box: (not box.outside, box.address))

@@ -1,0 +1,84 @@
+"""Dropping records while their objects stay."""
+
+from collections.abc import Callable
+
+from hotplate.engine import is_within
+from hotplate.engine.consent import Consent
+from hotplate.model.errors import HotplateError, InputError, closest
+from hotplate.model.plan import Action, Change, Plan
+from hotplate.model.records import Phase, Record
+from hotplate.model.results import Result
+from hotplate.model.tasks import gather
+from hotplate.model.values import conceal_paths
+
+from . import history
+from .session import PARTLY_APPLIED, Session
+from .stack import Stack, in_session
+
+
+def forget(
+    stack: Stack,
+    address: str,
+    *,
+    allow_data_loss: bool = False,
+    approve: Callable[[Plan], bool] | None = None,
+    on_plan: Callable[[Plan], None] | None = None,
+) -> Result:
+    """The address of a nested template or a group means all that is in it."""
+    consent = Consent(allow_data_loss, approve, on_plan)
+    return in_session(stack, lambda session: _forget(session, address, consent), write=True)
+
+
+def dropping(session: Session, record: Record) -> Change:
+    world, scrubber = session.world, session.world.context.scrubber
+    scrubber.learn(conceal_paths(record.inputs, record.secret_paths))
+    loses = None
+    if (kind := world.context.find_type(record.type)) and kind.holds_in_state and not record.external:
+        live = world.live(kind(record.inputs), session.cloud, record.address)
+        live.memo = record.memo
+        loses = live.resource.loss(live, None)
+    object_id = scrubber.text(record.id) or None
+    return Change(
+        record.address, record.type, Action.RETAIN, (), object_id, loses, reason="its record is dropped"
+    )
+
+
+async def _forget(session: Session, address: str, consent: Consent) -> Result:
+    """It works on bare records, since the cloud or the type may be the very thing that is broken."""
+    await session.require_known()
+    world, status = session.world, session.stack.status
+    records = [record for record in session.records if is_within(record.address, address)]
+    if not records:
+        hint = closest(address, (record.address for record in session.records))
+        raise InputError(
+            f"stack '{session.key.name}' has no resource '{address}'",
+            hint=hint or "`hotplate show` lists them",
+        )
+    objects = [record for record in records if record.phase is not Phase.SCOPE]
+    changes = tuple(
+        dropping(session, record) for record in sorted(objects, key=lambda record: record.address)
+    )
+    notice = f"while the template still declares '{address}', the next apply makes a new one"
+    await consent.obtain(Plan(session.key.name, changes, notices=(notice,)), session.runtime)
+    after = PARTLY_APPLIED if status == "applied" else status
+    async with history.operation(session, "forget", status, after, planned=changes):
+        await gather(*(_unmark(session, record) for record in objects if not record.external))
+        for record in records:
+            world.journal.drop(record)
+    return Result(session.key.name, changes, (notice, *world.notices))
+
+
+async def _unmark(session: Session, record: Record) -> None:
+    world = session.world
+    stays = f"{record.address}: its marker may remain, so --recover would take it back"
+    if (kind := world.context.find_type(record.type)) is None:
+        world.notice(f"{stays} (the type {record.type} is not installed)")
+        return
+    tracked = world.track(record, kind(record.inputs), session.cloud)
+    try:
+        await (tracked.resource.refresh(tracked.live) if record.id else world.locate(tracked))
+        if tracked.exists:
+            tracked.live.marker = None
+            await tracked.resource.remark(tracked.live)
+    except HotplateError as error:
+        world.notice(f"{stays} ({error})")

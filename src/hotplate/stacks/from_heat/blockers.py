@@ -1,0 +1,101 @@
+"""What is known to make a release fail half-way, or lose an object."""
+
+from hotplate import engine
+from hotplate.cloud import ApiError, Cloud
+from hotplate.model.errors import InputError, Problem
+from hotplate.model.markers import new_token
+from hotplate.model.tasks import gather
+from hotplate.services import kinds
+
+from .heat import HeatStack
+
+WAYS_OUT = {
+    kinds.IMAGE.name: "for the time of the release, upload any small image under exactly that name",
+    kinds.FLAVOR.name: "an administrator must make a flavor of that name; until then, keep Heat's stack",
+    kinds.KEY_PAIR.name: "if it is a colleague's, they must release the stack",
+}
+
+
+async def blockers(
+    heat: HeatStack, theirs: engine.World, ours: engine.World, *, begun: bool
+) -> list[Problem]:
+    """`theirs` is Heat's stack as it is now, and `ours` the stack that adopted it."""
+    problems = _statuses(heat, await heat.status(), begun)
+    recorded = {tracked.live.id for tracked in ours.all_objects()}
+    for tracked in theirs.all_objects():
+        address, resource = tracked.record.address, tracked.resource
+        if tracked.exists and not resource.local and tracked.live.id not in recorded:
+            hint = "take it over with `hotplate import`, or remove it from Heat's stack"
+            problems.append(
+                Problem("Heat has it, but the adopting stack does not", address=address, hint=hint)
+            )
+        if resource.kind is kinds.KEY_PAIR:
+            problems += await _key_pair(heat.cloud, tracked)
+    for found in await gather(*(_references(heat.cloud, tracked) for tracked in theirs.all_objects())):
+        problems += found
+    return problems
+
+
+def _statuses(heat: HeatStack, status: str, begun: bool) -> list[Problem]:
+    if status.startswith("SUSPEND"):
+        return [Problem(f"Heat's stack is {status}", hint=f"run `openstack stack resume {heat.name}` first")]
+    if begun and status == "UPDATE_FAILED":
+        return []  # an update that succeeds is the only way on, and the guard stops it from replacing
+    hint = "an update would replace what has failed, so mend the stack in Heat first"
+    failed = [resource for resource in heat.all_resources() if not resource.status.endswith("COMPLETE")]
+    problems = [
+        Problem(f"in Heat it is {resource.status}", address=resource.address, hint=hint)
+        for resource in failed
+    ]
+    return (
+        problems
+        if status.endswith("COMPLETE")
+        else [Problem(f"Heat's stack is {status}", hint=hint), *problems]
+    )
+
+
+async def _key_pair(cloud: Cloud, tracked: engine.Tracked) -> list[Problem]:
+    address = tracked.record.address
+    if not tracked.exists:
+        message = f"you have no key pair '{tracked.live.id}', and Heat would look for it"
+        return [Problem(message, address=address, hint=WAYS_OUT[kinds.KEY_PAIR.name])]
+    if not tracked.record.inputs.get("public_key") and not await _takes_generated_keys(cloud):
+        message = (
+            "Heat generated this key pair, and on this cloud cannot update its stack without deleting it"
+        )
+        hint = (
+            "an operator can set Heat's max_nova_api_microversion to 2.91; "
+            "until then keep Heat's stack, and never update or delete it"
+        )
+        return [Problem(message, address=address, hint=hint)]
+    return []
+
+
+async def _takes_generated_keys(cloud: Cloud) -> bool:
+    """Not once it uses Nova 2.92, which only Heat can tell. A preview validates, and makes nothing."""
+    key = {"type": "OS::Nova::KeyPair", "properties": {"name": "preview"}}
+    template = {"heat_template_version": "2013-05-23", "resources": {"key": key}}
+    body = {"stack_name": f"preview-{new_token()}", "template": template}
+    try:
+        await cloud.once(
+            "heat generates keys",
+            lambda: cloud.orchestration.post("stacks/preview", json=body, repeatable=True),
+        )
+    except ApiError:
+        return False
+    return True
+
+
+async def _references(cloud: Cloud, tracked: engine.Tracked) -> list[Problem]:
+    """Heat checks each name again, even for an object that does not change."""
+    referred = {field.refers.name: field.refers for field in tracked.resource.fields.values() if field.refers}
+    problems = []
+    for pin in tracked.record.pins:
+        name, _, text = pin.partition(":")
+        try:
+            if name in referred:
+                await cloud.once(("resolves", pin), lambda: referred[name].resolve(cloud, text))  # noqa: B023
+        except InputError as error:
+            message = f"Heat would check its {name} again: {error.problems[0].message}"
+            problems.append(Problem(message, address=tracked.record.address, hint=WAYS_OUT.get(name)))
+    return problems

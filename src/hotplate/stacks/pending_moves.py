@@ -1,0 +1,50 @@
+"""A `move` holds until a template with the new name is applied, whichever others come first."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from hotplate import engine, hot
+from hotplate.engine.planner import Planner
+
+from .session import Session
+from .takeover import survey
+
+
+def declares(planner: Planner, address: str) -> bool:
+    return address in planner.items or any(engine.is_within(address, scope) for scope in planner.deferred)
+
+
+def net_moves(source: "hot.Source") -> list[tuple[str, str]]:
+    """Without the names that were only passed through."""
+    renaming = engine.Renaming(source.moves)
+    olds = dict.fromkeys(
+        engine.Renaming(source.moves[:at]).to_template(old) for at, (old, _) in enumerate(source.moves)
+    )
+    return [(old, renaming.to_stored(old)) for old in olds if renaming.to_stored(old) != old]
+
+
+async def carried_over(session: Session, source: "hot.Source") -> "hot.Source":
+    """For a template that is newly given."""
+    if not (session.source and (moves := net_moves(session.source))):
+        return source
+    await session.world.observe()
+    planner = await survey(session.world, session.graph(source))
+    waiting = (move for move in moves if declares(planner, move[0]) and not declares(planner, move[1]))
+    return replace(source, moves=tuple(waiting))
+
+
+def in_its_terms(source: "hot.Source", wishes: engine.Wishes) -> engine.Wishes:
+    """An option may use the new name, as `show` does."""
+    renaming, moves = engine.Renaming(source.moves), net_moves(source)
+
+    def known(addresses: Collection[str]) -> list[str]:
+        return [
+            renaming.to_template(address)
+            if any(engine.is_within(address, new) for _, new in moves)
+            else address
+            for address in addresses
+        ]
+
+    return engine.Wishes(
+        known(wishes.replace), known(wishes.targets), known(wishes.delete_first), wishes.spared
+    )

@@ -1,0 +1,84 @@
+"""Operations that only look."""
+
+from typing import Any
+
+from hotplate import engine
+from hotplate.engine.changes import shown_id
+from hotplate.model.errors import HotplateError, InputError, Problem, closest
+from hotplate.model.plan import Plan
+from hotplate.model.records import Event, Phase
+from hotplate.model.results import ResourceInfo, StackInfo, without_faults
+from hotplate.model.values import conceal_paths, reveal
+
+from .session import DESTROYED, PARTLY_APPLIED, Session, Settings, open_state
+
+
+async def drift(session: Session) -> Plan:
+    await session.require_known()
+    await session.world.observe()
+    status, source = session.stack.status, session.source
+    is_unfinished = session.stack.last_good_source is not None or status in ("failed", PARTLY_APPLIED)
+    graph = session.graph(source) if source and is_unfinished else None
+    changes = {
+        change.address: change for change in engine.drift(session.world, suspended=status == "suspended")
+    }
+    deferred: tuple[str, ...] = ()
+    if graph:  # the records then fall short of the template
+        blueprint = await engine.plan(session.world, graph)
+        blueprint.raise_errors()
+        changes |= {change.address: change for change in blueprint.changes.values()}
+        deferred = blueprint.plan.deferred
+        session.world.notice(f"the stack is {status}, so this includes what the last run left to do")
+    return session.with_notices(
+        Plan(session.key.name, tuple(changes.values()), deferred, notices=tuple(session.world.notices))
+    )
+
+
+async def resources(session: Session) -> list[ResourceInfo]:
+    await session.require_known()
+    await session.world.observe()
+    listed = []
+    for tracked in session.world.all_objects():
+        record = tracked.record
+        if record.phase is not Phase.LOST:
+            status = tracked.resource.status(tracked.live) if tracked.exists else "missing"
+            paths = [path[1:] for path in record.secret_paths if path[0] == engine.METADATA]
+            metadata = session.world.context.scrubber.value(conceal_paths(record.metadata, paths))
+            object_id = shown_id(tracked, session.world.context.scrubber)
+            listed.append(
+                ResourceInfo(record.address, record.type, object_id, status, record.current, metadata)
+            )
+    return sorted(listed, key=lambda info: (info.address, not info.current))
+
+
+async def outputs(session: Session, key: str | None = None) -> tuple[dict[str, Any], list[Problem]]:
+    """With the faults of those that are None for that reason. If `key` is one, that is an error."""
+    await session.require_known()
+    source = session.source
+    graph = session.graph(source) if source else None
+    names = list(graph.outputs) if graph else []
+    if key is not None and key not in names:
+        hint = closest(key, names) or f"it has: {', '.join(names) or 'none'}"
+        raise InputError(f"stack '{session.key.name}' has no output '{key}'", hint=hint)
+    if not graph or not names:
+        return {}, []
+    await session.world.observe()
+    values = await engine.outputs(session.world, graph, names if key is None else [key])
+    if key is not None and isinstance(values[key], HotplateError):
+        raise values[key]
+    values, faults = without_faults(values)
+    return reveal(values), list(map(session.world.context.scrubber.problem, faults))
+
+
+async def events(session: Session) -> list[Event]:
+    await session.require_known()
+    return await session.store.events(session.key)
+
+
+async def stacks(settings: Settings) -> list[StackInfo]:
+    async with open_state(settings) as (_, cloud, store):
+        return [
+            StackInfo(stack.name, stack.id, stack.status, tuple(stack.tags), stack.created, stack.updated)
+            for stack in await store.stacks(cloud.project_id, cloud.region)
+            if stack.status != DESTROYED
+        ]

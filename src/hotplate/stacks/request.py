@@ -1,0 +1,54 @@
+"""What a plan or an apply was asked to do."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from hotplate import engine, hot
+from hotplate.model.errors import InputError
+
+from .saved_plan import SavedPlan
+from .validation import File, as_files, as_paths
+
+
+@dataclass(frozen=True)
+class Request:
+    """`source` is given the stored source, if there is one, and gives the one to apply."""
+
+    source: Callable[["hot.Source | None"], "hot.Source"]
+    wishes: engine.Wishes = field(default_factory=engine.Wishes)
+    tags: Sequence[str] | None = None
+    timeout: float | None = None  # seconds
+    saved: SavedPlan | None = None
+    needs_stack: bool = False
+    loaded: "hot.Source | None" = None  # the source, where it does not build on the stored one
+    recover: bool = False
+    check_quota: bool = True
+    rollback: bool = False  # if it fails
+    goes_back: bool = False  # it is itself a rollback
+    name: str = "apply"  # in the history
+
+
+def from_inputs(
+    template: File | None,
+    environments: Sequence[File],
+    parameters: Mapping[str, Any] | None,
+    parameter_files: Mapping[str, File] | None,
+    replace: Sequence[str] = (),
+    targets: Sequence[str] = (),
+    delete_first: Sequence[str] = (),
+) -> Request:
+    inputs = as_files(environments), parameters, as_paths(parameter_files)
+    # Read before logging in, so that a faulty file is reported even where the cloud cannot be reached.
+    loaded = hot.load(os.fspath(template), *inputs) if template is not None else None
+
+    def source(stored: hot.Source | None) -> hot.Source:
+        if loaded is not None:
+            return loaded
+        if stored is None:
+            raise InputError("the stack has no template on record", hint="give one with -t FILE")
+        return stored.amended(*inputs)
+
+    wishes = engine.Wishes(as_files(replace), as_files(targets), as_files(delete_first))
+    return Request(source, wishes, needs_stack=template is None, loaded=loaded)

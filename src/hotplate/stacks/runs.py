@@ -1,0 +1,320 @@
+"""Plan, apply, roll back, destroy, suspend and resume, on an open stack."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from hotplate import engine, hot
+from hotplate.engine.changes import shown_id
+from hotplate.engine.consent import Consent
+from hotplate.model.errors import HotplateError, Problem, Refused
+from hotplate.model.expressions import is_constant
+from hotplate.model.graph import Graph
+from hotplate.model.plan import Action, Change, Plan, Report
+from hotplate.model.results import Incomplete, Result, without_faults
+from hotplate.model.tasks import gather
+from hotplate.model.values import reveal
+
+from . import history, pending_moves, quota, rollback
+from .history import operation
+from .request import Request
+from .saved_plan import SavedPlan, changes_fingerprint, stack_identity, state_fingerprint
+from .session import DESTROYED, PARTLY_APPLIED, Session
+
+# A further round is needed for each scope or replacement that hangs on the one before it.
+MOST_ROUNDS = 100
+HARMLESS = (Action.CREATE, Action.UPDATE)
+
+
+async def make_blueprint(session: Session, graph: Graph, request: Request | None = None) -> engine.Blueprint:
+    async def plan() -> engine.Blueprint:
+        with session.timing("read the cloud"):
+            await session.world.observe()
+        with session.timing("plan"):
+            return await engine.plan(session.world, graph, request.wishes if request else None)
+
+    if session.is_known or session.unsaved:
+        blueprint = await plan()
+    else:
+        await session.world.load()
+        _, blueprint = await gather(session.refuse_strangers(), plan())
+    blueprint.raise_errors()
+    if request and request.goes_back:
+        rollback.refuse_the_irreversible(blueprint)
+    if request and request.rollback:
+        rollback.delete_last(blueprint)
+    if request and request.check_quota:
+        with session.timing("check the quotas"):
+            await quota.check(session, blueprint)
+    return blueprint
+
+
+async def _first_blueprint(
+    session: Session, graph: Graph, request: Request | None, recover: bool
+) -> tuple[engine.Blueprint, dict[str, str]]:
+    """Also gives the addresses whose changes need consent though they erase no data, with the reasons."""
+    if not recover:
+        return await make_blueprint(session, graph, request), {}
+    from .recovery import Recovery
+
+    recovery = Recovery(session, graph)
+    with session.timing("recover"):
+        await recovery.run()
+    blueprint = await make_blueprint(session, graph, request)
+    return blueprint, recovery.guard_secrets(blueprint)
+
+
+async def _compile(session: Session, request: Request) -> tuple["hot.Source", Graph, Request]:
+    if request.needs_stack and not request.recover:
+        await session.require_known()
+    with session.timing("compile the template"):
+        source = request.source(session.source)
+        if request.loaded and not request.saved:
+            source = await pending_moves.carried_over(session, source)
+        for old, new in pending_moves.net_moves(source):
+            session.world.notice(
+                f"the stack's template calls {new} '{old}', until one with the new name is applied"
+            )
+        wishes = pending_moves.in_its_terms(source, request.wishes)
+        return source, session.graph(source), replace(request, wishes=wishes)
+
+
+async def preview(session: Session, request: Request, out: str | None) -> Plan:
+    state = state_fingerprint(session) if out else ""
+    source, graph, request = await _compile(session, request)
+    blueprint, _ = await _first_blueprint(session, graph, request, request.recover)
+    shown = session.with_notices(blueprint.plan)
+    if out:
+        wishes, changes = request.wishes, changes_fingerprint(blueprint)
+        asked = source.to_json(), list(wishes.replace), list(wishes.targets), request.recover
+        SavedPlan(
+            stack_identity(session), *asked, state, changes, shown.to_json(), list(wishes.delete_first)
+        ).write(out)
+    return shown
+
+
+async def apply(session: Session, request: Request, consent: Consent) -> Result:
+    saved, stack = request.saved, session.stack
+    if saved:
+        saved.check_state(session)
+    source, graph, request = await _compile(session, request)
+    blueprint, guarded = await _first_blueprint(session, graph, request, request.recover)
+    if saved:
+        saved.check_cloud(blueprint)
+    session.refuse_to_expose(source)
+    await consent.obtain(session.with_notices(blueprint.plan), session.runtime, guarded)
+    was_empty = not any(tracked.exists for tracked in session.world.all_objects())
+    if stack.last_good_source is None:
+        stack.last_good_source = stack.source or {}
+    stack.source, secrets = source.to_json(), reveal(list(graph.secrets))
+    stack.secrets = secrets + [value for value in stack.secrets if value not in secrets]
+    stack.tags = stack.tags if request.tags is None else list(request.tags)
+    name = "rollback" if request.goes_back else request.name
+    try:
+        status = PARTLY_APPLIED if blueprint.left_out else "applied"
+        async with operation(session, name, "applying", status, request.timeout, blueprint.changes.values()):
+            result = await _carry_out(session, graph, blueprint, consent, request)
+            result = await _verify(session, graph, blueprint, consent, request, result)
+            if not blueprint.left_out:
+                stack.last_good_source, stack.secrets = None, secrets
+    except Incomplete as failure:
+        is_interrupted = session.runtime.stop.is_set() and not session.timed_out
+        if request.rollback and not is_interrupted and not session.world.journal.failure:
+            await _undo(session, failure, consent, was_empty)
+        raise
+    return await _with_outputs(session, graph, result)
+
+
+async def roll_back(
+    session: Session,
+    consent: Consent,
+    timeout: float | None = None,
+    tags: Sequence[str] | None = None,
+    check_quota: bool = True,
+) -> Result:
+    await session.require_known()
+    good = session.stack.last_good_source
+    if good is None:
+        raise Refused("there is nothing to roll back: the last apply did not fail")
+    if not good:
+        raise Refused(
+            "there is no template to roll back to: none was ever applied in full",
+            hint="mend the template and apply it, or destroy the stack",
+        )
+    request = Request(
+        lambda stored: hot.Source.from_json(good),
+        tags=tags,
+        timeout=timeout,
+        check_quota=check_quota,
+        goes_back=True,
+    )
+    return await apply(session, request, consent)
+
+
+async def _undo(session: Session, failure: Incomplete, consent: Consent, was_empty: bool) -> None:
+    """Adds to the failure what became of it. Asking for a rollback is consent to delete what this run made."""
+    world = session.world
+    session.runtime.stop.clear()
+    session.timed_out = False
+    new = (tracked for tracked in world.all_objects() if tracked.is_new)
+    made = {(tracked.record.address, shown_id(tracked, world.context.scrubber)) for tracked in new}
+    consent = Consent(consent.allow_data_loss, None, consent.on_plan, expendable=frozenset(made))
+    done = failure.result
+    try:
+        if was_empty and not session.stack.last_good_source:
+            undone = await destroy(session, consent)
+            failure.problems.append(Problem("the apply was rolled back: what it had made is deleted"))
+        else:
+            undone = await roll_back(session, consent, check_quota=False)
+            failure.problems.append(Problem("the apply was rolled back to the last good template"))
+    except HotplateError as error:
+        hint = (
+            f"`hotplate apply {session.key.name} --rollback` tries again"
+            if isinstance(error, Incomplete)
+            else None
+        )
+        failure.problems += [Problem("the apply was not rolled back", hint=hint), *error.problems]
+        undone = error.result if isinstance(error, Incomplete) else Result(done.stack)
+    notices = tuple(dict.fromkeys(done.notices + undone.notices))
+    failure.result = replace(done, changes=done.changes + undone.changes, notices=notices)
+
+
+async def destroy(
+    session: Session, consent: Consent, timeout: float | None = None, *, recover: bool = False
+) -> Result:
+    if not recover and session.stack.status != DESTROYED:
+        await session.require_known()
+    blueprint, _ = await _first_blueprint(session, Graph(), None, recover)
+    if not session.unsaved and session.stack.status != DESTROYED:
+        await session.require_known()
+    await consent.obtain(session.with_notices(blueprint.plan), session.runtime)
+    async with operation(session, "destroy", "destroying", DESTROYED, timeout, blueprint.changes.values()):
+        result = await _carry_out(session, Graph(), blueprint, consent, None)
+        session.stack.source = session.stack.last_good_source = None
+        session.stack.secrets = []
+    if not session.world.objects and session.writer:
+        await session.writer.erase()
+    return result
+
+
+async def switch_power(session: Session, action: Action, consent: Consent) -> Result:
+    await session.require_known()
+    await session.world.observe()
+    changes = engine.plan_power(session.world, action)
+    await consent.obtain(Plan(session.key.name, tuple(changes)), session.runtime)
+    # Neither makes up for an apply that failed.
+    is_sound = session.stack.status in ("applied", "suspended") or session.stack.last_good_source is None
+    during, after = ("suspending", "suspended") if action is Action.SUSPEND else ("resuming", "applied")
+    async with operation(session, action.value, during, after if is_sound else "failed", planned=changes):
+        return _result(session, [await engine.switch_power(session.world, action, changes)])
+
+
+async def _carry_out(
+    session: Session, graph: Graph, blueprint: engine.Blueprint, consent: Consent, request: Request | None
+) -> Result:
+    """In rounds: what could not be planned until now is planned, and needs no more consent if it does no harm."""
+    approved: dict[str, list[Change]] = defaultdict(list)
+    reports: list[Report] = []
+    for _ in range(MOST_ROUNDS):
+        for change in blueprint.changes.values():
+            approved[change.address].append(change)
+        with session.timing("apply"):
+            reports.append(report := await engine.execute(blueprint))
+        result = _result(session, reports)
+        if not report.unfinished:
+            return result
+        if len(reports) > 1 and not report.changes and not reports[-2].changes:
+            break
+        try:
+            blueprint = await make_blueprint(session, graph, request)
+            plan = session.with_notices(blueprint.plan)
+            surprises = [
+                change
+                for change in plan.changes
+                if all(engine.exceeds(change, earlier) for earlier in approved.get(change.address, [None]))
+            ]
+            if surprises:
+                await consent.obtain_again(plan, surprises, session.runtime)
+            elif on_plan := consent.on_plan:
+                await session.runtime.in_caller(lambda: on_plan(plan))  # noqa: B023 (awaited at once)
+        except HotplateError as error:
+            raise Incomplete(error.problems, result) from None
+    waiting = (
+        ", ".join([*blueprint.planner.deferred, *sorted(blueprint.conflicts.postponed)]) or "some resources"
+    )
+    raise Incomplete([Problem(f"the values that {waiting} wait for never became known")], result)
+
+
+def _may_undo_others(blueprint: engine.Blueprint) -> bool:
+    """Clouds undo things by themselves when an object goes, or is tied to another."""
+    if any(tracked.record.id and not tracked.resource.local for tracked in blueprint.conflicts.leaving):
+        return True
+    return any(decision.is_rewired for decision in blueprint.planner.changing)
+
+
+async def _verify(
+    session: Session,
+    graph: Graph,
+    first: engine.Blueprint,
+    consent: Consent,
+    request: Request,
+    result: Result,
+) -> Result:
+    """Success means that the next plan is empty. What the run itself undid is mended once, with consent."""
+    for is_last in (False, True) if _may_undo_others(first) else ():
+        try:
+            blueprint = await make_blueprint(session, graph, replace(request, check_quota=False))
+            session.is_fresh = not blueprint.changes
+            if not (left := list(blueprint.changes.values())):
+                break
+            if is_last or request.saved or any(change.action not in HARMLESS for change in left):
+                hint = f"`hotplate plan {session.key.name} --existing` shows how it differs"
+                raise Refused(
+                    Problem("after the apply, it is not as declared", address=c.address, hint=hint)
+                    for c in left
+                )
+            addresses = ", ".join(change.address for change in left)
+            session.world.notice(f"{addresses} changed as a side effect, or from outside, and is mended")
+            await consent.obtain(session.with_notices(blueprint.plan), session.runtime)
+        except HotplateError as error:
+            raise Incomplete(error.problems, result) from None
+        more = await _carry_out(session, graph, blueprint, consent, request)
+        result = replace(more, changes=result.changes + more.changes)
+        history.note_changes(session, result.changes)
+    return result
+
+
+def _result(session: Session, reports: Sequence[Report]) -> Result:
+    """Raises Incomplete if the last of them failed."""
+    last = reports[-1]
+    result = Result(
+        session.key.name,
+        tuple(change for report in reports for change in report.changes),
+        session.with_notices(Plan("", notices=last.notices)).notices,
+        phases=dict(session.phases),
+        critical_path=tuple(timing for report in reports for timing in report.critical_path),
+        requests=dict(session.cloud.requests),
+    )
+    history.note_changes(session, result.changes)
+    if last.problems or last.stopped:
+        raise Incomplete(last.problems, result)
+    return result
+
+
+async def _with_outputs(session: Session, graph: Graph, result: Result) -> Result:
+    """The apply has succeeded, whatever goes wrong here."""
+    if not graph.outputs:
+        return result
+    world = session.world
+    try:
+        if result.changes and not (session.is_fresh or is_constant(dict(graph.outputs))):
+            await world.observe()
+        values, faults = without_faults(await engine.outputs(world, graph, graph.outputs))
+        notices = (world.context.scrubber.text(str(fault)) for fault in faults)
+        result = replace(result, notices=tuple(dict.fromkeys((*result.notices, *notices))))
+    except HotplateError as error:
+        notice = world.context.scrubber.text(f"the outputs cannot be read: {error}")
+        return replace(result, notices=(*result.notices, notice))
+    return replace(
+        result, outputs=world.context.scrubber.value(values), requests=dict(session.cloud.requests)
+    )

@@ -1,0 +1,250 @@
+"""One stack, opened: its cloud, its records and, for writing, its lock."""
+
+import getpass
+import os
+import re
+import socket
+import time
+import uuid
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+
+from hotplate import engine, hot
+from hotplate.cloud import Cloud, Forbidden, Intercepted, NotFound
+from hotplate.cloud.connections import Clouds
+from hotplate.engine.runtime import Runtime
+from hotplate.hot import type_index
+from hotplate.model.errors import HotplateError, InputError, OperationError, Refused, closest, explained
+from hotplate.model.graph import Graph
+from hotplate.model.live import Marked
+from hotplate.model.markers import digest
+from hotplate.model.plan import Plan
+from hotplate.model.records import Batch, Event, Record, StackKey, StackRecord
+from hotplate.model.resource import AnyResource
+from hotplate.model.scrub import Scrubber
+from hotplate.model.tasks import gather
+from hotplate.model.values import Json, Secret
+from hotplate.store import Store, Writer, open_store
+from hotplate.store.seals import needs_key
+
+from . import secrecy
+
+DESTROYED = "destroyed"  # the stack is kept only to look for creates that may yet land
+PARTLY_APPLIED = "partly applied"
+
+
+@dataclass(frozen=True)
+class Settings:
+    cloud: str | None = None
+    state: str | os.PathLike[str] | None = None
+    parallel: int | None = None
+    sandbox_strict: bool = False
+    lock_timeout: float = 0
+    on_event: Callable[[Event], None] | None = None
+    credentials: Json | None = field(default=None, repr=False)  # in place of an entry of clouds.yaml
+
+
+@dataclass
+class Session:
+    runtime: Runtime
+    clouds: Clouds
+    cloud: Cloud
+    store: Store
+    key: StackKey
+    stack: StackRecord
+    world: engine.World
+    is_known: bool  # whether the state has this stack
+    writer: Writer | None
+    records: list[Record]  # as they were loaded
+    phases: dict[str, float] = field(default_factory=dict)
+    unsaved: list[Record] = field(default_factory=list)  # recovered, and stored once a plan is approved
+    timed_out: bool = False
+    is_fresh: bool = False  # the objects were read after the last write
+
+    @contextmanager
+    def timing(self, phase: str) -> Iterator[None]:
+        began = time.monotonic()
+        try:
+            yield
+        finally:
+            self.phases[phase] = self.phases.get(phase, 0) + time.monotonic() - began
+
+    @property
+    def source(self) -> "hot.Source | None":
+        return hot.Source.from_json(self.stack.source) if self.stack.source else None
+
+    def graph(self, source: "hot.Source") -> Graph:
+        """From here on, the records have the addresses that this source gives them."""
+        # What was made from OS::stack_name must not change because the stack was adopted under another name.
+        name = self.stack.heat["name"] if self.stack.heat else self.key.name
+        self.world.see_as(engine.Renaming(source.moves))
+        context = hot.Context(
+            name, self.stack.id, self.key.project, region=self.key.region, previous=self.source
+        )
+        graph = hot.build(source, context)
+        self.world.context.scrubber.learn(list(graph.secrets))
+        return graph
+
+    def refuse_to_expose(self, source: "hot.Source | None" = None) -> None:
+        """Before a write to a state that others can read. `source` is one that is about to be stored."""
+        if not self.store.exposes_secrets:
+            return
+        records = [*self.records, *self.unsaved]
+        if secrecy.is_held(self.stack, records) or (source and secrecy.is_given_or_made(source)):
+            raise needs_key(self.store.backend.where)
+
+    def with_notices(self, plan: Plan) -> Plan:
+        scrub = self.world.context.scrubber.text
+        return replace(plan, notices=tuple(dict.fromkeys((*map(scrub, self.clouds.notices), *plan.notices))))
+
+    def set_status(self, status: str) -> None:
+        self.stack.status, self.stack.updated = status, time.time()
+        self.world.journal.put_stack(self.stack)
+
+    async def require_known(self) -> None:
+        if not self.is_known:
+            await self.refuse_strangers()
+            stacks = await self.store.stacks(self.key.project, self.key.region)
+            hint = closest(self.key.name, (stack.name for stack in stacks if stack.status != DESTROYED))
+            raise OperationError(
+                f"there is no stack '{self.key.name}' in this project and state",
+                hint=hint or "`hotplate list` shows those that there are",
+            )
+
+    async def strangers(self) -> list[tuple[type[AnyResource], Marked]]:
+        """Objects in the cloud that are marked as this stack's, and that the state does not know."""
+
+        async def scan(kind: type[AnyResource]) -> list[Marked]:
+            try:
+                return await kind.scan(self.cloud, self.world.context.stack_hash)
+            except (Forbidden, NotFound, Intercepted):  # who cannot list them has not made any
+                return []
+
+        # A name such as Glance::Image is of a type that is found by name, and is in no stack.
+        kinds = [
+            kind
+            for name, kind in type_index.all_types().items()
+            if name.count("::") > 1 and kind.is_markable()
+        ]
+        tokens = {tracked.record.token for tracked in self.world.all_objects()}
+        found = [
+            (kind, marked)
+            for kind, scanned in zip(kinds, await gather(*map(scan, kinds)), strict=True)
+            for marked in scanned
+            if marked.marker.token not in tokens
+        ]
+        others = await self._ids_of_other_stacks() if found else set()
+        return [(kind, marked) for kind, marked in found if marked.id not in others]
+
+    async def _ids_of_other_stacks(self) -> set[str]:
+        """Records outrank markers, which a restore or a copy can bring to another stack's object."""
+        ids: set[str] = set()
+        for other in await self.store.stacks(self.key.project, self.key.region):
+            if other.name == self.key.name:
+                continue
+            with suppress(Refused):  # it has another key
+                if stored := await self.store.load(replace(self.key, name=other.name)):
+                    ids.update(record.id for record in stored.records if not record.external)
+        return ids
+
+    async def refuse_strangers(self) -> None:
+        await self.world.load()
+        found = {
+            marked.id
+            for kind, marked in await self.strangers()
+            if not (marked.marker.part or (marked.marker.retain and kind.marker_is_permanent))
+        }
+        if found:
+            raise Refused(
+                f"the cloud holds {len(found)} object{'s' * (len(found) > 1)} of a stack named '{self.key.name}' "
+                "that this state does not know; it may be a colleague's",
+                hint="use their state with --state, pick another name, or take the stack over with --recover",
+            )
+
+
+def check_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_.-]{0,254}", name):
+        hint = "start with a letter, and use only letters, digits and _ . -"
+        raise InputError(f"{name!r} cannot be the name of a stack", hint=hint)
+    return name
+
+
+def holder() -> str:
+    try:
+        user = getpass.getuser()
+    except (KeyError, OSError):  # a container may run under a uid with no name
+        user = str(os.getuid())
+    return f"{user}@{socket.gethostname()} (pid {os.getpid()})"
+
+
+def _journal(writer: Writer, runtime: Runtime) -> engine.Journal:
+    """A run that can no longer record stops at once, and not just at its next step."""
+
+    def fail(error: Exception) -> None:
+        journal.failure = journal.failure or explained(error)
+        runtime.stop.set()
+
+    async def commit(batch: Batch) -> None:
+        try:
+            await writer.commit(batch)
+        except Exception as error:
+            fail(error)
+
+    journal = engine.Journal(commit)
+    writer.on_lost(fail)
+    return journal
+
+
+@asynccontextmanager
+async def open_state(settings: Settings) -> AsyncIterator[tuple[Clouds, Cloud, Store]]:
+    async with AsyncExitStack() as cleanup:
+        clouds = Clouds(settings.parallel, settings.sandbox_strict)
+        cleanup.callback(clouds.close)
+        cloud = await clouds.connect(settings.cloud, settings.credentials)
+        store = open_store(settings.state, cloud)
+        cleanup.push_async_callback(store.close)
+        yield clouds, cloud, store
+
+
+@asynccontextmanager
+async def open_stack(
+    name: str,
+    settings: Settings,
+    runtime: Runtime,
+    *,
+    write: bool = False,
+    brings_secrets: Callable[[], bool] = lambda: False,
+) -> AsyncIterator[Session]:
+    """Whatever error leaves it has been scrubbed of the stack's secrets."""
+    scrubber, began = Scrubber(), time.monotonic()
+    try:
+        async with open_state(settings) as (clouds, cloud, store), AsyncExitStack() as cleanup:
+            key = StackKey(cloud.project_id, cloud.region, check_name(name))
+            if store.exposes_secrets and brings_secrets():  # even the lock is a write
+                raise needs_key(store.backend.where)
+            writer = await store.lock(key, holder(), settings.lock_timeout) if write else None
+            if writer:
+                cleanup.push_async_callback(writer.release)
+            stored = await store.load(key)
+            # Derived rather than random, so that a plan, its apply and a recovery all agree on it.
+            new_id = uuid.uuid5(uuid.NAMESPACE_URL, f"hotplate:{key.project}/{key.region}/{name}")
+            stack = stored.stack if stored else StackRecord(name, str(new_id))
+
+            async def connect(target: str | None) -> Cloud:
+                return cloud
+
+            context = engine.Context(connect, name, stack.id, digest(key.project, name), type_index.find_type)
+            scrubber.learn(Secret(stack.secrets))
+            context.scrubber, context.stop = scrubber, runtime.stop
+            context.on_event = settings.on_event or context.on_event
+            journal = _journal(writer, runtime) if writer else engine.Journal()
+            cleanup.push_async_callback(journal.close)
+            records = stored.records if stored else []
+            world = engine.World(context, records, journal)
+            is_known = stored is not None and stack.status != DESTROYED
+            phases = {"log in and lock": time.monotonic() - began}
+            yield Session(runtime, clouds, cloud, store, key, stack, world, is_known, writer, records, phases)
+    except HotplateError as error:
+        error.problems = [scrubber.problem(problem) for problem in error.problems]
+        raise

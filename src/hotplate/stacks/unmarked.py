@@ -1,0 +1,189 @@
+"""Recovering what carries no marker. It is taken only if it is tied to an object that does."""
+
+from contextlib import suppress
+
+from hotplate import engine
+from hotplate.cloud import Forbidden
+from hotplate.cloud.collection import RestResource
+from hotplate.engine.decision import Decision
+from hotplate.engine.planner import Planner
+from hotplate.hot import type_index
+from hotplate.model.fields import GENERATED
+from hotplate.model.live import Live
+from hotplate.model.markers import digest, generated_name, stand_in_address
+from hotplate.model.plan import Action
+from hotplate.model.records import Policy
+from hotplate.model.resource import AnyResource
+from hotplate.model.tasks import gather
+from hotplate.model.values import Json, NotKnownYet, has_unknown, leaves
+from hotplate.services import kinds
+from hotplate.services.neutron.base import PORTS, list_by
+from hotplate.services.neutron.extra_route import ExtraRoute
+from hotplate.services.neutron.link import Link
+from hotplate.services.neutron.router_interface import INTERFACE_OWNERS, RouterInterface
+
+from .session import Session
+from .takeover import declare, keeps_secrets, take_over
+
+TOKEN_LENGTH = 10
+
+
+class Unmarked:
+    def __init__(self, session: Session, taken: list[engine.Tracked]) -> None:
+        self._session = session
+        self._world = session.world
+        self._taken = taken
+        self._tried: set[str] = set()
+
+    async def take(self, planner: Planner) -> bool:
+        """Links, key pairs and the like that the template declares. Says whether there were any."""
+        before = len(self._taken)
+        await gather(*(self._look_for(item) for item in _missing(planner) if not item.node.type.local))
+        return len(self._taken) > before
+
+    async def _look_for(self, decision: Decision) -> None:
+        assert decision.wanted
+        resource, address = decision.wanted.resource, decision.address
+        live = self._world.live(resource, self._session.cloud, address)
+        is_nameless = _has_generated_name(type(resource)) and "name" not in decision.wanted.declared
+        if address in self._tried or (has_unknown(resource.raw) and not is_nameless):
+            return
+        self._tried.add(address)
+        with suppress(NotKnownYet, NotImplementedError, Forbidden):
+            if locate_existing := getattr(resource, "locate_existing", None):
+                if self._mentions_ours(resource.raw):
+                    await locate_existing(live)
+            elif is_nameless:
+                bodies = [
+                    body for body in await self._listed(type(resource)) if self._is_named_for(body, address)
+                ]
+                if len(bodies) == 1:
+                    live.id, live.body = bodies[0]["id"], bodies[0]
+            elif "name" in resource.raw:
+                await resource.find(live)
+                live.body = live.body if live.body and self._is_tied(live) else None
+        if live.body is not None:
+            arguments = address, type(resource), live.target, live.id, live.body
+            self._taken.append(take_over(self._world, *arguments, policy=decision.policy))
+
+    async def take_the_rest(self, planner: Planner) -> None:
+        """What the template does not name, but which would block a delete or be left behind."""
+        known = {tracked.live.id for tracked in self._world.all_objects()}
+        leaving = [tracked for tracked in self._taken if tracked.record.address not in planner.items]
+        for kind, body in [*await self._with_generated_names(), *await self._links(leaving)]:
+            if body["id"] not in known:
+                known.add(body["id"])
+                arguments = stand_in_address(digest(body["id"])), kind, self._session.cloud, body["id"], body
+                self._taken.append(take_over(self._world, *arguments))
+
+    async def _with_generated_names(self) -> list[tuple[type[AnyResource], Json]]:
+        start = len(generated_name(self._session.key.name, "", "")) - 1
+        return [
+            (kind, body)
+            for kind in type_index.all_types().values()
+            if not kind.is_markable() and _has_generated_name(kind)
+            for body in await self._listed(kind)
+            if self._is_named_for(body, str(body["name"])[start : -TOKEN_LENGTH - 1])
+            and self._mentions_ours(body)
+        ]
+
+    async def _links(self, leaving: list[engine.Tracked]) -> list[tuple[type[AnyResource], Json]]:
+        """The routes of routers, and the router interfaces of subnets and ports, that are to be deleted."""
+        cloud = self._session.cloud
+        doomed = [tracked for tracked in leaving if tracked.record.policy is Policy.DELETE]
+        links: list[Link] = [
+            ExtraRoute({"router_id": tracked.live.id, **route})
+            for tracked in doomed
+            if tracked.resource.kind is kinds.ROUTER
+            for route in tracked.live.found.get("routes", ())
+        ]
+        networks = {
+            tracked.live.id: tracked.live.found["network_id"]
+            for tracked in doomed
+            if tracked.resource.kind in (kinds.SUBNET, kinds.PORT)
+        }
+        for port in await list_by(PORTS, cloud, "network_id", networks.values()) if networks else ():
+            subnets = [{"subnet": ip["subnet_id"]} for ip in port["fixed_ips"] if ip["subnet_id"] in networks]
+            ends = [{"port": port["id"]}] if port["id"] in networks else subnets
+            if port["device_owner"] in INTERFACE_OWNERS:
+                links += [RouterInterface({"router": port["device_id"], **end}) for end in ends]
+        lives = [self._world.live(link, cloud, "") for link in links]
+        await gather(*(live.resource.locate_existing(live) for live in lives))
+        return [(type(live.resource), {**live.body, "id": live.id}) for live in lives if live.body]
+
+    def compute(self, planner: Planner) -> bool:
+        """What exists only in the state, but for secrets. If every object is there, all waits are over too."""
+        is_whole = all(item.node.type.local for item in planner.decisions if item.action is Action.CREATE)
+        before = len(self._taken)
+        for decision in _missing(planner):
+            assert decision.wanted
+            wanted, kind = decision.wanted, decision.node.type
+            learnt = [
+                name for name, entry in kind.attributes.items() if entry.method and not entry.from_inputs
+            ]
+            if (
+                not kind.local
+                or keeps_secrets(kind)
+                or not (is_whole or (kind.attributes.keys() - {"show"} and not learnt))
+            ):
+                continue
+            tracked = take_over(
+                self._world, decision.address, kind, self._session.cloud, "", {}, policy=decision.policy
+            )
+            tracked.record.id = tracked.live.id = tracked.record.token
+            declare(tracked, wanted)
+            self._taken.append(tracked)
+            if learnt:
+                self._world.notice(
+                    f"{decision.address}: it is taken as done, but its {', '.join(learnt)} is lost"
+                )
+        return len(self._taken) > before
+
+    def report(self, planner: Planner) -> None:
+        if not planner.items:
+            self._world.notice("what cannot carry a marker, such as a key pair, is left alone")
+        for decision in _missing(planner):
+            if not decision.node.type.local and not hasattr(decision.node.type, "locate_existing"):
+                self._world.notice(
+                    f"{decision.address}: its type carries no marker, and no recovered object leads to one; "
+                    "if it exists, take it with `hotplate import`"
+                )
+
+    async def _listed(self, kind: type[AnyResource]) -> list[Json]:
+        cloud = self._session.cloud
+        if issubclass(kind, RestResource) and kind.api.on(cloud).available:
+            with suppress(Forbidden):
+                return await kind.listing(cloud, None, None)
+        return []
+
+    def _is_named_for(self, body: Json, address: str) -> bool:
+        name = str(body.get("name"))
+        token = name[-TOKEN_LENGTH:]
+        is_token = not token.strip("0123456789abcdef")
+        return is_token and name == generated_name(self._session.key.name, address, token)
+
+    def _mentions_ours(self, value: Json) -> bool:
+        ids = {tracked.live.id for tracked in self._world.all_objects() if tracked.resource.is_markable()}
+        return any(isinstance(leaf, str) and leaf in ids for leaf in leaves(value))
+
+    def _is_tied(self, live: Live) -> bool:
+        kind = live.resource.kind
+        return self._mentions_ours(live.found) or any(
+            field.refers is kind and tracked.record.inputs.get(name) == live.id
+            for tracked in (self._taken if kind else ())
+            for name, field in tracked.resource.fields.items()
+        )
+
+
+def _missing(planner: Planner) -> list[Decision]:
+    return [
+        decision
+        for decision in planner.decisions
+        if decision.action is Action.CREATE
+        and not decision.node.type.is_markable()
+        and decision.address not in planner.world.objects
+    ]
+
+
+def _has_generated_name(kind: type[AnyResource]) -> bool:
+    return "name" in kind.fields and kind.fields["name"].default is GENERATED

@@ -1,0 +1,36 @@
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from hotplate import engine, hot
+from hotplate.model.errors import Problem
+from hotplate.model.graph import Graph
+
+File = str | os.PathLike[str]
+
+
+def as_files(files: Sequence[File] | File) -> list[str]:
+    """One file where a list was meant would otherwise be read letter by letter."""
+    return [os.fspath(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
+
+
+def as_paths(files: Mapping[str, File] | None) -> dict[str, str | Path]:
+    return {key: os.fspath(file) for key, file in (files or {}).items()}
+
+
+def validate(
+    template: File,
+    *,
+    environments: Sequence[File] = (),
+    parameters: Mapping[str, Any] | None = None,
+    parameter_files: Mapping[str, File] | None = None,
+) -> list[Problem]:
+    """Check a template without a cloud, and give the warnings. Raises InputError with every problem."""
+    source = hot.load(os.fspath(template), as_files(environments), parameters, as_paths(parameter_files))
+    return engine.validate(offline_graph(source))
+
+
+def offline_graph(source: "hot.Source") -> Graph:
+    placeholder = "00000000-0000-0000-0000-000000000000"
+    return hot.build(source, hot.Context("stack", placeholder, "0" * 32, offline=True))

@@ -1,0 +1,67 @@
+import asyncio
+import json
+from dataclasses import dataclass
+
+from hotplate import engine
+from hotplate.cloud.connections import Clouds
+from hotplate.hot import type_index
+from hotplate.model.graph import Graph, Node, Ownership
+from tests.support.world import resource
+
+BINARY = {"Content-Type": "application/octet-stream"}
+
+
+@dataclass
+class Converged:
+    action: str | None
+    error: str
+    notices: str
+
+
+def converge(world, kind, *, absent=False, admin=False, on_event=lambda event: None, **inputs):
+    """Make one object, known by its name, match the inputs, as a Salt state does."""
+
+    async def run():
+        clouds = Clouds(sandbox_strict=not world.real)
+        name = world.admin_cloud if admin else world.cloud
+        ownership = Ownership.ABSENT if absent else Ownership.PRESENT
+        node = Node(address="it", inputs=inputs, type=type_index.find_type(kind), ownership=ownership)
+        context = engine.Context(lambda target: clouds.connect(name), on_event=on_event)
+        try:
+            return await engine.execute(await engine.plan(engine.World(context), Graph([node])))
+        finally:
+            clouds.close()
+
+    report = asyncio.run(run())
+    action = report.changes[0].action.value if report.changes else None
+    return Converged(action, "\n".join(map(str, report.problems)), "\n".join(report.notices))
+
+
+def web_image(location, **properties):
+    usual = {"name": "{unique}", "disk_format": "qcow2", "container_format": "bare"}
+    return resource("Glance::WebImage", location=str(location), **{**usual, **properties})
+
+
+def images(world):
+    return world.api.list("image", "images", owner=world.project_id)
+
+
+def add_image(world, content=None, **fields):
+    """Someone else's image. Without content it stays queued."""
+    usual = {"name": world.unique, "disk_format": "raw", "container_format": "bare"}
+    image_id = world.api.post("image", "images", {**usual, **fields})["id"]
+    if content:
+        world.api.put("image", f"images/{image_id}/file", data=content, headers=BINARY)
+    return image_id
+
+
+def set_properties(world, image_id, **values):
+    steps = [{"op": "add", "path": f"/{key}", "value": value} for key, value in values.items()]
+    headers = {"Content-Type": "application/openstack-images-v2.1-json-patch"}
+    world.api.call("PATCH", "image", f"images/{image_id}", data=json.dumps(steps), headers=headers)
+
+
+def alter(world, image_id, **fields):
+    """Changes in the sandbox what only Glance itself could."""
+    with world.sandbox.store.transaction() as db:
+        db.put({**db.get("image", image_id), **fields})

@@ -1,0 +1,37 @@
+"""Each module in SERVICE/scenarios/ is named after a type, and has a SCENARIO or a list of SCENARIOS."""
+
+import importlib
+from pathlib import Path
+
+import pytest
+
+from hotplate.hot import type_index
+from tests.support.scenario import live_through
+
+
+def load():
+    for path in sorted(Path(__file__).parent.glob("*/scenarios/*.py")):
+        service = path.parts[-3]
+        module = importlib.import_module(f"tests.services.{service}.scenarios.{path.stem}")
+        for number, scenario in enumerate(getattr(module, "SCENARIOS", None) or [module.SCENARIO]):
+            yield pytest.param(scenario, id=f"{service}_{path.stem}{number or ''}")
+
+
+SCENARIOS = list(load())
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_life_cycle(scenario, world):
+    live_through(scenario, world)
+
+
+def test_every_cloud_type_has_a_scenario():
+    covered = {type_index.find_type(entry.values[0].type) for entry in SCENARIOS}
+    missing = [
+        name
+        for name, kind in type_index.all_types().items()
+        if name.startswith("OS::") and not name.startswith("OS::Heat::") and kind not in covered
+        # Another name for a type adds nothing of its own.
+        if not (kind.__base__ in covered and kind.fields == kind.__base__.fields)
+    ]
+    assert missing == []
