@@ -55,7 +55,7 @@ def test_a_consumed_attribute_keeps_its_value_while_outputs_read_live(toy):
     toy.body("a")["address"] = "late"
     assert toy.plan(*items).empty
     graph = Graph(items, {"address": Attr("a", "address")})
-    assert toy.run(lambda world: engine.outputs(world, graph, ["address"])) == {"address": "late"}
+    assert toy.run(lambda tracker: engine.outputs(tracker, graph, ["address"])) == {"address": "late"}
 
 
 def test_a_conditional_replacement_that_proves_needless_is_not_done(toy):

@@ -50,8 +50,8 @@ def statuses(outcomes):
 
 
 def dry_run(toy, *items):
-    async def work(world):
-        return (await engine.plan(world, Graph(items))).preview()
+    async def work(tracker):
+        return (await engine.plan(tracker, Graph(items))).preview()
 
     return statuses(toy.run(work, dry_run=True))
 

@@ -82,7 +82,7 @@ class Thing(Resource, name="Toy::Thing"):
         cloud.objects[live.id]["broken"] = self.shape == "broken"
         await self.refresh(live)
 
-    async def settle(self, live):
+    async def wait_until_ready(self, live):
         if live.found["broken"]:
             raise OperationError("it broke")
 
@@ -100,7 +100,7 @@ class Thing(Resource, name="Toy::Thing"):
         live.target.write("release", live)
         live.target.objects[live.id]["plug"] = None
 
-    async def remark(self, live):
+    async def write_marker(self, live):
         live.target.objects[live.id]["marker"] = str(live.marker)
 
     async def delete(self, live):
@@ -136,18 +136,20 @@ class Toy:
         return self.objects[self.id_of(address)]
 
     def plan(self, *items, **options):
-        async def work(world):
-            blueprint = await engine.plan(world, Graph(items), engine.Wishes(**options))
-            blueprint.raise_errors()
-            return blueprint.plan
+        async def work(tracker):
+            work_plan = await engine.plan(tracker, Graph(items), engine.PlanOptions(**options))
+            work_plan.raise_errors()
+            return work_plan.plan
 
         return self.run(work)
 
     def apply(self, *items, **options):
         """One round. `log` then has its writes."""
 
-        async def work(world):
-            return await engine.execute(await engine.plan(world, Graph(items), engine.Wishes(**options)))
+        async def work(tracker):
+            return await engine.execute(
+                await engine.plan(tracker, Graph(items), engine.PlanOptions(**options))
+            )
 
         self.log.clear()
         return self.run(work)
@@ -163,8 +165,8 @@ class Toy:
         async def main():
             context = engine.Context(connect, "s", "stack-id", "0" * 12, lambda name: Thing, **settings)
             records = [Record.from_json(json.loads(text)) for text in self.records.values()]
-            world = engine.World(context, records, engine.Journal(commit))
-            await world.observe()
-            return await work(world)
+            tracker = engine.Tracker(context, records, engine.Journal(commit))
+            await tracker.observe()
+            return await work(tracker)
 
         return asyncio.run(main())

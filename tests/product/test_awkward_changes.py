@@ -134,7 +134,7 @@ def test_a_replacement_that_was_cut_short_but_works_is_not_erased_without_consen
 
     stack.apply(world.template({**network(), "server": server(user_data="a")}))
     with monkeypatch.context() as patch, pytest.raises(hotplate.Incomplete):
-        patch.setattr(Server, "settle", cut_short)
+        patch.setattr(Server, "wait_until_ready", cut_short)
         stack.apply(world.template({**network(), "server": server(user_data="b")}), allow_data_loss=True)
     world.sandbox.settle()
     with pytest.raises(hotplate.Refused, match="erases its data"):

@@ -60,8 +60,8 @@ def readable_changes(plan: Plan) -> Iterator[Change]:
 def change_lines(change: Change, width: int) -> Iterator[Line]:
     symbol, style, _ = LOOKS[change.action]
     yield [(f"{symbol} {change.action} ", style), (change.address, "bold"), "  ", (change.type, "dim")]
-    for remark, remark_style in _remarks(change):
-        yield [INDENT, (remark, remark_style)]
+    for write_marker, remark_style in _remarks(change):
+        yield [INDENT, (write_marker, remark_style)]
     if change.action is not Action.DELETE:
         for field in change.fields:
             yield from _field_lines(field, change.action is Action.CREATE, width)

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from hotplate.model.errors import InputError
 from hotplate.model.fields import Shape, Spec
-from hotplate.model.live import Diff, Live, Marked
+from hotplate.model.live import Diff, LiveObject, Marked
 from hotplate.model.markers import Marker, with_suffix, without_suffix
 from hotplate.model.resource import Resource
 from hotplate.model.values import Json
@@ -15,7 +15,7 @@ from hotplate.model.values import Json
 from . import Cloud, Service
 
 
-class Remote(Live):
+class Remote(LiveObject):
     """An object in a cloud."""
 
     @property
@@ -159,7 +159,7 @@ class RestResource(Resource[Remote]):
     async def put(self, live: Remote, body: Json) -> None:
         live.body = {**live.found, **self.api.unwrap(await live.call("PUT", json=self.api.wrap(body)))}
 
-    async def remark(self, live: Remote) -> None:
+    async def write_marker(self, live: Remote) -> None:
         if key := self.api.marker:
             await self.put(live, {key: with_suffix(without_suffix(live.found.get(key)), live.marker)})
 
@@ -186,7 +186,7 @@ class RestResource(Resource[Remote]):
         )
 
 
-def stack_of(live: Live) -> str | None:
+def stack_of(live: LiveObject) -> str | None:
     return live.marker.stack if live.marker else None
 
 

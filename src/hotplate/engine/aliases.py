@@ -26,7 +26,7 @@ def readdress(record: Record, change: Callable[[str], str]) -> None:
 
 
 @dataclass(frozen=True)
-class Renaming:
+class Aliases:
     moves: Sequence[Sequence[str]] = ()  # each an old and a new address, oldest first
 
     def to_stored(self, address: str) -> str:

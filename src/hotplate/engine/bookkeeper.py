@@ -10,9 +10,9 @@ from .planner import Planner
 from .tracker import Tracked
 
 
-class Upkeep:
+class Bookkeeper:
     def __init__(self, planner: Planner) -> None:
-        self._planner, self._world = planner, planner.world
+        self._planner, self._tracker = planner, planner.tracker
         self._consumed: dict[Tracked, set[str]] = defaultdict(set)
 
     def record_consumed(self) -> None:
@@ -23,27 +23,27 @@ class Upkeep:
             record = tracked.record
             if any(key not in record.attributes for key in values):
                 record.attributes = {**values, **record.attributes}
-                if tracked in self._world.objects.get(record.address, ()):
-                    self._world.save(tracked)
+                if tracked in self._tracker.objects.get(record.address, ()):
+                    self._tracker.save(tracked)
 
     def drop_unused(self, *, complete: bool) -> None:
         """Only a `complete` run has seen all that is still consumed."""
-        world = self._world
+        tracker = self._tracker
         occupied = set(self._planner.items)
-        for tracked in world.all_objects():
+        for tracked in tracker.all_objects():
             record = tracked.record
             if complete and record.attributes.keys() - self._consumed[tracked]:
                 record.attributes = {
                     k: v for k, v in record.attributes.items() if k in self._consumed[tracked]
                 }
-                world.save(tracked)
+                tracker.save(tracked)
             address = record.address
             while SEPARATOR in address and record.phase is not Phase.LOST:
                 occupied.add(address := parent_address(address))
         deferred = tuple(address + SEPARATOR for address in self._planner.deferred)
-        for address in list(world.scopes):
+        for address in list(tracker.scopes):
             item = self._planner.items.get(address)
             if (
                 address not in occupied or (isinstance(item, Decision) and complete)
             ) and not address.startswith(deferred):
-                world.journal.drop(world.scopes.pop(address))
+                tracker.journal.drop(tracker.scopes.pop(address))

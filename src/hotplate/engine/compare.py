@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from hotplate.model.fields import UNSET, Effect, Field
-from hotplate.model.live import Diff, Live
+from hotplate.model.live import Diff, LiveObject
 from hotplate.model.records import Record
 from hotplate.model.resource import AnyResource
 from hotplate.model.values import NotKnownYet, Unknown, has_unknown, leaves
@@ -14,7 +14,7 @@ from hotplate.model.values import NotKnownYet, Unknown, has_unknown, leaves
 
 def compare(
     wanted: AnyResource,
-    live: Live,
+    live: LiveObject,
     record: Record | None,
     only: Collection[str] = (),
     *,
@@ -32,7 +32,7 @@ def compare(
             if effect is not Effect.NONE:
                 diffs[name] = replace(diff, effect=effect)
     with suppress(NotKnownYet):
-        diffs.update((diff.name, diff) for diff in wanted.strays(live) if diff.name not in left_alone)
+        diffs.update((diff.name, diff) for diff in wanted.hidden_diffs(live) if diff.name not in left_alone)
     return diffs
 
 
@@ -49,7 +49,7 @@ def not_undone(wanted: AnyResource, record: Record) -> list[str]:
     ]
 
 
-def _diff(wanted: AnyResource, field: Field, live: Live, record: Record | None) -> Diff | None:
+def _diff(wanted: AnyResource, field: Field, live: LiveObject, record: Record | None) -> Diff | None:
     name = field.name
     declared = name in wanted.raw
     after = wanted.raw.get(name)

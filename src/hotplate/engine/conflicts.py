@@ -74,7 +74,7 @@ class Conflicts:
         return bool(self.handovers and tracked in self.handovers.whole) and tracked not in self.early
 
     def _index(self) -> None:
-        for tracked in self._planner.world.all_objects():
+        for tracked in self._planner.tracker.all_objects():
             if tracked.exists and not tracked.record.external:
                 if tracked.resource.kind:
                     self._by_id[tracked.live.id] = tracked
@@ -125,7 +125,7 @@ class Conflicts:
             is_asked_for = self._goes_first(decision.address)
             if not decision.conditional and (failed or is_asked_for or self._is_held_in_place(old)):
                 self._delete_first(old, {decision.address})
-        for other in self._planner.world.objects.get(decision.address, ()):
+        for other in self._planner.tracker.objects.get(decision.address, ()):
             never_worked = other.exists and not other.record.current and not other.was_usable
             if never_worked and other in self.leaving:  # or each retry would add one
                 self._delete_first(other, {decision.address})
@@ -159,7 +159,9 @@ class Conflicts:
         assert decision.wanted
         if not (decision.keep and decision.diffs):
             return
-        for word, comes_back in decision.wanted.resource.gives_up(decision.keep.live, decision.diffs).items():
+        for word, comes_back in decision.wanted.resource.ended_by_update(
+            decision.keep.live, decision.diffs
+        ).items():
             for user in self.users.get(word, ()):
                 other = self._decision_for(user)
                 if comes_back or not other or other.action or self.heirs(user):
@@ -253,7 +255,9 @@ class Conflicts:
         count = len(self.early)
         for tracked in self.leaving:
             owner = (
-                self._by_id.get(tracked.resource.goes_with(tracked.live) or "") if tracked.exists else None
+                self._by_id.get(tracked.resource.blocked_by_broken(tracked.live) or "")
+                if tracked.exists
+                else None
             )
             if owner and self._surely_leaves(owner) and owner.condition is Condition.BROKEN:
                 self.goes_after[tracked] = owner
@@ -271,7 +275,7 @@ class Conflicts:
             if not tracked.exists or stays(tracked):
                 continue
             resource, live = tracked.resource, tracked.live
-            lost = [self._by_id[other] for other in resource.takes_along(live) if other in self._by_id]
+            lost = [self._by_id[other] for other in resource.also_deletes(live) if other in self._by_id]
             hint = "first apply, by itself, a change that keeps it, such as delete_on_termination: false"
             if resource.busy_while_used and not any(map(stays, lost)):
                 users = (user for user in self.users.get(live.id, ()) if user in self.leaving)
@@ -348,11 +352,11 @@ def _leaving(planner: Planner) -> dict[Tracked, None]:
     """Every object that no decision keeps, outside the scopes that cannot say yet. An ordered set."""
     undecided = {address for address, item in planner.items.items() if item.errors} | set(planner.deferred)
     prefixes = tuple(address + SEPARATOR for address in undecided)
-    undecided |= planner.premises.spared
+    undecided |= planner.assumptions.spared
     kept = {decision.keep for decision in planner.decisions}
     return dict.fromkeys(
         tracked
-        for tracked in planner.world.all_objects()
+        for tracked in planner.tracker.all_objects()
         if tracked not in kept
         and tracked.record.address not in undecided
         and not tracked.record.address.startswith(prefixes)

@@ -7,7 +7,7 @@ from typing import Any
 from hotplate.model.errors import HotplateError, InputError, Refused, same_kind
 from hotplate.model.fields import Effect
 from hotplate.model.graph import Node, Ownership
-from hotplate.model.live import Condition, Diff, Live
+from hotplate.model.live import Condition, Diff, LiveObject
 from hotplate.model.plan import Action, Order
 from hotplate.model.records import Phase, Policy, Record
 from hotplate.model.values import NotKnownYet, Unknown, has_unknown, leaves
@@ -28,7 +28,7 @@ class Decider:
         self._ceded = ceded  # address -> dropped fields whose link another resource declares
         self.inputs = Inputs(resolver)
         self._resolver = resolver
-        self._world = resolver.world
+        self._tracker = resolver.tracker
         self._forced = forced  # address -> why it must be replaced
         self._last_named: dict[Key, Decision] = {}
 
@@ -63,7 +63,7 @@ class Decider:
         """Keep the current object if it will do, or else one that an earlier run left at this address."""
         node = decision.node
         candidates = sorted(
-            self._world.objects.get(node.address, ()),
+            self._tracker.objects.get(node.address, ()),
             key=lambda tracked: (not tracked.record.current, -tracked.record.created),
         )
         for tracked in candidates:
@@ -136,7 +136,7 @@ class Decider:
             decision.order = Order.CREATE_FIRST
             return
         decision.action = Action.CREATE
-        gone = self._world.current(node.address)
+        gone = self._tracker.current(node.address)
         if gone and gone.record.phase is Phase.READY and not gone.record.external:
             decision.reason, decision.gone = "it was deleted outside Hotplate", gone
 
@@ -145,8 +145,8 @@ class Decider:
         decision.wanted = checked
 
         async def read() -> Tracked:
-            live = self._world.live(
-                checked.resource, await self._world.context.connect(node.target), node.address
+            live = self._tracker.live(
+                checked.resource, await self._tracker.context.connect(node.target), node.address
             )
             live.id = object_id
             await checked.resource.refresh(live)
@@ -156,7 +156,7 @@ class Decider:
             record.id, record.external = object_id, True
             return Tracked(record, live)
 
-        tracked = self._world.current(node.address)
+        tracked = self._tracker.current(node.address)
         if tracked and tracked.record.id == object_id:
             tracked.declared_policy = Policy.RETAIN  # it was ours, and from now on is only read
         if not (tracked and tracked.record.external and tracked.record.id == object_id):
@@ -207,8 +207,10 @@ class Decider:
             if earlier.action is Action.DELETE:
                 return None
 
-        async def find() -> Live:
-            live = self._world.live(resource, await self._world.context.connect(node.target), node.address)
+        async def find() -> LiveObject:
+            live = self._tracker.live(
+                resource, await self._tracker.context.connect(node.target), node.address
+            )
             await resource.find(live)
             return live
 
@@ -224,9 +226,9 @@ class Decider:
     def look_again(self, node: Node) -> None:
         """Forget what was found for a named node, since the apply may have changed it."""
         self._last_named.clear()
-        self._world.retract_names(node.target)
+        self._tracker.retract_names(node.target)
         for partial in (True, False):
-            self._world.retract(find_key(node, partial))
+            self._tracker.retract(find_key(node, partial))
 
 
 def find_key(node: Node, partial: bool) -> Key:

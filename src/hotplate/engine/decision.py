@@ -8,7 +8,7 @@ from typing import TypeVar
 from hotplate.model.errors import HotplateError
 from hotplate.model.fields import Effect
 from hotplate.model.graph import Expansion, Node, Scope
-from hotplate.model.live import Diff, Live
+from hotplate.model.live import Diff, LiveObject
 from hotplate.model.plan import Action, Order
 from hotplate.model.records import Policy
 from hotplate.model.resource import AnyResource
@@ -49,7 +49,7 @@ class Decision:
     keep: Tracked | None = None  # the object that carries on
     old: Tracked | None = None  # the object that is replaced, or for an absent node deleted
     gone: Tracked | None = None  # the record of one that was deleted from outside
-    checked: Live | None = None  # the object to be made, as `preflight` left it
+    checked: LiveObject | None = None  # the object to be made, as `preflight` left it
     action: Action | None = None
     diffs: dict[str, Diff] = field(default_factory=dict)
     settings: dict[str, Diff] = field(default_factory=dict)  # changes that are not fields, such as the policy
@@ -60,7 +60,7 @@ class Decision:
     uncertain: bool = False  # it read something that only the apply can tell, so it is decided again then
     reread: bool = False  # another step may undo it, so its object is read again before that
     spared: bool = False  # this run takes it as it stands, whatever the template says
-    subject: Live | None = None  # of a named node: the last handle that its type worked on
+    subject: LiveObject | None = None  # of a named node: the last handle that its type worked on
     skip_reason: str | None = None
     errors: list[HotplateError] = field(default_factory=list)
     requires: set[str] = field(default_factory=set)

@@ -1,4 +1,4 @@
-"""Runs a blueprint's steps, each as soon as those that it waits for are done."""
+"""Runs a plan's steps, each as soon as those that it waits for are done."""
 
 import asyncio
 import logging
@@ -16,35 +16,35 @@ from hotplate.model.plan import Action, Change, Outcome, Report, Status, Timing
 from hotplate.model.records import Event, Phase, Policy, Record
 from hotplate.model.values import has_unknown
 
-from .bookkeeper import Upkeep
+from .bookkeeper import Bookkeeper
 from .changes import describe, shown_id
 from .decision import Decision, Expanded
 from .schedule import Ending, Schedule
 from .steps import Step, Task
 from .tracker import Tracked
-from .work_plan import Blueprint, exceeds, preflight
+from .work_plan import WorkPlan, exceeds, preflight
 from .writes import Exceeded, Writes
 
 log = logging.getLogger("hotplate.engine")
 _NO_ROOM = re.compile("no valid host|quota|exceed|enough|no more|exhausted", re.IGNORECASE)
 
 
-async def execute(blueprint: Blueprint) -> Report:
+async def execute(work_plan: WorkPlan) -> Report:
     """A failure stops only what depends on it. It is in the report, and is not raised."""
-    return await _Execution(blueprint).run()
+    return await _Execution(work_plan).run()
 
 
 class _Execution:
-    def __init__(self, blueprint: Blueprint) -> None:
-        self._blueprint = blueprint
-        self._planner = blueprint.planner
-        self._resolver = blueprint.planner.resolver
-        self._world = blueprint.world
-        self._scrubber = self._world.context.scrubber
-        self._writes = Writes(self._world)
+    def __init__(self, work_plan: WorkPlan) -> None:
+        self._work_plan = work_plan
+        self._planner = work_plan.planner
+        self._resolver = work_plan.planner.resolver
+        self._tracker = work_plan.tracker
+        self._scrubber = self._tracker.context.scrubber
+        self._writes = Writes(self._tracker)
         self._definitions: dict[str, Item] = {}  # from scopes that were expanded again, with more known
-        self._schedule = Schedule(blueprint.steps.order)
-        self._upkeep = Upkeep(blueprint.planner)
+        self._schedule = Schedule(work_plan.steps.order)
+        self._bookkeeper = Bookkeeper(work_plan.planner)
         self._outcomes: dict[str, Outcome] = {}
         self._attempted: dict[Step, Decision] = {}
         self._disturbed: set[Step] = set()  # something before them has changed or failed
@@ -56,13 +56,13 @@ class _Execution:
     # Scheduling
 
     async def run(self) -> Report:
-        self._upkeep.record_consumed()
-        for step in self._blueprint.steps.order:
+        self._bookkeeper.record_consumed()
+        for step in self._work_plan.steps.order:
             item = self._planner.items.get(step.address)
             if step.task is Task.CONVERGE and isinstance(item, Decision) and item.keep and item.disturbed:
-                self._writes.thaw(item.keep, item.disturbed)
+                self._writes.forget_consumed(item.keep, item.disturbed)
                 item.uncertain = True  # so that its step reads it afresh, after what disturbs it
-        stop = asyncio.create_task(self._world.context.stop.wait())
+        stop = asyncio.create_task(self._tracker.context.stop.wait())
         stop.add_done_callback(lambda _: self._wake.set())
         try:
             while (self._schedule.ready or self._running) and not self._must_stop():
@@ -80,14 +80,14 @@ class _Execution:
         return await self._finish()
 
     def _must_stop(self) -> bool:
-        return self._world.context.stop.is_set() or self._world.journal.failure is not None
+        return self._tracker.context.stop.is_set() or self._tracker.journal.failure is not None
 
     def _start(self, step: Step) -> None:
         if failed := self._schedule.blockers(step):
             if step.task is Task.CONVERGE:
                 reason = ", ".join(sorted({other.address for other in failed}))
                 self._outcomes[step.address] = Outcome(Status.BLOCKED, reason=reason)
-            if change := self._blueprint.changes.get(step):
+            if change := self._work_plan.changes.get(step):
                 self._emit(change, "skipped", "something that it waits for failed")
             self._complete(step, Ending.FAILED)
         elif self._schedule.is_held(step):
@@ -147,21 +147,23 @@ class _Execution:
         problems = tuple(
             self._scrubber.problem(problem.at(place, step.address)) for problem in error.problems
         )
-        if error is not self._world.journal.failure:
+        if error is not self._tracker.journal.failure:
             self._problems += problems
-        change = self._blueprint.changes.get(step)
+        change = self._work_plan.changes.get(step)
         findings = self._attempted[step].findings(self._scrubber) if step in self._attempted else None
         self._outcomes[step.address] = Outcome(Status.FAILED, change, problems, "", seconds, findings)
         action, kind = (change.action.value, change.type) if change else (step.task.value, "")
-        self._world.emit(Event(step.address, action, "failed", "; ".join(p.message for p in problems), kind))
+        self._tracker.emit(
+            Event(step.address, action, "failed", "; ".join(p.message for p in problems), kind)
+        )
 
     def _emit(self, change: Change, status: str, message: str = "") -> None:
-        self._world.emit(Event(change.address, change.action.value, status, message, change.type))
+        self._tracker.emit(Event(change.address, change.action.value, status, message, change.type))
 
     async def _begin(self, change: Change) -> None:
         """No write starts unless the journal, and so the lock, still works."""
         self._emit(change, "started")
-        await self._world.journal.flush()
+        await self._tracker.journal.flush()
 
     # Steps
 
@@ -171,14 +173,14 @@ class _Execution:
             await self._remove(step)
         elif step.task is Task.RELEASE:
             assert step.tracked
-            self._world.emit(
+            self._tracker.emit(
                 Event(step.address, "release", "progress", "letting go of what is needed elsewhere")
             )
-            await self._world.journal.flush()
-            await self._writes.release(step.tracked, self._blueprint.conflicts.releases[step.tracked].claims)
+            await self._tracker.journal.flush()
+            await self._writes.release(step.tracked, self._work_plan.conflicts.releases[step.tracked].claims)
         elif step.task is Task.SWITCH:
             assert isinstance(item, Decision) and item.keep
-            await self._world.journal.flush()
+            await self._tracker.journal.flush()
             await self._writes.switch_over(item.keep)
         elif isinstance(item, Decision):
             await self._converge(step, item)
@@ -193,31 +195,31 @@ class _Execution:
         item = self._planner.items.get(step.address)
         if isinstance(item, Decision) and item.keep is tracked:
             return  # its replacement was conditional, and was not needed
-        change = self._blueprint.changes.get(step)
+        change = self._work_plan.changes.get(step)
         if change:
             await self._begin(change)
         elif tracked.exists:
-            self._world.emit(
+            self._tracker.emit(
                 Event(step.address, "replace", "progress", f"removing the old one, {tracked.live.id}")
             )
-            await self._world.journal.flush()
-        if isinstance(item, Decision) and item.old is tracked and tracked in self._blueprint.conflicts.early:
-            await self._rehearse(item)
-        if self._blueprint.conflicts.is_handed_over(tracked):
-            self._world.forget(tracked)
+            await self._tracker.journal.flush()
+        if isinstance(item, Decision) and item.old is tracked and tracked in self._work_plan.conflicts.early:
+            await self._try_create(item)
+        if self._work_plan.conflicts.is_handed_over(tracked):
+            self._tracker.forget(tracked)
         else:
             await self._writes.remove(tracked, tracked.policy)
         if change:
             self._changes.append(change)
             self._emit(change, "done")
 
-    async def _rehearse(self, decision: Decision) -> None:
+    async def _try_create(self, decision: Decision) -> None:
         assert decision.wanted and decision.old
         if decision.old.exists and type(decision.old.resource) is decision.node.type:
             known = {
                 name: value for name, value in decision.wanted.resource.raw.items() if not has_unknown(value)
             }
-            await decision.node.type(known).rehearse(decision.old.live)
+            await decision.node.type(known).try_create(decision.old.live)
 
     def _is_redefined(self, item: Decision | Expanded) -> bool:
         return item.address in self._definitions
@@ -233,7 +235,7 @@ class _Execution:
             scope = self._definitions.get(planned.address, planned.scope)
             assert isinstance(scope, Scope)
             expanded = await self._resolver.settled(lambda: self._planner.expand(scope, planned.policy))
-            self._upkeep.record_consumed()
+            self._bookkeeper.record_consumed()
         if expanded.errors:
             raise merged(expanded.errors)
         assert expanded.expansion and planned.expansion
@@ -244,20 +246,20 @@ class _Execution:
             self._definitions.update(members)
             self._planner.items[planned.address] = expanded
         address = planned.address
-        old = self._world.scopes.get(address)
+        old = self._tracker.scopes.get(address)
         record = Record(address, planned.scope.type_name, f"scope:{address}", Phase.SCOPE, id=planned.id)
         record.memo = {**(old.memo if old else {}), "state": expanded.expansion.memo}
-        record.requires = self._blueprint.steps.dependencies_to_record(address)
+        record.requires = self._work_plan.steps.dependencies_to_record(address)
         if not old or (old.type, old.memo, old.requires) != (record.type, record.memo, record.requires):
-            self._world.scopes[address] = record
-            self._world.journal.put(record)
+            self._tracker.scopes[address] = record
+            self._tracker.journal.put(record)
 
     async def _leave(self, expanded: Expanded) -> None:
-        record = self._world.scopes[expanded.address]
+        record = self._tracker.scopes[expanded.address]
         reference = await self._resolver.settled(lambda: self._resolver.reference(Ref(expanded.address)))
         if isinstance(reference, str) and record.memo.get("reference", record.id) != reference:
             record.memo["reference"] = reference
-            self._world.journal.put(record)
+            self._tracker.journal.put(record)
 
     async def _converge(self, step: Step, planned: Decision) -> None:
         began = time.monotonic()
@@ -267,7 +269,7 @@ class _Execution:
             self._planner.decider.inputs.withdraw(address)
             return
         if planned.keep and planned.disturbed:
-            self._writes.thaw(planned.keep, planned.disturbed)
+            self._writes.forget_consumed(planned.keep, planned.disturbed)
             planned.keep.outdated = True
         if planned.keep and planned.reread:
             await planned.keep.resource.refresh(planned.keep.live)
@@ -275,11 +277,11 @@ class _Execution:
         if not decision.action:
             self._planner.items[address] = decision
             self._leave_unchanged(decision)
-            if approved := self._blueprint.changes.get(step):
+            if approved := self._work_plan.changes.get(step):
                 self._emit(approved, "skipped", "it turned out to need no change")
             return
         change = (
-            self._blueprint.changes[step] if decision is planned and step in self._blueprint.changes else None
+            self._work_plan.changes[step] if decision is planned and step in self._work_plan.changes else None
         )
         change = change or describe(decision, self._scrubber)
         if planned.node.pause:
@@ -294,7 +296,7 @@ class _Execution:
             done.wanted = replace(done.wanted, resource=tracked.resource)
         self._planner.items[address] = done
         if tracked:
-            self._world.peers.wanted[tracked.live.id] = tracked.resource
+            self._tracker.peers.wanted[tracked.live.id] = tracked.resource
             change = replace(change, id=shown_id(tracked, self._scrubber))
         findings, seconds = decision.findings(self._scrubber), time.monotonic() - began
         if findings == {}:
@@ -328,7 +330,7 @@ class _Execution:
             if not owned:
                 decider.look_again(node)
             decision = await self._resolver.settled(lambda: decider.decide(node, planned.policy, anew=anew))
-            self._upkeep.record_consumed()
+            self._bookkeeper.record_consumed()
             if anew and decision.wanted:
                 inputs = decision.wanted.resource.raw
                 diffs = {name: replace(diff, after=inputs.get(name)) for name, diff in planned.diffs.items()}
@@ -337,10 +339,10 @@ class _Execution:
                 if (
                     owned
                     and not anew
-                    and exceeds(describe(decision, self._scrubber), self._blueprint.changes.get(step))
+                    and exceeds(describe(decision, self._scrubber), self._work_plan.changes.get(step))
                 ):
                     raise Exceeded
-                await preflight(self._world, decision)
+                await preflight(self._tracker, decision)
         if decision.errors:
             raise merged(decision.errors)
         return decision
@@ -348,20 +350,20 @@ class _Execution:
     async def _write(self, decision: Decision) -> Tracked | None:
         if decision.node.ownership is not Ownership.OWNED:
             return await self._writes.converge_named(decision)
-        requires = self._blueprint.steps.dependencies_to_record(decision.address)
+        requires = self._work_plan.steps.dependencies_to_record(decision.address)
         if decision.keep:
             await self._writes.update(decision, requires)
             return decision.keep
         try:
             return await self._writes.create(decision, requires)
         except HotplateError as error:
-            if error is not self._world.journal.failure:
+            if error is not self._tracker.journal.failure:
                 await self._fall_back(decision, error)
             raise
 
     async def _fall_back(self, decision: Decision, error: HotplateError) -> None:
         """The new object failed. It goes, and those that made way for it get back what they gave up."""
-        conflicts, address, old = self._blueprint.conflicts, decision.address, decision.old
+        conflicts, address, old = self._work_plan.conflicts, decision.address, decision.old
         givers = [
             tracked
             for tracked, release in conflicts.releases.items()
@@ -370,7 +372,7 @@ class _Execution:
         stands = old is not None and old.exists
         if not (givers or stands):
             return
-        made = [tracked for tracked in self._world.objects.get(address, ()) if tracked.is_new]
+        made = [tracked for tracked in self._tracker.objects.get(address, ()) if tracked.is_new]
         for tracked in made:
             if tracked.exists and tracked.condition is Condition.BROKEN:
                 with suppress(HotplateError):
@@ -387,36 +389,36 @@ class _Execution:
     def _leave_unchanged(self, decision: Decision) -> None:
         self._outcomes[decision.address] = Outcome(Status.UNCHANGED)
         if decision.keep and decision.node.ownership is Ownership.OWNED and not decision.spared:
-            self._writes.note(decision, self._blueprint.steps.dependencies_to_record(decision.address))
+            self._writes.note(decision, self._work_plan.steps.dependencies_to_record(decision.address))
 
     # The report
 
     async def _finish(self) -> Report:
-        results = [self._schedule.endings.get(step) for step in self._blueprint.steps.order]
-        self._upkeep.drop_unused(
-            complete=all(result is Ending.DONE for result in results) and not self._blueprint.partial
+        results = [self._schedule.endings.get(step) for step in self._work_plan.steps.order]
+        self._bookkeeper.drop_unused(
+            complete=all(result is Ending.DONE for result in results) and not self._work_plan.partial
         )
-        for step in self._blueprint.steps.order:
+        for step in self._work_plan.steps.order:
             if step.task is Task.CONVERGE and step not in self._schedule.endings:
                 self._outcomes.setdefault(step.address, Outcome(Status.BLOCKED, reason="the run was stopped"))
         try:
-            await self._world.journal.flush()
+            await self._tracker.journal.flush()
         except HotplateError as error:
             self._problems += error.problems
-        if self._world.listener_failure:
-            self._problems += self._world.listener_failure.problems
+        if self._tracker.listener_failure:
+            self._problems += self._tracker.listener_failure.problems
         return Report(
             tuple(self._changes),
             self._outcomes,
             tuple(self._problems),
-            tuple(self._world.notices),
+            tuple(self._tracker.notices),
             unfinished=Ending.HELD in results,
             stopped=None in results,
             critical_path=self._critical_path(),
         )
 
     def _critical_path(self) -> tuple[Timing, ...]:
-        changes = self._blueprint.changes
+        changes = self._work_plan.changes
         path = [
             Timing(step.address, changes[step].action.value if step in changes else step.task.value, seconds)
             for step, seconds in self._schedule.critical_path()

@@ -18,13 +18,13 @@ class Handovers:
         self.heirs: dict[Tracked, set[str]] = defaultdict(set)  # the addresses that take over its links
         self.whole: set[Tracked] = set()  # objects that are only a link, so only their record goes
         self.ceded: dict[str, frozenset[str]] = {}  # by address, dropped fields that are not reset
-        peers = planner.world.peers
+        peers = planner.tracker.peers
         for decision in planner.decisions:
             if decision.wanted and not decision.node.external_id:
                 resource, own_id = decision.wanted.resource, decision.reference
                 for _, link in as_far_as_known(lambda: resource.links(own_id)):  # noqa: B023 (called at once)
                     peers.setters[link].add(decision.address)
-        for tracked in planner.world.all_objects():
+        for tracked in planner.tracker.all_objects():
             item = planner.items.get(tracked.record.address)
             if tracked.exists and not tracked.record.external:
                 keeper = item if isinstance(item, Decision) and item.keep is tracked else None

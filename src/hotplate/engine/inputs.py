@@ -54,10 +54,10 @@ def evaluate_map(item: Item, expression: Any, resolver: Resolver) -> Json | Unkn
 class Inputs:
     def __init__(self, resolver: Resolver) -> None:
         self._resolver = resolver
-        self._world = resolver.world
+        self._tracker = resolver.tracker
         self._own_ids = {
             (tracked.resource.kind.name, tracked.live.id)
-            for tracked in self._world.all_objects()
+            for tracked in self._tracker.all_objects()
             if tracked.resource.kind and tracked.exists
         }
         self.publishers: dict[Name, str] = {}  # names that nodes of this graph give their objects
@@ -81,7 +81,7 @@ class Inputs:
         metadata = evaluate(node.metadata, self._resolver) if node.metadata else {}
         paths = secret_paths({**values, METADATA: metadata})
         if paths:
-            self._world.context.scrubber.learn([values, metadata])
+            self._tracker.context.scrubber.learn([values, metadata])
             values, metadata = reveal(values), reveal(metadata)
         resource = node.type(values)
         complaints = coercion.complaints
@@ -124,7 +124,7 @@ class Inputs:
             raise merged(errors)
         if node.ownership is Ownership.OWNED:
             with suppress(NotKnownYet):
-                values = {**node.type(values).implied(self._world.peers), **values}
+                values = {**node.type(values).implied(self._tracker.peers), **values}
             fill_generated(node, values, record.name if record else GeneratedName(node.address))
         if record:
             wanted.left_alone = frozenset(record.memo.get(UNDECLARED, ())) - wanted.declared
@@ -154,7 +154,7 @@ class Inputs:
 
     def look_up(self, target: str | None, kind: Kind, text: str) -> Any:
         async def question() -> str:
-            return await kind.resolve(await self._world.context.connect(target), text)
+            return await kind.resolve(await self._tracker.context.connect(target), text)
 
         return self._resolver.ask(("name", target, kind.name, text), question)
 
@@ -165,10 +165,14 @@ class Inputs:
                 if isinstance(text, str):
                     name = (node.target, kind.name, text)
                     if name not in self.publishers or (
-                        name in self._yielding and not wanted.resource.is_abroad
+                        name in self._yielding and not wanted.resource.is_in_other_domain
                     ):
                         self.publishers[name] = node.address
-                        (self._yielding.add if wanted.resource.is_abroad else self._yielding.discard)(name)
+                        (
+                            self._yielding.add
+                            if wanted.resource.is_in_other_domain
+                            else self._yielding.discard
+                        )(name)
 
     def withdraw(self, address: str) -> None:
         """Its node did not run after all."""

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from hotplate.model.errors import HotplateError, explained
 from hotplate.model.records import Batch, Event, Record, StackRecord
 
-from .aliases import Renaming
+from .aliases import Aliases
 
 
 class Journal:
@@ -25,7 +25,7 @@ class Journal:
         self._running: asyncio.Future[None] | None = None
         self._writer: asyncio.Task[None] | None = None
         self.failure: HotplateError | None = None
-        self.renaming = Renaming()
+        self.aliases = Aliases()
 
     def put(self, record: Record) -> None:
         self._records[record.token] = record, True
@@ -63,7 +63,7 @@ class Journal:
                 self._writer = asyncio.create_task(self._write(self._commit))
 
     def _take(self) -> Batch:
-        stored = [(self.renaming.stored(record), stays) for record, stays in self._records.values()]
+        stored = [(self.aliases.stored(record), stays) for record, stays in self._records.values()]
         batch = Batch(
             {record.token: json.dumps(record.to_json()) if stays else None for record, stays in stored},
             self._events,

@@ -12,21 +12,21 @@ from hotplate.model.tasks import gather
 
 from .aliases import is_within
 from .changes import shown_id
-from .tracker import Tracked, World
+from .tracker import Tracked, Tracker
 
 # As `child_address` spells a name, without what would be taken for a glob or another tool's address.
 _NAME = re.compile(r"(?! )(?:[^\x00-\x1f\x7f%:*?\[\]\\]|%25|%2F)+(?<! )")
 
 
-def _objects(world: World) -> list[Tracked]:
-    return [tracked for tracked in world.all_objects() if tracked.record.phase is not Phase.LOST]
+def _objects(tracker: Tracker) -> list[Tracked]:
+    return [tracked for tracked in tracker.all_objects() if tracked.record.phase is not Phase.LOST]
 
 
-def plan_move(world: World, old: str, new: str) -> list[Change]:
+def plan_move(tracker: Tracker, old: str, new: str) -> list[Change]:
     """Of a resource, or of a scope with all that is in it."""
-    objects = _objects(world)
+    objects = _objects(tracker)
     plain = {tracked.record.address for tracked in objects}
-    addresses = {*world.scopes, *plain}
+    addresses = {*tracker.scopes, *plain}
     if old not in addresses:
         raise InputError(f"the stack has no resource '{old}'", hint=closest(old, addresses))
     if not all(_NAME.fullmatch(name) for name in new.split(SEPARATOR)):
@@ -41,8 +41,8 @@ def plan_move(world: World, old: str, new: str) -> list[Change]:
             f"'{holder}' is not a nested template or a group, so '{new}' cannot be in it",
             hint=f"if it is to become one, first move '{holder}' itself",
         )
-    moving = [(t.record, shown_id(t, world.context.scrubber)) for t in objects]
-    moving += [(scope, None) for scope in world.scopes.values()]
+    moving = [(t.record, shown_id(t, tracker.context.scrubber)) for t in objects]
+    moving += [(scope, None) for scope in tracker.scopes.values()]
     return [
         Change(
             record.address,
@@ -56,40 +56,42 @@ def plan_move(world: World, old: str, new: str) -> list[Change]:
     ]
 
 
-def move(world: World, old: str, new: str) -> list[Tracked]:
+def move(tracker: Tracker, old: str, new: str) -> list[Tracked]:
     """Journals the records in one commit, and gives the objects whose markers are then out of date."""
 
     def moved(address: str) -> str:
         return new + address[len(old) :] if is_within(address, old) else address
 
-    objects = _objects(world)
+    objects = _objects(tracker)
     changed = [tracked for tracked in objects if is_within(tracked.record.address, old)]
-    scopes = [world.scopes.pop(address) for address in list(world.scopes) if is_within(address, old)]
+    scopes = [tracker.scopes.pop(address) for address in list(tracker.scopes) if is_within(address, old)]
     for scope in scopes:
-        world.journal.drop(scope)
+        tracker.journal.drop(scope)
     for scope in scopes:
         address = moved(scope.address)
-        world.scopes[address] = replace(scope, address=address, token=f"scope:{address}")
-        world.journal.put(world.scopes[address])
+        tracker.scopes[address] = replace(scope, address=address, token=f"scope:{address}")
+        tracker.journal.put(tracker.scopes[address])
     for tracked in changed:
         tracked.record.address = tracked.live.address = moved(tracked.record.address)
-        world.save(tracked)
-    for record in [*world.scopes.values(), *(tracked.record for tracked in objects)]:
+        tracker.save(tracked)
+    for record in [*tracker.scopes.values(), *(tracked.record for tracked in objects)]:
         if (requires := [moved(address) for address in record.requires]) != record.requires:
             record.requires = requires
-            world.journal.put(record)
+            tracker.journal.put(record)
     return changed
 
 
-async def mark(world: World, objects: Iterable[Tracked]) -> None:
+async def mark(tracker: Tracker, objects: Iterable[Tracked]) -> None:
     """The records must be stored already. They outrank the markers, so a failure here is only a notice."""
 
-    async def remark(tracked: Tracked) -> None:
-        tracked.live.marker = world.marker(tracked.record)
+    async def write_marker(tracked: Tracked) -> None:
+        tracked.live.marker = tracker.marker(tracked.record)
         try:
-            await tracked.resource.remark(tracked.live)
+            await tracked.resource.write_marker(tracked.live)
         except HotplateError as error:
             tracked.live.warn(f"its marker could not be written, which matters only to --recover: {error}")
-        world.save(tracked)
+        tracker.save(tracked)
 
-    await gather(*(remark(tracked) for tracked in objects if tracked.exists and not tracked.record.external))
+    await gather(
+        *(write_marker(tracked) for tracked in objects if tracked.exists and not tracked.record.external)
+    )

@@ -28,7 +28,7 @@ from .decider import Decider
 from .decision import Decision, Expanded, Wanted
 from .inputs import evaluate_map
 from .resolver import Resolver
-from .tracker import World
+from .tracker import Tracker
 
 
 def entry(scope: str) -> str:
@@ -42,7 +42,7 @@ def order_only(item: Item) -> set[str]:
 
 
 @dataclass(frozen=True)
-class Premises:
+class Assumptions:
     """What was asked for, and what earlier passes have found out."""
 
     forced: Mapping[str, str] = field(default_factory=dict)  # address -> why it must be replaced
@@ -55,19 +55,19 @@ class Premises:
 
 class Planner:
     def __init__(
-        self, world: World, graph: Graph, resolver: Resolver, premises: Premises | None = None
+        self, tracker: Tracker, graph: Graph, resolver: Resolver, assumptions: Assumptions | None = None
     ) -> None:
-        self.premises = premises = premises or Premises()
-        self.world = world
+        self.assumptions = assumptions = assumptions or Assumptions()
+        self.tracker = tracker
         self.graph = graph
         self.resolver = resolver
-        self.decider = Decider(resolver, premises.forced, premises.ceded)
+        self.decider = Decider(resolver, assumptions.forced, assumptions.ceded)
         self.items = resolver.items
         self.errors: list[HotplateError] = [InputError(graph.problems)] if graph.problems else []
         self.warnings = list(graph.warnings)
-        self._links = premises.named_by
+        self._links = assumptions.named_by
         self._stale: dict[str, set[str]] = {}  # by id
-        self._members = world.members()
+        self._members = tracker.members()
         self._lookups = list(graph.lookups)
         self._known: dict[str, tuple[int, Item, set[str]]] = {}
         self._unmet: dict[str, set[str]] = {}
@@ -76,8 +76,8 @@ class Planner:
         self._ready: list[tuple[int, str]] = []
 
     def run(self) -> "Planner":
-        self.world.context.scrubber.learn(list(self.graph.secrets))
-        self.world.peers.clear()
+        self.tracker.context.scrubber.learn(list(self.graph.secrets))
+        self.tracker.peers.clear()
         self._add(self.graph.items)
         while self._ready:
             _, address = heapq.heappop(self._ready)
@@ -174,24 +174,24 @@ class Planner:
         return Policy.RETAIN if parent and parent.policy is Policy.RETAIN else item.policy
 
     def _plan_node(self, node: Node, requires: set[str]) -> None:
-        is_spared = node.address in self.premises.spared
+        is_spared = node.address in self.assumptions.spared
         decision = self.as_it_stands(node) if is_spared else self.decider.decide(node, self._policy(node))
         self.items[node.address] = decision
         decision.requires |= requires
         self._note_disturbance(decision)
         if decision.wanted and node.ownership is Ownership.OWNED and not node.external_id:
-            self.world.peers.wanted[decision.reference] = decision.wanted.resource
-            self.world.peers.diffs[decision.reference] = decision.diffs
+            self.tracker.peers.wanted[decision.reference] = decision.wanted.resource
+            self.tracker.peers.diffs[decision.reference] = decision.diffs
         if node.guard:
             self._preview_guard(decision)
         # In a real run, a guard has yet to say whether its node makes anything.
-        is_skipped = decision.skip_reason and self.world.context.dry_run
+        is_skipped = decision.skip_reason and self.tracker.context.dry_run
         if decision.wanted and node.ownership is not Ownership.ABSENT and not is_skipped:
             self.decider.inputs.publish(node, decision.wanted, self._own_reference(node))
 
     def as_it_stands(self, node: Node) -> Decision:
         decision = Decision(node, spared=True)
-        tracked = self.world.current(node.address)
+        tracked = self.tracker.current(node.address)
         if tracked and tracked.exists and tracked.record.type == node.type.type_name:
             record = tracked.record
             decision.wanted = Wanted(tracked.resource, frozenset(), record.secret_paths, record.metadata)
@@ -203,7 +203,7 @@ class Planner:
         kind = decision.node.type
         if not (decision.keep and decision.wanted):
             return
-        if decision.address in self.premises.released:
+        if decision.address in self.assumptions.released:
             wired = (field for field in kind.fields.values() if field.is_referring)
             decision.disturbed = {"show", *(name for field in wired for name in (field.name, *field.affects))}
         is_sensitive = (kind.mirrors or kind.undone_by) and self._stale
@@ -239,7 +239,7 @@ class Planner:
             guard.skip_reason
             and not decision.skip_reason
             and not self.resolver.offline
-            and self.world.context.dry_run
+            and self.tracker.context.dry_run
         ):
             try:
                 answer = self.resolver.ask(("guard", decision.address), guard.skip_reason)
@@ -258,8 +258,8 @@ class Planner:
         self._wait(scope.address, {member.address for member in members})
 
     def expand(self, scope: Scope, policy: Policy) -> Expanded:
-        record = self.world.scopes.get(scope.address)
-        scope_id = record.id if record else scope_id_for(self.world.context.stack_id, scope.address)
+        record = self.tracker.scopes.get(scope.address)
+        scope_id = record.id if record else scope_id_for(self.tracker.context.stack_id, scope.address)
         expanded = Expanded(scope, scope_id, policy)
         state = ScopeState(
             scope_id, record.memo.get("state", {}) if record else {}, self._members[scope.address]
@@ -267,7 +267,7 @@ class Planner:
         unknowns = self.resolver.unknowns
         try:
             inputs = evaluate_map(scope, scope.inputs, self.resolver)
-            self.world.context.scrubber.learn(inputs)
+            self.tracker.context.scrubber.learn(inputs)
             expanded.uncertain = self.resolver.unknowns > unknowns
             expanded.expansion = None if isinstance(inputs, Unknown) else scope.expand(inputs, state)
             problems = expanded.expansion.problems if expanded.expansion else ()

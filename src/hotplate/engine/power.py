@@ -9,12 +9,12 @@ from hotplate.model.plan import Action, Change, Report
 from hotplate.model.records import Event
 
 from .planner import entry
-from .tracker import Tracked, World
+from .tracker import Tracked, Tracker
 
 
-def plan_power(world: World, action: Action) -> list[Change]:
+def plan_power(tracker: Tracker, action: Action) -> list[Change]:
     """Refuses, before anything is touched, if an object that it concerns is gone."""
-    objects = _concerned(world)
+    objects = _concerned(tracker)
     hint = "`hotplate apply STACK --existing` creates it again"
     gone = [
         Problem(f"cannot {action} it: {tracked.live.id or 'it'} no longer exists", address=address, hint=hint)
@@ -30,50 +30,50 @@ def plan_power(world: World, action: Action) -> list[Change]:
     ]
 
 
-def _concerned(world: World) -> dict[str, Tracked]:
+def _concerned(tracker: Tracker) -> dict[str, Tracked]:
     return {
         tracked.record.address: tracked
-        for tracked in world.all_objects()
+        for tracked in tracker.all_objects()
         if tracked.record.current and not tracked.record.external and tracked.resource.supports("suspend")
     }
 
 
-async def switch_power(world: World, action: Action, changes: list[Change]) -> Report:
+async def switch_power(tracker: Tracker, action: Action, changes: list[Change]) -> Report:
     """What others depend on is suspended last and resumed first. One failure does not hold up the rest."""
-    objects, todo = _concerned(world), {change.address: change for change in changes}
+    objects, todo = _concerned(tracker), {change.address: change for change in changes}
     done: list[Change] = []
     problems: list[Problem] = []
 
     async def switch(change: Change) -> None:
         tracked = objects[change.address]
-        world.emit(Event(change.address, action.value, "started", type=change.type))
+        tracker.emit(Event(change.address, action.value, "started", type=change.type))
         try:
-            await world.journal.flush()
+            await tracker.journal.flush()
             await getattr(tracked.resource, action.value)(tracked.live)
         except HotplateError as error:
             problems.extend(problem.at(address=change.address) for problem in error.problems)
-            world.emit(Event(change.address, action.value, "failed", str(error), change.type))
+            tracker.emit(Event(change.address, action.value, "failed", str(error), change.type))
         else:
             done.append(change)
-            world.emit(Event(change.address, action.value, "done", type=change.type))
+            tracker.emit(Event(change.address, action.value, "done", type=change.type))
 
-    waves = _waves(world, set(todo))
+    waves = _waves(tracker, set(todo))
     for wave in waves if action is Action.RESUME else reversed(waves):
-        if not world.context.stop.is_set():
+        if not tracker.context.stop.is_set():
             await asyncio.gather(*(switch(todo[address]) for address in wave))
-    stopped = len(done) < len(todo) and world.context.stop.is_set()
-    return Report(tuple(done), problems=tuple(problems), notices=tuple(world.notices), stopped=stopped)
+    stopped = len(done) < len(todo) and tracker.context.stop.is_set()
+    return Report(tuple(done), problems=tuple(problems), notices=tuple(tracker.notices), stopped=stopped)
 
 
-def _waves(world: World, addresses: set[str]) -> list[list[str]]:
+def _waves(tracker: Tracker, addresses: set[str]) -> list[list[str]]:
     requires: dict[str, set[str]] = {}
-    for address, scope in world.scopes.items():
+    for address, scope in tracker.scopes.items():
         requires[entry(address)] = set(scope.requires)
         requires[address] = {entry(address)}
-    for address in world.objects:
-        tracked = world.current(address)
+    for address in tracker.objects:
+        tracked = tracker.current(address)
         requires[address] = set(tracked.record.requires if tracked else ())
-    for address in [*world.objects, *world.scopes]:
+    for address in [*tracker.objects, *tracker.scopes]:
         if (parent := parent_address(address)) in requires:
             requires[parent].add(address)
     depth: dict[str, int] = {}

@@ -16,18 +16,18 @@ from .decider import wrong_marker
 from .decision import ACTIONS, Decision, Wanted
 from .planner import Planner
 from .resolver import Resolver
-from .tracker import Tracked, World
+from .tracker import Tracked, Tracker
 
 
-def drift(world: World, *, suspended: bool = False) -> list[Change]:
+def drift(tracker: Tracker, *, suspended: bool = False) -> list[Change]:
     """What it would take to make each object match its recorded inputs again."""
     changes = []
-    for tracked in world.all_objects():
+    for tracked in tracker.all_objects():
         record = tracked.record
         if record.current and record.phase is Phase.READY and not (record.external and tracked.exists):
             decision = _against_record(tracked, suspended)
             if decision.action:
-                changes.append(describe(decision, world.context.scrubber))
+                changes.append(describe(decision, tracker.context.scrubber))
     return sorted(changes, key=lambda change: change.address)
 
 
@@ -66,14 +66,14 @@ class _AsItStands(Planner):
         pass
 
 
-async def outputs(world: World, graph: Graph, names: Collection[str]) -> dict[str, Any]:
+async def outputs(tracker: Tracker, graph: Graph, names: Collection[str]) -> dict[str, Any]:
     """Read live. What comes from an object that does not exist is None, and a faulty one is its error."""
     while True:
-        planner = _AsItStands(world, graph, Resolver(world, frozen=False)).run()
+        planner = _AsItStands(tracker, graph, Resolver(tracker, frozen=False)).run()
         values = planner.outputs(names)
         if not planner.resolver.questions:
             break
-        await world.ask(planner.resolver.questions)
+        await tracker.ask(planner.resolver.questions)
     if planner.errors:
         raise merged(planner.errors)
     return {name: _known(value) for name, value in values.items()}

@@ -19,7 +19,7 @@ from hotplate.model.values import (
 )
 
 from .decision import Decision, Expanded, Wanted
-from .tracker import PENDING, Tracked, World
+from .tracker import PENDING, Tracked, Tracker
 
 Key = tuple[Hashable, ...]
 
@@ -27,8 +27,8 @@ Key = tuple[Hashable, ...]
 class Resolver:
     """Reads the decisions made so far. With `frozen`, an attribute keeps the value that was first consumed."""
 
-    def __init__(self, world: World, *, frozen: bool = True, offline: bool = False) -> None:
-        self.world = world
+    def __init__(self, tracker: Tracker, *, frozen: bool = True, offline: bool = False) -> None:
+        self.tracker = tracker
         self.offline = offline
         self.items: dict[str, Decision | Expanded] = {}
         self.questions: dict[Key, Callable[[], Awaitable[Any]]] = {}
@@ -40,7 +40,7 @@ class Resolver:
     def ask(self, key: Key, question: Callable[[], Awaitable[Any]]) -> Any:
         """The answer, or UNKNOWN for now."""
         try:
-            answer = PENDING if self.offline else self.world.answer(key)
+            answer = PENDING if self.offline else self.tracker.answer(key)
         except NotKnownYet:
             return self._unknown()
         if answer is not PENDING:
@@ -56,7 +56,7 @@ class Resolver:
             result = work()
             if not self.questions:
                 return result
-            await self.world.ask(self.questions)
+            await self.tracker.ask(self.questions)
 
     def _unknown(self, origin: str | None = None) -> Unknown:
         self.unknowns += 1
@@ -108,11 +108,11 @@ class Resolver:
         if declared.from_inputs:
             value = dig(self._derive(item.wanted, declared, attr), attr.path)
         else:
-            value = self.world.context.scrubber.taint(self._observe(item, attr.name, attr))
+            value = self.tracker.context.scrubber.taint(self._observe(item, attr.name, attr))
             value = conceal_paths(value, _secret_echoes(item.wanted, attr))
         if declared.secret:
             value = conceal(value)
-            self.world.context.scrubber.learn(value)
+            self.tracker.context.scrubber.learn(value)
         return value
 
     def _of_scope(self, key: Key, expression: Callable[[], Any]) -> Any:

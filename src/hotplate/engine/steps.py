@@ -213,16 +213,16 @@ class Steps:
 
     def _recorded_dependents(self) -> dict[str, list[Tracked | str]]:
         """Objects, and as text the points of scopes, through which dependencies pass."""
-        world = self._planner.world
+        tracker = self._planner.tracker
         dependents: dict[str, list[Tracked | str]] = defaultdict(list)
-        for tracked in world.all_objects():
+        for tracked in tracker.all_objects():
             for address in tracked.record.requires:
                 dependents[address].append(tracked)
-        for address, scope in world.scopes.items():
+        for address, scope in tracker.scopes.items():
             for other in scope.requires:
                 dependents[other].append(entry(address))
             dependents[entry(address)].append(address)
-        for address in [*world.objects, *world.scopes]:
+        for address in [*tracker.objects, *tracker.scopes]:
             if parent := parent_address(address):
                 dependents[address].append(parent)
         return dependents

@@ -8,7 +8,7 @@ from typing import Any
 
 from hotplate.model.errors import HotplateError, OperationError
 from hotplate.model.graph import parent_address
-from hotplate.model.live import Condition, Live
+from hotplate.model.live import Condition, LiveObject
 from hotplate.model.markers import Marker, address_hash
 from hotplate.model.peers import Peers
 from hotplate.model.records import Event, Phase, Policy, Record
@@ -17,7 +17,7 @@ from hotplate.model.scrub import Scrubber
 from hotplate.model.tasks import gather
 from hotplate.model.values import NotKnownYet, conceal, conceal_paths
 
-from .aliases import Renaming, readdress
+from .aliases import Aliases, readdress
 from .journal import Journal
 
 PENDING: Any = object()
@@ -43,7 +43,7 @@ class Tracked:
     """A record, and its object as last seen."""
 
     record: Record
-    live: Live
+    live: LiveObject
     declared_policy: Policy | None = field(default=None, kw_only=True)  # outranks the recorded one
     landed_late: bool = field(default=False, kw_only=True)
     is_new: bool = field(default=False, kw_only=True)  # this run made it
@@ -93,7 +93,7 @@ class Tracked:
         return (self.declared_policy or self.record.policy) if self.was_usable else Policy.DELETE
 
 
-class World:
+class Tracker:
     """Planning does no I/O. What it wants to know it `ask`s, and it runs again once that is answered."""
 
     def __init__(
@@ -130,23 +130,23 @@ class World:
 
     def marker(self, record: Record) -> Marker:
         retain = record.policy is Policy.RETAIN
-        address = self.journal.renaming.to_stored(record.address)
+        address = self.journal.aliases.to_stored(record.address)
         return Marker(self.context.stack_hash, address_hash(address), record.token, retain)
 
-    def see_as(self, renaming: Renaming) -> None:
+    def see_as(self, aliases: Aliases) -> None:
         """From now on, records have the addresses that they had before these moves. The journal undoes that."""
-        earlier, self.journal.renaming = self.journal.renaming, renaming
-        if earlier == renaming:
+        earlier, self.journal.aliases = self.journal.aliases, aliases
+        if earlier == aliases:
             return
         objects = self.all_objects()
         for record in [*self._unobserved, *self.scopes.values(), *(tracked.record for tracked in objects)]:
-            readdress(record, lambda address: renaming.to_template(earlier.to_stored(address)))
+            readdress(record, lambda address: aliases.to_template(earlier.to_stored(address)))
         self.scopes, self.objects = {record.address: record for record in self.scopes.values()}, {}
         for tracked in objects:
             tracked.live.address = tracked.record.address
             self.objects.setdefault(tracked.record.address, []).append(tracked)
 
-    def live(self, resource: AnyResource, target: Any, address: str) -> Live:
+    def live(self, resource: AnyResource, target: Any, address: str) -> LiveObject:
         """A handle on an object that has no record."""
         return resource.live_class(
             resource,
@@ -159,7 +159,7 @@ class World:
             warn=lambda message: self.notice(f"{address}: {message}"),
         )
 
-    def _neighbours(self) -> list[Live]:
+    def _neighbours(self) -> list[LiveObject]:
         return [tracked.live for tracked in self.all_objects() if tracked.record.current and tracked.exists]
 
     def track(self, record: Record, resource: AnyResource, target: Any) -> Tracked:
@@ -234,7 +234,7 @@ class World:
         """Read every recorded object, a type at a time and all types side by side."""
         await self.load()
         self._answers = {key: value for key, value in self._answers.items() if key[0] == "name"}
-        by_type: dict[type[AnyResource], list[Live]] = defaultdict(list)
+        by_type: dict[type[AnyResource], list[LiveObject]] = defaultdict(list)
         unconfirmed = []
         for tracked in self.all_objects():
             tracked.outdated = False

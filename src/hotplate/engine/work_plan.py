@@ -29,14 +29,14 @@ from .changes import describe, describe_removal
 from .conflicts import Conflicts
 from .decision import Decision
 from .explain import Chains, look_alikes
-from .planner import Planner, Premises
+from .planner import Assumptions, Planner
 from .resolver import Resolver
 from .steps import Edge, Step, Steps, Task
-from .tracker import Context, Tracked, World
+from .tracker import Context, Tracked, Tracker
 
 
 @dataclass(frozen=True)
-class Wishes:
+class PlanOptions:
     """How the user wants a plan to differ from the usual."""
 
     replace: Collection[str] = ()
@@ -46,7 +46,7 @@ class Wishes:
 
 
 @dataclass
-class Blueprint:
+class WorkPlan:
     """A plan with all that is needed to carry it out. Unlike `plan`, it holds secrets."""
 
     planner: Planner
@@ -58,24 +58,27 @@ class Blueprint:
     renames: dict[str, str] = field(default_factory=dict)
 
     @property
-    def world(self) -> World:
-        return self.planner.world
+    def tracker(self) -> Tracker:
+        return self.planner.tracker
 
     @property
     def plan(self) -> Plan:
         warnings = () if self.partial else self.planner.warnings
-        notices = (*self.world.notices, *(self.world.context.scrubber.text(str(entry)) for entry in warnings))
+        notices = (
+            *self.tracker.notices,
+            *(self.tracker.context.scrubber.text(str(entry)) for entry in warnings),
+        )
         changes = tuple(self.changes.values())
         addresses = {
             tracked.live.id: ("the old " if tracked in self.conflicts.leaving else "")
             + tracked.record.address
-            for tracked in self.world.all_objects()
+            for tracked in self.tracker.all_objects()
             if tracked.resource.kind
             and tracked.live.id
             and tracked.live.id != tracked.record.inputs.get("name")
         }
         return Plan(
-            self.world.context.stack,
+            self.tracker.context.stack,
             changes,
             tuple(address for address in self.planner.deferred if address not in self.left_out),
             tuple(dict.fromkeys(notices)),
@@ -90,7 +93,7 @@ class Blueprint:
     def preview(self) -> dict[str, Outcome]:
         """What would become of each node, for a dry run."""
         outcomes: dict[str, Outcome] = {}
-        scrubber = self.world.context.scrubber
+        scrubber = self.tracker.context.scrubber
         for step in self.steps.order:
             decision = self.planner.items.get(step.address)
             if step.task is not Task.CONVERGE or not isinstance(decision, Decision):
@@ -120,8 +123,8 @@ def _offline(graph: Graph) -> Planner:
     async def no_target(key: str | None) -> None:
         raise AssertionError("validating connects to nothing")
 
-    world = World(Context(no_target))
-    return Planner(world, graph, Resolver(world, offline=True)).run()
+    tracker = Tracker(Context(no_target))
+    return Planner(tracker, graph, Resolver(tracker, offline=True)).run()
 
 
 def validate(graph: Graph) -> list[Problem]:
@@ -129,86 +132,87 @@ def validate(graph: Graph) -> list[Problem]:
     planner = _offline(graph)
     _check_outputs(planner)
     _raise_errors(planner, of_items=True)
-    return [planner.world.context.scrubber.problem(warning) for warning in dict.fromkeys(planner.warnings)]
+    return [planner.tracker.context.scrubber.problem(warning) for warning in dict.fromkeys(planner.warnings)]
 
 
 def secrets_in(graph: Graph) -> tuple[bool, bool]:
     """Whether it is given any secret, and whether applying it would generate one."""
     planner = _offline(graph)
     resources = (decision.wanted.resource for decision in planner.decisions if decision.wanted)
-    return planner.world.context.scrubber.has_secrets, any(item.makes_secret() for item in resources)
+    return planner.tracker.context.scrubber.has_secrets, any(item.makes_secret() for item in resources)
 
 
-async def plan(world: World, graph: Graph, wishes: Wishes | None = None) -> Blueprint:
-    """Reads, and never writes. Raises for faults of the graph as a whole; see `Blueprint.raise_errors`."""
-    wishes = wishes or Wishes()
-    planner, conflicts = await _settle(world, graph, wishes)
+async def plan(tracker: Tracker, graph: Graph, options: PlanOptions | None = None) -> WorkPlan:
+    """Reads, and never writes. Raises for faults of the graph as a whole; see `WorkPlan.raise_errors`."""
+    options = options or PlanOptions()
+    planner, conflicts = await _settle(tracker, graph, options)
     _check_outputs(planner)
-    _check_addresses(planner, wishes)
+    _check_addresses(planner, options)
     _raise_errors(planner, of_items=False)
-    blueprint = Blueprint(planner, conflicts, Steps(planner, conflicts))
-    _limit(blueprint, wishes)
-    await gather(*(check() for check in _preflights(blueprint)))
-    _describe(blueprint)
-    _remark(blueprint, wishes)
-    return blueprint
+    work_plan = WorkPlan(planner, conflicts, Steps(planner, conflicts))
+    _limit(work_plan, options)
+    await gather(*(check() for check in _preflights(work_plan)))
+    _describe(work_plan)
+    _remark(work_plan, options)
+    return work_plan
 
 
-async def _settle(world: World, graph: Graph, wishes: Wishes) -> tuple[Planner, Conflicts]:
+async def _settle(tracker: Tracker, graph: Graph, options: PlanOptions) -> tuple[Planner, Conflicts]:
     """Passes, until one finds out nothing new."""
-    done = {tracked.record.address for tracked in world.all_objects() if tracked.is_new}
-    forced = {address: "a replacement was asked for" for address in wishes.replace if address not in done}
-    premises = Premises(forced, spared=wishes.spared)
+    done = {tracked.record.address for tracked in tracker.all_objects() if tracked.is_new}
+    forced = {address: "a replacement was asked for" for address in options.replace if address not in done}
+    assumptions = Assumptions(forced, spared=options.spared)
     while True:
-        planner = Planner(world, graph, Resolver(world), premises).run()
+        planner = Planner(tracker, graph, Resolver(tracker), assumptions).run()
         if found := planner.new_links():
             more = {
-                address: givers | premises.named_by.get(address, set()) for address, givers in found.items()
+                address: givers | assumptions.named_by.get(address, set())
+                for address, givers in found.items()
             }
-            premises = replace(premises, named_by={**premises.named_by, **more})
+            assumptions = replace(assumptions, named_by={**assumptions.named_by, **more})
         elif planner.resolver.questions:
-            await world.ask(planner.resolver.questions)
+            await tracker.ask(planner.resolver.questions)
         else:
-            conflicts = Conflicts(planner, lambda address: _matches_any(address, wishes.delete_first))
+            conflicts = Conflicts(planner, lambda address: _matches_any(address, options.delete_first))
             ceded = conflicts.handovers.ceded if conflicts.handovers else {}
-            if ceded.keys() - premises.ceded.keys():  # the other conclusions rest on resets that are off
-                premises = replace(premises, ceded={**ceded, **premises.ceded})
+            if ceded.keys() - assumptions.ceded.keys():  # the other conclusions rest on resets that are off
+                assumptions = replace(assumptions, ceded={**ceded, **assumptions.ceded})
                 continue
             letting_go = {tracked.record.address for tracked in conflicts.releases}
-            if conflicts.forced.keys() <= premises.forced.keys() and letting_go <= premises.released:
+            if conflicts.forced.keys() <= assumptions.forced.keys() and letting_go <= assumptions.released:
                 return planner, conflicts
-            forced = {**conflicts.forced, **premises.forced}
-            premises = replace(premises, forced=forced, released=premises.released | letting_go)
+            forced = {**conflicts.forced, **assumptions.forced}
+            assumptions = replace(assumptions, forced=forced, released=assumptions.released | letting_go)
 
 
-def _limit(blueprint: Blueprint, wishes: Wishes) -> None:
-    blueprint.partial, blueprint.left_out = bool(wishes.targets or wishes.spared), set(wishes.spared)
-    if not wishes.targets:
+def _limit(work_plan: WorkPlan, options: PlanOptions) -> None:
+    work_plan.partial, work_plan.left_out = bool(options.targets or options.spared), set(options.spared)
+    if not options.targets:
         return
-    planner, steps = blueprint.planner, blueprint.steps
-    steps.keep_only([step for step in steps.order if _is_target(step, wishes.targets)])
+    planner, steps = work_plan.planner, work_plan.steps
+    steps.keep_only([step for step in steps.order if _is_target(step, options.targets)])
     pending = {*planner.deferred, *(decision.address for decision in planner.changing)}
-    pending |= {tracked.record.address for tracked in blueprint.conflicts.leaving if tracked.exists}
-    blueprint.left_out |= pending - {step.address for step in steps.order if step.task is not Task.DRAINED}
-    if waiting := sorted(blueprint.left_out):
+    pending |= {tracked.record.address for tracked in work_plan.conflicts.leaving if tracked.exists}
+    work_plan.left_out |= pending - {step.address for step in steps.order if step.task is not Task.DRAINED}
+    if waiting := sorted(work_plan.left_out):
         listed = ", ".join(waiting[:8]) + " and more" * (len(waiting) > 8)
-        blueprint.world.notice(f"changes to {listed} are left waiting for an apply without --target")
+        work_plan.tracker.notice(f"changes to {listed} are left waiting for an apply without --target")
 
 
-def _remark(blueprint: Blueprint, wishes: Wishes) -> None:
-    planner, world = blueprint.planner, blueprint.world
+def _remark(work_plan: WorkPlan, options: PlanOptions) -> None:
+    planner, tracker = work_plan.planner, work_plan.tracker
     for decision in planner.decisions:
-        if decision.node.ownership is Ownership.OWNED and decision.address not in blueprint.left_out:
+        if decision.node.ownership is Ownership.OWNED and decision.address not in work_plan.left_out:
             for remark in planner.decider.remarks(decision):
-                world.notice(f"{decision.address}: {remark}")
-    blueprint.renames = dict(look_alikes(planner, blueprint.conflicts.leaving))
-    for old, new in blueprint.renames.items():
-        hint = f"to keep the object, first run: hotplate move {shlex.join((world.context.stack, old, new))}"
-        world.notice(f"{new} looks like {old} under a new name; {hint}")
+                tracker.notice(f"{decision.address}: {remark}")
+    work_plan.renames = dict(look_alikes(planner, work_plan.conflicts.leaving))
+    for old, new in work_plan.renames.items():
+        hint = f"to keep the object, first run: hotplate move {shlex.join((tracker.context.stack, old, new))}"
+        tracker.notice(f"{new} looks like {old} under a new name; {hint}")
     replaced = [item.address for item in planner.decisions if item.old or (item.keep and item.keep.is_new)]
-    for pattern in wishes.delete_first:
+    for pattern in options.delete_first:
         if not any(_matches(address, pattern) for address in replaced):
-            world.notice(f"--delete-first has no effect on '{pattern}', which is not being replaced")
+            tracker.notice(f"--delete-first has no effect on '{pattern}', which is not being replaced")
 
 
 def _check_outputs(planner: Planner) -> None:
@@ -232,19 +236,19 @@ def _is_target(step: Step, targets: Collection[str]) -> bool:
     return step.task in (Task.CONVERGE, Task.REMOVE) and _matches_any(step.address, targets)
 
 
-def _check_addresses(planner: Planner, wishes: Wishes) -> None:
-    replace, targets = wishes.replace, [*wishes.targets, *wishes.delete_first]
+def _check_addresses(planner: Planner, options: PlanOptions) -> None:
+    replace, targets = options.replace, [*options.targets, *options.delete_first]
     if planner.errors or not (replace or targets):
         return
     nodes = [decision.address for decision in planner.decisions]
-    known = [*planner.items, *planner.world.objects]
+    known = [*planner.items, *planner.tracker.objects]
     wrong = [(address, nodes) for address in replace if address not in nodes]
     wrong += [
         (target, known) for target in targets if not any(_matches(address, target) for address in known)
     ]
-    for address, options in wrong:
+    for address, choices in wrong:
         planner.errors.append(
-            InputError(f"the stack has no resource '{address}'", hint=closest(address, options))
+            InputError(f"the stack has no resource '{address}'", hint=closest(address, choices))
         )
 
 
@@ -253,7 +257,7 @@ def _raise_errors(planner: Planner, *, of_items: bool) -> None:
     if planner.errors or (of_items and item_errors):
         error = merged([*planner.errors, *item_errors])
         error.problems = [
-            planner.world.context.scrubber.problem(problem) for problem in _folded(error.problems)
+            planner.tracker.context.scrubber.problem(problem) for problem in _folded(error.problems)
         ]
         error.problems.sort(key=lambda problem: (problem.place.file or "", problem.place.line or 0))
         raise error
@@ -269,7 +273,7 @@ def _folded(problems: list[Problem]) -> Iterator[Problem]:
         yield replace(first, message=f"{first.message} (and so for {len(rest)} more)") if rest else first
 
 
-async def preflight(world: World, decision: Decision) -> None:
+async def preflight(tracker: Tracker, decision: Decision) -> None:
     """The type's own last checks before a write."""
     assert decision.wanted
     resource = decision.wanted.resource
@@ -278,7 +282,7 @@ async def preflight(world: World, decision: Decision) -> None:
     if decision.keep:
         await resource.preflight(decision.keep.live, decision.diffs)
     elif decision.node.ownership is not Ownership.ABSENT:
-        live = world.live(resource, await world.context.connect(decision.node.target), decision.address)
+        live = tracker.live(resource, await tracker.context.connect(decision.node.target), decision.address)
         live.metadata, live.was_ready = decision.wanted.metadata, False
         # The object that is being replaced holds its name and more until then, which is no obstacle.
         live.replaces = decision.old.live if decision.old else None
@@ -301,8 +305,8 @@ async def _preflight_removal(tracked: Tracked) -> None:
                 raise
 
 
-def _preflights(blueprint: Blueprint) -> Iterator[Callable[[], Awaitable[None]]]:
-    planner = blueprint.planner
+def _preflights(work_plan: WorkPlan) -> Iterator[Callable[[], Awaitable[None]]]:
+    planner = work_plan.planner
 
     def guarded(
         check: Callable[[], Awaitable[None]], errors: list[HotplateError], place: Place, address: str
@@ -318,37 +322,37 @@ def _preflights(blueprint: Blueprint) -> Iterator[Callable[[], Awaitable[None]]]
         return run
 
     replaced = {decision.old for decision in planner.decisions}
-    for step in blueprint.steps.order:
+    for step in work_plan.steps.order:
         item, tracked = planner.items.get(step.address), step.tracked
         if step.task is Task.CONVERGE and isinstance(item, Decision) and item.action and not item.errors:
-            check = partial(preflight, planner.world, item)
+            check = partial(preflight, planner.tracker, item)
             yield guarded(check, item.errors, item.node.locate(()), step.address)
         elif step.task is Task.REMOVE and tracked and tracked.exists and tracked not in replaced:
             yield guarded(partial(_preflight_removal, tracked), planner.errors, Place(), step.address)
 
 
-def _describe(blueprint: Blueprint) -> None:
-    planner, scrubber = blueprint.planner, blueprint.world.context.scrubber
+def _describe(work_plan: WorkPlan) -> None:
+    planner, scrubber = work_plan.planner, work_plan.tracker.context.scrubber
     changing = {item.address: item for item in planner.decisions if item.action and not item.errors}
     replaced = {decision.old for decision in planner.decisions}
     chains = Chains()
-    for step in blueprint.steps.order:
+    for step in work_plan.steps.order:
         tracked = step.tracked
         if (
             step.task is Task.CONVERGE
             and (decision := changing.get(step.address))
             and not decision.skip_reason
         ):
-            blueprint.changes[step] = replace(describe(decision, scrubber), chain=chains.of(decision))
+            work_plan.changes[step] = replace(describe(decision, scrubber), chain=chains.of(decision))
         elif step.task is Task.REMOVE and tracked and tracked not in replaced and not tracked.record.external:
             is_news = tracked.record.current and tracked.record.id and step.address not in planner.items
             if tracked.exists or is_news:
-                early = tracked in blueprint.conflicts.early
+                early = tracked in work_plan.conflicts.early
                 policy = tracked.policy
                 heirs = (
-                    blueprint.conflicts.heirs(tracked) if blueprint.conflicts.is_handed_over(tracked) else ()
+                    work_plan.conflicts.heirs(tracked) if work_plan.conflicts.is_handed_over(tracked) else ()
                 )
-                blueprint.changes[step] = describe_removal(
+                work_plan.changes[step] = describe_removal(
                     tracked, policy, scrubber, early=early, heirs=heirs
                 )
 

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Collection
 
 from hotplate.model.errors import HotplateError, InputError, OperationError, Uncertain
 from hotplate.model.fields import Effect
-from hotplate.model.live import UNDECLARED, Claim, Condition, Diff, Live
+from hotplate.model.live import UNDECLARED, Claim, Condition, Diff, LiveObject
 from hotplate.model.markers import generated_name, new_token
 from hotplate.model.plan import Action
 from hotplate.model.records import Phase, Policy, Record
@@ -18,7 +18,7 @@ from .decider import MARKER
 from .decision import Decision, Wanted
 from .inputs import fill_generated
 from .resolver import attribute_key
-from .tracker import Tracked, World
+from .tracker import Tracked, Tracker
 
 ATTEMPTS = 3
 # How long a create that left no trace is still looked for, in case it lands late.
@@ -32,8 +32,8 @@ class Exceeded(Exception):
 
 
 class Writes:
-    def __init__(self, world: World) -> None:
-        self._world = world
+    def __init__(self, tracker: Tracker) -> None:
+        self._tracker = tracker
         self._creating = asyncio.Semaphore(CREATES_AT_ONCE)
         self.in_flight: set[asyncio.Future[None]] = set()
 
@@ -47,14 +47,14 @@ class Writes:
                 try:
                     await self._uninterrupted(self._send_create(tracked))
                 except Uncertain:
-                    if not await self._world.locate(tracked):
+                    if not await self._tracker.locate(tracked):
                         await self.remove(tracked, Policy.DELETE)
                         if attempt < ATTEMPTS:
                             continue
                         raise
-                    self._world.save(tracked)
+                    self._tracker.save(tracked)
             break
-        await tracked.resource.settle(tracked.live)
+        await tracked.resource.wait_until_ready(tracked.live)
         tracked.outdated = await self._bring_in_line(
             tracked.resource, tracked.live, tracked.record, Effect.NONE
         )
@@ -62,24 +62,24 @@ class Writes:
         return tracked
 
     async def _intend(self, decision: Decision, wanted: Wanted, requires: list[str]) -> Tracked:
-        world, node = self._world, decision.node
-        target = await world.context.connect(node.target)
+        tracker, node = self._tracker, decision.node
+        target = await tracker.context.connect(node.target)
         record = Record(node.address, node.type.type_name, new_token(), Phase.INTENT)
-        record.current = world.current(node.address) is None
-        record.name = generated_name(world.context.stack, node.address, record.token)
+        record.current = tracker.current(node.address) is None
+        record.name = generated_name(tracker.context.stack, node.address, record.token)
         inputs = dict(wanted.resource.raw)
         fill_generated(node, inputs, record.name)
         if unknown := [name for name, value in inputs.items() if has_unknown(value)]:
             raise OperationError(f"the value of {', '.join(unknown)} never became known, so nothing was made")
         _note_inputs(record, wanted, decision.policy, requires)
         record.inputs = inputs
-        tracked = world.track(record, node.type(inputs), target)
+        tracked = tracker.track(record, node.type(inputs), target)
         tracked.is_new = True
         tracked.live.replaces = decision.old.live if decision.old and decision.old.exists else None
         try:
             await tracked.resource.prepare(tracked.live)
         except BaseException:
-            world.forget(tracked)
+            tracker.forget(tracked)
             raise
         if not tracked.resource.local:
             await tracked.live.save()
@@ -90,12 +90,12 @@ class Writes:
             await tracked.resource.create(tracked.live)
         except (InputError, OperationError) as error:
             if not tracked.live.id and (isinstance(error, InputError) or error.had_no_effect):
-                await tracked.resource.sweep(tracked.live)
-                self._world.forget(tracked)
+                await tracked.resource.delete_helpers(tracked.live)
+                self._tracker.forget(tracked)
             raise
         finally:
             if tracked.live.id:
-                self._world.save(tracked)
+                self._tracker.save(tracked)
 
     async def _uninterrupted(self, work: Awaitable[None]) -> None:
         """A run that is stopped still hears the answer to a create, and records the id."""
@@ -106,23 +106,23 @@ class Writes:
 
     def promote(self, tracked: Tracked) -> None:
         """Make it the address's current object. Both records change in one commit."""
-        for other in self._world.objects[tracked.record.address]:
+        for other in self._tracker.objects[tracked.record.address]:
             if other.record.current and other is not tracked:
                 other.record.current = False
-                self._world.save(other)
+                self._tracker.save(other)
         tracked.record.current, tracked.record.phase = True, Phase.READY
         tracked.live.was_ready, tracked.landed_late = True, False
-        self._world.save(tracked)
+        self._tracker.save(tracked)
 
     async def update(self, decision: Decision, requires: list[str]) -> None:
         tracked, wanted = decision.keep, decision.wanted
         assert tracked and wanted
         record, live = tracked.record, tracked.live
-        self.thaw(tracked, decision.stale)
+        self.forget_consumed(tracked, decision.stale)
         tracked.outdated = True
         live.metadata = wanted.metadata
         if decision.unfinished:
-            await _repeating(live, lambda: tracked.resource.settle(live))
+            await _repeating(live, lambda: tracked.resource.wait_until_ready(live))
         approved = max((diff.effect for diff in decision.diffs.values()), default=Effect.UPDATE)
         diffs = None if decision.unfinished else decision.diffs
         await self._bring_in_line(
@@ -130,14 +130,14 @@ class Writes:
         )
         changes_role = (record.policy is Policy.RETAIN) != (decision.policy is Policy.RETAIN)
         if changes_role or MARKER in decision.settings:
-            live.marker = self._world.marker(
+            live.marker = self._tracker.marker(
                 Record.from_json({**record.to_json(), "policy": decision.policy})
             )
-            await _repeating(live, lambda: tracked.resource.remark(live))
+            await _repeating(live, lambda: tracked.resource.write_marker(live))
         self.note(decision, requires)
         self.promote(tracked)
 
-    def thaw(self, tracked: Tracked, stale: set[str] | None) -> None:
+    def forget_consumed(self, tracked: Tracked, stale: set[str] | None) -> None:
         """Let go of consumed attributes that the update changes, before a crash can hide that it did."""
         names = set(tracked.resource.attributes) if stale is None else stale
         prefixes = tuple(f'["{name}"' for name in names)
@@ -146,8 +146,8 @@ class Writes:
             key: value for key, value in record.attributes.items() if not key.startswith(prefixes)
         }
         for name in names:
-            self._world.retract(attribute_key(tracked, name))
-        self._world.save(tracked)
+            self._tracker.retract(attribute_key(tracked, name))
+        self._tracker.save(tracked)
 
     def note(self, decision: Decision, requires: list[str]) -> None:
         """Record the inputs of an object that matches them."""
@@ -157,8 +157,8 @@ class Writes:
         before = dict(vars(record))
         if record.external:
             record.requires = requires
-            if tracked not in self._world.objects.setdefault(record.address, []):
-                self._world.objects[record.address].append(tracked)
+            if tracked not in self._tracker.objects.setdefault(record.address, []):
+                self._tracker.objects[record.address].append(tracked)
                 self.promote(tracked)
         else:
             _note_inputs(record, wanted, decision.policy, requires)
@@ -167,12 +167,12 @@ class Writes:
                 still = [name for name in undeclared if name not in wanted.declared]
                 tracked.live.memo = record.memo = {**record.memo, UNDECLARED: still}
         if before != vars(record):
-            self._world.save(tracked)
+            self._tracker.save(tracked)
 
     async def _bring_in_line(
         self,
         wanted: AnyResource,
-        live: Live,
+        live: LiveObject,
         record: Record | None,
         approved: Effect,
         diffs: dict[str, Diff] | None = None,
@@ -216,25 +216,25 @@ class Writes:
 
     async def remove(self, tracked: Tracked, policy: Policy) -> None:
         record, live, resource = tracked.record, tracked.live, tracked.resource
-        if record.external or (record.id and not record.current and self._world.is_also_tracked(tracked)):
+        if record.external or (record.id and not record.current and self._tracker.is_also_tracked(tracked)):
             pass
         elif policy is Policy.RETAIN:
             live.marker = None
-            await _repeating(live, lambda: resource.remark(live))
+            await _repeating(live, lambda: resource.write_marker(live))
         else:
             if tracked.exists and policy is Policy.SNAPSHOT:
                 await _repeating(live, lambda: resource.snapshot(live))
             if tracked.exists:
                 await _delete(live)
             if record.phase is not Phase.LOST or record.id:
-                await resource.sweep(live)
+                await resource.delete_helpers(live)
             bears_token = resource.is_markable() or record.inputs.get("name") == record.name
             if not record.id and bears_token and time.time() < record.created + LOST_SECONDS:
                 if record.phase is not Phase.LOST:
                     record.phase, record.current = Phase.LOST, False
-                    self._world.save(tracked)
+                    self._tracker.save(tracked)
                 return
-        self._world.forget(tracked)
+        self._tracker.forget(tracked)
 
     # Named objects
 
@@ -243,7 +243,7 @@ class Writes:
         node, resource = decision.node, decision.wanted.resource
         if tracked := decision.keep:
             if decision.unfinished:
-                await _repeating(tracked.live, lambda: resource.settle(tracked.live))
+                await _repeating(tracked.live, lambda: resource.wait_until_ready(tracked.live))
             approved = max((diff.effect for diff in decision.diffs.values()), default=Effect.UPDATE)
             diffs = None if decision.unfinished else decision.diffs
             await self._bring_in_line(resource, tracked.live, None, approved, diffs, decision.wanted.declared)
@@ -252,13 +252,13 @@ class Writes:
         if old := decision.old:
             if decision.action is Action.REPLACE:
                 declared = node.type({name: resource.raw[name] for name in decision.wanted.declared})
-                resource = node.type({**resource.raw, **declared.succeed(old.live).raw})
-                await resource.rehearse(old.live)
+                resource = node.type({**resource.raw, **declared.replacement_inputs(old.live).raw})
+                await resource.try_create(old.live)
             await _delete(old.live)
             if decision.action is Action.DELETE:
-                await old.resource.sweep(old.live)
+                await old.resource.delete_helpers(old.live)
                 return None
-        live = self._world.live(resource, await self._world.context.connect(node.target), node.address)
+        live = self._tracker.live(resource, await self._tracker.context.connect(node.target), node.address)
         live.was_ready, decision.subject = False, live
         await resource.prepare(live)
         try:
@@ -267,10 +267,10 @@ class Writes:
             await resource.find(live)
             if live.body is None:
                 raise
-        await resource.settle(live)
+        await resource.wait_until_ready(live)
         await self._bring_in_line(resource, live, None, Effect.NONE, only=frozenset(resource.raw))
         if decision.old:
-            await decision.old.resource.sweep(decision.old.live)
+            await decision.old.resource.delete_helpers(decision.old.live)
         return Tracked(
             Record(node.address, node.type.type_name, node.address, Phase.READY, id=live.id), live, True
         )
@@ -281,7 +281,7 @@ def _note_inputs(record: Record, wanted: Wanted, policy: Policy, requires: list[
     record.metadata, record.policy, record.requires, record.assumed = wanted.metadata, policy, requires, []
 
 
-async def _delete(live: Live) -> None:
+async def _delete(live: LiveObject) -> None:
     async def attempt() -> None:
         if live.body is not None:
             await live.resource.delete(live)
@@ -291,7 +291,7 @@ async def _delete(live: Live) -> None:
 
 
 async def _repeating(
-    live: Live, write: Callable[[], Awaitable[object]], *, must_exist: bool = True
+    live: LiveObject, write: Callable[[], Awaitable[object]], *, must_exist: bool = True
 ) -> object:
     """After a write with no clear result, read the object again before trying once more."""
     for _ in range(ATTEMPTS - 1):
@@ -306,5 +306,5 @@ async def _repeating(
                 and must_exist
                 and live.resource.health(live).condition is Condition.UNFINISHED
             ):
-                await live.resource.settle(live)
+                await live.resource.wait_until_ready(live)
     return await write()

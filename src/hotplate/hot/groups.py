@@ -80,10 +80,10 @@ def resource_group(opening: Opening) -> Expansion:
     size, certain = _size(opening, group.count)
     definition, variable = opening.opened(group.raw["resource_def"]), opening.known(group.index_var)
     check_size(opening, size, definition, "properties", "count")
-    removed, removed_ids, strangers = _removals(opening, group)
+    removed, removed_ids, unknown = _removals(opening, group)
     names = (name for name in map(str, itertools.count()) if name not in removed)
     members = Members(opening, list(itertools.islice(names, size)), certain)
-    _warn_of_strangers(members, removed, strangers)
+    _warn_of_unknown(members, removed, unknown)
 
     written = opening.opened(definition.get("properties", {})) if size else {}
     properties = {key: value for key, value in written.items() if value is not None}
@@ -133,25 +133,25 @@ def _removals(opening: Opening, group: schemas.ResourceGroup) -> tuple[set[str],
         return removed, {}, []
     by_id = {digest(reference): _member_name(address) for address, reference in opening.state.members.items()}
     by_id |= memo.get("removed_ids", {})
-    names, ids, strangers = set(by_id.values()), {}, []
+    names, ids, unknown = set(by_id.values()), {}, []
     for entry in listed:
         if entry not in names and digest(entry) in by_id:
             ids[digest(entry)] = by_id[digest(entry)]
         elif entry.isdecimal():
             removed.add(entry)
         else:
-            strangers.append(entry)
-    return removed | set(ids.values()), ids, strangers
+            unknown.append(entry)
+    return removed | set(ids.values()), ids, unknown
 
 
-def _warn_of_strangers(members: Members, removed: set[str], strangers: list[str]) -> None:
+def _warn_of_unknown(members: Members, removed: set[str], unknown: list[str]) -> None:
     opening = members.opening
     leaving = sorted(set(map(_member_name, opening.state.members)) - {*members.names, *removed})
-    if strangers and not opening.offline:
+    if unknown and not opening.offline:
         shown = (
             "a secret"
             if has_secret(opening.inputs["properties"].get("removal_policies"))
-            else ", ".join(strangers)
+            else ", ".join(unknown)
         )
         instead = f", so member {', '.join(leaving)} goes instead" if leaving else ""
         opening.warn(

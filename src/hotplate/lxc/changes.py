@@ -131,17 +131,17 @@ class Changes:
             if is_addressed(node.inputs.get("interfaces")):
                 site.readdressed.add(node.address)
         context = engine.Context(connect, NAME, on_event=self.on_event, dry_run=self.test, stop=runtime.stop)
-        blueprint = await engine.plan(engine.World(context), Graph(nodes))
-        outcomes = blueprint.preview()
-        errors = (error for item in blueprint.planner.items.values() for error in item.errors)
+        work_plan = await engine.plan(engine.Tracker(context), Graph(nodes))
+        outcomes = work_plan.preview()
+        errors = (error for item in work_plan.planner.items.values() for error in item.errors)
         if any(isinstance(error, InputError) for error in errors):
-            blueprint.raise_errors()
+            work_plan.raise_errors()
         changes: Sequence[Change] = [outcome.change for outcome in outcomes.values() if outcome.change]
-        notices, stopped = (*self._notices, *blueprint.plan.notices), False
+        notices, stopped = (*self._notices, *work_plan.plan.notices), False
         await self._seek_consent(Plan(NAME, tuple(changes), notices=notices), outcomes)
         if not self.test:
             with runtime.writing():
-                report = await engine.execute(blueprint)
+                report = await engine.execute(work_plan)
             outcomes, changes, stopped = dict(report.outcomes), report.changes, report.stopped
             notices = (*self._notices, *report.notices)
         problems = self._problems_with(outcomes)

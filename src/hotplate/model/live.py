@@ -25,7 +25,7 @@ def use_of(object_id: str) -> Claim:
 
 class Condition(enum.Enum):
     READY = "ready"
-    UNFINISHED = "unfinished"  # `settle` will finish it
+    UNFINISHED = "unfinished"  # `wait_until_ready` will finish it
     BROKEN = "broken"  # only a replacement helps
     VANISHING = "vanishing"  # it is being deleted
 
@@ -68,7 +68,7 @@ async def _save_nothing() -> None:
 
 
 @dataclass(eq=False)
-class Live:
+class LiveObject:
     """One object, as a type's methods get it. They keep `id` and `body` up to date."""
 
     resource: Any  # the inputs that it was last given, as an instance of its type
@@ -80,11 +80,11 @@ class Live:
     stack: str = ""
     address: str = ""
     metadata: Json = field(default_factory=dict)  # a HOT resource's `metadata` section
-    replaces: "Live | None" = None  # before and during a create: the object that it takes the place of
+    replaces: "LiveObject | None" = None  # before and during a create: the object that it takes the place of
     # What work on a named object turned out to change, where only doing it tells. Empty means nothing.
     findings: Json | None = None
     was_ready: bool = True  # False while its create has never been seen to finish
-    neighbours: "Callable[[], Iterable[Live]]" = tuple  # the stack's current objects, as they are now
+    neighbours: "Callable[[], Iterable[LiveObject]]" = tuple  # the stack's current objects, as they are now
     peers: Peers = field(default_factory=Peers)  # the stack's resources, as they are planned
     save: Callable[[], Awaitable[None]] = _save_nothing  # journal `id` and `memo` now
     report: Callable[[str], None] = lambda message: None  # a line of progress
@@ -107,7 +107,7 @@ class Marked:
 
 
 @dataclass(frozen=True)
-class Former:
+class HeatOrigin:
     """What Heat knows of a resource that is being adopted."""
 
     name: str

@@ -119,7 +119,7 @@ class Outcome:
     problems: tuple[Problem, ...] = ()
     reason: str = ""  # why it was blocked or skipped
     seconds: float = 0
-    findings: Json | None = None  # see `Live.findings`
+    findings: Json | None = None  # see `LiveObject.findings`
 
 
 @dataclass(frozen=True)

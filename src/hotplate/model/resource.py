@@ -6,12 +6,12 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from .coerce import Complaint, map_references
 from .fields import UNSET, Effect, Field, Kind, Shape
-from .live import Claim, Diff, Former, Health, Live, Marked
+from .live import Claim, Diff, Health, HeatOrigin, LiveObject, Marked
 from .markers import Marker
 from .peers import Peers, Tie
 from .values import Json
 
-L = TypeVar("L", bound=Live)
+L = TypeVar("L", bound=LiveObject)
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -61,7 +61,7 @@ class Resource(Shape, Generic[L]):
     """
 
     type_name: ClassVar[str] = ""
-    live_class: ClassVar[type[Live]] = Live
+    live_class: ClassVar[type[LiveObject]] = LiveObject
     kind: ClassVar[Kind | None] = None  # lets others refer to it by its `name`, even before it exists
     holds: ClassVar[str | None] = None  # what goes with it and cannot be made again, such as "its contents"
     holds_in_state: ClassVar[bool] = False  # that is in its record, so keeping the object does not save it
@@ -142,7 +142,7 @@ class Resource(Shape, Generic[L]):
         return str(live.found.get("status") or "ready")
 
     @property
-    def is_abroad(self) -> bool:
+    def is_in_other_domain(self) -> bool:
         """Whether its bare name means another object first, as for a user of another domain."""
         return False
 
@@ -154,7 +154,7 @@ class Resource(Shape, Generic[L]):
         """Values for undeclared fields that a new object would inherit from those that it refers to."""
         return {}
 
-    def strays(self, live: L) -> Iterable[Diff]:
+    def hidden_diffs(self, live: L) -> Iterable[Diff]:
         """Differences that no field shows, such as in a helper object. `update` gets them with the rest."""
         return ()
 
@@ -201,11 +201,11 @@ class Resource(Shape, Generic[L]):
         """The words by which others' `uses` mean this object."""
         return (live.id,)
 
-    def takes_along(self, live: L) -> Iterable[str]:
+    def also_deletes(self, live: L) -> Iterable[str]:
         """The ids of other objects that the cloud deletes with this one."""
         return ()
 
-    def goes_with(self, live: L) -> str | None:
+    def blocked_by_broken(self, live: L) -> str | None:
         """The id of an object that, while broken, does not let this one go except by being deleted."""
         return None
 
@@ -218,7 +218,7 @@ class Resource(Shape, Generic[L]):
         field = self.fields.get(str(claim[1])) if claim[0] == self.type_name else None
         return field is not None and field.effect is Effect.UPDATE
 
-    def gives_up(self, live: L, diffs: Mapping[str, Diff]) -> Mapping[str, bool]:
+    def ended_by_update(self, live: L, diffs: Mapping[str, Diff]) -> Mapping[str, bool]:
         """Words in others' `uses` that this update ends, each with whether it can be used again afterwards."""
         return {}
 
@@ -282,8 +282,8 @@ class Resource(Shape, Generic[L]):
         """Set `id` and `body` if an object with this identity exists. Several is an InputError."""
         raise NotImplementedError
 
-    async def take_from_heat(self, live: L, former: Former) -> None:
-        """Put in `memo` what a create of ours would have. It must not write; `remark` follows later."""
+    async def take_from_heat(self, live: L, origin: HeatOrigin) -> None:
+        """Put in `memo` what a create of ours would have. It must not write; `write_marker` follows later."""
 
     async def preflight(self, live: L, diffs: Mapping[str, Diff] | None) -> None:
         """Raise if the create (`diffs` is None) or the update cannot work. Runs before any write."""
@@ -314,7 +314,7 @@ class Resource(Shape, Generic[L]):
         """Send the request, with the marker inside it, and set `id` and `body`. Do not wait."""
         raise NotImplementedError
 
-    async def settle(self, live: L) -> None:
+    async def wait_until_ready(self, live: L) -> None:
         """Wait until a new or UNFINISHED object is usable, finishing what was begun. Raise if it fails."""
 
     async def update(self, live: L, diffs: Mapping[str, Diff]) -> None:
@@ -343,20 +343,20 @@ class Resource(Shape, Generic[L]):
         """For a part: start to take traffic, now that its own parts are there."""
         raise NotImplementedError
 
-    async def rehearse(self, old: L) -> None:
+    async def try_create(self, old: L) -> None:
         """Raise if the create cannot work, while `old`, which has to be deleted first, is still there."""
 
     async def delete(self, live: L) -> None:
         """Delete it and wait until it is gone. Gone already is fine."""
         raise NotImplementedError
 
-    async def sweep(self, live: L) -> None:
+    async def delete_helpers(self, live: L) -> None:
         """Remove helper objects, once the object is gone or if it never came to be."""
 
-    async def remark(self, live: L) -> None:
+    async def write_marker(self, live: L) -> None:
         """Make the object carry `live.marker`, or no marker if that is None. `warn` if it cannot."""
 
-    def succeed(self, old: L) -> "Resource[L]":
+    def replacement_inputs(self, old: L) -> "Resource[L]":
         """The inputs for the replacement of a named object, with whatever carries over from it.
 
         `self` has only what was declared. Defaults fill in what is still missing afterwards.

@@ -67,17 +67,17 @@ class Run:
     async def perform(self, *, dry_run: bool, after_pending: bool = False) -> dict[Step, Json]:
         """`after_pending` says that this dry run follows states that would have changed something."""
         nodes = [self._guarded(step, dry_run) for step in self._steps.values()]
-        world = self._world(dry_run)
+        tracker = self._tracker(dry_run)
         if dry_run:
-            self.outcomes = await self._preview(world, nodes, after_pending)
+            self.outcomes = await self._preview(tracker, nodes, after_pending)
         else:
-            blueprint = await engine.plan(world, Graph(nodes))
-            planned, world.notices = world.notices, []
+            work_plan = await engine.plan(tracker, Graph(nodes))
+            planned, tracker.notices = tracker.notices, []
             with self._runtime.writing():
-                self.outcomes = dict((await engine.execute(blueprint)).outcomes)
+                self.outcomes = dict((await engine.execute(work_plan)).outcomes)
             outdated = self._planned_again()
             self._notices += [notice for notice in planned if self._address_in(notice) not in outdated]
-        self._notices += world.notices
+        self._notices += tracker.notices
         await self._review_failures(dry_run)
         self.outcomes |= self._previewed
         warnings = self._warnings()
@@ -88,10 +88,10 @@ class Run:
             for address, step in self._steps.items()
         }
 
-    def _world(self, dry_run: bool) -> engine.World:
+    def _tracker(self, dry_run: bool) -> engine.Tracker:
         context = engine.Context(self._connections.connect, dry_run=dry_run, stop=self._runtime.stop)
         context.on_event, context.scrubber = self._notice_event, self._scrubber
-        return engine.World(context)
+        return engine.Tracker(context)
 
     def _notice_event(self, event: Event) -> None:
         step = self._steps[event.address]
@@ -109,9 +109,9 @@ class Run:
             reason = await self._connections.reason_to_skip(step)
             if reason or not only_previewed:
                 return reason
-            world = self._world(True)
-            self._previewed |= (await engine.plan(world, Graph([_alone(step.node)]))).preview()
-            self._notices += world.notices
+            tracker = self._tracker(True)
+            self._previewed |= (await engine.plan(tracker, Graph([_alone(step.node)]))).preview()
+            self._notices += tracker.notices
             return "test"
 
         if step.conditions or only_previewed:
@@ -119,12 +119,12 @@ class Run:
         return step.node
 
     async def _preview(
-        self, world: engine.World, nodes: list[Node], after_pending: bool
+        self, tracker: engine.Tracker, nodes: list[Node], after_pending: bool
     ) -> dict[str, Outcome]:
         """A stack or a cell may need what an earlier state has yet to make, and then a dry run cannot plan it."""
         undecided: dict[str, Outcome] = {}
         while True:
-            outcomes = (await engine.plan(world, Graph(nodes))).preview() | undecided
+            outcomes = (await engine.plan(tracker, Graph(nodes))).preview() | undecided
             is_pending = after_pending
             for address, step in self._steps.items():
                 outcome = outcomes[address]
@@ -158,7 +158,7 @@ class Run:
 
     async def _look_at(self, node: Node) -> dict[str, Outcome]:
         with suppress(HotplateError):
-            return (await engine.plan(self._world(True), Graph([_alone(node)]))).preview()
+            return (await engine.plan(self._tracker(True), Graph([_alone(node)]))).preview()
         return {}
 
     def _planned_again(self) -> set[str]:

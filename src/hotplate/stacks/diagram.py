@@ -9,7 +9,7 @@ from hotplate.model.plan import Action
 from hotplate.model.values import Unknown, leaves
 
 from .request import from_inputs
-from .runs import make_blueprint
+from .runs import make_work_plan
 from .session import Session
 from .stack import Stack, in_session
 from .validation import File
@@ -38,15 +38,17 @@ def diagram(
     async def work(session: Session) -> list[Box]:
         if request.needs_stack:
             await session.require_known()
-        return _boxes(await make_blueprint(session, session.graph(request.source(session.source))))
+        return _boxes(await make_work_plan(session, session.graph(request.source(session.source))))
 
     return in_session(stack, work)
 
 
-def _boxes(blueprint: engine.Blueprint) -> list[Box]:
-    world, scrub = blueprint.world, blueprint.world.context.scrubber.text
-    actions = {change.address: change.action for change in reversed(blueprint.changes.values())}
-    addresses = {tracked.live.id: tracked.record.address for tracked in world.all_objects() if tracked.exists}
+def _boxes(work_plan: engine.WorkPlan) -> list[Box]:
+    tracker, scrub = work_plan.tracker, work_plan.tracker.context.scrubber.text
+    actions = {change.address: change.action for change in reversed(work_plan.changes.values())}
+    addresses = {
+        tracked.live.id: tracked.record.address for tracked in tracker.all_objects() if tracked.exists
+    }
     described = {
         tracked.record.address: (
             tracked.resource,
@@ -54,10 +56,10 @@ def _boxes(blueprint: engine.Blueprint) -> list[Box]:
             tracked.record.secret_paths,
             set[str](),
         )
-        for tracked in world.all_objects()
+        for tracked in tracker.all_objects()
         if tracked.record.current
     }
-    for decision in blueprint.planner.decisions:
+    for decision in work_plan.planner.decisions:
         if wanted := decision.wanted:
             described[decision.address] = wanted.resource, wanted.pins, wanted.secret_paths, decision.requires
     boxes: dict[str, Box] = {}

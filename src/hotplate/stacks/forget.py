@@ -30,11 +30,11 @@ def forget(
 
 
 def dropping(session: Session, record: Record) -> Change:
-    world, scrubber = session.world, session.world.context.scrubber
+    tracker, scrubber = session.tracker, session.tracker.context.scrubber
     scrubber.learn(conceal_paths(record.inputs, record.secret_paths))
     loses = None
-    if (kind := world.context.find_type(record.type)) and kind.holds_in_state and not record.external:
-        live = world.live(kind(record.inputs), session.cloud, record.address)
+    if (kind := tracker.context.find_type(record.type)) and kind.holds_in_state and not record.external:
+        live = tracker.live(kind(record.inputs), session.cloud, record.address)
         live.memo = record.memo
         loses = live.resource.loss(live, None)
     object_id = scrubber.text(record.id) or None
@@ -46,7 +46,7 @@ def dropping(session: Session, record: Record) -> Change:
 async def _forget(session: Session, address: str, consent: Consent) -> Result:
     """It works on bare records, since the cloud or the type may be the very thing that is broken."""
     await session.require_known()
-    world, status = session.world, session.stack.status
+    tracker, status = session.tracker, session.stack.status
     records = [record for record in session.records if is_within(record.address, address)]
     if not records:
         hint = closest(address, (record.address for record in session.records))
@@ -64,21 +64,21 @@ async def _forget(session: Session, address: str, consent: Consent) -> Result:
     async with history.operation(session, "forget", status, after, planned=changes):
         await gather(*(_unmark(session, record) for record in objects if not record.external))
         for record in records:
-            world.journal.drop(record)
-    return Result(session.key.name, changes, (notice, *world.notices))
+            tracker.journal.drop(record)
+    return Result(session.key.name, changes, (notice, *tracker.notices))
 
 
 async def _unmark(session: Session, record: Record) -> None:
-    world = session.world
+    tracker = session.tracker
     stays = f"{record.address}: its marker may remain, so --recover would take it back"
-    if (kind := world.context.find_type(record.type)) is None:
-        world.notice(f"{stays} (the type {record.type} is not installed)")
+    if (kind := tracker.context.find_type(record.type)) is None:
+        tracker.notice(f"{stays} (the type {record.type} is not installed)")
         return
-    tracked = world.track(record, kind(record.inputs), session.cloud)
+    tracked = tracker.track(record, kind(record.inputs), session.cloud)
     try:
-        await (tracked.resource.refresh(tracked.live) if record.id else world.locate(tracked))
+        await (tracked.resource.refresh(tracked.live) if record.id else tracker.locate(tracked))
         if tracked.exists:
             tracked.live.marker = None
-            await tracked.resource.remark(tracked.live)
+            await tracked.resource.write_marker(tracked.live)
     except HotplateError as error:
-        world.notice(f"{stays} ({error})")
+        tracker.notice(f"{stays} ({error})")

@@ -42,7 +42,7 @@ async def operation(
     planned: Iterable[Change] = (),
 ) -> AsyncIterator[None]:
     """Surrounds every write. `during` and `after` are the stack's status; a failure makes it "failed"."""
-    world, runtime, stack = session.world, session.runtime, session.stack
+    tracker, runtime, stack = session.tracker, session.runtime, session.stack
     if name != "destroy":  # which only takes secrets away
         session.refuse_to_expose()
     run: Json = {
@@ -56,16 +56,16 @@ async def operation(
         "status": UNFINISHED,
         "message": "",
     }
-    run["template"] = run["template"] and world.context.scrubber.text(run["template"].partition("?")[0])
+    run["template"] = run["template"] and tracker.context.scrubber.text(run["template"].partition("?")[0])
 
     def time_out() -> None:
         session.timed_out = not runtime.stop.is_set()
         runtime.stop.set()
 
     def end(status: str, outcome: str, message: str = "") -> None:
-        run.update(ended=time.time(), status=outcome, message=world.context.scrubber.text(message))
+        run.update(ended=time.time(), status=outcome, message=tracker.context.scrubber.text(message))
         session.set_status(status)
-        world.emit(Event("", name, "done" if outcome == "done" else "failed", message))
+        tracker.emit(Event("", name, "done" if outcome == "done" else "failed", message))
 
     with runtime.writing():
         stack.history = [*stack.history[1 - RUNS_KEPT :], run]
@@ -73,14 +73,14 @@ async def operation(
         session.set_status(during)
         session.is_known = True
         while session.unsaved:
-            world.journal.put(session.unsaved.pop())
-        world.emit(Event("", name, "started", f"by {run['by']} as {run['user']}"))
-        await world.journal.flush()
+            tracker.journal.put(session.unsaved.pop())
+        tracker.emit(Event("", name, "started", f"by {run['by']} as {run['user']}"))
+        await tracker.journal.flush()
         timer = asyncio.get_running_loop().call_later(timeout, time_out) if timeout is not None else None
         try:
             yield
         except HotplateError as error:
-            is_stopped = runtime.stop.is_set() and not world.journal.failure
+            is_stopped = runtime.stop.is_set() and not tracker.journal.failure
             if runtime.stop.is_set():
                 error.problems.append(_stopped(session, name, timeout))
             end(
@@ -93,7 +93,7 @@ async def operation(
             if timer:
                 timer.cancel()
         end(after, "done")
-        await world.journal.flush()
+        await tracker.journal.flush()
 
 
 def _stopped(session: Session, name: str, timeout: float | None) -> Problem:
@@ -102,7 +102,7 @@ def _stopped(session: Session, name: str, timeout: float | None) -> Problem:
         if name == "rollback"
         else f"run `hotplate {name}` again to carry on"
     )
-    if session.world.journal.failure:
+    if session.tracker.journal.failure:
         return Problem("stopped early: nothing more could be recorded", hint=f"no object is lost; {again}")
     cause = f"the time-out of {timeout or 0:g} s ran out" if session.timed_out else "interrupted"
     return Problem(f"stopped early: {cause}", hint=f"what was begun is recorded; {again}")

@@ -34,21 +34,21 @@ def import_object(
     request = from_inputs(template, environments, parameters, parameter_files)
 
     async def work(session: Session) -> Plan:
-        world, source = session.world, await carried_over(session, request.source(None))
+        tracker, source = session.tracker, await carried_over(session, request.source(None))
         graph = session.graph(source)
         if not session.is_known:
-            await session.refuse_strangers()
-        await world.observe()
-        tracked = await _take(session, _declared(await survey(world, graph), address), object_id)
-        await fit(world, graph, [tracked])
+            await session.refuse_unrecorded()
+        await tracker.observe()
+        tracked = await _take(session, _declared(await survey(tracker, graph), address), object_id)
+        await fit(tracker, graph, [tracked])
         # What cannot be read is taken to be as declared now, so that a later change to it shows.
         tracked.record.assumed = [
             name for name in tracked.record.assumed if name not in tracked.record.inputs
         ]
-        blueprint = await engine.plan(world, graph)
-        blueprint.raise_errors()
-        tracked.record.requires = blueprint.steps.dependencies_to_record(address)
-        whole = session.with_notices(blueprint.plan)
+        work_plan = await engine.plan(tracker, graph)
+        work_plan.raise_errors()
+        tracked.record.requires = work_plan.steps.dependencies_to_record(address)
+        whole = session.with_notices(work_plan.plan)
         plan = replace(whole, changes=tuple(c for c in whole.changes if c.address == address), deferred=())
         session.refuse_to_expose(source)
         if not await session.runtime.in_caller(lambda: approve(plan)):
@@ -58,11 +58,11 @@ def import_object(
         if record.last_good_source is None and not whole.empty:
             record.last_good_source = {}  # a rollback to the earlier one would delete it too
         record.source = source.to_json()
-        session.unsaved += [other.record for other in world.objects[address]]
+        session.unsaved += [other.record for other in tracker.objects[address]]
         status = "applied" if whole.empty else PARTLY_APPLIED
         async with operation(session, "import", status, status):
-            await engine.mark(world, [tracked])
-        return replace(plan, notices=tuple(world.notices))
+            await engine.mark(tracker, [tracked])
+        return replace(plan, notices=tuple(tracker.notices))
 
     return in_session(stack, work, write=True)
 
@@ -80,11 +80,11 @@ def _declared(planner: Planner, address: str) -> Decision:
 
 
 async def _take(session: Session, decision: Decision, text: str) -> engine.Tracked:
-    world, kind, address = session.world, decision.node.type, decision.address
-    if (recorded := world.current(address)) and recorded.exists:
+    tracker, kind, address = session.tracker, decision.node.type, decision.address
+    if (recorded := tracker.current(address)) and recorded.exists:
         hint = f"to drop its record, run: hotplate forget {session.key.name} {address}"
         raise Refused(f"{address} already has an object, {recorded.live.id}", hint=hint)
-    live = world.live(kind({}), session.cloud, address)
+    live = tracker.live(kind({}), session.cloud, address)
     live.id = await kind.kind.resolve(session.cloud, text) if kind.kind else text
     await kind.read_all([live])
     if live.body is None:
@@ -96,9 +96,9 @@ async def _take(session: Session, decision: Decision, text: str) -> engine.Track
         )
     if recorded:
         recorded.record.current = False
-    tracked = take_over(world, address, kind, session.cloud, live.id, live.body, policy=decision.policy)
+    tracked = take_over(tracker, address, kind, session.cloud, live.id, live.body, policy=decision.policy)
     tracked.live.memo.update(live.memo)
-    if owner := other_owner(world, tracked):
+    if owner := other_owner(tracker, tracked):
         hint = f"to rename it, run: hotplate move {session.key.name} {owner.record.address} {address}"
         if owner.live.id != live.id:
             raise Refused(f"the stack already has it, as a part of {owner.record.address}")

@@ -27,9 +27,9 @@ class Host:
 def hosts(stack: Stack) -> list[Host]:
     async def work(session: Session) -> list[Host]:
         await session.require_known()
-        await session.world.observe()
+        await session.tracker.observe()
         found: dict[str, Host] = {}
-        for tracked in sorted(session.world.all_objects(), key=lambda tracked: tracked.record.address):
+        for tracked in sorted(session.tracker.all_objects(), key=lambda tracked: tracked.record.address):
             if tracked.record.current and tracked.exists and tracked.resource.kind is kinds.SERVER:
                 alias = re.sub(r"[^A-Za-z0-9_.-]+", "-", f"{stack.name}-{tracked.record.address}")
                 alias += f"-{tracked.live.id[:8]}" * (alias in found)
@@ -43,7 +43,7 @@ def _host(alias: str, tracked: Tracked, session: Session) -> Host:
     record, body = tracked.record, tracked.resource.show(tracked.live)
     secret = {path[-1] for path in record.secret_paths if path[0] == "metadata"}
     metadata = {
-        key: session.world.context.scrubber.text(value)
+        key: session.tracker.context.scrubber.text(value)
         for key, value in (body.get("metadata") or {}).items()
         if not secret & {key, "metadata"}
     }

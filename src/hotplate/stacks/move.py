@@ -26,9 +26,9 @@ def move(
 ) -> Result:
     async def work(session: Session) -> Result:
         await session.require_known()
-        world, record = session.world, session.stack
-        await world.observe()
-        changes = tuple(engine.plan_move(world, old, new))
+        tracker, record = session.tracker, session.stack
+        await tracker.observe()
+        changes = tuple(engine.plan_move(tracker, old, new))
         sources = [
             await _following(session, source, old, new) for source in (record.source, record.last_good_source)
         ]
@@ -38,10 +38,10 @@ def move(
             # The templates and the records change in one commit, and outrank the markers.
             record.source, record.last_good_source = sources
             session.set_status(record.status)
-            moved = engine.move(world, old, new)
-            await world.journal.flush()
-            await engine.mark(world, moved)
-        return Result(stack.name, changes, tuple(world.notices))
+            moved = engine.move(tracker, old, new)
+            await tracker.journal.flush()
+            await engine.mark(tracker, moved)
+        return Result(stack.name, changes, tuple(tracker.notices))
 
     return in_session(stack, work, write=True)
 
@@ -50,11 +50,11 @@ async def _following(session: Session, stored: Json | None, old: str, new: str) 
     """A stored template that declares the resource goes on meaning the same object by its old name."""
     if not stored:
         return stored
-    source, world = hot.Source.from_json(stored), session.world
-    planner = await survey(world, session.graph(source))
-    name = world.journal.renaming.to_template(old)
+    source, tracker = hot.Source.from_json(stored), session.tracker
+    planner = await survey(tracker, session.graph(source))
+    name = tracker.journal.aliases.to_template(old)
     is_declared = declares(planner, name)
-    world.see_as(engine.Renaming())
+    tracker.see_as(engine.Aliases())
     if source.moves[-1:] == ((new, old),):
         return replace(source, moves=source.moves[:-1]).to_json()
     return replace(source, moves=(*source.moves, (old, new))).to_json() if is_declared else stored

@@ -14,10 +14,10 @@ def foreign_marker(tracked: engine.Tracked) -> bool:
     return bool(found and own and found.stack != own.stack and not found.retain)
 
 
-def other_owner(world: engine.World, tracked: engine.Tracked) -> engine.Tracked | None:
+def other_owner(tracker: engine.Tracker, tracked: engine.Tracked) -> engine.Tracked | None:
     """The record of this stack that has the same object, under any type or as a helper such as a server's port."""
     record, found = tracked.record, _carried(tracked)
-    for other in world.all_objects():
+    for other in tracker.all_objects():
         is_same = (other.record.type, other.live.id) == (record.type, record.id)
         if other is not tracked and (is_same or (found and found.token == other.record.token)):
             return other

@@ -16,35 +16,35 @@ def declares(planner: Planner, address: str) -> bool:
 
 def net_moves(source: "hot.Source") -> list[tuple[str, str]]:
     """Without the names that were only passed through."""
-    renaming = engine.Renaming(source.moves)
+    aliases = engine.Aliases(source.moves)
     olds = dict.fromkeys(
-        engine.Renaming(source.moves[:at]).to_template(old) for at, (old, _) in enumerate(source.moves)
+        engine.Aliases(source.moves[:at]).to_template(old) for at, (old, _) in enumerate(source.moves)
     )
-    return [(old, renaming.to_stored(old)) for old in olds if renaming.to_stored(old) != old]
+    return [(old, aliases.to_stored(old)) for old in olds if aliases.to_stored(old) != old]
 
 
 async def carried_over(session: Session, source: "hot.Source") -> "hot.Source":
     """For a template that is newly given."""
     if not (session.source and (moves := net_moves(session.source))):
         return source
-    await session.world.observe()
-    planner = await survey(session.world, session.graph(source))
+    await session.tracker.observe()
+    planner = await survey(session.tracker, session.graph(source))
     waiting = (move for move in moves if declares(planner, move[0]) and not declares(planner, move[1]))
     return replace(source, moves=tuple(waiting))
 
 
-def in_its_terms(source: "hot.Source", wishes: engine.Wishes) -> engine.Wishes:
+def in_its_terms(source: "hot.Source", options: engine.PlanOptions) -> engine.PlanOptions:
     """An option may use the new name, as `show` does."""
-    renaming, moves = engine.Renaming(source.moves), net_moves(source)
+    aliases, moves = engine.Aliases(source.moves), net_moves(source)
 
     def known(addresses: Collection[str]) -> list[str]:
         return [
-            renaming.to_template(address)
+            aliases.to_template(address)
             if any(engine.is_within(address, new) for _, new in moves)
             else address
             for address in addresses
         ]
 
-    return engine.Wishes(
-        known(wishes.replace), known(wishes.targets), known(wishes.delete_first), wishes.spared
+    return engine.PlanOptions(
+        known(options.replace), known(options.targets), known(options.delete_first), options.spared
     )

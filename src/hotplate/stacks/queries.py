@@ -15,36 +15,36 @@ from .session import DESTROYED, PARTLY_APPLIED, Session, Settings, open_state
 
 async def drift(session: Session) -> Plan:
     await session.require_known()
-    await session.world.observe()
+    await session.tracker.observe()
     status, source = session.stack.status, session.source
     is_unfinished = session.stack.last_good_source is not None or status in ("failed", PARTLY_APPLIED)
     graph = session.graph(source) if source and is_unfinished else None
     changes = {
-        change.address: change for change in engine.drift(session.world, suspended=status == "suspended")
+        change.address: change for change in engine.drift(session.tracker, suspended=status == "suspended")
     }
     deferred: tuple[str, ...] = ()
     if graph:  # the records then fall short of the template
-        blueprint = await engine.plan(session.world, graph)
-        blueprint.raise_errors()
-        changes |= {change.address: change for change in blueprint.changes.values()}
-        deferred = blueprint.plan.deferred
-        session.world.notice(f"the stack is {status}, so this includes what the last run left to do")
+        work_plan = await engine.plan(session.tracker, graph)
+        work_plan.raise_errors()
+        changes |= {change.address: change for change in work_plan.changes.values()}
+        deferred = work_plan.plan.deferred
+        session.tracker.notice(f"the stack is {status}, so this includes what the last run left to do")
     return session.with_notices(
-        Plan(session.key.name, tuple(changes.values()), deferred, notices=tuple(session.world.notices))
+        Plan(session.key.name, tuple(changes.values()), deferred, notices=tuple(session.tracker.notices))
     )
 
 
 async def resources(session: Session) -> list[ResourceInfo]:
     await session.require_known()
-    await session.world.observe()
+    await session.tracker.observe()
     listed = []
-    for tracked in session.world.all_objects():
+    for tracked in session.tracker.all_objects():
         record = tracked.record
         if record.phase is not Phase.LOST:
             status = tracked.resource.status(tracked.live) if tracked.exists else "missing"
             paths = [path[1:] for path in record.secret_paths if path[0] == engine.METADATA]
-            metadata = session.world.context.scrubber.value(conceal_paths(record.metadata, paths))
-            object_id = shown_id(tracked, session.world.context.scrubber)
+            metadata = session.tracker.context.scrubber.value(conceal_paths(record.metadata, paths))
+            object_id = shown_id(tracked, session.tracker.context.scrubber)
             listed.append(
                 ResourceInfo(record.address, record.type, object_id, status, record.current, metadata)
             )
@@ -62,12 +62,12 @@ async def outputs(session: Session, key: str | None = None) -> tuple[dict[str, A
         raise InputError(f"stack '{session.key.name}' has no output '{key}'", hint=hint)
     if not graph or not names:
         return {}, []
-    await session.world.observe()
-    values = await engine.outputs(session.world, graph, names if key is None else [key])
+    await session.tracker.observe()
+    values = await engine.outputs(session.tracker, graph, names if key is None else [key])
     if key is not None and isinstance(values[key], HotplateError):
         raise values[key]
     values, faults = without_faults(values)
-    return reveal(values), list(map(session.world.context.scrubber.problem, faults))
+    return reveal(values), list(map(session.tracker.context.scrubber.problem, faults))
 
 
 async def events(session: Session) -> list[Event]:

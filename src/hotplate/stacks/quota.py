@@ -8,7 +8,7 @@ from hotplate import engine
 from hotplate.cloud import Cloud
 from hotplate.engine.decision import Decision
 from hotplate.model.errors import OperationError, Refused
-from hotplate.model.live import Live
+from hotplate.model.live import LiveObject
 from hotplate.model.plan import Order
 from hotplate.model.records import Phase
 from hotplate.model.resource import AnyResource
@@ -44,9 +44,9 @@ class Allowance:
         return max(0, self.limit - self.used)
 
 
-async def check(session: Session, blueprint: engine.Blueprint) -> None:
+async def check(session: Session, work_plan: engine.WorkPlan) -> None:
     """One request for each service from which the plan takes something."""
-    needs = peak(blueprint)
+    needs = peak(work_plan)
     services = sorted({key.partition(".")[0] for key in needs})
     allowances: dict[str, Allowance] = {}
 
@@ -54,7 +54,7 @@ async def check(session: Session, blueprint: engine.Blueprint) -> None:
         try:
             allowances.update(await _allowances(session.cloud, service))
         except (OperationError, LookupError, TypeError, ValueError, AttributeError):
-            session.world.notice(
+            session.tracker.notice(
                 f"the cloud does not show its {service} quotas, so the plan may not fit them"
             )
 
@@ -67,41 +67,43 @@ async def check(session: Session, blueprint: engine.Blueprint) -> None:
         numbers = needs[key], allowances[key].free, allowances[key].used, allowances[key].limit
         rows.append((LABELS.get(key, key), *map(str, numbers)))  # type: ignore[arg-type]
     hint = "free something or have the quota raised; --no-quota-check tries anyway"
-    if any(item.order in (Order.CREATE_FIRST, Order.RELEASE_FIRST) for item in blueprint.planner.changing):
+    if any(item.order in (Order.CREATE_FIRST, Order.RELEASE_FIRST) for item in work_plan.planner.changing):
         hint = f"a replacement needs room for both the old and the new; {hint}"
     raise Refused("\n".join(["the plan does not fit the project's quotas", *_table(rows)]), hint=hint)
 
 
-def peak(blueprint: engine.Blueprint) -> Counter[str]:
+def peak(work_plan: engine.WorkPlan) -> Counter[str]:
     """A delete makes room only for a create that waits for it. Any other may come too late."""
-    planned = {step.address for step in blueprint.changes}
+    planned = {step.address for step in work_plan.changes}
     freed: dict[str, Counter[str]] = defaultdict(Counter)
-    for tracked, takers in blueprint.conflicts.early.items():
+    for tracked, takers in work_plan.conflicts.early.items():
         address = tracked.record.address
-        heir = address if address in blueprint.planner.items else min(takers)
+        heir = address if address in work_plan.planner.items else min(takers)
         freed[heir] += _taken(tracked.resource, tracked.live)
     total: Counter[str] = Counter()
-    for decision in blueprint.planner.changing:
-        if decision.address in planned and decision.address not in blueprint.conflicts.postponed:
-            total += _growth(blueprint.world, decision) - freed[decision.address]
+    for decision in work_plan.planner.changing:
+        if decision.address in planned and decision.address not in work_plan.conflicts.postponed:
+            total += _growth(work_plan.tracker, decision) - freed[decision.address]
     return total
 
 
-def _growth(world: engine.World, decision: Decision) -> Counter[str]:
+def _growth(tracker: engine.Tracker, decision: Decision) -> Counter[str]:
     assert decision.wanted
     if kept := decision.keep:
         before = _taken(kept.resource, kept.live) if decision.diffs else Counter()
         return _taken(decision.wanted.resource, kept.live) - before if before else before
     taken = _taken(decision.wanted.resource, decision.checked) if decision.checked else Counter()
     if any(
-        not other.exists and other.record.phase is not Phase.LOST and other.resource.supports("sweep")
-        for other in world.objects.get(decision.address, ())
+        not other.exists
+        and other.record.phase is not Phase.LOST
+        and other.resource.supports("delete_helpers")
+        for other in tracker.objects.get(decision.address, ())
     ):
         del taken["network.port"]  # the ports of one that is gone still count as used, and are swept first
     return taken
 
 
-def _taken(resource: AnyResource, live: Live) -> Counter[str]:
+def _taken(resource: AnyResource, live: LiveObject) -> Counter[str]:
     try:
         return Counter(
             {key: amount for key, amount in resource.quota(live).items() if isinstance(amount, int)}

@@ -13,7 +13,7 @@ from hotplate.hot.schemas import GROUPS
 from hotplate.hot.types import signal_box
 from hotplate.hot.types.signal_handles import KEY, SwiftSignalHandle
 from hotplate.model.graph import SEPARATOR, Graph, parent_address
-from hotplate.model.live import Live, Marked
+from hotplate.model.live import LiveObject, Marked
 from hotplate.model.markers import address_hash, stand_in_address
 from hotplate.model.plan import Action
 from hotplate.model.records import Phase, Policy, Record
@@ -43,41 +43,41 @@ class Recovery:
 
     def __init__(self, session: Session, graph: Graph) -> None:
         self._session = session
-        self._world = session.world
+        self._tracker = session.tracker
         self._graph = graph
         self._unplaced: dict[str, list[_Found]] = defaultdict(list)  # by the hash of their address
         self._taken: list[engine.Tracked] = []
 
     async def run(self) -> None:
-        world = self._world
-        await world.observe()
+        tracker = self._tracker
+        await tracker.observe()
         parts = await self._scan()
         if not self._unplaced and not parts:
-            world.notice("there is nothing to recover: the cloud has no marked object that the state lacks")
+            tracker.notice("there is nothing to recover: the cloud has no marked object that the state lacks")
             return
         unmarked = Unmarked(self._session, self._taken)
         while True:  # what is recovered can make known the size of a group, or the ends of a link
-            planner = await survey(world, self._graph)
+            planner = await survey(tracker, self._graph)
             if not (self._shape_groups(planner) or self._place(planner) or await unmarked.take(planner)):
                 break
         for hashed in list(self._unplaced):
             self._take(hashed, self._guess_address(hashed), None)
         self._take_orphans(parts)
         await unmarked.take_the_rest(planner)
-        await world.observe()  # each now as its own type reads it
-        planner = await fit(world, self._graph, self._taken)
+        await tracker.observe()  # each now as its own type reads it
+        planner = await fit(tracker, self._graph, self._taken)
         count = len(self._taken)
         while unmarked.compute(planner):
-            planner = await survey(world, self._graph)
-        world.notice(f"{count} object{'s' * (count != 1)} found in the cloud and taken into the state")
+            planner = await survey(tracker, self._graph)
+        tracker.notice(f"{count} object{'s' * (count != 1)} found in the cloud and taken into the state")
         unmarked.report(planner)
         self._session.unsaved += [tracked.record for tracked in self._taken]
 
     async def _scan(self) -> list[_Found]:
         """Gives the helper objects."""
         found: dict[tuple[str, str], _Found] = {}
-        recorded = {tracked.live.id for tracked in self._world.all_objects()}
-        for kind, marked in await self._session.strangers():
+        recorded = {tracked.live.id for tracked in self._tracker.all_objects()}
+        for kind, marked in await self._session.unrecorded():
             if marked.id not in recorded:  # records outrank markers
                 found.setdefault((marked.id, str(marked.marker)), _Found(marked, [])).kinds.append(kind)
         entries = await self._read_in_full(list(found.values()))
@@ -88,11 +88,11 @@ class Recovery:
 
     async def _read_in_full(self, entries: list[_Found]) -> list[_Found]:
         """A scan may give little more than the marker."""
-        by_kind: dict[type[AnyResource], dict[Live, _Found]] = defaultdict(dict)
+        by_kind: dict[type[AnyResource], dict[LiveObject, _Found]] = defaultdict(dict)
         for entry in entries:
             # The type with the most to say first, and of those the most general.
             entry.kinds.sort(key=lambda kind: (-len(kind.fields), len(kind.__mro__)))
-            live = self._world.live(entry.kinds[0]({}), self._session.cloud, "")
+            live = self._tracker.live(entry.kinds[0]({}), self._session.cloud, "")
             live.id, live.marker = entry.marked.id, entry.marked.marker
             by_kind[entry.kinds[0]][live] = entry
         await gather(*(kind.read_all(list(lives)) for kind, lives in by_kind.items()))
@@ -111,7 +111,7 @@ class Recovery:
 
     def _take(self, hashed: str, address: str, declared: type[AnyResource] | None) -> None:
         """The newest at an address is its current object, unless a recorded one still exists."""
-        if (recorded := self._world.current(address)) and not recorded.exists:
+        if (recorded := self._tracker.current(address)) and not recorded.exists:
             recorded.record.current = False
             self._session.unsaved.append(recorded.record)
         found = self._unplaced.pop(hashed)
@@ -120,14 +120,14 @@ class Recovery:
             marked, marker = entry.marked, entry.marked.marker
             if tokens.count(marker.token) > 1:
                 # A copy of an object can inherit its marker, and then nothing tells which is ours.
-                self._world.notice(
+                self._tracker.notice(
                     f"{address}: {marked.id} is left alone, since another object has its marker"
                 )
                 continue
             kind = declared if declared and declared in entry.kinds else entry.kinds[0]
             policy = Policy.RETAIN if marker.retain else Policy.DELETE
             arguments = address, kind, self._session.cloud, marked.id, marked.body
-            self._taken.append(take_over(self._world, *arguments, token=marker.token, policy=policy))
+            self._taken.append(take_over(self._tracker, *arguments, token=marker.token, policy=policy))
 
     def _guess_address(self, hashed: str) -> str:
         """From the object's name, where that was generated or repeats the address. The hash proves a guess."""
@@ -137,23 +137,25 @@ class Recovery:
 
     def _take_orphans(self, parts: list[_Found]) -> None:
         """Helpers whose object is gone or never came to be. The others go with their object."""
-        tokens = {tracked.record.token for tracked in self._world.all_objects()}
+        tokens = {tracked.record.token for tracked in self._tracker.all_objects()}
         for entry in parts:
             marked, kind = entry.marked, entry.kinds[0]
             if marked.marker.token in tokens:
                 continue
             is_signal_box = marked.id.startswith(signal_box.PREFIX)
             if (kind.holds and not is_signal_box) or marked.body.get("device_id"):
-                self._world.notice(f"{marked.id} is left alone: it served an object that is not in the stack")
+                self._tracker.notice(
+                    f"{marked.id} is left alone: it served an object that is not in the stack"
+                )
                 continue
             address = stand_in_address(marked.marker.address)
             cloud = self._session.cloud
             if is_signal_box:  # a handle's id is its token, and its box is named after that
                 token = marked.marker.token
-                orphan = take_over(self._world, address, SwiftSignalHandle, cloud, token, {}, token=token)
+                orphan = take_over(self._tracker, address, SwiftSignalHandle, cloud, token, {}, token=token)
                 orphan.live.memo[KEY] = ""
             else:
-                orphan = take_over(self._world, address, kind, cloud, marked.id, marked.body)
+                orphan = take_over(self._tracker, address, kind, cloud, marked.id, marked.body)
             self._taken.append(orphan)
 
     def _shape_groups(self, planner: Planner) -> bool:
@@ -163,7 +165,7 @@ class Recovery:
             is_group = isinstance(item, Expanded) and item.scope.type_name in GROUPS
             if (
                 not (isinstance(item, Expanded) and is_group and item.expansion)
-                or address in self._world.scopes
+                or address in self._tracker.scopes
             ):
                 continue
             members = [member.address for member in item.expansion.items]
@@ -183,14 +185,14 @@ class Recovery:
             state = {"removed": gaps[: max(0, present[-1] + 1 - len(members))], "size": present[-1] + 1}
             record = Record(address, item.scope.type_name, f"scope:{address}", Phase.SCOPE, id=item.id)
             record.memo = {"state": state}
-            self._world.scopes[address] = record
+            self._tracker.scopes[address] = record
             self._session.unsaved.append(record)
             shaped = True
         return shaped
 
-    def guard_secrets(self, blueprint: engine.Blueprint) -> dict[str, str]:
+    def guard_secrets(self, work_plan: engine.WorkPlan) -> dict[str, str]:
         """Names each generated secret that is lost. Gives what would be replaced for it, with the reason."""
-        items, flow, guarded = blueprint.planner.items, _Flow(blueprint.planner), {}
+        items, flow, guarded = work_plan.planner.items, _Flow(work_plan.planner), {}
         taken = {tracked.record.address for tracked in self._taken}
         for address, item in items.items() if taken else ():
             if not (isinstance(item, Decision) and keeps_secrets(item.node.type)):
@@ -200,13 +202,13 @@ class Recovery:
                 notice = f"{address}: its generated secret cannot be recovered, so a new one is made"
                 if users:
                     notice += f"; {', '.join(users)} may hold the old one, until replaced with --replace"
-                self._world.notice(notice)
+                self._tracker.notice(notice)
                 for user in users:
                     decision = items.get(user)
                     if isinstance(decision, Decision) and decision.action in (Action.REPLACE, Action.REBUILD):
                         guarded[user] = f"and it depends on the lost secret of {address}"
             elif address in taken:
-                self._world.notice(f"{address}: a secret that was generated for it cannot be recovered")
+                self._tracker.notice(f"{address}: a secret that was generated for it cannot be recovered")
         return guarded
 
 

@@ -17,7 +17,7 @@ class Request:
     """`source` is given the stored source, if there is one, and gives the one to apply."""
 
     source: Callable[["hot.Source | None"], "hot.Source"]
-    wishes: engine.Wishes = field(default_factory=engine.Wishes)
+    options: engine.PlanOptions = field(default_factory=engine.PlanOptions)
     tags: Sequence[str] | None = None
     timeout: float | None = None  # seconds
     saved: SavedPlan | None = None
@@ -50,5 +50,5 @@ def from_inputs(
             raise InputError("the stack has no template on record", hint="give one with -t FILE")
         return stored.amended(*inputs)
 
-    wishes = engine.Wishes(as_files(replace), as_files(targets), as_files(delete_first))
-    return Request(source, wishes, needs_stack=template is None, loaded=loaded)
+    options = engine.PlanOptions(as_files(replace), as_files(targets), as_files(delete_first))
+    return Request(source, options, needs_stack=template is None, loaded=loaded)

@@ -10,9 +10,9 @@ from .takeover import keeps_secrets
 HINT = "nothing was rolled back; mend the template and apply it, or apply the old one to see what that takes"
 
 
-def refuse_the_irreversible(blueprint: engine.Blueprint) -> None:
+def refuse_the_irreversible(work_plan: engine.WorkPlan) -> None:
     problems = []
-    for decision in blueprint.planner.changing:
+    for decision in work_plan.planner.changing:
         kind = decision.node.type
         if decision.action is Action.REBUILD:
             why = "it was rebuilt, and rebuilding it again would not bring its disk back"
@@ -20,7 +20,9 @@ def refuse_the_irreversible(blueprint: engine.Blueprint) -> None:
             kind.local and not keeps_secrets(kind)
         ):
             continue
-        elif decision.old and not decision.old.is_new and len(blueprint.world.objects[decision.address]) > 1:
+        elif (
+            decision.old and not decision.old.is_new and len(work_plan.tracker.objects[decision.address]) > 1
+        ):
             why = "it would have to be replaced"
         else:
             why = "the one that the last good template made is gone, and a new one would not be the same"
@@ -29,9 +31,9 @@ def refuse_the_irreversible(blueprint: engine.Blueprint) -> None:
         raise Refused(problems)
 
 
-def delete_last(blueprint: engine.Blueprint) -> None:
+def delete_last(work_plan: engine.WorkPlan) -> None:
     """Hold back each delete that nothing waits for until all else has worked, so that a way back remains."""
-    steps = blueprint.steps
+    steps = work_plan.steps
     needed = {step for step in steps.order if step.task is Task.CONVERGE}
     all_done = Step(Task.DRAINED, "", waits_for=dict.fromkeys(needed, Edge.REQUIRED))
     for step in reversed(steps.order):

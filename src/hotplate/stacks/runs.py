@@ -26,42 +26,42 @@ MOST_ROUNDS = 100
 HARMLESS = (Action.CREATE, Action.UPDATE)
 
 
-async def make_blueprint(session: Session, graph: Graph, request: Request | None = None) -> engine.Blueprint:
-    async def plan() -> engine.Blueprint:
+async def make_work_plan(session: Session, graph: Graph, request: Request | None = None) -> engine.WorkPlan:
+    async def plan() -> engine.WorkPlan:
         with session.timing("read the cloud"):
-            await session.world.observe()
+            await session.tracker.observe()
         with session.timing("plan"):
-            return await engine.plan(session.world, graph, request.wishes if request else None)
+            return await engine.plan(session.tracker, graph, request.options if request else None)
 
     if session.is_known or session.unsaved:
-        blueprint = await plan()
+        work_plan = await plan()
     else:
-        await session.world.load()
-        _, blueprint = await gather(session.refuse_strangers(), plan())
-    blueprint.raise_errors()
+        await session.tracker.load()
+        _, work_plan = await gather(session.refuse_unrecorded(), plan())
+    work_plan.raise_errors()
     if request and request.goes_back:
-        rollback.refuse_the_irreversible(blueprint)
+        rollback.refuse_the_irreversible(work_plan)
     if request and request.rollback:
-        rollback.delete_last(blueprint)
+        rollback.delete_last(work_plan)
     if request and request.check_quota:
         with session.timing("check the quotas"):
-            await quota.check(session, blueprint)
-    return blueprint
+            await quota.check(session, work_plan)
+    return work_plan
 
 
-async def _first_blueprint(
+async def _first_work_plan(
     session: Session, graph: Graph, request: Request | None, recover: bool
-) -> tuple[engine.Blueprint, dict[str, str]]:
+) -> tuple[engine.WorkPlan, dict[str, str]]:
     """Also gives the addresses whose changes need consent though they erase no data, with the reasons."""
     if not recover:
-        return await make_blueprint(session, graph, request), {}
+        return await make_work_plan(session, graph, request), {}
     from .recovery import Recovery
 
     recovery = Recovery(session, graph)
     with session.timing("recover"):
         await recovery.run()
-    blueprint = await make_blueprint(session, graph, request)
-    return blueprint, recovery.guard_secrets(blueprint)
+    work_plan = await make_work_plan(session, graph, request)
+    return work_plan, recovery.guard_secrets(work_plan)
 
 
 async def _compile(session: Session, request: Request) -> tuple["hot.Source", Graph, Request]:
@@ -72,23 +72,23 @@ async def _compile(session: Session, request: Request) -> tuple["hot.Source", Gr
         if request.loaded and not request.saved:
             source = await pending_moves.carried_over(session, source)
         for old, new in pending_moves.net_moves(source):
-            session.world.notice(
+            session.tracker.notice(
                 f"the stack's template calls {new} '{old}', until one with the new name is applied"
             )
-        wishes = pending_moves.in_its_terms(source, request.wishes)
-        return source, session.graph(source), replace(request, wishes=wishes)
+        options = pending_moves.in_its_terms(source, request.options)
+        return source, session.graph(source), replace(request, options=options)
 
 
 async def preview(session: Session, request: Request, out: str | None) -> Plan:
     state = state_fingerprint(session) if out else ""
     source, graph, request = await _compile(session, request)
-    blueprint, _ = await _first_blueprint(session, graph, request, request.recover)
-    shown = session.with_notices(blueprint.plan)
+    work_plan, _ = await _first_work_plan(session, graph, request, request.recover)
+    shown = session.with_notices(work_plan.plan)
     if out:
-        wishes, changes = request.wishes, changes_fingerprint(blueprint)
-        asked = source.to_json(), list(wishes.replace), list(wishes.targets), request.recover
+        options, changes = request.options, changes_fingerprint(work_plan)
+        asked = source.to_json(), list(options.replace), list(options.targets), request.recover
         SavedPlan(
-            stack_identity(session), *asked, state, changes, shown.to_json(), list(wishes.delete_first)
+            stack_identity(session), *asked, state, changes, shown.to_json(), list(options.delete_first)
         ).write(out)
     return shown
 
@@ -98,12 +98,12 @@ async def apply(session: Session, request: Request, consent: Consent) -> Result:
     if saved:
         saved.check_state(session)
     source, graph, request = await _compile(session, request)
-    blueprint, guarded = await _first_blueprint(session, graph, request, request.recover)
+    work_plan, guarded = await _first_work_plan(session, graph, request, request.recover)
     if saved:
-        saved.check_cloud(blueprint)
+        saved.check_cloud(work_plan)
     session.refuse_to_expose(source)
-    await consent.obtain(session.with_notices(blueprint.plan), session.runtime, guarded)
-    was_empty = not any(tracked.exists for tracked in session.world.all_objects())
+    await consent.obtain(session.with_notices(work_plan.plan), session.runtime, guarded)
+    was_empty = not any(tracked.exists for tracked in session.tracker.all_objects())
     if stack.last_good_source is None:
         stack.last_good_source = stack.source or {}
     stack.source, secrets = source.to_json(), reveal(list(graph.secrets))
@@ -111,15 +111,15 @@ async def apply(session: Session, request: Request, consent: Consent) -> Result:
     stack.tags = stack.tags if request.tags is None else list(request.tags)
     name = "rollback" if request.goes_back else request.name
     try:
-        status = PARTLY_APPLIED if blueprint.left_out else "applied"
-        async with operation(session, name, "applying", status, request.timeout, blueprint.changes.values()):
-            result = await _carry_out(session, graph, blueprint, consent, request)
-            result = await _verify(session, graph, blueprint, consent, request, result)
-            if not blueprint.left_out:
+        status = PARTLY_APPLIED if work_plan.left_out else "applied"
+        async with operation(session, name, "applying", status, request.timeout, work_plan.changes.values()):
+            result = await _carry_out(session, graph, work_plan, consent, request)
+            result = await _verify(session, graph, work_plan, consent, request, result)
+            if not work_plan.left_out:
                 stack.last_good_source, stack.secrets = None, secrets
     except Incomplete as failure:
         is_interrupted = session.runtime.stop.is_set() and not session.timed_out
-        if request.rollback and not is_interrupted and not session.world.journal.failure:
+        if request.rollback and not is_interrupted and not session.tracker.journal.failure:
             await _undo(session, failure, consent, was_empty)
         raise
     return await _with_outputs(session, graph, result)
@@ -153,11 +153,11 @@ async def roll_back(
 
 async def _undo(session: Session, failure: Incomplete, consent: Consent, was_empty: bool) -> None:
     """Adds to the failure what became of it. Asking for a rollback is consent to delete what this run made."""
-    world = session.world
+    tracker = session.tracker
     session.runtime.stop.clear()
     session.timed_out = False
-    new = (tracked for tracked in world.all_objects() if tracked.is_new)
-    made = {(tracked.record.address, shown_id(tracked, world.context.scrubber)) for tracked in new}
+    new = (tracked for tracked in tracker.all_objects() if tracked.is_new)
+    made = {(tracked.record.address, shown_id(tracked, tracker.context.scrubber)) for tracked in new}
     consent = Consent(consent.allow_data_loss, None, consent.on_plan, expendable=frozenset(made))
     done = failure.result
     try:
@@ -184,50 +184,50 @@ async def destroy(
 ) -> Result:
     if not recover and session.stack.status != DESTROYED:
         await session.require_known()
-    blueprint, _ = await _first_blueprint(session, Graph(), None, recover)
+    work_plan, _ = await _first_work_plan(session, Graph(), None, recover)
     if not session.unsaved and session.stack.status != DESTROYED:
         await session.require_known()
-    await consent.obtain(session.with_notices(blueprint.plan), session.runtime)
-    async with operation(session, "destroy", "destroying", DESTROYED, timeout, blueprint.changes.values()):
-        result = await _carry_out(session, Graph(), blueprint, consent, None)
+    await consent.obtain(session.with_notices(work_plan.plan), session.runtime)
+    async with operation(session, "destroy", "destroying", DESTROYED, timeout, work_plan.changes.values()):
+        result = await _carry_out(session, Graph(), work_plan, consent, None)
         session.stack.source = session.stack.last_good_source = None
         session.stack.secrets = []
-    if not session.world.objects and session.writer:
+    if not session.tracker.objects and session.writer:
         await session.writer.erase()
     return result
 
 
 async def switch_power(session: Session, action: Action, consent: Consent) -> Result:
     await session.require_known()
-    await session.world.observe()
-    changes = engine.plan_power(session.world, action)
+    await session.tracker.observe()
+    changes = engine.plan_power(session.tracker, action)
     await consent.obtain(Plan(session.key.name, tuple(changes)), session.runtime)
     # Neither makes up for an apply that failed.
     is_sound = session.stack.status in ("applied", "suspended") or session.stack.last_good_source is None
     during, after = ("suspending", "suspended") if action is Action.SUSPEND else ("resuming", "applied")
     async with operation(session, action.value, during, after if is_sound else "failed", planned=changes):
-        return _result(session, [await engine.switch_power(session.world, action, changes)])
+        return _result(session, [await engine.switch_power(session.tracker, action, changes)])
 
 
 async def _carry_out(
-    session: Session, graph: Graph, blueprint: engine.Blueprint, consent: Consent, request: Request | None
+    session: Session, graph: Graph, work_plan: engine.WorkPlan, consent: Consent, request: Request | None
 ) -> Result:
     """In rounds: what could not be planned until now is planned, and needs no more consent if it does no harm."""
     approved: dict[str, list[Change]] = defaultdict(list)
     reports: list[Report] = []
     for _ in range(MOST_ROUNDS):
-        for change in blueprint.changes.values():
+        for change in work_plan.changes.values():
             approved[change.address].append(change)
         with session.timing("apply"):
-            reports.append(report := await engine.execute(blueprint))
+            reports.append(report := await engine.execute(work_plan))
         result = _result(session, reports)
         if not report.unfinished:
             return result
         if len(reports) > 1 and not report.changes and not reports[-2].changes:
             break
         try:
-            blueprint = await make_blueprint(session, graph, request)
-            plan = session.with_notices(blueprint.plan)
+            work_plan = await make_work_plan(session, graph, request)
+            plan = session.with_notices(work_plan.plan)
             surprises = [
                 change
                 for change in plan.changes
@@ -240,22 +240,22 @@ async def _carry_out(
         except HotplateError as error:
             raise Incomplete(error.problems, result) from None
     waiting = (
-        ", ".join([*blueprint.planner.deferred, *sorted(blueprint.conflicts.postponed)]) or "some resources"
+        ", ".join([*work_plan.planner.deferred, *sorted(work_plan.conflicts.postponed)]) or "some resources"
     )
     raise Incomplete([Problem(f"the values that {waiting} wait for never became known")], result)
 
 
-def _may_undo_others(blueprint: engine.Blueprint) -> bool:
+def _may_undo_others(work_plan: engine.WorkPlan) -> bool:
     """Clouds undo things by themselves when an object goes, or is tied to another."""
-    if any(tracked.record.id and not tracked.resource.local for tracked in blueprint.conflicts.leaving):
+    if any(tracked.record.id and not tracked.resource.local for tracked in work_plan.conflicts.leaving):
         return True
-    return any(decision.is_rewired for decision in blueprint.planner.changing)
+    return any(decision.is_rewired for decision in work_plan.planner.changing)
 
 
 async def _verify(
     session: Session,
     graph: Graph,
-    first: engine.Blueprint,
+    first: engine.WorkPlan,
     consent: Consent,
     request: Request,
     result: Result,
@@ -263,9 +263,9 @@ async def _verify(
     """Success means that the next plan is empty. What the run itself undid is mended once, with consent."""
     for is_last in (False, True) if _may_undo_others(first) else ():
         try:
-            blueprint = await make_blueprint(session, graph, replace(request, check_quota=False))
-            session.is_fresh = not blueprint.changes
-            if not (left := list(blueprint.changes.values())):
+            work_plan = await make_work_plan(session, graph, replace(request, check_quota=False))
+            session.is_fresh = not work_plan.changes
+            if not (left := list(work_plan.changes.values())):
                 break
             if is_last or request.saved or any(change.action not in HARMLESS for change in left):
                 hint = f"`hotplate plan {session.key.name} --existing` shows how it differs"
@@ -274,11 +274,11 @@ async def _verify(
                     for c in left
                 )
             addresses = ", ".join(change.address for change in left)
-            session.world.notice(f"{addresses} changed as a side effect, or from outside, and is mended")
-            await consent.obtain(session.with_notices(blueprint.plan), session.runtime)
+            session.tracker.notice(f"{addresses} changed as a side effect, or from outside, and is mended")
+            await consent.obtain(session.with_notices(work_plan.plan), session.runtime)
         except HotplateError as error:
             raise Incomplete(error.problems, result) from None
-        more = await _carry_out(session, graph, blueprint, consent, request)
+        more = await _carry_out(session, graph, work_plan, consent, request)
         result = replace(more, changes=result.changes + more.changes)
         history.note_changes(session, result.changes)
     return result
@@ -305,16 +305,16 @@ async def _with_outputs(session: Session, graph: Graph, result: Result) -> Resul
     """The apply has succeeded, whatever goes wrong here."""
     if not graph.outputs:
         return result
-    world = session.world
+    tracker = session.tracker
     try:
         if result.changes and not (session.is_fresh or is_constant(dict(graph.outputs))):
-            await world.observe()
-        values, faults = without_faults(await engine.outputs(world, graph, graph.outputs))
-        notices = (world.context.scrubber.text(str(fault)) for fault in faults)
+            await tracker.observe()
+        values, faults = without_faults(await engine.outputs(tracker, graph, graph.outputs))
+        notices = (tracker.context.scrubber.text(str(fault)) for fault in faults)
         result = replace(result, notices=tuple(dict.fromkeys((*result.notices, *notices))))
     except HotplateError as error:
-        notice = world.context.scrubber.text(f"the outputs cannot be read: {error}")
+        notice = tracker.context.scrubber.text(f"the outputs cannot be read: {error}")
         return replace(result, notices=(*result.notices, notice))
     return replace(
-        result, outputs=world.context.scrubber.value(values), requests=dict(session.cloud.requests)
+        result, outputs=tracker.context.scrubber.value(values), requests=dict(session.cloud.requests)
     )

@@ -60,11 +60,11 @@ class SavedPlan:
         if self.state != state_fingerprint(session):
             raise Refused("the stack's state has changed since the plan was saved", hint="plan again")
 
-    def check_cloud(self, blueprint: engine.Blueprint) -> None:
-        if self.changes != changes_fingerprint(blueprint):
+    def check_cloud(self, work_plan: engine.WorkPlan) -> None:
+        if self.changes != changes_fingerprint(work_plan):
             raise Refused("the cloud has changed since the plan was saved", hint="plan again")
         # That part is what a reviewer reads.
-        if _outline(self.plan) != _outline(blueprint.plan.to_json()):
+        if _outline(self.plan) != _outline(work_plan.plan.to_json()):
             raise Refused(
                 "the saved plan has been edited: it lists other changes than it makes", hint="plan again"
             )
@@ -84,11 +84,11 @@ def state_fingerprint(session: Session) -> str:
     return _hash([session.stack.source, session.stack.status, records])
 
 
-def changes_fingerprint(blueprint: engine.Blueprint) -> str:
+def changes_fingerprint(work_plan: engine.WorkPlan) -> str:
     """It covers what the plan does not show: the ids that names resolved to, and masked values."""
     changes = sorted(
         _hash([change.address, change.action, change.id, change.order, change.erases_data])
-        for change in blueprint.changes.values()
+        for change in work_plan.changes.values()
     )
     details = {
         item.address: [
@@ -96,7 +96,7 @@ def changes_fingerprint(blueprint: engine.Blueprint) -> str:
             item.wanted.resource.raw,
             {name: (diff.before, diff.after) for name, diff in item.diffs.items()},
         ]
-        for item in blueprint.planner.changing
+        for item in work_plan.planner.changing
         if item.wanted
     }
     return _hash([changes, details])

@@ -34,25 +34,27 @@ def scale(
 
     async def work(session: Session) -> Result:
         await session.require_known()
-        world, stored = session.world, session.source
-        await world.observe()
-        groups = sorted(name for name, record in world.scopes.items() if record.type in GROUPS)
+        tracker, stored = session.tracker, session.source
+        await tracker.observe()
+        groups = sorted(name for name, record in tracker.scopes.items() if record.type in GROUPS)
         if address not in groups:
             hint = closest(address, groups) or f"its groups are: {', '.join(groups[:10]) or 'none'}"
             raise InputError(f"stack '{stack.name}' has no group '{address}'", hint=hint)
         if stored is None:
             raise InputError("the stack has no template on record", hint="apply one first")
-        group = engine.Renaming(stored.moves).to_template(address)
+        group = engine.Aliases(stored.moves).to_template(address)
         scaled = stored.scaled(group, size)
         if spared := await _waiting(session, _before_scaling(session, stored, group), scaled, group):
             listed = ", ".join(sorted(spared)[:8]) + (" and more" if len(spared) > 8 else "")
-            world.notice(f"changes to {listed} are left waiting: {APPLY_FIRST.format(stack.name)} makes them")
-        request = Request(lambda _: scaled, engine.Wishes(spared=spared), timeout=timeout, name="scale")
+            tracker.notice(
+                f"changes to {listed} are left waiting: {APPLY_FIRST.format(stack.name)} makes them"
+            )
+        request = Request(lambda _: scaled, engine.PlanOptions(spared=spared), timeout=timeout, name="scale")
         result = await runs.apply(session, request, Consent(allow_data_loss, approve, on_plan))
         if good := session.stack.last_good_source:  # so that going back does not undo this too
             session.stack.last_good_source = hot.Source.from_json(good).scaled(group, size).to_json()
             session.set_status(session.stack.status)
-            await world.journal.flush()
+            await tracker.journal.flush()
         return result
 
     return in_session(stack, work, write=True)
@@ -68,17 +70,17 @@ def _before_scaling(session: Session, stored: hot.Source, group: str) -> hot.Sou
 
 async def _waiting(session: Session, unscaled: hot.Source, scaled: hot.Source, group: str) -> frozenset[str]:
     """The addresses that would change even if the group kept its size."""
-    world = session.world
-    anyway = await engine.plan(world, session.graph(unscaled))
+    tracker = session.tracker
+    anyway = await engine.plan(tracker, session.graph(unscaled))
     pending = {change.address: change for change in anyway.changes.values()}
-    blueprint = await engine.plan(world, session.graph(scaled))
-    items, apply_first = blueprint.planner.items, f"first run {APPLY_FIRST.format(session.key.name)}"
-    if group not in items and not blueprint.planner.deferred:
+    work_plan = await engine.plan(tracker, session.graph(scaled))
+    items, apply_first = work_plan.planner.items, f"first run {APPLY_FIRST.format(session.key.name)}"
+    if group not in items and not work_plan.planner.deferred:
         raise Refused(f"the stack's template no longer has the group '{group}'", hint=apply_first)
     ready = {
-        t.record.address for t in world.all_objects() if t.record.current and t.record.phase is Phase.READY
+        t.record.address for t in tracker.all_objects() if t.record.current and t.record.phase is Phase.READY
     }
-    unready = {t.record.address for t in world.all_objects()} - ready
+    unready = {t.record.address for t in tracker.all_objects()} - ready
 
     def comes_or_goes(address: str) -> bool:
         member = SEPARATOR.join(address.split(SEPARATOR)[: group.count(SEPARATOR) + 2])
@@ -87,7 +89,7 @@ async def _waiting(session: Session, unscaled: hot.Source, scaled: hot.Source, g
 
     faulty = (address for address, item in anyway.planner.items.items() if item.errors)
     spared = {address for address in faulty if address != group and not comes_or_goes(address)}
-    for change in blueprint.changes.values():
+    for change in work_plan.changes.values():
         other = pending.get(change.address)
         if other is None or comes_or_goes(change.address):
             continue
@@ -95,13 +97,13 @@ async def _waiting(session: Session, unscaled: hot.Source, scaled: hot.Source, g
             message = "it follows the size of the group, but has another change waiting as well"
             raise Refused(Problem(message, address=change.address, hint=apply_first))
         spared.add(change.address)
-    if missing := sorted(_needed_by(blueprint, group) & (spared - ready)):
+    if missing := sorted(_needed_by(work_plan, group) & (spared - ready)):
         raise Refused(f"the group needs {', '.join(missing)}, which is yet to be made", hint=apply_first)
     return frozenset(spared)
 
 
-def _needed_by(blueprint: engine.Blueprint, group: str) -> set[str]:
-    pending, needed = [blueprint.steps.at.get(group + SEPARATOR)], set()
+def _needed_by(work_plan: engine.WorkPlan, group: str) -> set[str]:
+    pending, needed = [work_plan.steps.at.get(group + SEPARATOR)], set()
     while pending:
         if (step := pending.pop()) and step not in needed:
             needed.add(step)

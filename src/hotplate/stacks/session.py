@@ -53,7 +53,7 @@ class Session:
     store: Store
     key: StackKey
     stack: StackRecord
-    world: engine.World
+    tracker: engine.Tracker
     is_known: bool  # whether the state has this stack
     writer: Writer | None
     records: list[Record]  # as they were loaded
@@ -78,12 +78,12 @@ class Session:
         """From here on, the records have the addresses that this source gives them."""
         # What was made from OS::stack_name must not change because the stack was adopted under another name.
         name = self.stack.heat["name"] if self.stack.heat else self.key.name
-        self.world.see_as(engine.Renaming(source.moves))
+        self.tracker.see_as(engine.Aliases(source.moves))
         context = hot.Context(
             name, self.stack.id, self.key.project, region=self.key.region, previous=self.source
         )
         graph = hot.build(source, context)
-        self.world.context.scrubber.learn(list(graph.secrets))
+        self.tracker.context.scrubber.learn(list(graph.secrets))
         return graph
 
     def refuse_to_expose(self, source: "hot.Source | None" = None) -> None:
@@ -95,16 +95,16 @@ class Session:
             raise needs_key(self.store.backend.where)
 
     def with_notices(self, plan: Plan) -> Plan:
-        scrub = self.world.context.scrubber.text
+        scrub = self.tracker.context.scrubber.text
         return replace(plan, notices=tuple(dict.fromkeys((*map(scrub, self.clouds.notices), *plan.notices))))
 
     def set_status(self, status: str) -> None:
         self.stack.status, self.stack.updated = status, time.time()
-        self.world.journal.put_stack(self.stack)
+        self.tracker.journal.put_stack(self.stack)
 
     async def require_known(self) -> None:
         if not self.is_known:
-            await self.refuse_strangers()
+            await self.refuse_unrecorded()
             stacks = await self.store.stacks(self.key.project, self.key.region)
             hint = closest(self.key.name, (stack.name for stack in stacks if stack.status != DESTROYED))
             raise OperationError(
@@ -112,12 +112,12 @@ class Session:
                 hint=hint or "`hotplate list` shows those that there are",
             )
 
-    async def strangers(self) -> list[tuple[type[AnyResource], Marked]]:
+    async def unrecorded(self) -> list[tuple[type[AnyResource], Marked]]:
         """Objects in the cloud that are marked as this stack's, and that the state does not know."""
 
         async def scan(kind: type[AnyResource]) -> list[Marked]:
             try:
-                return await kind.scan(self.cloud, self.world.context.stack_hash)
+                return await kind.scan(self.cloud, self.tracker.context.stack_hash)
             except (Forbidden, NotFound, Intercepted):  # who cannot list them has not made any
                 return []
 
@@ -127,7 +127,7 @@ class Session:
             for name, kind in type_index.all_types().items()
             if name.count("::") > 1 and kind.is_markable()
         ]
-        tokens = {tracked.record.token for tracked in self.world.all_objects()}
+        tokens = {tracked.record.token for tracked in self.tracker.all_objects()}
         found = [
             (kind, marked)
             for kind, scanned in zip(kinds, await gather(*map(scan, kinds)), strict=True)
@@ -148,11 +148,11 @@ class Session:
                     ids.update(record.id for record in stored.records if not record.external)
         return ids
 
-    async def refuse_strangers(self) -> None:
-        await self.world.load()
+    async def refuse_unrecorded(self) -> None:
+        await self.tracker.load()
         found = {
             marked.id
-            for kind, marked in await self.strangers()
+            for kind, marked in await self.unrecorded()
             if not (marked.marker.part or (marked.marker.retain and kind.marker_is_permanent))
         }
         if found:
@@ -241,10 +241,12 @@ async def open_stack(
             journal = _journal(writer, runtime) if writer else engine.Journal()
             cleanup.push_async_callback(journal.close)
             records = stored.records if stored else []
-            world = engine.World(context, records, journal)
+            tracker = engine.Tracker(context, records, journal)
             is_known = stored is not None and stack.status != DESTROYED
             phases = {"log in and lock": time.monotonic() - began}
-            yield Session(runtime, clouds, cloud, store, key, stack, world, is_known, writer, records, phases)
+            yield Session(
+                runtime, clouds, cloud, store, key, stack, tracker, is_known, writer, records, phases
+            )
     except HotplateError as error:
         error.problems = [scrubber.problem(problem) for problem in error.problems]
         raise

@@ -6,7 +6,7 @@ from dataclasses import replace as changed
 from typing import Any, TypeVar
 
 from hotplate import hot
-from hotplate.engine import Wishes
+from hotplate.engine import PlanOptions
 from hotplate.engine.consent import Consent
 from hotplate.engine.runtime import Runtime, run
 from hotplate.model.errors import InputError
@@ -118,8 +118,8 @@ class Stack:
         """Apply a saved plan. It is refused if the state or the cloud has changed under it."""
         saved = SavedPlan.read(plan)
         source = hot.Source.from_json(saved.source)
-        wishes = Wishes(saved.replace, saved.targets, saved.delete_first)
-        request = Request(lambda stored: source, wishes, tags, timeout, saved, loaded=source)
+        options = PlanOptions(saved.replace, saved.targets, saved.delete_first)
+        request = Request(lambda stored: source, options, tags, timeout, saved, loaded=source)
         request = changed(request, recover=saved.recover, rollback=rollback, check_quota=check_quota)
         return self._apply(request, Consent(allow_data_loss, approve, on_plan))
 

@@ -15,7 +15,7 @@ from hotplate.engine.resolver import Resolver
 from hotplate.model.errors import HotplateError, InputError
 from hotplate.model.fields import GENERATED, UNSET, Effect, Field
 from hotplate.model.graph import Graph
-from hotplate.model.live import UNDECLARED, Live
+from hotplate.model.live import UNDECLARED, LiveObject
 from hotplate.model.markers import generated_name, new_token
 from hotplate.model.records import Phase, Policy, Record
 from hotplate.model.resource import AnyResource
@@ -25,17 +25,17 @@ from hotplate.model.values import UNKNOWN, Json, NotKnownYet, has_unknown, leave
 FREE_TEXT = ("description", "tags")
 
 
-async def survey(world: engine.World, graph: Graph) -> Planner:
+async def survey(tracker: engine.Tracker, graph: Graph) -> Planner:
     """The template's nodes with their inputs, as far as the records tell. It raises for no fault in them."""
     while True:
-        planner = Planner(world, graph, Resolver(world)).run()
+        planner = Planner(tracker, graph, Resolver(tracker)).run()
         if not planner.resolver.questions:
             return planner
-        await world.ask(planner.resolver.questions)
+        await tracker.ask(planner.resolver.questions)
 
 
 def take_over(
-    world: engine.World,
+    tracker: engine.Tracker,
     address: str,
     kind: type[AnyResource],
     target: Any,
@@ -47,10 +47,10 @@ def take_over(
 ) -> engine.Tracked:
     """Track an object, with the inputs that can be read off it. Nothing is journalled, marked or written."""
     record = Record(address, kind.type_name, token or new_token(), Phase.READY, id=object_id, policy=policy)
-    record.current = world.current(address) is None
-    record.name = generated_name(world.context.stack, address, record.token)
+    record.current = tracker.current(address) is None
+    record.name = generated_name(tracker.context.stack, address, record.token)
     record.assumed = list(kind.fields)
-    tracked = world.track(record, kind({}), target)
+    tracked = tracker.track(record, kind({}), target)
     tracked.live.body = body
     for name, field in kind.fields.items():
         if field.effect is not Effect.NONE and (value := _read(tracked.resource, field, tracked)) not in (
@@ -70,20 +70,20 @@ def take_over(
     return tracked
 
 
-async def fit(world: engine.World, graph: Graph, taken: list[engine.Tracked]) -> Planner:
+async def fit(tracker: engine.Tracker, graph: Graph, taken: list[engine.Tracked]) -> Planner:
     """Cut the records down to what the template declares, so that no other field is ever reset.
 
     A field that cannot be read is assumed to be as declared. Gives the last survey.
     """
     inputs = {tracked: tracked.record.inputs for tracked in taken}
-    planner = await survey(world, graph)
+    planner = await survey(tracker, graph)
     for tracked in taken:
         if isinstance(decision := planner.items.get(tracked.record.address), Decision):
             await _keep_what_is_gone(planner, decision, tracked)
             tracked.record.inputs = {}
-    planner = await survey(world, graph)
+    planner = await survey(tracker, graph)
     declared: dict[engine.Tracked, Wanted] = {}
-    by_kind: dict[type[AnyResource], list[Live]] = defaultdict(list)
+    by_kind: dict[type[AnyResource], list[LiveObject]] = defaultdict(list)
     for tracked in taken:
         decision, kind = planner.items.get(tracked.record.address), type(tracked.resource)
         tracked.record.inputs = inputs[tracked]
@@ -100,7 +100,7 @@ async def fit(world: engine.World, graph: Graph, taken: list[engine.Tracked]) ->
         if tracked.exists:
             declare(tracked, wanted)
             _leave_the_rest_alone(tracked, wanted)
-    return await survey(world, graph)
+    return await survey(tracker, graph)
 
 
 def _leave_the_rest_alone(tracked: engine.Tracked, wanted: Wanted) -> None:
@@ -159,7 +159,7 @@ async def _keep_what_is_gone(planner: Planner, decision: Decision, tracked: engi
                     text := planner.decider.inputs.check(decision.node).resource.raw.get(name), str
                 ):
                     record.pins[f"{field.refers.name}:{text}"] = actual
-                    planner.world.notice(
+                    planner.tracker.notice(
                         f"{record.address}: its {name} no longer exists, and is taken to have been '{text}'"
                     )
 

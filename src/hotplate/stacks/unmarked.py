@@ -9,7 +9,7 @@ from hotplate.engine.decision import Decision
 from hotplate.engine.planner import Planner
 from hotplate.hot import type_index
 from hotplate.model.fields import GENERATED
-from hotplate.model.live import Live
+from hotplate.model.live import LiveObject
 from hotplate.model.markers import digest, generated_name, stand_in_address
 from hotplate.model.plan import Action
 from hotplate.model.records import Policy
@@ -31,7 +31,7 @@ TOKEN_LENGTH = 10
 class Unmarked:
     def __init__(self, session: Session, taken: list[engine.Tracked]) -> None:
         self._session = session
-        self._world = session.world
+        self._tracker = session.tracker
         self._taken = taken
         self._tried: set[str] = set()
 
@@ -44,7 +44,7 @@ class Unmarked:
     async def _look_for(self, decision: Decision) -> None:
         assert decision.wanted
         resource, address = decision.wanted.resource, decision.address
-        live = self._world.live(resource, self._session.cloud, address)
+        live = self._tracker.live(resource, self._session.cloud, address)
         is_nameless = _has_generated_name(type(resource)) and "name" not in decision.wanted.declared
         if address in self._tried or (has_unknown(resource.raw) and not is_nameless):
             return
@@ -64,17 +64,17 @@ class Unmarked:
                 live.body = live.body if live.body and self._is_tied(live) else None
         if live.body is not None:
             arguments = address, type(resource), live.target, live.id, live.body
-            self._taken.append(take_over(self._world, *arguments, policy=decision.policy))
+            self._taken.append(take_over(self._tracker, *arguments, policy=decision.policy))
 
     async def take_the_rest(self, planner: Planner) -> None:
         """What the template does not name, but which would block a delete or be left behind."""
-        known = {tracked.live.id for tracked in self._world.all_objects()}
+        known = {tracked.live.id for tracked in self._tracker.all_objects()}
         leaving = [tracked for tracked in self._taken if tracked.record.address not in planner.items]
         for kind, body in [*await self._with_generated_names(), *await self._links(leaving)]:
             if body["id"] not in known:
                 known.add(body["id"])
                 arguments = stand_in_address(digest(body["id"])), kind, self._session.cloud, body["id"], body
-                self._taken.append(take_over(self._world, *arguments))
+                self._taken.append(take_over(self._tracker, *arguments))
 
     async def _with_generated_names(self) -> list[tuple[type[AnyResource], Json]]:
         start = len(generated_name(self._session.key.name, "", "")) - 1
@@ -107,7 +107,7 @@ class Unmarked:
             ends = [{"port": port["id"]}] if port["id"] in networks else subnets
             if port["device_owner"] in INTERFACE_OWNERS:
                 links += [RouterInterface({"router": port["device_id"], **end}) for end in ends]
-        lives = [self._world.live(link, cloud, "") for link in links]
+        lives = [self._tracker.live(link, cloud, "") for link in links]
         await gather(*(live.resource.locate_existing(live) for live in lives))
         return [(type(live.resource), {**live.body, "id": live.id}) for live in lives if live.body]
 
@@ -128,23 +128,23 @@ class Unmarked:
             ):
                 continue
             tracked = take_over(
-                self._world, decision.address, kind, self._session.cloud, "", {}, policy=decision.policy
+                self._tracker, decision.address, kind, self._session.cloud, "", {}, policy=decision.policy
             )
             tracked.record.id = tracked.live.id = tracked.record.token
             declare(tracked, wanted)
             self._taken.append(tracked)
             if learnt:
-                self._world.notice(
+                self._tracker.notice(
                     f"{decision.address}: it is taken as done, but its {', '.join(learnt)} is lost"
                 )
         return len(self._taken) > before
 
     def report(self, planner: Planner) -> None:
         if not planner.items:
-            self._world.notice("what cannot carry a marker, such as a key pair, is left alone")
+            self._tracker.notice("what cannot carry a marker, such as a key pair, is left alone")
         for decision in _missing(planner):
             if not decision.node.type.local and not hasattr(decision.node.type, "locate_existing"):
-                self._world.notice(
+                self._tracker.notice(
                     f"{decision.address}: its type carries no marker, and no recovered object leads to one; "
                     "if it exists, take it with `hotplate import`"
                 )
@@ -163,10 +163,10 @@ class Unmarked:
         return is_token and name == generated_name(self._session.key.name, address, token)
 
     def _mentions_ours(self, value: Json) -> bool:
-        ids = {tracked.live.id for tracked in self._world.all_objects() if tracked.resource.is_markable()}
+        ids = {tracked.live.id for tracked in self._tracker.all_objects() if tracked.resource.is_markable()}
         return any(isinstance(leaf, str) and leaf in ids for leaf in leaves(value))
 
-    def _is_tied(self, live: Live) -> bool:
+    def _is_tied(self, live: LiveObject) -> bool:
         kind = live.resource.kind
         return self._mentions_ours(live.found) or any(
             field.refers is kind and tracked.record.inputs.get(name) == live.id
@@ -181,7 +181,7 @@ def _missing(planner: Planner) -> list[Decision]:
         for decision in planner.decisions
         if decision.action is Action.CREATE
         and not decision.node.type.is_markable()
-        and decision.address not in planner.world.objects
+        and decision.address not in planner.tracker.objects
     ]
 
 

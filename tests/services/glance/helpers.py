@@ -28,7 +28,7 @@ def converge(world, kind, *, absent=False, admin=False, on_event=lambda event: N
         node = Node(address="it", inputs=inputs, type=type_index.find_type(kind), ownership=ownership)
         context = engine.Context(lambda target: clouds.connect(name), on_event=on_event)
         try:
-            return await engine.execute(await engine.plan(engine.World(context), Graph([node])))
+            return await engine.execute(await engine.plan(engine.Tracker(context), Graph([node])))
         finally:
             clouds.close()
 

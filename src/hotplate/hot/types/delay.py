@@ -2,7 +2,7 @@ import asyncio
 import random
 
 from hotplate.model.fields import updates
-from hotplate.model.live import Live
+from hotplate.model.live import LiveObject
 
 from .local import LocalResource
 
@@ -19,28 +19,28 @@ class Delay(LocalResource, name="OS::Heat::Delay"):
         ["CREATE"], choices=("CREATE", "DELETE", "SUSPEND", "RESUME"), doc="When to wait."
     )
 
-    async def _wait(self, live: Live, action: str) -> None:
+    async def _wait(self, live: LiveObject, action: str) -> None:
         if action in self.actions:
             seconds = self.min_wait + random.random() * self.max_jitter * self.jitter_multiplier
             live.report(f"waiting {seconds:.0f} s")
             await asyncio.sleep(seconds)
 
-    async def create(self, live: Live) -> None:
+    async def create(self, live: LiveObject) -> None:
         await self._wait(live, "CREATE")
         await super().create(live)
 
-    async def delete(self, live: Live) -> None:
+    async def delete(self, live: LiveObject) -> None:
         await self._wait(live, "DELETE")
 
-    async def suspend(self, live: Live) -> None:
+    async def suspend(self, live: LiveObject) -> None:
         await self._wait(live, "SUSPEND")
         live.memo["suspended"] = True
         await live.save()
 
-    async def resume(self, live: Live) -> None:
+    async def resume(self, live: LiveObject) -> None:
         await self._wait(live, "RESUME")
         live.memo["suspended"] = False
         await live.save()
 
-    def is_suspended(self, live: Live) -> bool:
+    def is_suspended(self, live: LiveObject) -> bool:
         return bool(live.memo.get("suspended"))

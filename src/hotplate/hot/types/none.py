@@ -1,4 +1,4 @@
-from hotplate.model.live import Live
+from hotplate.model.live import LiveObject
 
 from .local import LocalResource
 
@@ -10,5 +10,5 @@ class Nothing(LocalResource, name="OS::Heat::None"):
     any_attribute = True
     example = "anything: at all"
 
-    async def snapshot(self, live: Live) -> None:
+    async def snapshot(self, live: LiveObject) -> None:
         """It may stand in for a volume."""

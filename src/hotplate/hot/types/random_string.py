@@ -6,7 +6,7 @@ from typing import Any
 from hotplate.model.coerce import Complaint
 from hotplate.model.errors import OperationError
 from hotplate.model.fields import Shape, option, replaces
-from hotplate.model.live import Former, Live
+from hotplate.model.live import HeatOrigin, LiveObject
 from hotplate.model.resource import attribute
 from hotplate.model.values import has_unknown
 
@@ -64,14 +64,14 @@ class RandomString(LocalResource, name="OS::Heat::RandomString"):
         if (needed := sum(least for _, least in self.alphabets())) > self.length:
             yield Complaint(("length",), f"must be at least {needed}, the sum of the minimums")
 
-    def loss(self, live: Live, successor: Any) -> str | None:
+    def loss(self, live: LiveObject, successor: Any) -> str | None:
         is_asked_for = isinstance(successor, RandomString) and (successor.salt or "") != (self.salt or "")
         return None if is_asked_for else self.holds
 
     def makes_secret(self) -> bool:
         return True
 
-    async def create(self, live: Live) -> None:
+    async def create(self, live: LiveObject) -> None:
         alphabets = self.alphabets()
         chosen = [secrets.choice(characters) for characters, least in alphabets for _ in range(least)]
         everything = sorted({character for characters, _ in alphabets for character in characters})
@@ -80,15 +80,15 @@ class RandomString(LocalResource, name="OS::Heat::RandomString"):
         live.memo["value"] = "".join(chosen)
         await super().create(live)
 
-    async def take_from_heat(self, live: Live, former: Former) -> None:
-        live.memo["value"] = await former.attribute("value")
+    async def take_from_heat(self, live: LiveObject, origin: HeatOrigin) -> None:
+        live.memo["value"] = await origin.attribute("value")
         if not live.memo["value"]:
             raise OperationError("Heat does not tell its value")
 
-    def show(self, live: Live) -> dict[str, object]:
+    def show(self, live: LiveObject) -> dict[str, object]:
         return {}
 
     @attribute("value", secret=True)
-    async def value(self, live: Live) -> str:
+    async def value(self, live: LiveObject) -> str:
         """The string."""
         return str(live.memo["value"])

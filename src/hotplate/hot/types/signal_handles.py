@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from hotplate.cloud import ApiError, Cloud, signals
 from hotplate.model.errors import Refused
 from hotplate.model.fields import Effect, updates
-from hotplate.model.live import Diff, Former, Live
+from hotplate.model.live import Diff, HeatOrigin, LiveObject
 from hotplate.model.resource import attribute
 
 from .local import LocalResource
@@ -17,7 +17,7 @@ TRANSPORTS = ("CFN_SIGNAL", "TEMP_URL_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL", "ZAQA
 KEY = "temp_url_key"  # in the memo, from before its container is made
 
 
-def box_of(live: Live) -> SignalBox | None:
+def box_of(live: LiveObject) -> SignalBox | None:
     if KEY not in live.memo:
         return None
     return SignalBox(live.target, signals.token_for(live.id), live.memo[KEY], live.marker)
@@ -50,7 +50,7 @@ class Handle(LocalResource):
     def is_silent(self) -> bool:
         return False
 
-    async def preflight(self, live: Live, diffs: Mapping[str, Diff] | None) -> None:
+    async def preflight(self, live: LiveObject, diffs: Mapping[str, Diff] | None) -> None:
         cloud: Cloud = live.target
         if self.needs_swift() and not cloud.object_store.available:
             if not self.uses_console():
@@ -63,38 +63,38 @@ class Handle(LocalResource):
     def makes_secret(self) -> bool:
         return self.needs_swift()
 
-    def _note_key(self, live: Live) -> None:
+    def _note_key(self, live: LiveObject) -> None:
         if self.needs_swift() and live.target.object_store.available:
             live.memo.setdefault(KEY, secrets.token_hex(32))
 
-    async def settle(self, live: Live) -> None:
+    async def wait_until_ready(self, live: LiveObject) -> None:
         self._note_key(live)
         if box := box_of(live):
             await live.save()
             await box.open()
 
-    async def take_from_heat(self, live: Live, former: Former) -> None:
+    async def take_from_heat(self, live: LiveObject, origin: HeatOrigin) -> None:
         self._note_key(live)
 
-    async def remark(self, live: Live) -> None:
+    async def write_marker(self, live: LiveObject) -> None:
         """An adopted handle gets a container of ours, for the servers that are made from now on."""
         if live.marker:
-            await self.settle(live)
+            await self.wait_until_ready(live)
         elif box := box_of(live):
             await box.open()  # without the marker
 
-    async def sweep(self, live: Live) -> None:
+    async def delete_helpers(self, live: LiveObject) -> None:
         if box := box_of(live):
             await box.remove()
 
     @attribute("endpoint", secret=True)
-    async def endpoint(self, live: Live) -> str | None:
+    async def endpoint(self, live: LiveObject) -> str | None:
         """A Swift temporary URL that takes a signal by PUT."""
         box = box_of(live)
         return box.url if box else None
 
     @attribute("token")
-    async def token(self, live: Live) -> str:
+    async def token(self, live: LiveObject) -> str:
         """Empty: the URL needs none."""
         return ""
 
@@ -127,11 +127,11 @@ class WaitConditionHandle(Handle, name="OS::Heat::WaitConditionHandle"):
     def uses_console(self) -> bool:
         return self._is_used("curl_cli")
 
-    def effect(self, diff: Diff, live: Live) -> Effect:
+    def effect(self, diff: Diff, live: LiveObject) -> Effect:
         """Any other change would make its attributes look unsure, and so threaten the servers that hold them."""
         return Effect.UPDATE if self.needs_swift() and KEY not in live.memo else Effect.NONE
 
-    async def preflight(self, live: Live, diffs: Mapping[str, Diff] | None) -> None:
+    async def preflight(self, live: LiveObject, diffs: Mapping[str, Diff] | None) -> None:
         await super().preflight(live, diffs)
         cloud: Cloud = live.target
         if self.needs_swift() and cloud.object_store.available:
@@ -139,16 +139,16 @@ class WaitConditionHandle(Handle, name="OS::Heat::WaitConditionHandle"):
         if self.uses_console():
             await cloud.once("a console can be read", lambda: _try_a_console(cloud))
 
-    async def update_fields(self, live: Live, diffs: Mapping[str, Diff]) -> None:
-        await self.settle(live)
+    async def update_fields(self, live: LiveObject, diffs: Mapping[str, Diff]) -> None:
+        await self.wait_until_ready(live)
 
     @attribute("curl_cli")
-    async def curl_cli(self, live: Live) -> str:
+    async def curl_cli(self, live: LiveObject) -> str:
         """A command that sends a signal. It takes curl's `--data-binary`."""
         return signals.command(signals.token_for(live.id))
 
     @attribute("signal", secret=True)
-    async def signal(self, live: Live) -> str:
+    async def signal(self, live: LiveObject) -> str:
         """JSON, with the URL as `alarm_url`."""
         url = await self.endpoint(live)
         return json.dumps({"alarm_url": url} if url else {})
@@ -170,6 +170,6 @@ class SwiftSignalHandle(Handle, name="OS::Heat::SwiftSignalHandle"):
         return True
 
     @attribute("curl_cli", secret=True)
-    async def curl_cli(self, live: Live) -> str:
+    async def curl_cli(self, live: LiveObject) -> str:
         """A curl command that sends a signal. Add `--data-binary`."""
         return f"curl -i -X PUT '{await self.endpoint(live)}'"

@@ -6,7 +6,7 @@ import time
 from hotplate.cloud import Cloud, signals
 from hotplate.cloud.signals import FAILURE, SUCCESS
 from hotplate.model.errors import OperationError, Refused
-from hotplate.model.live import Live
+from hotplate.model.live import LiveObject
 from hotplate.model.values import Json
 
 from .signal_handles import box_of, read_console
@@ -16,14 +16,14 @@ TAIL_LINES, TAILS = 15, 3
 ROUNDS_PER_FULL_ROUND = 10
 
 
-def _source(server: Live) -> str:
+def _source(server: LiveObject) -> str:
     return f"{server.id}/{server.memo.get(signals.INCARNATION, 0)}"
 
 
 class Watch:
     """An entry of the memo has a `key`, the servers that it may be `from`, and a `signal` unless it made no sense."""
 
-    def __init__(self, condition: Live, handle: Live, count: int, *, strict: bool) -> None:
+    def __init__(self, condition: LiveObject, handle: LiveObject, count: int, *, strict: bool) -> None:
         self._condition, self._handle, self._count = condition, handle, count
         self._strict = strict  # a signal that makes no sense is a failure, rather than passed over
         self._cloud: Cloud = handle.target
@@ -59,10 +59,10 @@ class Watch:
                 raise await self._time_out(len(found), seconds)
             await asyncio.sleep(min(seconds - waited, 10, max(4 * pace, waited / 20)))
 
-    def _servers(self) -> list[Live]:
+    def _servers(self) -> list[LiveObject]:
         return [live for live in self._condition.neighbours() if hasattr(live.resource, "guest_inputs")]
 
-    def _holders(self) -> list[Live]:
+    def _holders(self) -> list[LiveObject]:
         servers = self._servers()
         for server in servers:
             if _source(server) not in self._holds:
@@ -71,7 +71,7 @@ class Watch:
                 )
         return [server for server in servers if self._holds[_source(server)]]
 
-    def _watched(self) -> list[Live]:
+    def _watched(self) -> list[LiveObject]:
         """If none is seen to hold the command, it may have reached any of them in disguise."""
         return (self._holders() or self._servers()) if self._handle.resource.uses_console() else []
 
@@ -90,7 +90,7 @@ class Watch:
         if len(self._heard) > before:
             await self._handle.save()  # a console keeps only its end
 
-    async def _read(self, server: Live) -> None:
+    async def _read(self, server: LiveObject) -> None:
         try:
             self._consoles[server.id] = await read_console(self._cloud, server.id)
         except Refused:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from hotplate.cloud import signals
 from hotplate.model.errors import InputError
 from hotplate.model.fields import replaces, updates
-from hotplate.model.live import Claim, Diff, Former, Live
+from hotplate.model.live import Claim, Diff, HeatOrigin, LiveObject
 from hotplate.model.resource import attribute
 
 from .local import LocalResource
@@ -30,25 +30,25 @@ class WaitCondition(LocalResource, name="OS::Heat::WaitCondition"):
         yield ("signals", self.token)
 
     @classmethod
-    async def read_all(cls, lives: Sequence[Live]) -> None:
+    async def read_all(cls, lives: Sequence[LiveObject]) -> None:
         """One that never had its signals starts afresh, with whatever count and timeout it has by then."""
         for live in lives:
             live.body = live.memo if live.was_ready else None
 
-    def _handle(self, live: Live) -> Live:
+    def _handle(self, live: LiveObject) -> LiveObject:
         token = self.token
         for other in live.neighbours():
             if isinstance(other.resource, Handle) and signals.token_for(other.id) == token:
                 return other
         raise InputError("handle: is not a handle of this stack", hint="give {get_resource: NAME} of one")
 
-    async def preflight(self, live: Live, diffs: Mapping[str, Diff] | None) -> None:
+    async def preflight(self, live: LiveObject, diffs: Mapping[str, Diff] | None) -> None:
         if diffs is None or "count" in diffs:
             if caveat := live.target.route.caveat("signals"):
                 live.warn(caveat)
             self._handle(live)
 
-    async def settle(self, live: Live) -> None:
+    async def wait_until_ready(self, live: LiveObject) -> None:
         handle = self._handle(live)
         if not handle.resource.is_silent():
             watch = Watch(live, handle, self.count, strict=isinstance(self, SwiftSignal))
@@ -56,15 +56,15 @@ class WaitCondition(LocalResource, name="OS::Heat::WaitCondition"):
                 signal["id"]: signal.get("data") for signal in await watch.wait(self.timeout)
             }
 
-    async def take_from_heat(self, live: Live, former: Former) -> None:
-        live.memo["data"] = json.loads(await former.attribute("data") or "{}")
+    async def take_from_heat(self, live: LiveObject, origin: HeatOrigin) -> None:
+        live.memo["data"] = json.loads(await origin.attribute("data") or "{}")
 
-    async def update_fields(self, live: Live, diffs: Mapping[str, Diff]) -> None:
+    async def update_fields(self, live: LiveObject, diffs: Mapping[str, Diff]) -> None:
         if "count" in diffs:
-            await self.settle(live)
+            await self.wait_until_ready(live)
 
     @attribute("data")
-    async def data(self, live: Live) -> str:
+    async def data(self, live: LiveObject) -> str:
         """JSON: the `data` of each signal that it waited for, by the signal's `id`."""
         return json.dumps(live.memo.get("data", {}))
 

@@ -1,4 +1,4 @@
-from hotplate.model.live import Live
+from hotplate.model.live import LiveObject
 from hotplate.model.resource import attribute
 
 from .local import LocalResource
@@ -9,12 +9,12 @@ class AvailabilityZones(LocalResource, name="Hotplate::AvailabilityZones"):
 
     example = "{}"
 
-    async def create(self, live: Live) -> None:
+    async def create(self, live: LiveObject) -> None:
         reply = await live.target.compute.get("os-availability-zone")
         live.memo["names"] = [zone["zoneName"] for zone in reply["availabilityZoneInfo"]]
         await super().create(live)
 
     @attribute("names")
-    async def names(self, live: Live) -> list[str]:
+    async def names(self, live: LiveObject) -> list[str]:
         """Their names."""
         return list(live.memo["names"])

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from hotplate.model.coerce import Complaint
 from hotplate.model.errors import OperationError, Refused
 from hotplate.model.fields import Effect, Field
-from hotplate.model.live import Condition, Diff, Health, Live
+from hotplate.model.live import Condition, Diff, Health, LiveObject
 from hotplate.model.resource import Resource
 from hotplate.model.values import Json
 
@@ -32,7 +32,7 @@ _NOTED = {
 
 
 @dataclass(eq=False)
-class ContainerLive(Live):
+class ContainerLive(LiveObject):
     target: Site
     seen: Seen = None  # type: ignore[assignment]  # set whenever `body` is
     survey: Survey = None  # type: ignore[assignment]
@@ -105,7 +105,7 @@ class Container(Declaration, Resource[ContainerLive], name="lxc.container"):
     def effect(self, diff: Diff, live: ContainerLive) -> Effect:
         return Effect.RESIZE if Edit(self, live.seen, live.survey).needs_restart(diff.name) else diff.effect
 
-    def strays(self, live: ContainerLive) -> Iterable[Diff]:
+    def hidden_diffs(self, live: ContainerLive) -> Iterable[Diff]:
         """Lines that an `lxc_conf` added, where there is none now."""
         edit = Edit(self, live.seen, live.survey) if self.profile and self.lxc_conf is None else None
         if edit and "lxc_conf" in edit.changed:
@@ -222,7 +222,7 @@ class Container(Declaration, Resource[ContainerLive], name="lxc.container"):
         self._take(live, seen)
         live.minion_shortfall = "not enrolled" if self.minion else None
 
-    async def settle(self, live: ContainerLive) -> None:
+    async def wait_until_ready(self, live: ContainerLive) -> None:
         if live.was_ready:
             await self._read_anew(live)
         await self._converge(live, may_restart=True)

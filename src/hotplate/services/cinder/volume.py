@@ -216,11 +216,11 @@ class Volume(Volumes, name="OS::Cinder::Volume"):
         if (status := live.body["status"]).startswith("error"):
             raise OperationError(f"{what} ended in {status}: {await fault_of(live.cloud, live.id)}")
 
-    async def settle(self, live: Remote) -> None:
+    async def wait_until_ready(self, live: Remote) -> None:
         if live.found["status"] not in ("available", "in-use"):
             await self._await_rest(live, "its last change" if live.was_ready else "its creation")
         if self.marker_of(live.found) != live.marker:  # a restore brings the metadata of the backup's volume
-            await self.remark(live)
+            await self.write_marker(live)
 
     async def _act(self, live: Remote, action: Json, version: str | None = None) -> None:
         if not is_at_rest(live.found):
@@ -273,7 +273,7 @@ class Volume(Volumes, name="OS::Cinder::Volume"):
         await self._act(live, {"os-update_readonly_flag": {"readonly": diff.after}})
         live.body = {**live.found, "metadata": {**live.found["metadata"], "readonly": str(diff.after)}}
 
-    async def remark(self, live: Remote) -> None:
+    async def write_marker(self, live: Remote) -> None:
         if live.body is not None:
             before = {
                 key: value for key, value in live.body["metadata"].items() if key in (STACK_KEY, MARKER_KEY)

@@ -45,7 +45,7 @@ class VolumeAttachment(Resource[Remote], name="OS::Cinder::VolumeAttachment"):
             claim for claim in self.claims() if claim[0] != "attached volume" or not live.found["multiattach"]
         ]
 
-    def goes_with(self, live: Remote) -> str | None:
+    def blocked_by_broken(self, live: Remote) -> str | None:
         return str(live.found["serverId"])
 
     def health(self, live: Remote) -> Health:
@@ -110,7 +110,7 @@ class VolumeAttachment(Resource[Remote], name="OS::Cinder::VolumeAttachment"):
         live.body = _body(self.instance_uuid, {"id": self.volume_id}, "attaching")
         live.id = live.body["id"]
 
-    async def settle(self, live: Remote) -> None:
+    async def wait_until_ready(self, live: Remote) -> None:
         server, volume_id = _ends(live)
 
         def over(volume: Json) -> bool:

@@ -258,7 +258,7 @@ class BaseImage(RestResource):
         if live.body is None:
             raise OperationError("the image was deleted before it had its data")
 
-    async def settle(self, live: Remote) -> None:
+    async def wait_until_ready(self, live: Remote) -> None:
         if is_filling(live.found):
             live.report("waiting for the import in progress")
             seconds = transfer.IDLE_SECONDS if live.found["status"] == "saving" else transfer.LONGEST_SECONDS
@@ -332,6 +332,6 @@ class BaseImage(RestResource):
             kept = {MEMBERS: live.found[MEMBERS]} if MEMBERS in live.found else {}
             live.body = {**await live.call("PATCH", data=json.dumps(steps).encode(), headers=headers), **kept}
 
-    async def remark(self, live: Remote) -> None:
+    async def write_marker(self, live: Remote) -> None:
         if live.body is not None:
             await self.patch(live, {"tags": [*self.read_tags(live), *self.own_tags(live)]})

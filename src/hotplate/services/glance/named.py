@@ -289,7 +289,7 @@ class NamedImage(WebImage, name="Glance::Image"):
                 hint="run it again to carry on, with a longer timeout or none",
             ) from None
 
-    async def settle(self, live: Remote) -> None:
+    async def wait_until_ready(self, live: Remote) -> None:
         await self._in_time(live, self._await_import(live))
         if has_data(live.found):
             await self._finish(live, {})

@@ -34,7 +34,7 @@ class Entry(RestResource):
         yield (self.type_name, "name", self.name, None if self.domain == "default" else self.domain)
 
     @property
-    def is_abroad(self) -> bool:
+    def is_in_other_domain(self) -> bool:
         return dict.get(self.raw, "domain") not in (None, "default")
 
     def _home(self, cloud: Cloud) -> str | None:

@@ -178,7 +178,7 @@ class NeutronResource(RestResource):
         )
         live.id = live.found["id"]
 
-    async def settle(self, live: Remote) -> None:
+    async def wait_until_ready(self, live: Remote) -> None:
         if live.found.get("status") == "BUILD":
             await self.wait(live, lambda body: not body or body["status"] != "BUILD", "it to be built")
         if live.body is None:
@@ -191,7 +191,7 @@ class NeutronResource(RestResource):
         if body := self._finished({name: diff.after for name, diff in diffs.items()}, specs, live):
             await self.put(live, body)
 
-    async def remark(self, live: Remote) -> None:
+    async def write_marker(self, live: Remote) -> None:
         text = without_suffix(live.found.get("description"))
         if live.marker and len(text) > DESCRIPTION_ROOM:
             live.warn("its description leaves no room for a marker, so only the state knows of it")
@@ -244,10 +244,10 @@ class Tagged(NeutronResource):
         )
         live.body = {**live.found, "tags": reply["tags"]}
 
-    async def remark(self, live: Remote) -> None:
+    async def write_marker(self, live: Remote) -> None:
         wanted = []
         if "tags" not in live.found or Marker.find(live.found.get("description")):
-            await super().remark(live)
+            await super().write_marker(live)
         elif live.marker:
             wanted = [str(live.marker)]
         present = _marker_tags(live.found)

@@ -69,8 +69,8 @@ class Net(Network, Extensible, name="OS::Neutron::Net"):
         "l2_adjacency": "Whether all of its ports share one layer 2 domain.",
     }
 
-    async def settle(self, live: Remote) -> None:
-        await super().settle(live)
+    async def wait_until_ready(self, live: Remote) -> None:
+        await super().wait_until_ready(live)
         if self.dhcp_agent_ids:
             await place_on_agents(live, "dhcp", self.dhcp_agent_ids)
 

@@ -143,7 +143,7 @@ class Port(Tagged, Extensible, name="OS::Neutron::Port"):
         is_open = isinstance(network, Network) and network.is_open and not needs_filter
         return {"port_security_enabled": False} if is_open else {}
 
-    def strays(self, live: Remote) -> Iterable[Diff]:
+    def hidden_diffs(self, live: Remote) -> Iterable[Diff]:
         """A port that names no address has any, once its network has some to give."""
         is_due = live.memo.get(SET_ASIDE) or (
             not subnets_held(live.found) and subnets_on(live.peers, self.network)
@@ -308,8 +308,8 @@ class Port(Tagged, Extensible, name="OS::Neutron::Port"):
             return Health(Condition.UNFINISHED, "a floating IP has yet to follow it to its new address")
         return super().health(live)
 
-    async def settle(self, live: Remote) -> None:
-        await super().settle(live)
+    async def wait_until_ready(self, live: Remote) -> None:
+        await super().wait_until_ready(live)
         await self._return_floating_ips(live)
 
     async def _take_any_address(self, live: Remote) -> None:

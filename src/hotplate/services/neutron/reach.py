@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from hotplate.model.live import Live
+from hotplate.model.live import LiveObject
 from hotplate.model.peers import Peers
 from hotplate.model.values import UNKNOWN, Unknown
 
@@ -29,7 +29,7 @@ def place_of_port(peers: Peers, port: Hashable) -> Place:
     return named or subnets_on(peers, planned.network)
 
 
-def warn_of_no_route(live: Live, places: Sequence[Place]) -> None:
+def warn_of_no_route(live: LiveObject, places: Sequence[Place]) -> None:
     """Only of subnets that are yet to be made, since nobody else can have put those on a router."""
     peers, subnets = live.peers, [subnet for place in places for subnet in place]
     if not (places and all(places) and all(isinstance(key, Unknown) and key.origin for key in subnets)):

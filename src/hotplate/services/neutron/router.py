@@ -100,7 +100,7 @@ class Router(Tagged, Extensible, name="OS::Neutron::Router"):
         if self.external_gateway_info:
             yield "external_gateway_info", ("gateway", own_id)
 
-    def gives_up(self, live: Remote, diffs: Mapping[str, Diff]) -> Mapping[str, bool]:
+    def ended_by_update(self, live: Remote, diffs: Mapping[str, Diff]) -> Mapping[str, bool]:
         diff = diffs.get("external_gateway_info")
         if not (diff and diff.before) or isinstance(diff.after, Unknown):
             return {}
@@ -133,8 +133,8 @@ class Router(Tagged, Extensible, name="OS::Neutron::Router"):
             hint = "unbind the floating IPs that `openstack floating ip list --router` shows for it"
             raise Refused(str(error), hint=hint) from None
 
-    async def settle(self, live: Remote) -> None:
-        await super().settle(live)
+    async def wait_until_ready(self, live: Remote) -> None:
+        await super().wait_until_ready(live)
         if self._agents():
             await place_on_agents(live, "l3", self._agents())
 

@@ -92,6 +92,6 @@ class SecurityGroupRule(NeutronResource, RuleFields, name="OS::Neutron::Security
                 hint="drop this resource, or move it into the group's `rules`; a new group allows all egress",
             ) from None
 
-    async def remark(self, live: Remote) -> None:
+    async def write_marker(self, live: Remote) -> None:
         if self.marker_of(live.body or {}) not in (None, live.marker):
             live.warn("Neutron cannot edit a rule, so its description keeps the marker that it was made with")

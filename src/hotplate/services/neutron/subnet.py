@@ -158,7 +158,7 @@ class Subnet(Tagged, Extensible, name="OS::Neutron::Subnet"):
         for length in range(addresses.prefixlen):
             yield ("address range", network, str(addresses.supernet(new_prefix=length)))
 
-    def gives_up(self, live: Remote, diffs: Mapping[str, Diff]) -> Mapping[str, bool]:
+    def ended_by_update(self, live: Remote, diffs: Mapping[str, Diff]) -> Mapping[str, bool]:
         diff = diffs.get("gateway_ip")
         if not diff or isinstance(diff.after, Unknown):
             return {}

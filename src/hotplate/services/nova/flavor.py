@@ -71,7 +71,7 @@ class Flavor(Restricted, name="OS::Nova::Flavor"):
         only_its_maker = diff.name == "tenants" and live.marker and diff.before == [live.cloud.project_id]
         return Effect.NONE if only_its_maker and not self.tenants else diff.effect
 
-    def succeed(self, old: Remote) -> "Flavor":
+    def replacement_inputs(self, old: Remote) -> "Flavor":
         """Whatever is not declared carries over: its id, its extra specs, who may use it, and the rest."""
         had = {name: self.read_field(field, old) for name, field in self.fields.items()}
         had["description"] = old.found.get("description")
@@ -95,7 +95,7 @@ class Flavor(Restricted, name="OS::Nova::Flavor"):
             live.memo[TRIAL] = trial
             live.id, live.body = live.id or trial["id"], live.body or trial
 
-    async def rehearse(self, old: Remote) -> None:
+    async def try_create(self, old: Remote) -> None:
         if not flavor_trial.stands_in(old) and {"ram", "vcpus"} <= self.raw.keys():
             await flavor_trial.make(self, old)
 
@@ -103,7 +103,7 @@ class Flavor(Restricted, name="OS::Nova::Flavor"):
         if not flavor_trial.stands_in(live):
             await super().delete(live)
 
-    async def sweep(self, live: Remote) -> None:
+    async def delete_helpers(self, live: Remote) -> None:
         await flavor_trial.remove(live)
 
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
@@ -111,7 +111,7 @@ class Flavor(Restricted, name="OS::Nova::Flavor"):
         old = live.replaces
         if live.stack or not isinstance(old, Remote):
             return
-        await self.read_access(old)  # for `succeed`
+        await self.read_access(old)  # for `replacement_inputs`
         if (
             self.flavorid
             and self.flavorid != old.id
@@ -122,7 +122,7 @@ class Flavor(Restricted, name="OS::Nova::Flavor"):
     def request_body(self, live: Remote) -> Json:
         return {**super().request_body(live), "id": self.flavorid or str(uuid.uuid4())}
 
-    async def settle(self, live: Remote) -> None:
+    async def wait_until_ready(self, live: Remote) -> None:
         if TRIAL in live.memo:
             await flavor_trial.finish(live)
         # As in Heat: without this, not even its maker could boot from a private flavor.

@@ -9,7 +9,7 @@ from hotplate.cloud import Cloud
 from hotplate.cloud.collection import Remote, Rest, RestResource
 from hotplate.model.errors import InputError, OperationError, Refused
 from hotplate.model.fields import Effect, Kind, replaces
-from hotplate.model.live import Claim, Diff, Former
+from hotplate.model.live import Claim, Diff, HeatOrigin
 from hotplate.model.resource import attribute, reads
 from hotplate.model.values import Json
 from hotplate.services import kinds
@@ -168,9 +168,9 @@ class KeyPair(RestResource, name="OS::Nova::KeyPair"):
         if found and keys.normal(found["public_key"]) == keys.normal(live.memo["public_key"]):
             live.id, live.body = self.name, found
 
-    async def take_from_heat(self, live: Remote, former: Former) -> None:
+    async def take_from_heat(self, live: Remote, origin: HeatOrigin) -> None:
         if self.save_private_key and not self.public_key:
-            live.memo["private_key"] = await former.attribute("private_key")
+            live.memo["private_key"] = await origin.attribute("private_key")
             if not live.memo["private_key"]:  # a release would lose it for good
                 raise OperationError("Heat does not tell its private key")
 

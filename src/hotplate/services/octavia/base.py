@@ -174,7 +174,7 @@ class OctaviaResource(RestResource):
 
         await in_turn(live.cloud, await self.balancer(live), send)
 
-    async def settle(self, live: Remote) -> None:
+    async def wait_until_ready(self, live: Remote) -> None:
         await self._read_when_done(live)
         if live.body is None:
             raise OperationError("it was deleted while Octavia was working on it")
@@ -191,9 +191,9 @@ class OctaviaResource(RestResource):
 
     async def put(self, live: Remote, body: Json) -> None:
         await self._send(live, "PUT", json=self.api.wrap(body))
-        await self.settle(live)
+        await self.wait_until_ready(live)
 
-    async def remark(self, live: Remote) -> None:
+    async def write_marker(self, live: Remote) -> None:
         if live.body is not None:
             await self.put(live, {"tags": self.tags_for(live, live.marker)})
 

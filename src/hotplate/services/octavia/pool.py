@@ -150,4 +150,4 @@ class Pool(OctaviaResource, name="OS::Octavia::Pool"):
             await self.balancer(live),
             lambda: cloud.load_balancer.put(LISTENERS.path, listener, json=body),
         )
-        await self.settle(live)
+        await self.wait_until_ready(live)

@@ -200,7 +200,7 @@ class Container(Resource[Remote], name="OS::Swift::Container"):
         await live.cloud.object_store.request("PUT", "", self.name, headers=to_wire(headers))
         live.id, live.body = self.name, {"name": self.name}
 
-    async def settle(self, live: Remote) -> None:
+    async def wait_until_ready(self, live: Remote) -> None:
         await self.refresh(live)
         if live.body is None:
             raise OperationError("it was deleted as soon as it was made")
@@ -216,7 +216,7 @@ class Container(Resource[Remote], name="OS::Swift::Container"):
     async def set_account_meta(self, live: Remote, diff: Diff) -> None:
         await _post(live, changes(ACCOUNT_META, diff))
 
-    async def remark(self, live: Remote) -> None:
+    async def write_marker(self, live: Remote) -> None:
         if live.body is not None:
             await _post(live, {MARKER: str(live.marker or "")}, live.id)
             live.memo["marked"] = live.marker is not None

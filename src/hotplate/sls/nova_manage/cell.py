@@ -125,7 +125,7 @@ class Cell(Managed):
             return False
         return True
 
-    async def settle(self, live: OnController) -> None:
+    async def wait_until_ready(self, live: OnController) -> None:
         if self.health(live).condition is not Condition.UNFINISHED:
             return
         try:

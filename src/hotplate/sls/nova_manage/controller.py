@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from hotplate.hosts import Completed, Host
 from hotplate.model.errors import InputError, OperationError, closest
-from hotplate.model.live import Live
+from hotplate.model.live import LiveObject
 from hotplate.model.resource import Resource
 
 from . import output
@@ -124,7 +124,7 @@ class Controller:
                 raise OperationError(f"some instances are still not mapped after {timeout:g} s")
 
 
-class OnController(Live):
+class OnController(LiveObject):
     @property
     def controller(self) -> Controller:
         controller: Controller = self.target

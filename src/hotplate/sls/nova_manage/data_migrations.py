@@ -42,7 +42,7 @@ class DataMigrations(Managed):
             )
         return Health()
 
-    async def settle(self, live: OnController) -> None:
+    async def wait_until_ready(self, live: OnController) -> None:
         rows: dict[str, int] = {}
         while True:
             done = await live.controller.run("db", "online_data_migrations", accept=(0, _MORE_TO_DO, 2))

@@ -29,5 +29,5 @@ class InstanceMappings(Managed):
     def health(self, live: OnController) -> Health:
         return Health(Condition.UNFINISHED, "nova-manage cannot tell beforehand whether any is unmapped")
 
-    async def settle(self, live: OnController) -> None:
+    async def wait_until_ready(self, live: OnController) -> None:
         await live.controller.map_instances(live.id, self.timeout)

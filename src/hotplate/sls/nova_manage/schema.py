@@ -65,7 +65,7 @@ class Schema(Managed):
         doubt = "nova-manage cannot tell beforehand whether there is a later version"
         return Health(Condition.UNFINISHED, doubt if reached is None else "")
 
-    async def settle(self, live: OnController) -> None:
+    async def wait_until_ready(self, live: OnController) -> None:
         controller, before = live.controller, live.found["version"]
         live.findings = None
         wanted = [] if self.version == LATEST else [self.version]

@@ -13,7 +13,7 @@ from hotplate.model.coerce import Complaint
 from hotplate.model.errors import HotplateError, InputError, OperationError, Problem, Refused, same_kind
 from hotplate.model.fields import option
 from hotplate.model.graph import Graph, Ownership
-from hotplate.model.live import Condition, Health, Live
+from hotplate.model.live import Condition, Health, LiveObject
 from hotplate.model.plan import Change
 from hotplate.model.records import Event
 from hotplate.model.resource import Resource
@@ -41,7 +41,7 @@ class Job:
     allow_data_loss: bool = False
 
 
-class WholeStack(Resource[Live]):
+class WholeStack(Resource[LiveObject]):
     name: str = option(required=True)
     job: Any = option()
 
@@ -49,7 +49,7 @@ class WholeStack(Resource[Live]):
         return ("stack", self.name)
 
     async def _in_session(
-        self, live: Live, work: Callable[["Session"], Awaitable[T]], write: bool = False
+        self, live: LiveObject, work: Callable[["Session"], Awaitable[T]], write: bool = False
     ) -> T:
         from hotplate.stacks.session import open_stack
 
@@ -76,10 +76,10 @@ class WholeStack(Resource[Live]):
                 _note(live, error.result)
             raise same_kind(error, map(_for_a_state, error.problems)) from None
 
-    async def find(self, live: Live) -> None:
+    async def find(self, live: LiveObject) -> None:
         await self._in_session(live, lambda session: self._look(live, session))
 
-    async def _look(self, live: Live, session: "Session") -> None:
+    async def _look(self, live: LiveObject, session: "Session") -> None:
         from hotplate.stacks import runs
 
         job: Job = self.job
@@ -95,9 +95,9 @@ class WholeStack(Resource[Live]):
             await self._refuse_one_of_heats(session)
         if job.request is None:
             if not session.is_known:
-                await session.refuse_strangers()
+                await session.refuse_unrecorded()
             elif job.dry_run:
-                live.findings = _findings((await runs.make_blueprint(session, Graph())).plan.changes) or None
+                live.findings = _findings((await runs.make_work_plan(session, Graph())).plan.changes) or None
         elif job.dry_run and not (live.body and live.body["is_settled"]):
             plan = await runs.preview(session, job.request, None)
             await Consent(job.allow_data_loss).obtain(plan, session.runtime)
@@ -120,16 +120,16 @@ class WholeStack(Resource[Live]):
             hint = f"take it over with `hotplate adopt {self.name} --from-heat {self.name}`"
             raise Refused("Heat has a stack of this name, which Hotplate does not manage", hint=hint)
 
-    async def refresh(self, live: Live) -> None:
+    async def refresh(self, live: LiveObject) -> None:
         await self.find(live)
 
-    def health(self, live: Live) -> Health:
+    def health(self, live: LiveObject) -> Health:
         return Health() if live.found["is_settled"] else Health(Condition.UNFINISHED)
 
-    async def create(self, live: Live) -> None:
+    async def create(self, live: LiveObject) -> None:
         live.body = {"is_settled": False}
 
-    async def settle(self, live: Live) -> None:
+    async def wait_until_ready(self, live: LiveObject) -> None:
         from hotplate.stacks import runs
 
         job: Job = self.job
@@ -142,7 +142,7 @@ class WholeStack(Resource[Live]):
         if not live.was_ready:
             live.findings = live.findings or None  # even an empty stack is new
 
-    async def delete(self, live: Live) -> None:
+    async def delete(self, live: LiveObject) -> None:
         from hotplate.stacks.runs import destroy
 
         _note(
@@ -154,7 +154,7 @@ class WholeStack(Resource[Live]):
         live.findings = live.findings or None
 
 
-def _note(live: Live, result: Result) -> None:
+def _note(live: LiveObject, result: Result) -> None:
     live.findings = _findings(result.changes)
     for notice in result.notices:
         live.warn(notice)

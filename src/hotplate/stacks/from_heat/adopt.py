@@ -40,10 +40,10 @@ def adopt(
     approve: Callable[[Adoption], bool],
 ) -> Adoption:
     async def work(session: Session) -> Adoption:
-        checks = [] if session.is_known or session.records else [session.refuse_strangers()]
+        checks = [] if session.is_known or session.records else [session.refuse_unrecorded()]
         heat, *_ = await gather(find_stack(session.cloud, name), *checks)
         if session.is_known and (session.stack.heat or {}).get("id") == heat.id:
-            await session.world.observe()  # it was cut short while marking
+            await session.tracker.observe()  # it was cut short while marking
         else:
             session = await _read(session, heat, hidden, ask)
         session.refuse_to_expose()
@@ -52,8 +52,8 @@ def adopt(
             raise Refused("the adoption was not approved, so nothing was changed")
         # One commit stores every record. They outrank the markers, so whatever follows, the stack is adopted.
         async with operation(session, "adopt", "applied", "applied"):
-            await engine.mark(session.world, session.world.all_objects())
-        return replace(adoption, drift=replace(adoption.drift, notices=tuple(session.world.notices)))
+            await engine.mark(session.tracker, session.tracker.all_objects())
+        return replace(adoption, drift=replace(adoption.drift, notices=tuple(session.tracker.notices)))
 
     return in_session(stack, work, write=True)
 
@@ -75,7 +75,7 @@ async def _read(
             f"Heat does not hide {', '.join(sorted(unused))}, so its own value is used", hint=hint
         )
     hint = "use the stack that it was adopted as, or recover that with --recover"
-    if owned := [tracked for tracked in taken.world.all_objects() if foreign_marker(tracked)]:
+    if owned := [tracked for tracked in taken.tracker.all_objects() if foreign_marker(tracked)]:
         raise Refused(
             Problem("another Hotplate stack has it", address=t.record.address, hint=hint) for t in owned
         )
@@ -83,15 +83,15 @@ async def _read(
 
 
 def _summary(session: Session, heat: HeatStack) -> Adoption:
-    world = session.world
+    tracker = session.tracker
     resources = [
         ResourceInfo(
             t.record.address,
             t.record.type,
-            shown_id(t, world.context.scrubber),
+            shown_id(t, tracker.context.scrubber),
             t.resource.status(t.live) if t.exists else "missing",
         )
-        for t in sorted(world.all_objects(), key=lambda tracked: tracked.record.address)
+        for t in sorted(tracker.all_objects(), key=lambda tracked: tracked.record.address)
     ]
-    drift = Plan(session.key.name, tuple(engine.drift(world)), notices=tuple(world.notices))
+    drift = Plan(session.key.name, tuple(engine.drift(tracker)), notices=tuple(tracker.notices))
     return Adoption(session.key.name, heat.name, resources, drift)

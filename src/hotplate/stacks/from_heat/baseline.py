@@ -14,7 +14,7 @@ from ..takeover import survey
 
 
 async def settle_records(
-    world: engine.World, graph: Graph, planner: Planner, taken: Sequence[engine.Tracked]
+    tracker: engine.Tracker, graph: Graph, planner: Planner, taken: Sequence[engine.Tracked]
 ) -> None:
     """Afterwards they read as an apply would have left them: what differs in the cloud is drift, and what
     differs in a later template is a change."""
@@ -22,7 +22,7 @@ async def settle_records(
         tracked.record.memo.pop(UNDECLARED, None)  # Heat gave it the defaults
         if isinstance(decision := planner.items.get(tracked.record.address), Decision):
             _keep_what_was_renamed(planner, decision, tracked)
-    planner = await survey(world, graph)
+    planner = await survey(tracker, graph)
     for tracked in taken:
         record, decision = tracked.record, planner.items[tracked.record.address]
         assert isinstance(decision, Decision)
@@ -32,12 +32,12 @@ async def settle_records(
         record.inputs, record.pins = {**record.inputs, **known}, wanted.pins
         record.assumed = [name for name in record.assumed if name not in known]
         tracked.live.resource = decision.node.type(record.inputs)
-    blueprint = await engine.plan(world, graph)
-    for tracked, values in blueprint.planner.resolver.consumed.items():
+    work_plan = await engine.plan(tracker, graph)
+    for tracked, values in work_plan.planner.resolver.consumed.items():
         tracked.record.attributes = values
-    for record in (*world.scopes.values(), *(tracked.record for tracked in world.all_objects())):
-        if record.address in blueprint.steps.at:
-            record.requires = blueprint.steps.dependencies_to_record(record.address)
+    for record in (*tracker.scopes.values(), *(tracked.record for tracked in tracker.all_objects())):
+        if record.address in work_plan.steps.at:
+            record.requires = work_plan.steps.dependencies_to_record(record.address)
 
 
 def _keep_what_was_renamed(planner: Planner, decision: Decision, tracked: engine.Tracked) -> None:

@@ -17,7 +17,7 @@ WAYS_OUT = {
 
 
 async def blockers(
-    heat: HeatStack, theirs: engine.World, ours: engine.World, *, begun: bool
+    heat: HeatStack, theirs: engine.Tracker, ours: engine.Tracker, *, begun: bool
 ) -> list[Problem]:
     """`theirs` is Heat's stack as it is now, and `ours` the stack that adopted it."""
     problems = _statuses(heat, await heat.status(), begun)

@@ -24,7 +24,7 @@ def given_values(parameters: Mapping[str, Any], parameter_files: Mapping[str, Fi
 
 async def _as_ours(session: Session, name: str, given: Mapping[str, Any]) -> Session:
     heat = await find_stack(session.cloud, name)
-    session.world.context.stack = heat.name
+    session.tracker.context.stack = heat.name
     return await translate(session, heat, given)
 
 
@@ -56,7 +56,7 @@ def drift(
     given = given_values(parameters, parameter_files)
 
     async def work(session: Session) -> Plan:
-        world = (await _as_ours(session, name, given)).world
-        return Plan(world.context.stack, tuple(engine.drift(world)), notices=tuple(world.notices))
+        tracker = (await _as_ours(session, name, given)).tracker
+        return Plan(tracker.context.stack, tuple(engine.drift(tracker)), notices=tuple(tracker.notices))
 
     return in_session(stack, work)

@@ -10,7 +10,7 @@ from hotplate.engine.decision import Decision, Expanded
 from hotplate.engine.planner import Planner
 from hotplate.model.errors import HotplateError, InputError, Problem, Refused, merged, same_kind
 from hotplate.model.graph import Graph
-from hotplate.model.live import Former, Live
+from hotplate.model.live import HeatOrigin, LiveObject
 from hotplate.model.markers import new_token
 from hotplate.model.records import Phase, Record, StackRecord
 from hotplate.model.resource import AnyResource
@@ -31,22 +31,22 @@ AskSecret = Callable[[str], str]
 async def translate(
     session: Session, heat: HeatStack, given: Mapping[str, Any], ask: AskSecret | None = None
 ) -> Session:
-    """A session like this one, whose stack and world are Heat's stack. Nothing in it is stored yet."""
-    context = replace(session.world.context, stack_id=heat.id)
-    world = engine.World(context, (), session.world.journal)
+    """A session like this one, whose stack and tracker are Heat's stack. Nothing in it is stored yet."""
+    context = replace(session.tracker.context, stack_id=heat.id)
+    tracker = engine.Tracker(context, (), session.tracker.journal)
     source, hidden = await _source(session, heat, given, ask)
     origin = {"name": heat.name, "id": heat.id, "parameters": hidden}
     stack = StackRecord(session.key.name, heat.id, "applied", heat=origin)
-    taken = replace(session, stack=stack, world=world, is_known=True, records=[], unsaved=[])
+    taken = replace(session, stack=stack, tracker=tracker, is_known=True, records=[], unsaved=[])
     for resource in heat.all_resources():
         if resource.nested and resource.type in SCALED:
             source = source.scaled(resource.address, len(resource.nested.resources))
-    await gather(*(_add_scope(world, resource) for resource in heat.all_resources() if resource.nested))
+    await gather(*(_add_scope(tracker, resource) for resource in heat.all_resources() if resource.nested))
     graph = taken.graph(source)
     stack.source = source.to_json()
     with session.cloud.reading_twice():
         await _Translation(taken, heat, graph).run()
-    taken.unsaved += [*world.scopes.values(), *(tracked.record for tracked in world.all_objects())]
+    taken.unsaved += [*tracker.scopes.values(), *(tracked.record for tracked in tracker.all_objects())]
     return taken
 
 
@@ -68,7 +68,7 @@ async def _source(
                 values[name] = hidden[name] = await session.runtime.in_caller(lambda: ask(name))  # noqa: B023
             else:
                 unanswered.append(name)
-    session.world.context.scrubber.learn([Secret(value) for value in hidden.values()])
+    session.tracker.context.scrubber.learn([Secret(value) for value in hidden.values()])
     if unanswered:
         raise InputError(
             Problem(
@@ -80,7 +80,7 @@ async def _source(
     return hot.Source.from_heat(template, files, environment), hidden
 
 
-async def _add_scope(world: engine.World, resource: HeatResource) -> None:
+async def _add_scope(tracker: engine.Tracker, resource: HeatResource) -> None:
     nested, address = resource.nested, resource.address
     assert nested
     state: Json = {"stack_name": nested.name}
@@ -93,30 +93,30 @@ async def _add_scope(world: engine.World, resource: HeatResource) -> None:
     record = Record(
         address, resource.type, f"scope:{address}", Phase.SCOPE, id=nested.id, memo={"state": state}
     )
-    world.scopes[address] = record
+    tracker.scopes[address] = record
 
 
 class _Translation:
     def __init__(self, session: Session, heat: HeatStack, graph: Graph) -> None:
-        self._cloud, self._world, self._graph = session.cloud, session.world, graph
+        self._cloud, self._tracker, self._graph = session.cloud, session.tracker, graph
         self._left = {resource.address: resource for resource in heat.all_resources() if not resource.nested}
         self._taken: list[engine.Tracked] = []
 
     async def run(self) -> None:
         while True:  # each object that is taken can make known the ends of a link, or the size of a group
-            planner = await survey(self._world, self._graph)
+            planner = await survey(self._tracker, self._graph)
             if planner.errors:
                 raise _for_adoption(merged(planner.errors))
             count = len(self._left)
             await self._take(planner)
             if len(self._left) == count:
                 break
-        planner = await fit(self._world, self._graph, self._taken)
+        planner = await fit(self._tracker, self._graph, self._taken)
         self._refuse_the_rest(planner)
-        await settle_records(self._world, self._graph, planner, self._taken)
+        await settle_records(self._tracker, self._graph, planner, self._taken)
 
     async def _take(self, planner: Planner) -> None:
-        lives: dict[type[AnyResource], dict[Live, Decision]] = defaultdict(dict)
+        lives: dict[type[AnyResource], dict[LiveObject, Decision]] = defaultdict(dict)
         for decision in planner.decisions:
             kind, resource = decision.node.type, self._left.get(decision.address)
             if resource is None:
@@ -126,7 +126,7 @@ class _Translation:
                 continue
             inputs = decision.wanted.resource if decision.wanted else self._as_written(planner, decision)
             if inputs and not (_is_link(kind) and (not decision.wanted or has_unknown(inputs.raw))):
-                live = self._world.live(inputs, self._cloud, decision.address)
+                live = self._tracker.live(inputs, self._cloud, decision.address)
                 live.id = new_token() if kind.local else resource.physical_id
                 lives[kind][live] = decision
         await gather(*(_read(kind, list(group)) for kind, group in lives.items()))
@@ -145,10 +145,10 @@ class _Translation:
         except HotplateError:
             return None
 
-    def _place(self, live: Live, decision: Decision) -> engine.Tracked:
+    def _place(self, live: LiveObject, decision: Decision) -> engine.Tracked:
         kind, address = decision.node.type, decision.address
         if live.body is None:
-            self._world.notice(f"{address}: Heat has it, but the cloud does not; an apply creates it again")
+            self._tracker.notice(f"{address}: Heat has it, but the cloud does not; an apply creates it again")
             record = Record(
                 address,
                 kind.type_name,
@@ -160,9 +160,9 @@ class _Translation:
             if _is_link(kind):
                 record.phase, record.id = Phase.LOST, ""
                 return engine.Tracked(record, live)
-            return self._world.track(record, kind({}), self._cloud)
+            return self._tracker.track(record, kind({}), self._cloud)
         tracked = take_over(
-            self._world, address, kind, self._cloud, live.id, live.body, policy=decision.policy
+            self._tracker, address, kind, self._cloud, live.id, live.body, policy=decision.policy
         )
         tracked.live.memo.update(live.memo)
         if kind.local:
@@ -174,7 +174,7 @@ class _Translation:
         resource = self._left.pop(tracked.record.address)
         try:
             if tracked.exists:
-                await inputs.take_from_heat(tracked.live, Former(resource.name, resource.attribute))
+                await inputs.take_from_heat(tracked.live, HeatOrigin(resource.name, resource.attribute))
         except HotplateError as error:
             raise same_kind(
                 error, (problem.at(address=resource.address) for problem in error.problems)
@@ -209,7 +209,7 @@ def _is_link(kind: type[AnyResource]) -> bool:
     return hasattr(kind, "locate_existing")
 
 
-async def _read(kind: Any, lives: list[Live]) -> None:
+async def _read(kind: Any, lives: list[LiveObject]) -> None:
     if _is_link(kind):
         await gather(*(live.resource.locate_existing(live) for live in lives))
     elif made := [live for live in lives if live.id]:

@@ -63,24 +63,24 @@ async def _adopter(name: str, settings: Settings) -> str:
 class _Release:
     def __init__(self, session: Session) -> None:
         assert session.stack.heat
-        self._session, self._world, self._notes = session, session.world, session.stack.heat
+        self._session, self._tracker, self._notes = session, session.tracker, session.stack.heat
         self._heat = HeatStack(session.cloud, self._notes["name"], self._notes["id"])
 
     async def run(self, approve: Callable[[Release], bool]) -> Release:
-        session, world, heat = self._session, self._world, self._heat
+        session, tracker, heat = self._session, self._tracker, self._heat
         begun = EXISTING in self._notes
         state = await (heat.at_rest() if begun else heat.state())
-        await world.observe()
+        await tracker.observe()
         existing = [
-            tracked for tracked in world.all_objects() if tracked.exists and not tracked.resource.local
+            tracked for tracked in tracker.all_objects() if tracked.exists and not tracked.resource.local
         ]
         summary = Release(session.key.name, heat.name, len(existing), not session.cloud.is_admin)
         if state is None and not begun:
             return summary
         if state:
             await heat.read_resources()
-            theirs = (await translate(session, heat, self._notes["parameters"])).world
-            if problems := await blockers(heat, theirs, world, begun=begun):
+            theirs = (await translate(session, heat, self._notes["parameters"])).tracker
+            if problems := await blockers(heat, theirs, tracker, begun=begun):
                 raise Refused([*problems, self._standing(state["stack_status"])])
             if not await session.runtime.in_caller(lambda: approve(summary)):
                 raise Refused("the release was not approved, so nothing was changed")
@@ -92,7 +92,7 @@ class _Release:
         return summary
 
     def _servers(self) -> list[engine.Tracked]:
-        return [t for t in self._world.all_objects() if t.exists and t.resource.kind is kinds.SERVER]
+        return [t for t in self._tracker.all_objects() if t.exists and t.resource.kind is kinds.SERVER]
 
     def _standing(self, status: str) -> Problem:
         hint = f"do not delete or update it yourself; run `hotplate release {self._heat.name}` again"
@@ -103,8 +103,8 @@ class _Release:
         if self._session.runtime.stop.is_set():
             raise OperationError("the release was stopped before its next step")
         self._session.set_status(self._session.stack.status)
-        self._world.emit(Event(self._heat.name, "release", "progress", message))
-        await self._world.journal.flush()
+        self._tracker.emit(Event(self._heat.name, "release", "progress", message))
+        await self._tracker.journal.flush()
 
     async def _let_go(self) -> None:
         heat = self._heat
@@ -200,11 +200,11 @@ class _Release:
             raise Refused(Problem(f"Heat's stack was not deleted, since {doubt}") for doubt in doubts)
 
     async def _verify(self) -> None:
-        await self._world.observe()
+        await self._tracker.observe()
         await self._unlock()
         expected = set(self._notes.pop(EXISTING))
         self._notes.update({RELEASED: True, "parameters": {}})
-        if lost := [t for t in self._world.all_objects() if t.record.token in expected and not t.exists]:
+        if lost := [t for t in self._tracker.all_objects() if t.record.token in expected and not t.exists]:
             hint = "`hotplate apply STACK --existing` creates it again"
             raise OperationError(
                 Problem("it did not survive the release", address=t.record.address, hint=hint) for t in lost

@@ -308,7 +308,7 @@ class Declaration(RestResource):
             )
         return None
 
-    def strays(self, live: Remote) -> Iterable[Diff]:
+    def hidden_diffs(self, live: Remote) -> Iterable[Diff]:
         if wrong := self.wrongly_secured(live):
             before = {port["id"]: not expected for port, expected in wrong}
             yield Diff(port_security.NAME, before, {port["id"]: expected for port, expected in wrong})
@@ -355,7 +355,7 @@ class Declaration(RestResource):
         yield from (device.volume_id for device in self.devices if device.volume_id)
         yield from (entry["id"] for entry in live.found.get(block_devices.ATTACHED) or ())
 
-    def takes_along(self, live: Remote) -> Iterable[str]:
+    def also_deletes(self, live: Remote) -> Iterable[str]:
         return block_devices.doomed_volumes(live.found)
 
     def floating_ips(self, live: Remote) -> list[Json]:

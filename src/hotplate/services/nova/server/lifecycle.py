@@ -9,7 +9,7 @@ from typing import Any
 from hotplate.cloud import Cloud, Conflict, NotFound, signals
 from hotplate.cloud.collection import Remote, stack_of
 from hotplate.model.errors import OperationError
-from hotplate.model.live import Claim, Diff, Former, use_of
+from hotplate.model.live import Claim, Diff, HeatOrigin, use_of
 from hotplate.model.markers import is_marker
 from hotplate.model.resource import Attribute, attribute
 from hotplate.model.values import Json
@@ -99,14 +99,14 @@ class Server(Declaration, name="OS::Nova::Server"):
         if live.body is None:
             await status.refuse_if_cells_are_down(live.cloud)
 
-    async def take_from_heat(self, live: Remote, former: Former) -> None:
+    async def take_from_heat(self, live: Remote, origin: HeatOrigin) -> None:
         """Heat lists the ports that it made for a server nowhere, and they outlive the server."""
         await self._read_in_full(live)
         declared = {other.id for other in live.neighbours()} | {nic.port for nic in self.networks or ()}
         made = [
             port["id"]
             for port in live.found[PORTS]
-            if re.fullmatch(rf"{re.escape(former.name)}-port-\d+", port["name"])
+            if re.fullmatch(rf"{re.escape(origin.name)}-port-\d+", port["name"])
             and port["id"] not in declared
         ]
         if made:
@@ -219,7 +219,7 @@ class Server(Declaration, name="OS::Nova::Server"):
             entries.append({key: value for key, value in {**entry, "tag": nic.tag}.items() if value})
         return entries
 
-    async def settle(self, live: Remote) -> None:
+    async def wait_until_ready(self, live: Remote) -> None:
         is_new = status.is_sketch(live.found)
         if self.status(live) == "BUILD":
             await status.built(live)
@@ -319,9 +319,9 @@ class Server(Declaration, name="OS::Nova::Server"):
             if not claims.isdisjoint(map(use_of, path_of(floating_ip))):
                 await unbind(live.cloud, floating_ip["id"])
         await ports.detach(live, self.ports_holding(live, claims))
-        await ports.sweep(live, server_stays=True)
+        await ports.delete_helpers(live, server_stays=True)
 
-    async def remark(self, live: Remote) -> None:
+    async def write_marker(self, live: Remote) -> None:
         if live.body is not None:
             await status.idle(live)
             tags = (await live.call("GET", "tags"))["tags"]
@@ -330,7 +330,7 @@ class Server(Declaration, name="OS::Nova::Server"):
                 await live.call("PUT", "tags", json={"tags": _with_markers(own, live)})
             except Conflict:
                 live.warn(f"Nova does not let its marker change while it is {self.status(live)}")
-        await ports.remark(live)
+        await ports.write_marker(live)
 
     async def suspend(self, live: Remote) -> None:
         await actions.switch(live, "suspend", "ACTIVE", "SUSPENDED")
@@ -368,8 +368,8 @@ class Server(Declaration, name="OS::Nova::Server"):
             if live.body is not None and self.status(live) != "ERROR":
                 live.warn(f"it is deleted though it is busy, so check that its volumes are free: {error}")
 
-    async def sweep(self, live: Remote) -> None:
-        await ports.sweep(live)
+    async def delete_helpers(self, live: Remote) -> None:
+        await ports.delete_helpers(live)
         for nic in self.networks or ():
             if nic.port and nic.floating_ip:
                 for port in await ports.by_id(live.cloud, "ports", [nic.port]):

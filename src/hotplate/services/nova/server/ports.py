@@ -134,7 +134,7 @@ async def parts(live: Remote) -> list[Json]:
     return list({port["id"]: port for port in (*marked, *recorded)}.values())
 
 
-async def sweep(live: Remote, *, server_stays: bool = False) -> None:
+async def delete_helpers(live: Remote, *, server_stays: bool = False) -> None:
     """Delete our ports that are not in use. One that another server has taken since is no longer ours."""
     found = await parts(live)
     idle = ("",) if server_stays else ("", live.id)
@@ -145,7 +145,7 @@ async def sweep(live: Remote, *, server_stays: bool = False) -> None:
         live.memo[MADE] = [port["id"] for port in found if server_stays and port["device_id"] == live.id]
 
 
-async def remark(live: Remote) -> None:
+async def write_marker(live: Remote) -> None:
     for port in await parts(live):
         if (text := _description(live, port.get("description", ""))) != port.get("description"):
             await change(live.cloud, port, {"description": text})
@@ -194,7 +194,7 @@ async def rewire(live: Remote, wiring: Wiring, name: str, groups: Sequence[str])
         if nic.floating_ip and (nic.floating_ip, port_id) not in staying:
             await dissociate(live, nic.floating_ip, port_id)
     await detach(live, wiring.surplus)
-    await sweep(live, server_stays=True)
+    await delete_helpers(live, server_stays=True)
     for nic, port in wiring.pairs.items():
         await _adjust(cloud, port, nic, wiring.was.get(port["id"], nic), groups)
         await _associate(live, nic, port["id"])
@@ -214,7 +214,7 @@ async def rewire(live: Remote, wiring: Wiring, name: str, groups: Sequence[str])
         try:
             await live.call("POST", "os-interface", json={"interfaceAttachment": attachment}, version="2.61")
         except ApiError:
-            await sweep(live, server_stays=True)
+            await delete_helpers(live, server_stays=True)
             raise
         await _associate(live, nic, port_id)
 
