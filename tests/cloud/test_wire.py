@@ -1,6 +1,7 @@
 import asyncio
 
 from hotplate.cloud.connections import Clouds
+from hotplate.services.neutron import NEUTRON
 
 
 def test_a_reply_is_reused_once_and_never_across_a_write(sandbox_world):
@@ -11,13 +12,13 @@ def test_a_reply_is_reused_once_and_never_across_a_write(sandbox_world):
 
         async def look():
             before = cloud.requests["network"]
-            found = await cloud.network.get("networks", query={"name": "n"})
+            found = await NEUTRON.on(cloud).get("networks", query={"name": "n"})
             seen.append((len(found["networks"]), cloud.requests["network"] - before))
 
         with cloud.reading_twice():
             for _ in range(3):
                 await look()
-            await cloud.network.post("networks", json={"network": {"name": "n"}})
+            await NEUTRON.on(cloud).post("networks", json={"network": {"name": "n"}})
             await look()
         await look()
         clouds.close()

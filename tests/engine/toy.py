@@ -5,13 +5,15 @@ import json
 from dataclasses import dataclass, field
 
 from hotplate import engine
+from hotplate.model.abilities import Exclusive, Named, Recoverable
+from hotplate.model.declaration import attribute
 from hotplate.model.errors import InputError, OperationError, Refused
 from hotplate.model.fields import GENERATED, Kind, rebuilds, replaces, resizes, updates
 from hotplate.model.graph import Graph, Node
 from hotplate.model.live import Condition, Health, Marked, use_of
 from hotplate.model.markers import Marker
 from hotplate.model.records import Record
-from hotplate.model.resource import Resource, attribute
+from hotplate.model.resource import Resource
 
 
 async def resolve(cloud, text):
@@ -24,7 +26,7 @@ async def resolve(cloud, text):
 THING = Kind("thing", resolve)
 
 
-class Thing(Resource, name="Toy::Thing"):
+class Thing(Resource, Recoverable, Named, Exclusive, name="Toy::Thing"):
     kind = THING
 
     name: str = updates(GENERATED)
@@ -58,9 +60,7 @@ class Thing(Resource, name="Toy::Thing"):
         for live in lives:
             live.body = json.loads(json.dumps(live.target.objects.get(live.id)))
 
-    @classmethod
-    def is_markable(cls):
-        return True
+    is_markable = True
 
     @classmethod
     async def scan(cls, target, stack_hash):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 import hotplate
-from hotplate import hot
+from hotplate import hot, services
 from hotplate.hot import custom_constraints
 from hotplate.model.fields import Kind
 from hotplate.model.graph import Scope, ScopeState
@@ -332,7 +332,14 @@ def test_a_delay_waits_at_the_listed_actions(sandbox_world):
 
 
 def test_every_constraint_that_needs_the_cloud_has_a_kind():
-    assert all(isinstance(custom_constraints.kind_of(name), Kind) for name in custom_constraints.LOOKED_UP)
+    declared = [
+        name for service in services.names() for name in services.declared(service, "CONSTRAINTS") or ()
+    ]
+    assert "cinder.vtype" in declared
+    assert all(
+        isinstance(custom_constraints.kind_of(name), Kind)
+        for name in (*declared, *custom_constraints.OLD_NAMES)
+    )
 
 
 def test_a_field_is_traced_to_the_changed_parameters_behind_it(tmp_path):

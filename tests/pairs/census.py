@@ -6,7 +6,7 @@ import json
 import re
 from functools import partial
 
-from tests.support.world import NEUTRON_KINDS
+NEUTRON_KINDS = ("floatingips", "routers", "ports", "subnets", "networks", "security-groups", "subnetpools")
 
 # They tell of an object's past, of where it happens to run, or repeat what its ports say.
 PASSING = {

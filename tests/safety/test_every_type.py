@@ -19,7 +19,7 @@ pytestmark = pytest.mark.exhaustive
 def can_be_recovered(scenario):
     declared = [scenario.type, *(entry["type"] for entry in scenario.around.values())]
     kinds = [kind for kind in map(type_index.find_type, declared) if kind and not kind.local]
-    return all(kind.is_markable() or hasattr(kind, "locate_existing") for kind in kinds)
+    return all(kind.is_markable or hasattr(kind, "locate_existing") for kind in kinds)
 
 
 def templates(world, scenario):

@@ -46,7 +46,7 @@ def test_a_whole_stack_is_refused_then_recovered_then_destroyed_from_nothing(wor
     lose_state(world)
     ran = world.cli("destroy", "s", "--recover", "--yes")
     assert ran.code == 0, ran.err
-    assert world.leftovers() == [("key pairs", "key")]
+    assert world.leftovers() == [("os-keypairs", "key")]
     assert "cannot carry a marker" in ran.out
     world.api.delete("compute", "os-keypairs/key")
 

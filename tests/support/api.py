@@ -1,10 +1,17 @@
-"""A plain client for asking a cloud what is really there. It shares no code with the product."""
+"""A plain client for asking a cloud what is really there. Of the product it takes only version paths."""
 
+import importlib
+import re
 import time
 
 import requests
 
-SUFFIXES = {"network": "/v2.0", "image": "/v2", "load-balancer": "/v2"}
+from hotplate import services
+from hotplate.cloud import Service
+
+_DECLARED = [vars(importlib.import_module(f"hotplate.services.{name}")) for name in services.names()]
+_SERVICES = [item for module in _DECLARED for item in module.values() if isinstance(item, Service)]
+SUFFIXES = {service.catalog_type: service.version_path for service in _SERVICES}
 VERSIONS = {"compute": "compute 2.61", "block-storage": "volume 3.0"}
 SHORT_NAMES = {
     "volume": "block-storage",
@@ -53,7 +60,7 @@ class Api:
             url = next(
                 entry["url"] for entry in service["endpoints"] if entry["interface"] == "public"
             ).rstrip("/")
-            self.roots[kind] = url.removesuffix(SUFFIXES.get(kind, "")) + SUFFIXES.get(kind, "")
+            self.roots[kind] = url if re.search(r"/v\d", url) else url + SUFFIXES.get(kind, "")
         self.roots["identity"] = identity
 
     def request(self, method, service, path, *, version=None, headers=None, **options):

@@ -4,7 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from hotplate.hot.type_index import find_type
+from hotplate.model.abilities import Joining
 from tests.support.api import eventually
+from tests.support.leftovers import owned_objects
 from tests.support.world import actions, ids
 
 SUBJECT = "it"
@@ -91,7 +94,11 @@ def live_through(scenario, world):
 
     probe = apply_and_check("create", expect := scenario.expect)
     assert stack.drift().empty
-
+    kind = find_type(scenario.type)
+    if not (
+        scenario.admin or issubclass(kind, Joining) or (getattr(kind, "api", None) and kind.api.parent_key)
+    ):
+        assert probe.id in [item["id"] for _, item in owned_objects(world.api)], "leftovers would miss it"
     for update in scenario.updates:
         properties.update(update.properties)
         properties = {name: value for name, value in properties.items() if value is not None}

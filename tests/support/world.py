@@ -15,11 +15,11 @@ import yaml
 
 import hotplate
 from tests.support.api import Api
+from tests.support.leftovers import owned_objects
 
 ROOT = Path(__file__).parents[2]
 LAB_DIR = Path(os.environ.get("LAB_DIR") or "~/.cache/openstack-lab").expanduser()
 PASSWORD = "lab"
-NEUTRON_KINDS = ("floatingips", "routers", "ports", "subnets", "networks", "security-groups", "subnetpools")
 
 
 def lab_admin_auth():
@@ -133,15 +133,7 @@ class World:
 
     def leftovers(self):
         """Every object of the project but its default security group, as (kind, name or id)."""
-        api, project = self.api, self.project_id
-        found = {kind: api.list("network", kind, project_id=project) for kind in NEUTRON_KINDS}
-        found["security-groups"] = [group for group in found["security-groups"] if group["name"] != "default"]
-        found["servers"] = api.list("compute", "servers")
-        found["server groups"] = api.list("compute", "os-server-groups")
-        found["key pairs"] = [entry["keypair"] for entry in api.list("compute", "os-keypairs")]
-        found["volumes"] = api.list("volume", "volumes")
-        found["images"] = api.list("image", "images", owner=project)
-        return [(kind, item.get("name") or item["id"]) for kind, items in found.items() for item in items]
+        return [(kind, item.get("name") or item["id"]) for kind, item in owned_objects(self.api)]
 
     def close(self):
         """A failed test must not leave servers to slow down the others.

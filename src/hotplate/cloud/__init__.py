@@ -2,6 +2,17 @@
 
 from .client import Cloud
 from .errors import ApiError, Conflict, Forbidden, Intercepted, NotFound
-from .service import Reply, Service
+from .service import Endpoint, Service
+from .wire import Reply
 
-__all__ = ["ApiError", "Cloud", "Conflict", "Forbidden", "Intercepted", "NotFound", "Reply", "Service"]
+__all__ = [
+    "ApiError",
+    "Cloud",
+    "Conflict",
+    "Endpoint",
+    "Forbidden",
+    "Intercepted",
+    "NotFound",
+    "Reply",
+    "Service",
+]

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from hotplate.model.live import Diff
-from hotplate.model.values import Json
 
-from . import Cloud
 from .collection import Remote, RestResource
 
 
@@ -23,10 +21,6 @@ class AccessList:
 
 class Restricted(RestResource):
     access: ClassVar[AccessList]
-
-    @classmethod
-    async def listing(cls, cloud: Cloud, ids: Sequence[str] | None, stack_hash: str | None) -> list[Json]:
-        return await cls.api.list(cloud, {"is_public": "None"})
 
     @classmethod
     async def read_all(cls, lives: Sequence[Remote]) -> None:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from .batcher import Batcher
 from .login import Login
 from .poller import Poller
-from .service import Service
+from .service import Endpoint, Service
 from .wire import Wire
 
 T = TypeVar("T")
@@ -33,14 +33,7 @@ class Cloud:
     def __init__(self, route: Route, parallel: int | None = None) -> None:
         self.route = route
         self._wire = Wire(route.login, parallel or DEFAULT_PARALLEL, route.transport, route.pace * 2)
-        self.identity = Service(self._wire, "identity")
-        self.compute = Service(self._wire, "compute")
-        self.network = Service(self._wire, "network")
-        self.image = Service(self._wire, "image")
-        self.volume = Service(self._wire, "block-storage")
-        self.object_store = Service(self._wire, "object-store")
-        self.load_balancer = Service(self._wire, "load-balancer")
-        self.orchestration = Service(self._wire, "orchestration")
+        self._endpoints: dict[str, Endpoint] = {}
         self.poller = Poller(route.pace)
         self.batcher = Batcher()
         self.in_thread = self._wire.in_thread
@@ -94,10 +87,10 @@ class Cloud:
         """How many requests each service has been sent."""
         return self._wire.requests
 
-    def service(self, name: str) -> Service:
-        """By its attribute here, such as "volume"."""
-        service: Service = getattr(self, name)
-        return service
+    def endpoint(self, service: Service) -> Endpoint:
+        if service.catalog_type not in self._endpoints:
+            self._endpoints[service.catalog_type] = Endpoint(self._wire, service)
+        return self._endpoints[service.catalog_type]
 
     async def once(self, key: Hashable, fetch: Callable[[], Awaitable[T]]) -> T:
         """Fetch something that this run does not change, such as limits, only once."""

@@ -1,18 +1,20 @@
 """The base of types that are a REST collection, which is nearly all of them."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from hotplate.model.errors import InputError
-from hotplate.model.fields import Shape, Spec
-from hotplate.model.live import Diff, LiveObject, Marked
-from hotplate.model.markers import Marker, with_suffix, without_suffix
+from hotplate.model.abilities import Named, Recoverable
+from hotplate.model.errors import InputError, OperationError
+from hotplate.model.fields import Field, Shape, Spec
+from hotplate.model.live import Condition, Diff, Health, LiveObject, Marked
+from hotplate.model.markers import Marker
 from hotplate.model.resource import Resource
 from hotplate.model.values import Json
 
-from . import Cloud, Service
+from .client import Cloud
+from .rest import Rest
 
 
 class Remote(LiveObject):
@@ -23,87 +25,84 @@ class Remote(LiveObject):
         cloud: Cloud = self.target
         return cloud
 
+    @property
+    def parent(self) -> str | None:
+        """Its parent's id, if its path has one and that is known."""
+        key = self.resource.api.parent_key
+        parent = key and (
+            (self.body or {}).get(key) or on_wire(type(self.resource), self.resource.raw).get(key)
+        )
+        return parent if isinstance(parent, str) else None
+
+    @property
+    def api(self) -> Rest:
+        api: Rest = self.resource.api
+        return api.under(self.parent)
+
     async def call(self, method: str, *segments: str, **options: Any) -> Json:
         """A request to the object's own address, or to something below it."""
-        api: Rest = self.resource.api
+        api = self.api
         options.setdefault("version", api.version)
-        return await api.on(self.cloud).call(method, api.path, self.id, *segments, **options)
+        return await api.on(self.cloud).call(method, api.path, api.segment(self.id), *segments, **options)
 
 
-@dataclass(frozen=True)
-class Rest:
-    service: str  # an attribute of Cloud
-    path: str
-    singular: str | None  # the key around one object in requests and replies, if there is one
-    plural: str
-    version: str | None = None
-    list_path: str | None = None  # if listing whole objects has a path of its own
-    marker: str | None = None  # a text field that can end in the marker
-
-    def on(self, cloud: Cloud) -> Service:
-        return cloud.service(self.service)
-
-    def wrap(self, body: Json) -> Json:
-        return {self.singular: body} if self.singular else body
-
-    def unwrap(self, reply: Json) -> Json:
-        body: Json = reply[self.singular] if self.singular else reply
-        return body
-
-    async def get(self, cloud: Cloud, object_id: str) -> Json | None:
-        reply = await self.on(cloud).get_or_none(self.path, object_id, version=self.version)
-        return None if reply is None else self.unwrap(reply)
-
-    async def list(self, cloud: Cloud, query: Mapping[str, Any] | None = None) -> list[Json]:
-        """Callers that ask the same at the same moment share one listing, so do not alter it."""
-        path = self.list_path or self.path
-        return await cloud.together(
-            (self.service, path, self.version, repr(query)),
-            lambda: self.on(cloud).list(path, key=self.plural, query=query, version=self.version),
-        )
-
-
-class RestResource(Resource[Remote]):
-    """Create is a POST of the fields, update a PUT, delete a DELETE. Override what differs."""
+class RestResource(Resource[Remote], Recoverable, Named):
+    """Create is a POST of the fields, update a PUT or a PATCH, delete a DELETE. Override what differs."""
 
     api: ClassVar[Rest]
     live_class = Remote
 
+    def __init_subclass__(cls, name: str = "") -> None:
+        super().__init_subclass__(name)
+        if "api" in vars(cls):
+            cls.is_markable = cls.api.marker is not None
+
+    # Reading
+
     @classmethod
     async def listing(cls, cloud: Cloud, ids: Sequence[str] | None, stack_hash: str | None) -> list[Json]:
         """As few requests as cover these ids, or with no ids this stack. More than that does no harm."""
-        return await cls.api.list(cloud)
+        of_stack = cls.api.marker.query(stack_hash) if cls.api.marker and stack_hash else None
+        return await cls.api.list(cloud, of_stack or cls.api.own(cloud))
 
     @classmethod
-    def marker_of(cls, body: Json) -> Marker | None:
-        return Marker.find(body.get(cls.api.marker)) if cls.api.marker else None
-
-    @classmethod
-    async def fetch(cls, cloud: Cloud, ids: Sequence[str], stack_hash: str | None) -> dict[str, Json | None]:
-        """Each object's body, or None. Lists can leave out live objects, so only a 404 counts as gone."""
-        listed = await cls.listing(cloud, ids, stack_hash) if len(ids) > 1 else []
-        wanted = set(ids)
-        bodies: dict[str, Json | None] = {body["id"]: body for body in listed if body["id"] in wanted}
-        missing = [object_id for object_id in ids if object_id not in bodies]
-        answers = await asyncio.gather(*(cls.api.get(cloud, object_id) for object_id in missing))
-        return bodies | dict(zip(missing, answers, strict=True))
+    async def fetch(
+        cls, cloud: Cloud, ids: Sequence[str], stack_hash: str | None, parent: str | None = None
+    ) -> dict[str, Json | None]:
+        api = cls.api.under(parent)
+        if len(ids) < 2:
+            return await api.fetch(cloud, ids, ())
+        return await api.fetch(
+            cloud, ids, await (api.list(cloud) if parent else cls.listing(cloud, ids, stack_hash))
+        )
 
     @classmethod
     async def read_all(cls, lives: Sequence[Remote]) -> None:
-        bodies = await cls.fetch(lives[0].cloud, [live.id for live in lives], stack_of(lives[0]))
+        cloud, key = lives[0].cloud, cls.api.parent_key
+        families: dict[str | None, list[Remote]] = defaultdict(list)
         for live in lives:
-            live.body = bodies[live.id]
+            families[live.parent].append(live)
+
+        async def read(parent: str | None, family: list[Remote]) -> None:
+            if key and not parent:  # such as one that is being imported, whose inputs are not known
+                bodies: dict[str, Any] = {body["id"]: body for body in await cls.api.list(cloud)}
+            else:
+                bodies = await cls.fetch(cloud, [live.id for live in family], stack_of(family[0]), parent)
+            for live in family:
+                live.body = bodies.get(live.id)
+
+        await asyncio.gather(*(read(*entry) for entry in families.items()))
+
+    @classmethod
+    def marker_of(cls, body: Json) -> Marker | None:
+        return cls.api.marker.find(body.get(cls.api.marker.key)) if cls.api.marker else None
 
     @classmethod
     async def scan(cls, target: Cloud, stack_hash: str) -> list[Marked]:
-        if not cls.is_markable() or not cls.api.on(target).available:
+        if not cls.is_markable or not cls.api.on(target).available:
             return []
         marked = ((body, cls.marker_of(body)) for body in await cls.listing(target, None, stack_hash))
         return [Marked(body["id"], mark, body) for body, mark in marked if mark and mark.stack == stack_hash]
-
-    @classmethod
-    def is_markable(cls) -> bool:
-        return cls.api.marker is not None
 
     async def named(self, cloud: Cloud) -> list[Json]:
         """Candidates for `find`. The name is checked again afterwards."""
@@ -118,15 +117,28 @@ class RestResource(Resource[Remote]):
         live.id, live.body = (matches[0]["id"], matches[0]) if matches else ("", None)
 
     def show(self, live: Remote) -> Json:
-        key = self.api.marker
-        if key and live.found.get(key):
-            return {**live.found, key: without_suffix(live.found[key])}
+        place = self.api.marker
+        if place and live.found.get(place.key):
+            return {**live.found, place.key: place.marked(live.found[place.key], None)}
         return live.found
 
-    def read_field(self, field: Any, live: Remote) -> Any:
-        if field.wire and field.wire == self.api.marker and field.name not in self.readers:
-            return without_suffix(live.found.get(field.wire))
+    def read_field(self, field: Field, live: Remote) -> Any:
+        place = self.api.marker
+        if place and field.wire == place.key and field.name not in self.readers:
+            return place.marked(live.found.get(place.key), None)
         return super().read_field(field, live)
+
+    def status(self, live: Remote) -> str:
+        return str(live.found[self.api.statuses.key]) if self.api.statuses else super().status(live)
+
+    def health(self, live: Remote) -> Health:
+        return self.api.statuses.health(live.found) if self.api.statuses else Health()
+
+    async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
+        if not self.api.on(live.cloud).available:
+            raise InputError(self.api.service.is_missing)
+
+    # Writing
 
     def request_body(self, live: Remote) -> Json:
         """The create request: each field that is set, but for those that a setter applies afterwards."""
@@ -134,51 +146,72 @@ class RestResource(Resource[Remote]):
             name for names in self.setters.values() for name in names if not self.fields[name].with_create
         }
         body = on_wire(type(self), {name: value for name, value in self.raw.items() if name not in later})
-        if self.api.marker and live.marker:
-            body[self.api.marker] = with_suffix(body.get(self.api.marker), live.marker)
+        if (place := self.api.marker) and live.marker:
+            body[place.key] = place.marked(body.get(place.key), live.marker)
         return body
 
     async def create(self, live: Remote) -> None:
-        api = self.api
-        reply = await api.on(live.cloud).post(
-            api.path, json=api.wrap(self.request_body(live)), version=api.version
-        )
-        live.body = api.unwrap(reply)
+        live.body = await live.api.post(live.cloud, self.request_body(live))
         live.id = live.body["id"]
+
+    async def wait_until_ready(self, live: Remote) -> None:
+        if not self.api.statuses:
+            return
+        await self.wait_while(live, Condition.UNFINISHED)
+        if live.body is None:
+            raise OperationError(f"it was deleted while {self.api.service.name} was working on it")
+        if (health := self.health(live)).condition is not Condition.READY:
+            raise OperationError(f"{self.api.service.name} could not finish it: {health.reason}")
 
     async def update_fields(self, live: Remote, diffs: Mapping[str, Diff]) -> None:
         body = on_wire(type(self), {name: diff.after for name, diff in diffs.items()})
-        if self.api.marker in body:
+        if (place := self.api.marker) and place.key in body:
             # Whoever manages it by name must not wipe the marker of a stack that owns it.
-            body[self.api.marker] = with_suffix(
-                body[self.api.marker], live.marker or self.marker_of(live.found)
-            )
+            body[place.key] = place.marked(body[place.key], live.marker or self.marker_of(live.found))
         if body:
             await self.put(live, body)
 
     async def put(self, live: Remote, body: Json) -> None:
-        live.body = {**live.found, **self.api.unwrap(await live.call("PUT", json=self.api.wrap(body)))}
+        live.body = {**live.found, **await live.api.put(live.cloud, live.id, body)}
+        if self.api.statuses:
+            await self.wait_until_ready(live)
 
     async def write_marker(self, live: Remote) -> None:
-        if key := self.api.marker:
-            await self.put(live, {key: with_suffix(without_suffix(live.found.get(key)), live.marker)})
+        if (place := self.api.marker) and live.body is not None:
+            await self.put(live, {place.key: place.marked(live.body.get(place.key), live.marker)})
 
     async def delete(self, live: Remote) -> None:
-        await self.api.on(live.cloud).delete(self.api.path, live.id, version=self.api.version)
+        is_leaving = self.api.statuses and self.health(live).condition is Condition.VANISHING
+        if (is_leaving or await live.api.delete(live.cloud, live.id)) and self.api.statuses:
+            await self.refresh(live)
+            await self.wait_while(live, Condition.UNFINISHED, Condition.VANISHING)
+            if live.body is not None:
+                raise OperationError(
+                    f"{self.api.service.name} could not delete it: it is {self.status(live)}"
+                )
+
+    async def wait_while(self, live: Remote, *conditions: Condition) -> None:
+        def is_over(body: Json | None) -> bool:
+            return body is None or self.health(live).condition not in conditions
+
+        if not is_over(live.body):
+            await self.wait(
+                live, is_over, f"{self.api.service.name} to finish with {self.api.singular} {live.id}"
+            )
 
     async def wait(
         self, live: Remote, done: Callable[[Json | None], bool], what: str, seconds: float | None = 3600
     ) -> None:
         """Poll, together with all others of this type, until `done` accepts the body. None is "gone"."""
-        cloud, stack_hash = live.cloud, stack_of(live)
+        cloud, stack_hash, parent = live.cloud, stack_of(live), live.parent
 
         def note(body: Json | None) -> bool:
             live.body = body
             return done(body)
 
         await cloud.poller.wait(
-            (self.type_name, stack_hash),
-            lambda ids: self.fetch(cloud, ids, stack_hash),
+            (self.type_name, stack_hash, parent),
+            lambda ids: self.fetch(cloud, ids, stack_hash, parent),
             live.id,
             note,
             what=what,

@@ -22,16 +22,18 @@ class Clouds:
         self._overridable = overridable  # see `Login`
         self._parallel = parallel
         self._sandbox_strict = sandbox_strict
-        self._opening: dict[str | None, asyncio.Future[Cloud]] = {}
+        self._opening: dict[tuple[str | None, str | None], asyncio.Future[Cloud]] = {}
         self.opened: list[Cloud] = []
 
-    async def connect(self, name: str | None, settings: dict[str, Any] | None = None) -> Cloud:
+    async def connect(
+        self, name: str | None, settings: dict[str, Any] | None = None, region: str | None = None
+    ) -> Cloud:
         """`settings` stands in for an entry of clouds.yaml, and `name` is then only a label."""
-        if name not in self._opening:
-            self._opening[name] = asyncio.ensure_future(self._open(name, settings))
-        return await asyncio.shield(self._opening[name])
+        if (name, region) not in self._opening:
+            self._opening[name, region] = asyncio.ensure_future(self._open(name, settings, region))
+        return await asyncio.shield(self._opening[name, region])
 
-    async def _open(self, name: str | None, settings: dict[str, Any] | None) -> Cloud:
+    async def _open(self, name: str | None, settings: dict[str, Any] | None, region: str | None) -> Cloud:
         name = name or os.environ.get("OS_CLOUD")
         if name and name.partition(":")[0] == SANDBOX and not settings:
             route = self._sandbox_route(name.partition(":")[2], lambda: cloud)
@@ -39,6 +41,7 @@ class Clouds:
             raise InputError("--sandbox-strict only goes with --os-cloud sandbox")
         else:
             route = Route(Login(name, settings, overridable=self._overridable))
+        route.login.region_name = region
         cloud: Cloud = Cloud(route, self._parallel)
         self.opened.append(await cloud.open())
         return cloud

@@ -9,7 +9,6 @@ from typing import Any
 from hotplate.model.errors import OperationError
 
 PROXY_TIMEOUTS = (408, 499)  # the service may have had the request all the same
-_SWIFTS = ("x-trans-id", "x-timestamp", "x-account-", "x-container-", "x-object-")
 _OWN_404 = re.compile(rb'"(itemNotFound|NeutronError|faultstring)"\s*:|"title"\s*:\s*"Not Found"')
 
 
@@ -39,12 +38,14 @@ class Intercepted(OperationError):
     """Something in front of the service answered in its place, which tells nothing about any object."""
 
 
-def is_services_own(service: str, status: int, headers: Mapping[str, str], body: bytes) -> bool:
+def is_services_own(
+    own_headers: tuple[str, ...], status: int, headers: Mapping[str, str], body: bytes
+) -> bool:
     """For the answers that can mean "gone" or "done". A proxy gives those too, when it has lost its way."""
     given = [name.lower() for name, value in headers.items() if value]
     has_id = any(name.endswith(("-openstack-request-id", "-compute-request-id")) for name in given)
-    if service == "object-store":  # its own errors are web pages too
-        return has_id or status not in (200, 204, 404) or any(name.startswith(_SWIFTS) for name in given)
+    if own_headers:
+        return has_id or status not in (200, 204, 404) or any(name.startswith(own_headers) for name in given)
     is_page = body.lstrip()[:1] == b"<"
     if status != 404:
         return not (status == 200 and is_page and "html" in headers.get("Content-Type", ""))

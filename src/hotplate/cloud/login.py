@@ -17,16 +17,8 @@ from .settings import config_files, configure
 if TYPE_CHECKING:
     import requests
 
-SERVICES = (
-    "identity",
-    "compute",
-    "network",
-    "image",
-    "block-storage",
-    "object-store",
-    "load-balancer",
-    "orchestration",
-)
+CACHE_FORMAT = 2
+OVERRIDE = "_endpoint_override"
 DEFAULT_TIMEOUT = 120.0
 # A token with less life than this is not worth starting a run with.
 MARGIN_SECONDS = 300
@@ -74,6 +66,7 @@ class Login:
         self.name = name or (None if settings else os.environ.get("OS_CLOUD")) or None
         self._settings = settings
         self._region: Any = None
+        self.region_name: str | None = None  # outranks the one of the settings
 
     def grant(self, http: "requests.Session", *, fresh: bool = False) -> Grant:
         """Loading the OpenStack libraries takes half a second, so the last grant is kept on disk."""
@@ -96,18 +89,25 @@ class Login:
 
     def _cache_entry(self) -> tuple[Path, str]:
         variables = sorted(item for item in os.environ.items() if item[0].startswith("OS_"))
-        sources = hashlib.sha256(repr((self.name, self._settings, self._overridable, variables)).encode())
+        given = CACHE_FORMAT, self.name, self._settings, self._overridable, variables
+        sources = hashlib.sha256(repr(given).encode())
         for file in () if self._settings else config_files():
             with suppress(OSError):
                 sources.update(file.read_bytes())
-        which = [self.name, *(os.environ.get(name) for name in ("OS_AUTH_URL", "OS_CLIENT_CONFIG_FILE"))]
+        which = [
+            self.name,
+            self.region_name,
+            *(os.environ.get(name) for name in ("OS_AUTH_URL", "OS_CLIENT_CONFIG_FILE")),
+        ]
         entry = hashlib.sha256(repr(which).encode()).hexdigest()[:24]
         return cache_folder() / "tokens" / entry, sources.hexdigest()
 
     def _log_in(self, http: "requests.Session") -> Grant:
         from keystoneauth1 import exceptions, session
 
-        self._region = self._region or configure(self.name, self._settings, overridable=self._overridable)
+        self._region = self._region or configure(
+            self.name, self._settings, self._overridable, self.region_name
+        )
         region = self._region
         verify, cert = region.get_requests_verify_args()
         _check_files(verify, cert)
@@ -160,10 +160,14 @@ class Login:
 
 
 def _endpoints(region: Any, access: Any) -> tuple[dict[str, str], dict[str, str]]:
+    """Each service of the catalog or with an endpoint of its own in the settings, by its official type."""
     from keystoneauth1 import exceptions
+    from os_service_types import ServiceTypes
 
-    urls, regions = {}, {}
-    for service in SERVICES:
+    named = [entry["type"] for entry in access.service_catalog.catalog]
+    named += [key.removesuffix(OVERRIDE).replace("_", "-") for key in region.config if key.endswith(OVERRIDE)]
+    types, urls, regions = ServiceTypes(), {}, {}
+    for service in sorted({str(types.get_service_type(name, permissive=True)) for name in named}):
         with suppress(exceptions.EndpointNotFound):
             entry = access.service_catalog.endpoint_data_for(
                 service_type=service,

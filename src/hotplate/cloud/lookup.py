@@ -8,6 +8,8 @@ from hotplate.model.fields import Kind
 from hotplate.model.values import Json
 
 from . import Cloud
+from .rest import Rest
+from .service import Service
 
 # Gives objects, each with `id` and `name`, among which are all that the text could mean and that
 # this project may use. With no text: everything, or a sample, to suggest a spelling from.
@@ -42,3 +44,24 @@ def kind(name: str, candidates: Candidates) -> Kind:
         return ids[0]
 
     return Kind(name, resolve)
+
+
+def listed_kind(name: str, api: Rest, *, by_name: bool = False) -> Kind:
+    """For collections that list just what this project may use. `by_name` if they take a filter `name`."""
+
+    async def candidates(cloud: Cloud, text: str | None) -> list[Json]:
+        if text and is_uuid(api.segment(text)) and (found := await api.get(cloud, text)):
+            return [{**found, "name": text}]
+        return await api.list(cloud, {**api.own(cloud), "name": text if by_name else None})
+
+    return kind(name, candidates)
+
+
+def zones_kind(service: Service) -> Kind:
+    async def candidates(cloud: Cloud, text: str | None) -> list[Json]:
+        listed = await cloud.together(
+            (service, "zones"), lambda: service.on(cloud).get("os-availability-zone")
+        )
+        return [{"id": zone["zoneName"], "name": zone["zoneName"]} for zone in listed["availabilityZoneInfo"]]
+
+    return kind("availability zone", candidates)

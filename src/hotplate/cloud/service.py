@@ -3,8 +3,9 @@
 import json as jsonlib
 import re
 from collections.abc import Callable, Mapping
-from typing import Any
-from urllib.parse import parse_qs, quote, urlencode, urlsplit
+from dataclasses import dataclass
+from typing import Any, Protocol
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from hotplate.model.errors import OperationError, Uncertain
 from hotplate.model.values import Json, NotKnownYet, has_unknown
@@ -12,44 +13,47 @@ from hotplate.model.values import Json, NotKnownYet, has_unknown
 from .errors import ApiError, NotFound
 from .wire import Reply, Request, Wire
 
-__all__ = ["Reply", "Service"]
-
 Query = Mapping[str, Any]
 
-NAMES = {
-    "identity": "Keystone",
-    "compute": "Nova",
-    "network": "Neutron",
-    "image": "Glance",
-    "block-storage": "Cinder",
-    "object-store": "Swift",
-    "load-balancer": "Octavia",
-    "orchestration": "Heat",
-}
-# Asking each service for its versions would cost a round trip, and none of these has changed in a decade.
-_VERSION_PATHS = {
-    "identity": "/v3",
-    "compute": "/v2.1",
-    "network": "/v2.0",
-    "image": "/v2",
-    "block-storage": "/v3",
-    "load-balancer": "/v2",
-}
 _VERSION_IN_PATH = re.compile(r"/v\d+(\.\d+)?(?=/|$)")
-_MICROVERSION_NAMES = {"compute": "compute", "block-storage": "volume"}
-DEFAULT_VERSIONS = {"compute": "2.61", "block-storage": "3.0"}
 
 
 def version_key(version: str) -> tuple[int, ...]:
     return tuple(map(int, version.split(".")))
 
 
+class Connection(Protocol):
+    def endpoint(self, service: "Service") -> "Endpoint": ...
+
+
+@dataclass(frozen=True)
 class Service:
+    """What a service's folder declares about its API."""
+
+    name: str
+    catalog_type: str
+    version_path: str = (
+        ""  # such as "/v2.1". Asking would cost a round trip, and none has changed in a decade.
+    )
+    has_project_in_path: bool = False
+    microversion: str = ""  # the header to send, unless a call names another version: "compute 2.61"
+    redirects: bool = False  # its redirects are answers, and no sign of a proxy
+    own_headers: tuple[str, ...] = ()  # if its errors are web pages, as a proxy's are: how its headers start
+
+    def on(self, cloud: Connection) -> "Endpoint":
+        return cloud.endpoint(self)
+
+    @property
+    def is_missing(self) -> str:
+        return f"this cloud has no {self.catalog_type} service ({self.name}) in this region"
+
+
+class Endpoint:
     """Paths are a fixed first part, then segments that are quoted, so users' text cannot alter them."""
 
-    def __init__(self, wire: Wire, kind: str) -> None:
-        self._wire = wire
-        self.kind = kind
+    def __init__(self, wire: Wire, service: Service) -> None:
+        self._wire, self.service, self.kind = wire, service, service.catalog_type
+        self._version_name, _, self._usual_version = service.microversion.partition(" ")
         self._newest: str | None = None
         self._root: str | None = None
 
@@ -61,14 +65,12 @@ class Service:
     def root(self) -> str:
         if self._root is None:
             if not self.available:
-                raise OperationError(
-                    f"this cloud has no {self.kind} service ({NAMES[self.kind]}) in this region"
-                )
+                raise OperationError(self.service.is_missing)
             url = urlsplit(self._wire.grant.endpoints[self.kind].rstrip("/"))
-            path, wanted = url.path, _VERSION_PATHS.get(self.kind)
+            path, wanted = url.path, self.service.version_path
             if wanted:
                 path, found = _VERSION_IN_PATH.subn(wanted, path, count=1)
-                project = f"/{self._wire.grant.project_id}" if self.kind == "block-storage" else ""
+                project = f"/{self._wire.grant.project_id}" if self.service.has_project_in_path else ""
                 path = path if found else path + wanted + project
             self._root = f"{url.scheme}://{url.netloc}{path}"
         return self._root
@@ -88,26 +90,22 @@ class Service:
         anonymous: bool = False,
     ) -> Reply:
         """A POST or PATCH that may have arrived is not sent again unless it is `repeatable`: see Uncertain."""
-        if has_unknown([segments, dict(query or {})]):
+        if has_unknown(dict(query or {})):
             raise NotKnownYet
-        for segment in segments:
-            if segment in ("", ".", ".."):
-                raise OperationError(f"'{segment}' cannot be a name or an id in {NAMES[self.kind]}")
-        tail = "/".join(filter(None, [path, *(quote(segment, safe="") for segment in segments)]))
+        tail = "/".join(filter(None, [path, *(as_segment(segment, self.service) for segment in segments)]))
         url = f"{self.root}/{tail}" if tail else self.root
         if given := {key: value for key, value in (query or {}).items() if value is not None}:
             url += "?" + urlencode(given, doseq=True, quote_via=quote)
         sent = {}
         if json is not None:
             data, sent["Content-Type"] = jsonlib.dumps(json).encode(), "application/json"
-        if version := version or DEFAULT_VERSIONS.get(self.kind):
-            sent["OpenStack-API-Version"] = f"{_MICROVERSION_NAMES[self.kind]} {version}"
+        if version := version or self._usual_version:
+            sent["OpenStack-API-Version"] = f"{self._version_name} {version}"
         if repeatable is None:
             repeatable = method not in ("POST", "PATCH")
         label = f"{method} /{tail}"
-        request = Request(
-            self.kind, method, url, label, {**sent, **(headers or {})}, data, repeatable, sink, anonymous
-        )
+        handling = repeatable, sink, anonymous, self.service.redirects, self.service.own_headers
+        request = Request(self.kind, method, url, label, {**sent, **(headers or {})}, data, *handling)
         return await self._wire.send(request)
 
     async def call(self, method: str, path: str, *segments: str, **options: Any) -> Json:
@@ -148,20 +146,20 @@ class Service:
     async def list(
         self, path: str, *segments: str, key: str, query: Query | None = None, version: str | None = None
     ) -> list[Json]:
-        """Every page. Only the marker is taken from a `next` link, since its host and path may be wrong."""
+        """Every page. Only the position is taken from a `next` link, since its host and path may be wrong."""
         items: list[Json] = []
-        markers: set[str] = set()
+        seen: list[Json] = []
         query = dict(query or {})
         while True:
             page = await self.get(path, *segments, query=query, version=version)
             if not isinstance(page.get(key), list):
                 raise OperationError(f"{self.kind} answered GET /{path} without a list of {key}")
             items += page[key]
-            marker = _next_marker(page, key)
-            if not marker or not page[key] or marker in markers:
+            position = _next_position(page, key)
+            if not position or not page[key] or position in seen:
                 return items
-            markers.add(marker)
-            query["marker"] = marker
+            seen.append(position)
+            query.update(position)
 
     async def supports(self, version: str) -> bool:
         """Whether the service knows a microversion. Costs one request a run, so ask only when it matters."""
@@ -174,11 +172,20 @@ class Service:
             versions = [
                 entry.get("version") for entry in document.get("versions") or [document.get("version", {})]
             ]
-            self._newest = max(filter(None, versions), key=version_key, default=DEFAULT_VERSIONS[self.kind])
+            self._newest = max(filter(None, versions), key=version_key, default=self._usual_version)
         return version_key(version) <= version_key(self._newest)
 
 
-def _next_marker(page: Json, key: str) -> str | None:
+def as_segment(text: str, service: Service) -> str:
+    if has_unknown(text):
+        raise NotKnownYet
+    if text in ("", ".", ".."):
+        raise OperationError(f"'{text}' cannot be a name or an id in {service.name}")
+    return quote(text, safe="")
+
+
+def _next_position(page: Json, key: str) -> Json:
+    """The `marker` or the `offset` of the next page."""
     links = page.get(f"{key}_links") or page.get("links") or []
     if isinstance(links, dict):
         link = links.get("next")
@@ -186,4 +193,6 @@ def _next_marker(page: Json, key: str) -> str | None:
         link = page.get("next") or next(
             (entry["href"] for entry in links if entry.get("rel") == "next"), None
         )
-    return parse_qs(urlsplit(link).query).get("marker", [None])[0] if link else None
+    return {
+        name: value for name, value in parse_qsl(urlsplit(link or "").query) if name in ("marker", "offset")
+    }

@@ -15,7 +15,9 @@ _BESIDES_AUTH = ("auth_type", "region_name", "interface", "cacert", "cert", "key
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def configure(name: str | None, settings: dict[str, Any] | None, *, overridable: bool) -> Any:
+def configure(
+    name: str | None, settings: dict[str, Any] | None, overridable: bool, region: str | None = None
+) -> Any:
     """An `openstack.config` region. If `overridable`, variables outrank the entry of clouds.yaml."""
     import yaml
     from keystoneauth1 import exceptions
@@ -23,6 +25,9 @@ def configure(name: str | None, settings: dict[str, Any] | None, *, overridable:
     from openstack.exceptions import ConfigException
 
     variables = _variables() if overridable and not settings else argparse.Namespace()
+
+    if region:
+        variables.region_name = region
 
     class Config(OpenStackConfig):
         def auth_config_hook(self, config: dict[str, Any]) -> dict[str, Any]:
@@ -33,6 +38,7 @@ def configure(name: str | None, settings: dict[str, Any] | None, *, overridable:
 
     try:
         if settings:
+            settings = {**settings, "region_name": region} if region else settings
             return Config(load_yaml_config=False, load_envvars=False).get_one(**settings)
         config = Config()
         _refuse_odd_spaces(config.config_filename, config.secure_config_filename)

@@ -8,12 +8,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from hotplate.model.live import Claim
+from hotplate.model.live import OrderKey
 from hotplate.model.values import Json, has_unknown, leaves
 
 # In a server's memo: how often it was rebuilt. What it signalled before that is stale.
 INCARNATION = "rebuilds"
-MAY_SIGNAL: Claim = ("signals", None)
+MAY_SIGNAL: OrderKey = ("signals", None)
 SUCCESS, FAILURE = "SUCCESS", "FAILURE"
 _MENTION = re.compile(r"hotplate-signal[ -]([0-9a-f]{24})")
 _LINE = re.compile(r"HOTPLATE-SIGNAL-1 ([0-9a-f]{24}) ([0-9a-zA-Z-]{1,64}) (-|[0-9a-zA-Z+/]+=*) END")
@@ -93,7 +93,7 @@ def _readings(text: str) -> Iterator[str]:
                 yield data.decode(errors="replace")
 
 
-def order_keys(inputs: Any) -> Iterator[Claim]:
+def order_keys(inputs: Any) -> Iterator[OrderKey]:
     """What a server provides, so that a wait condition starts once the servers that signal it are there."""
     yield from (("signals", token) for token in tokens_in(inputs))
     if has_unknown(inputs):

@@ -46,6 +46,8 @@ class Request:
     repeatable: bool = True
     sink: Callable[["requests.Response"], None] | None = None  # takes a successful reply as a stream
     anonymous: bool = False  # sent without our token, so a 401 is about the request itself
+    may_redirect: bool = False
+    own_headers: tuple[str, ...] = ()  # see `Service`
 
     @property
     def kind(self) -> str:
@@ -207,9 +209,9 @@ class Wire:
                 else "before the connection broke"
             )
             return _NoReply(f"{request.service} did not answer {request.label} {how}", reached=True)
-        if 300 < answer.status < 400 and request.service != "orchestration":
+        if 300 < answer.status < 400 and not request.may_redirect:
             raise OperationError(f"{request.service} redirected {request.label}, which is never followed")
-        if not is_services_own(request.service, answer.status, answer.headers, answer.content):
+        if not is_services_own(request.own_headers, answer.status, answer.headers, answer.content):
             what = "a web page" if answer.content.lstrip()[:1] == b"<" else "a reply"
             message = f"{request.service} answered {request.label} with {what} that is not its own"
             return _NoReply(

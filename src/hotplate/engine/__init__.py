@@ -1,35 +1,55 @@
 """Observe, plan, apply. Knows no resource type and no file format; see docs/architecture.md."""
 
 from .aliases import Aliases, is_within
+from .baseline import settle_records
+from .changes import shown_id, shown_record_id
+from .consent import Consent
+from .decision import Decision, Expanded
+from .demand import peak_demand
 from .executor import execute
 from .inputs import METADATA
 from .journal import Journal
 from .moves import mark, move, plan_move
+from .planner import Planner
 from .power import plan_power, switch_power
 from .queries import drift, outputs
+from .takeover import declare, fit, keeps_secrets, survey, take_over
 from .tracker import Context, Tracked, Tracker
 from .work_plan import PlanOptions, WorkPlan, exceeds, plan, secrets_in, validate
 
 __all__ = [
     "METADATA",
     "Aliases",
+    "Consent",
     "Context",
+    "Decision",
+    "Expanded",
     "Journal",
     "PlanOptions",
+    "Planner",
     "Tracked",
     "Tracker",
     "WorkPlan",
+    "declare",
     "drift",
     "exceeds",
     "execute",
+    "fit",
     "is_within",
+    "keeps_secrets",
     "mark",
     "move",
     "outputs",
+    "peak_demand",
     "plan",
     "plan_move",
     "plan_power",
     "secrets_in",
+    "settle_records",
+    "shown_id",
+    "shown_record_id",
+    "survey",
     "switch_power",
+    "take_over",
     "validate",
 ]

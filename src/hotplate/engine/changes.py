@@ -6,7 +6,7 @@ from typing import Any
 from hotplate.model.fields import Effect
 from hotplate.model.live import Diff
 from hotplate.model.plan import Action, Change, FieldChange, Order
-from hotplate.model.records import Phase, Policy
+from hotplate.model.records import Phase, Policy, Record
 from hotplate.model.scrub import MASK, Scrubber
 from hotplate.model.values import conceal_paths, map_leaves
 
@@ -50,8 +50,11 @@ def _refers(kind: Any, name: str) -> bool:
 
 
 def shown_id(tracked: Tracked, scrubber: Scrubber) -> str | None:
+    return shown_record_id(tracked.record, tracked.live.id, scrubber)
+
+
+def shown_record_id(record: Record, object_id: str, scrubber: Scrubber) -> str | None:
     """Where the name is the id, it may be a secret."""
-    record, object_id = tracked.record, tracked.live.id
     if any(record.inputs.get(path[0]) == object_id for path in record.secret_paths):
         return MASK
     return scrubber.text(object_id) or None

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from hotplate.model.abilities import Predictable
 from hotplate.model.fields import UNSET, Effect, Field
 from hotplate.model.live import Diff, LiveObject
 from hotplate.model.records import Record
@@ -32,7 +33,11 @@ def compare(
             if effect is not Effect.NONE:
                 diffs[name] = replace(diff, effect=effect)
     with suppress(NotKnownYet):
-        diffs.update((diff.name, diff) for diff in wanted.hidden_diffs(live) if diff.name not in left_alone)
+        diffs.update(
+            (diff.name, diff)
+            for diff in Predictable.of(wanted).hidden_diffs(live)
+            if diff.name not in left_alone
+        )
     return diffs
 
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from hotplate.model.abilities import Connected, Exclusive, Ordered
 from hotplate.model.errors import InputError, Problem, Refused
 from hotplate.model.graph import SEPARATOR, Ownership
 from hotplate.model.live import Claim, Condition, use_of
@@ -78,9 +79,9 @@ class Conflicts:
             if tracked.exists and not tracked.record.external:
                 if tracked.resource.kind:
                     self._by_id[tracked.live.id] = tracked
-                for claim in tracked.resource.holdings(tracked.live):
+                for claim in tracked.holdings():
                     self._holders[claim].append(tracked)
-                for word in set(tracked.resource.uses(tracked.live)):
+                for word in tracked.uses():
                     self.users[word].append(tracked)
 
     def _refuse_double_claims(self) -> None:
@@ -94,7 +95,7 @@ class Conflicts:
                 continue
             if decision.node.type.claims_may_repeat:
                 continue
-            for claim in as_far_as_known(decision.wanted.resource.claims):
+            for claim in as_far_as_known(Exclusive.of(decision.wanted.resource).claims):
                 other = first.setdefault(claim, decision)
                 if other is not decision and (other.action or decision.action) and not _is_vague(claim):
                     what = claim[1] if claim[0] == decision.node.type.type_name else claim[0]
@@ -109,12 +110,12 @@ class Conflicts:
         old = decision.old
         claims: list[Claim] = []
         try:
-            claims.extend(decision.wanted.resource.claims())
+            claims.extend(Exclusive.of(decision.wanted.resource).claims())
             complete = True
         except NotKnownYet:
             complete = False
         if old:
-            held = list(old.resource.holdings(old.live))
+            held = old.holdings()
             contested = any(claim in held for claim in claims)
             maybe = bool(held) and (not complete or any(_may_match(claim, held) for claim in claims))
             if (contested and decision.conditional) or (maybe and (decision.conditional or not contested)):
@@ -136,7 +137,7 @@ class Conflicts:
                 if holder is decision.keep or holder in self.early:
                     if holder in self.early:
                         self.early[holder].add(decision.address)
-                elif holder.resource.can_release(holder.live, claim):
+                elif holder.can_release(claim):
                     self._release(holder, claim, {decision.address})
                 elif self._surely_leaves(holder):
                     self._delete_first(holder, {decision.address})
@@ -151,17 +152,21 @@ class Conflicts:
         other = self._decision_for(holder)
         if not (other and other.wanted and other.keep) or other.spared:
             return False
-        asks = [each for each in as_far_as_known(other.wanted.resource.claims) if each[0] == claim[0]]
-        return not asks and holder.resource.can_set_aside(holder.live, claim)
+        asks = [
+            each
+            for each in as_far_as_known(Exclusive.of(other.wanted.resource).claims)
+            if each[0] == claim[0]
+        ]
+        return not asks and holder.can_set_aside(claim)
 
     def _clear_the_way(self, decision: Decision) -> None:
         """An update that ends something, such as a router's gateway, comes after those that use it."""
         assert decision.wanted
         if not (decision.keep and decision.diffs):
             return
-        for word, comes_back in decision.wanted.resource.ended_by_update(
-            decision.keep.live, decision.diffs
-        ).items():
+        for word, comes_back in (
+            Connected.of(decision.wanted.resource).ended_by_update(decision.keep.live, decision.diffs).items()
+        ):
             for user in self.users.get(word, ()):
                 other = self._decision_for(user)
                 if comes_back or not other or other.action or self.heirs(user):
@@ -182,7 +187,7 @@ class Conflicts:
             while pending and taker not in reached:
                 pending += (new := waits_for[pending.pop()] - reached)
                 reached |= new
-            if taker in reached and all(holder.resource.can_set_aside(holder.live, c) for c in claims):
+            if taker in reached and all(holder.can_set_aside(c) for c in claims):
                 del self.yields[taker, holder]
                 waits_for[taker].discard(holder.record.address)
                 for claim in claims:
@@ -202,7 +207,7 @@ class Conflicts:
         """Whether something uses it without naming it, as a port does a subnet, and so will never move on."""
         if not old.resource.busy_while_used or old.loss() or old.policy is not Policy.DELETE:
             return False
-        users = (user for word in old.resource.known_as(old.live) for user in self.users.get(word, ()))
+        users = (user for word in old.known_as() for user in self.users.get(word, ()))
         return any(not self._moves_on(user, old) for user in users if user is not old)
 
     def _moves_on(self, user: Tracked, old: Tracked) -> bool:
@@ -211,7 +216,7 @@ class Conflicts:
             return True
         if decision.old is user and decision.diffs and not old.resource.is_picked:
             return True  # as a pool does, which names only the listener of its balancer
-        used = set(user.resource.uses(user.live))
+        used = user.uses()
         return any(leaf in used for diff in decision.diffs.values() for leaf in leaves(diff.before))
 
     def _free_the_held(self, changing: list[Decision]) -> None:
@@ -239,13 +244,13 @@ class Conflicts:
         for decision in changing if going else ():
             assert decision.wanted
             if not decision.keep or decision.is_rewired:
-                for key in as_far_as_known(decision.wanted.resource.picks):
+                for key in as_far_as_known(Ordered.of(decision.wanted.resource).picks):
                     pickers[key].add(decision.address)
             if decision.action is Action.CREATE and decision.node.type.is_picked:
-                for key in as_far_as_known(decision.wanted.resource.provides):
+                for key in as_far_as_known(Ordered.of(decision.wanted.resource).provides):
                     givers[key].add(decision.address)
         for tracked in filter(self._surely_leaves, going):
-            keys = list(tracked.resource.provides())
+            keys = list(Ordered.of(tracked.resource).provides())
             takers = {address for key in keys for address in pickers[key]}
             if takers or self._is_held_in_place(tracked):
                 self._delete_first(tracked, takers | {address for key in keys for address in givers[key]})
@@ -255,7 +260,7 @@ class Conflicts:
         count = len(self.early)
         for tracked in self.leaving:
             owner = (
-                self._by_id.get(tracked.resource.blocked_by_broken(tracked.live) or "")
+                self._by_id.get(Connected.of(tracked.resource).blocked_by_broken(tracked.live) or "")
                 if tracked.exists
                 else None
             )
@@ -275,11 +280,15 @@ class Conflicts:
             if not tracked.exists or stays(tracked):
                 continue
             resource, live = tracked.resource, tracked.live
-            lost = [self._by_id[other] for other in resource.also_deletes(live) if other in self._by_id]
+            lost = [
+                self._by_id[other]
+                for other in Connected.of(resource).also_deletes(live)
+                if other in self._by_id
+            ]
             hint = "first apply, by itself, a change that keeps it, such as delete_on_termination: false"
             if resource.busy_while_used and not any(map(stays, lost)):
                 users = (user for user in self.users.get(live.id, ()) if user in self.leaving)
-                lost = [user for user in users if not user.resource.can_release(user.live, use_of(live.id))]
+                lost = [user for user in users if not user.can_release(use_of(live.id))]
                 hint = "give both deletion_policy Retain, or neither"
             for other in filter(stays, lost):
                 message = f"it is to be deleted, but {other.record.address} is to stay and cannot without it"
@@ -319,7 +328,7 @@ class Conflicts:
             if not tracked.resource.busy_while_used:
                 continue
             takers = self.early[tracked]
-            for word in tracked.resource.known_as(tracked.live):
+            for word in tracked.known_as():
                 for user in self.users.get(word, ()):
                     if user is tracked:
                         continue
@@ -330,7 +339,7 @@ class Conflicts:
 
     def _evict(self, user: Tracked, word: str, takers: set[str], why: str) -> bool:
         """Have it stop using something before the takers' steps. Says whether it is deleted for that."""
-        if user not in self.early and user.resource.can_release(user.live, use_of(word)):
+        if user not in self.early and user.can_release(use_of(word)):
             self._release(user, use_of(word), takers)
         elif self._surely_leaves(user):
             self._delete_first(user, takers)

@@ -7,8 +7,7 @@ from fnmatch import fnmatchcase
 
 from hotplate.model.errors import Problem, Refused
 from hotplate.model.plan import Action, Change, Plan
-
-from .runtime import Runtime
+from hotplate.runtime import Runtime
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from hotplate.model.abilities import Named, Predictable, Recoverable, Suspendable
 from hotplate.model.errors import HotplateError, InputError, Refused, same_kind
 from hotplate.model.fields import Effect
 from hotplate.model.graph import Node, Ownership
@@ -13,7 +14,7 @@ from hotplate.model.records import Phase, Policy, Record
 from hotplate.model.values import NotKnownYet, Unknown, has_unknown, leaves
 
 from .compare import compare, is_certain, not_undone
-from .decision import ACTIONS, Decision, Wanted
+from .decision import ACTIONS, Decision, Wanted, recorded_target
 from .inputs import Inputs
 from .resolver import Key, Resolver
 from .tracker import Tracked
@@ -88,6 +89,10 @@ class Decider:
         if record.type != node.type.type_name:
             decision.action, decision.reason = Action.REPLACE, f"it was of type {record.type}"
             return
+        if record.target != node.target:
+            homes = [target or "the stack's own region" for target in (record.target, node.target)]
+            decision.action, decision.reason = Action.REPLACE, f"it moves from {homes[0]} to {homes[1]}"
+            return
         decision.wanted = wanted = self.inputs.bind(node, checked, record, decision.requires)
         if health.condition in (Condition.BROKEN, Condition.VANISHING):
             decision.action, decision.reason = Action.REPLACE, health.reason or "it is broken"
@@ -119,7 +124,7 @@ class Decider:
         """Where an object that stays is not as a new one would be."""
         if not (decision.keep and decision.wanted) or decision.keep.record.external:
             return
-        if outage := decision.keep.resource.outage(decision.keep.live):
+        if outage := Suspendable.of(decision.keep.resource).outage(decision.keep.live):
             yield outage
         dropped = not_undone(decision.wanted.resource, decision.keep.record)
         if names := [name for name in dropped if name not in decision.diffs]:
@@ -153,13 +158,17 @@ class Decider:
             record = Record(
                 node.address, node.type.type_name, f"external:{node.address}:{object_id}", Phase.READY
             )
-            record.id, record.external = object_id, True
+            record.id, record.external, record.target = object_id, True, recorded_target(node)
             return Tracked(record, live)
 
         tracked = self._tracker.current(node.address)
         if tracked and tracked.record.id == object_id:
             tracked.declared_policy = Policy.RETAIN  # it was ours, and from now on is only read
-        if not (tracked and tracked.record.external and tracked.record.id == object_id):
+        if not (
+            tracked
+            and tracked.record.external
+            and (tracked.record.id, tracked.record.target) == (object_id, node.target)
+        ):
             tracked = self._resolver.ask(("external", node.address, object_id), read)
         if isinstance(tracked, Tracked):
             if not tracked.exists:
@@ -194,7 +203,7 @@ class Decider:
     def _find(self, decision: Decision, wanted: Wanted) -> Tracked | None:
         node, resource = decision.node, wanted.resource
         try:
-            identity = resource.identity()
+            identity = Named.of(resource).identity()
         except NotKnownYet:
             return None
         if has_unknown(identity):
@@ -211,7 +220,7 @@ class Decider:
             live = self._tracker.live(
                 resource, await self._tracker.context.connect(node.target), node.address
             )
-            await resource.find(live)
+            await Named.of(resource).find(live)
             return live
 
         live: Any = self._resolver.ask(find_key(node, has_unknown(resource.raw)), find)
@@ -238,7 +247,7 @@ def find_key(node: Node, partial: bool) -> Key:
 def wrong_marker(tracked: Tracked) -> dict[str, Diff]:
     """A restore or a copy can put another object's marker on ours, and `--recover` would go by it."""
     own, resource = tracked.live.marker, tracked.resource
-    found = None if resource.marker_is_permanent else resource.marker_of(tracked.live.found)
+    found = None if resource.marker_is_permanent else Recoverable.of(resource).marker_of(tracked.live.found)
     is_wrong = own and found and (found.stack, found.token) != (own.stack, own.token)
     return {MARKER: Diff(MARKER, str(found), str(own))} if is_wrong else {}
 
@@ -252,7 +261,7 @@ def _lapsed_pins(diffs: Iterable[Diff], record: Record) -> set[str]:
 
 def _forced_by_type(wanted: Wanted) -> str | None:
     try:
-        return wanted.resource.forced_replacement()
+        return Predictable.of(wanted.resource).forced_replacement()
     except NotKnownYet:
         return None
 

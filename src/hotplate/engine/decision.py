@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from hotplate.model.abilities import Guarded
 from hotplate.model.errors import HotplateError
 from hotplate.model.fields import Effect
-from hotplate.model.graph import Expansion, Node, Scope
+from hotplate.model.graph import Expansion, Item, Node, Scope
 from hotplate.model.live import Diff, LiveObject
 from hotplate.model.plan import Action, Order
-from hotplate.model.records import Policy
+from hotplate.model.records import Policy, Target
 from hotplate.model.resource import AnyResource
 from hotplate.model.scrub import Scrubber
 from hotplate.model.values import Json, NotKnownYet, Unknown
@@ -90,7 +91,7 @@ class Decision:
     def loses(self) -> str | None:
         successor = self.wanted.resource if self.wanted and self.action is not Action.DELETE else None
         if self.keep and successor:
-            return successor.loss_by_update(self.keep.live, self.diffs)
+            return Guarded.of(successor).loss_by_update(self.keep.live, self.diffs)
         leaving = self.old or self.gone
         return leaving.loss(successor) if leaving else None
 
@@ -122,3 +123,7 @@ def as_far_as_known(hook: Callable[[], Iterable[T]]) -> Iterator[T]:
     """What a type's planning hook yields before it meets an Unknown."""
     with suppress(NotKnownYet):
         yield from hook()
+
+
+def recorded_target(item: Item) -> Target | None:
+    return item.target if isinstance(item.target, Target) else None

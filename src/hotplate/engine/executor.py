@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
+from hotplate.model.abilities import Exclusive
 from hotplate.model.errors import NOWHERE, HotplateError, Problem, explained, merged
 from hotplate.model.expressions import Ref
 from hotplate.model.graph import Item, Node, Ownership, Scope
@@ -18,7 +19,7 @@ from hotplate.model.values import has_unknown
 
 from .bookkeeper import Bookkeeper
 from .changes import describe, shown_id
-from .decision import Decision, Expanded
+from .decision import Decision, Expanded, recorded_target
 from .schedule import Ending, Schedule
 from .steps import Step, Task
 from .tracker import Tracked
@@ -219,7 +220,7 @@ class _Execution:
             known = {
                 name: value for name, value in decision.wanted.resource.raw.items() if not has_unknown(value)
             }
-            await decision.node.type(known).try_create(decision.old.live)
+            await Exclusive.of(decision.node.type(known)).try_create(decision.old.live)
 
     def _is_redefined(self, item: Decision | Expanded) -> bool:
         return item.address in self._definitions
@@ -250,7 +251,10 @@ class _Execution:
         record = Record(address, planned.scope.type_name, f"scope:{address}", Phase.SCOPE, id=planned.id)
         record.memo = {**(old.memo if old else {}), "state": expanded.expansion.memo}
         record.requires = self._work_plan.steps.dependencies_to_record(address)
-        if not old or (old.type, old.memo, old.requires) != (record.type, record.memo, record.requires):
+        record.target = recorded_target(planned.scope)
+        if not old or any(
+            vars(old)[key] != vars(record)[key] for key in ("type", "memo", "requires", "target")
+        ):
             self._tracker.scopes[address] = record
             self._tracker.journal.put(record)
 
@@ -296,7 +300,7 @@ class _Execution:
             done.wanted = replace(done.wanted, resource=tracked.resource)
         self._planner.items[address] = done
         if tracked:
-            self._tracker.peers.wanted[tracked.live.id] = tracked.resource
+            self._tracker.peers.add(tracked.live.id, tracked.resource)
             change = replace(change, id=shown_id(tracked, self._scrubber))
         findings, seconds = decision.findings(self._scrubber), time.monotonic() - began
         if findings == {}:

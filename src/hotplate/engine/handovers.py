@@ -6,6 +6,7 @@ The first resource then leaves the link in place, and its heir takes it over or 
 from collections import defaultdict
 from collections.abc import Mapping
 
+from hotplate.model.abilities import Connected
 from hotplate.model.peers import WHOLE
 
 from .decision import Decision, as_far_as_known
@@ -22,7 +23,7 @@ class Handovers:
         for decision in planner.decisions:
             if decision.wanted and not decision.node.external_id:
                 resource, own_id = decision.wanted.resource, decision.reference
-                for _, link in as_far_as_known(lambda: resource.links(own_id)):  # noqa: B023 (called at once)
+                for _, link in as_far_as_known(lambda: Connected.of(resource).links(own_id)):  # noqa: B023 (called at once)
                     peers.setters[link].add(decision.address)
         for tracked in planner.tracker.all_objects():
             item = planner.items.get(tracked.record.address)
@@ -33,7 +34,7 @@ class Handovers:
 
     def _weigh(self, tracked: Tracked, keeper: Decision | None) -> None:
         address, peers = tracked.record.address, tracked.live.peers
-        for name, link in tracked.resource.links(tracked.live.id):
+        for name, link in Connected.of(tracked.resource).links(tracked.live.id):
             is_dropped = keeper is None or address not in peers.setters.get(link, ())
             if is_dropped or (keeper and keeper.action):
                 peers.moving.add(link)

@@ -5,13 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from hotplate.model.abilities import Named, Predictable, Snapshottable
 from hotplate.model.coerce import Coercion, Complaint, map_references
 from hotplate.model.errors import HotplateError, InputError, Problem, merged, same_kind
 from hotplate.model.expressions import Ref, evaluate
 from hotplate.model.fields import GENERATED, Kind
 from hotplate.model.graph import Item, Node, Ownership
 from hotplate.model.live import UNDECLARED
-from hotplate.model.records import Phase, Policy, Record
+from hotplate.model.records import Phase, Policy, Record, TargetKey
 from hotplate.model.values import (
     GeneratedName,
     Json,
@@ -27,7 +28,7 @@ from hotplate.model.values import (
 from .decision import Wanted, as_far_as_known
 from .resolver import Resolver
 
-Name = tuple[str | None, str, str]  # target, kind, text
+Name = tuple[TargetKey, str, str]  # target, kind, text
 METADATA = "(metadata)"  # the first key of a secret path that lies in a resource's metadata
 
 
@@ -56,7 +57,7 @@ class Inputs:
         self._resolver = resolver
         self._tracker = resolver.tracker
         self._own_ids = {
-            (tracked.resource.kind.name, tracked.live.id)
+            (tracked.record.target, tracked.resource.kind.name, tracked.live.id)
             for tracked in self._tracker.all_objects()
             if tracked.resource.kind and tracked.exists
         }
@@ -87,7 +88,7 @@ class Inputs:
         complaints = coercion.complaints
         if complete and not complaints:
             complaints = list(as_far_as_known(resource.check))
-        if node.policy is Policy.SNAPSHOT and not node.type.supports("snapshot"):
+        if node.policy is Policy.SNAPSHOT and not issubclass(node.type, Snapshottable):
             complaints.append(Complaint((), f"{node.type.type_name} cannot have deletion_policy Snapshot"))
         self.warnings += _problems(node, coercion.old_spellings)
         if complaints:
@@ -124,7 +125,7 @@ class Inputs:
             raise merged(errors)
         if node.ownership is Ownership.OWNED:
             with suppress(NotKnownYet):
-                values = {**node.type(values).implied(self._tracker.peers), **values}
+                values = {**Predictable.of(node.type(values)).implied(self._tracker.peers), **values}
             fill_generated(node, values, record.name if record else GeneratedName(node.address))
         if record:
             wanted.left_alone = frozenset(record.memo.get(UNDECLARED, ())) - wanted.declared
@@ -137,14 +138,14 @@ class Inputs:
     ) -> Any:
         name, pin = (node.target, kind.name, text), f"{kind.name}:{text}"
         pinned = pins.get(pin)
-        if pinned and (kind.name, pinned) not in self._own_ids:
+        if pinned and (node.target, kind.name, pinned) not in self._own_ids:
             wanted.pins[pin] = pinned
             return pinned
         publisher = self.publishers.get(name)
         if publisher and publisher != node.address:
             requires.add(publisher)
             return self._resolver.reference(Ref(publisher))
-        if (kind.name, text) in self._own_ids:
+        if name in self._own_ids:
             return text
         self.looked_up.append((node, name))
         found = self.look_up(node.target, kind, text)
@@ -152,7 +153,7 @@ class Inputs:
             wanted.pins[pin] = found
         return found
 
-    def look_up(self, target: str | None, kind: Kind, text: str) -> Any:
+    def look_up(self, target: TargetKey, kind: Kind, text: str) -> Any:
         async def question() -> str:
             return await kind.resolve(await self._tracker.context.connect(target), text)
 
@@ -161,18 +162,13 @@ class Inputs:
     def publish(self, node: Node, wanted: Wanted, object_id: Any) -> None:
         """Let later nodes refer to this one's object by its name or id, even before it exists."""
         if kind := node.type.kind:
+            is_foreign = Named.of(wanted.resource).is_in_other_domain()
             for text in (wanted.resource.raw.get("name"), object_id):
                 if isinstance(text, str):
                     name = (node.target, kind.name, text)
-                    if name not in self.publishers or (
-                        name in self._yielding and not wanted.resource.is_in_other_domain
-                    ):
+                    if name not in self.publishers or (name in self._yielding and not is_foreign):
                         self.publishers[name] = node.address
-                        (
-                            self._yielding.add
-                            if wanted.resource.is_in_other_domain
-                            else self._yielding.discard
-                        )(name)
+                        (self._yielding.add if is_foreign else self._yielding.discard)(name)
 
     def withdraw(self, address: str) -> None:
         """Its node did not run after all."""

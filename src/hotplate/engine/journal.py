@@ -1,7 +1,6 @@
 """Writes to the state, grouped so that many steps share one commit."""
 
 import asyncio
-import json
 from collections.abc import Awaitable, Callable
 
 from hotplate.model.errors import HotplateError, explained
@@ -64,10 +63,8 @@ class Journal:
 
     def _take(self) -> Batch:
         stored = [(self.aliases.stored(record), stays) for record, stays in self._records.values()]
-        batch = Batch(
-            {record.token: json.dumps(record.to_json()) if stays else None for record, stays in stored},
-            self._events,
-            json.dumps(self._stack.to_json()) if self._stack else None,
+        batch = Batch.of(
+            {record.token: record if stays else None for record, stays in stored}, self._events, self._stack
         )
         self._records, self._events, self._stack = {}, [], None
         return batch

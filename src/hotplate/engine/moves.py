@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+from hotplate.model.abilities import Recoverable
 from hotplate.model.errors import HotplateError, InputError, closest
 from hotplate.model.graph import SEPARATOR, parent_address
 from hotplate.model.plan import Action, Change, FieldChange
@@ -87,7 +88,7 @@ async def mark(tracker: Tracker, objects: Iterable[Tracked]) -> None:
     async def write_marker(tracked: Tracked) -> None:
         tracked.live.marker = tracker.marker(tracked.record)
         try:
-            await tracked.resource.write_marker(tracked.live)
+            await Recoverable.of(tracked.resource).write_marker(tracked.live)
         except HotplateError as error:
             tracked.live.warn(f"its marker could not be written, which matters only to --recover: {error}")
         tracker.save(tracked)

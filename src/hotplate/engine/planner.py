@@ -21,7 +21,7 @@ from hotplate.model.graph import (
     parent_address,
 )
 from hotplate.model.plan import Action
-from hotplate.model.records import Policy
+from hotplate.model.records import Policy, TargetKey
 from hotplate.model.values import Unknown, leaves
 
 from .decider import Decider
@@ -68,7 +68,7 @@ class Planner:
         self._links = assumptions.named_by
         self._stale: dict[str, set[str]] = {}  # by id
         self._members = tracker.members()
-        self._lookups = list(graph.lookups)
+        self._lookups: list[tuple[TargetKey, Lookup]] = [(None, lookup) for lookup in graph.lookups]
         self._known: dict[str, tuple[int, Item, set[str]]] = {}
         self._unmet: dict[str, set[str]] = {}
         self._waiting_for: dict[str, list[str]] = defaultdict(list)
@@ -91,7 +91,7 @@ class Planner:
             self._finish(address)
         if self._unmet:
             self.errors.append(InputError(self._explain_deadlock()))
-        self._check_lookups(self._lookups)
+        self._check_lookups()
         self.warnings += self.decider.inputs.warnings
         return self
 
@@ -180,7 +180,7 @@ class Planner:
         decision.requires |= requires
         self._note_disturbance(decision)
         if decision.wanted and node.ownership is Ownership.OWNED and not node.external_id:
-            self.tracker.peers.wanted[decision.reference] = decision.wanted.resource
+            self.tracker.peers.add(decision.reference, decision.wanted.resource)
             self.tracker.peers.diffs[decision.reference] = decision.diffs
         if node.guard:
             self._preview_guard(decision)
@@ -253,7 +253,7 @@ class Planner:
         members = expanded.expansion.items if expanded.expansion else ()
         if expanded.expansion:
             self.warnings += expanded.expansion.warnings
-            self._lookups += expanded.expansion.lookups
+            self._lookups += [(scope.target, lookup) for lookup in expanded.expansion.lookups]
         self._add(members)
         self._wait(scope.address, {member.address for member in members})
 
@@ -271,6 +271,8 @@ class Planner:
             expanded.uncertain = self.resolver.unknowns > unknowns
             expanded.expansion = None if isinstance(inputs, Unknown) else scope.expand(inputs, state)
             problems = expanded.expansion.problems if expanded.expansion else ()
+            for member in expanded.expansion.items if expanded.expansion and scope.target else ():
+                member.target = member.target or scope.target
         except HotplateError as error:
             problems = error.problems
         if problems:
@@ -279,12 +281,12 @@ class Planner:
             )
         return expanded
 
-    def _check_lookups(self, lookups: Iterable[Lookup]) -> None:
+    def _check_lookups(self) -> None:
         inputs = self.decider.inputs
-        for lookup in lookups:
+        for target, lookup in self._lookups:
             try:
-                if (None, lookup.kind.name, lookup.text) not in inputs.publishers:
-                    inputs.look_up(None, lookup.kind, lookup.text)
+                if (target, lookup.kind.name, lookup.text) not in inputs.publishers:
+                    inputs.look_up(target, lookup.kind, lookup.text)
             except HotplateError as error:
                 problems = (
                     Problem(f"{lookup.label}: {p.message}", lookup.place, hint=p.hint) for p in error.problems

@@ -3,6 +3,7 @@
 import asyncio
 from graphlib import CycleError, TopologicalSorter
 
+from hotplate.model.abilities import Suspendable
 from hotplate.model.errors import HotplateError, Problem, Refused
 from hotplate.model.graph import parent_address
 from hotplate.model.plan import Action, Change, Report
@@ -26,7 +27,7 @@ def plan_power(tracker: Tracker, action: Action) -> list[Change]:
     return [
         Change(address, tracked.record.type, action, id=tracked.live.id)
         for address, tracked in sorted(objects.items())
-        if tracked.resource.is_suspended(tracked.live) is (action is Action.RESUME)
+        if Suspendable.of(tracked.resource).is_suspended(tracked.live) is (action is Action.RESUME)
     ]
 
 
@@ -34,7 +35,9 @@ def _concerned(tracker: Tracker) -> dict[str, Tracked]:
     return {
         tracked.record.address: tracked
         for tracked in tracker.all_objects()
-        if tracked.record.current and not tracked.record.external and tracked.resource.supports("suspend")
+        if tracked.record.current
+        and not tracked.record.external
+        and isinstance(tracked.resource, Suspendable)
     }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+from hotplate.model.abilities import Suspendable
 from hotplate.model.errors import merged
 from hotplate.model.graph import Graph, Node
 from hotplate.model.live import UNDECLARED, Condition
@@ -47,7 +48,11 @@ def _against_record(tracked: Tracked, suspended: bool) -> Decision:
     elif health.condition is Condition.UNFINISHED:
         decision.action = Action.UPDATE
     decision.settings = wrong_marker(tracked)
-    outage = None if suspended and resource.is_suspended(tracked.live) else resource.outage(tracked.live)
+    outage = (
+        None
+        if suspended and Suspendable.of(resource).is_suspended(tracked.live)
+        else Suspendable.of(resource).outage(tracked.live)
+    )
     if decision.settings or outage:
         decision.action = decision.action or Action.UPDATE
     decision.reason = health.reason or outage
@@ -62,7 +67,7 @@ class _AsItStands(Planner):
     def _plan_node(self, node: Node, requires: set[str]) -> None:
         self.items[node.address] = self.as_it_stands(node)
 
-    def _check_lookups(self, lookups: Any) -> None:
+    def _check_lookups(self) -> None:
         pass
 
 

@@ -4,9 +4,10 @@ import json
 from collections.abc import Awaitable, Callable, Hashable, Iterator
 from typing import Any
 
+from hotplate.model.abilities import Predictable
+from hotplate.model.declaration import Attribute
 from hotplate.model.errors import InputError, closest
 from hotplate.model.expressions import Attr, Ref, evaluate
-from hotplate.model.resource import Attribute
 from hotplate.model.values import (
     UNKNOWN,
     Json,
@@ -76,7 +77,7 @@ class Resolver:
         if item.keep:
             return item.keep.live.id
         try:
-            predicted = item.wanted.resource.predicted_id()
+            predicted = Predictable.of(item.wanted.resource).predicted_id()
         except NotKnownYet:
             predicted = UNKNOWN
         if isinstance(predicted, str):

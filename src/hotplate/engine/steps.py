@@ -4,9 +4,10 @@ import enum
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
+from hotplate.model.abilities import Ordered, Switchable
 from hotplate.model.errors import InputError
 from hotplate.model.graph import SEPARATOR, parent_address
-from hotplate.model.live import Claim
+from hotplate.model.live import OrderKey
 from hotplate.model.values import UNKNOWN
 
 from .conflicts import Conflicts
@@ -97,14 +98,14 @@ class Steps:
 
     def _add_implied(self) -> None:
         wanted = [(item, item.wanted.resource) for item in self._planner.decisions if item.wanted]
-        providers: dict[Claim, list[Step]] = defaultdict(list)
+        providers: dict[OrderKey, list[Step]] = defaultdict(list)
         for decision, resource in wanted:
-            for key in as_far_as_known(resource.provides):
+            for key in as_far_as_known(Ordered.of(resource).provides):
                 providers[key].append(self.at[decision.address])
         # A key with a part that is not known yet may turn out to be any other of its kind.
         vague = [key for key in providers if UNKNOWN in key]
         for decision, resource in wanted if providers else ():
-            for key in as_far_as_known(resource.needs):
+            for key in as_far_as_known(Ordered.of(resource).needs):
                 alike = [other for other in (providers if UNKNOWN in key else vague) if other[0] == key[0]]
                 for provider in (step for other in (key, *alike) for step in providers.get(other, ())):
                     self.at[decision.address].wait(provider, Edge.IMPLIED)
@@ -149,7 +150,7 @@ class Steps:
         switches = {
             step: Step(Task.SWITCH, step.address, waits_for={step: Edge.REQUIRED})
             for step, decision in parts.items()
-            if decision.node.type.supports("switch_over")
+            if issubclass(decision.node.type, Switchable)
         }
         switched = Step(Task.DRAINED, "", waits_for=dict.fromkeys(switches.values(), Edge.IMPLIED))
         steps = [*switches.values(), switched]
@@ -194,9 +195,7 @@ class Steps:
                 for heir in conflicts.heirs(tracked):
                     step.wait(self.at[heir], Edge.IN_USE)
                 step.wait(self._drain(step.address, dependents), Edge.RECORDED)
-                for word in (
-                    tracked.resource.known_as(tracked.live) if tracked.resource.busy_while_used else ()
-                ):
+                for word in tracked.known_as() if tracked.resource.busy_while_used else ():
                     for user in conflicts.users.get(word, ()):
                         step.wait(self._moving_on(user), Edge.IN_USE)
                         for heir in conflicts.heirs(user):
@@ -255,6 +254,19 @@ class Steps:
             for step, edge in self._first_step(address).waits_for.items()
             if step.task in (Task.CONVERGE, Task.ENTER) and edge not in (Edge.AFTER, Edge.FOLLOWS)
         )
+
+    def delete_last(self) -> None:
+        """Hold back each delete that nothing waits for until all else has worked, so that a way back remains."""
+        needed = {step for step in self.order if step.task is Task.CONVERGE}
+        all_done = Step(Task.DRAINED, "", waits_for=dict.fromkeys(needed, Edge.REQUIRED))
+        for step in reversed(self.order):
+            if step in needed:
+                needed.update(step.waits_for)
+        later = [step for step in self.order if step not in needed]
+        for step in later:
+            if step.task is Task.REMOVE:
+                step.wait(all_done, Edge.REQUIRED)
+        self.order = [*(step for step in self.order if step in needed), all_done, *later]
 
     def keep_only(self, wanted: list[Step]) -> None:
         """Drop every step that these do not need. The steps of one address stay or go together."""

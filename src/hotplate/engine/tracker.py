@@ -6,12 +6,13 @@ from collections.abc import Awaitable, Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from hotplate.model.abilities import Connected, Exclusive, Recoverable, Snapshottable
 from hotplate.model.errors import HotplateError, OperationError
 from hotplate.model.graph import parent_address
-from hotplate.model.live import Condition, LiveObject
+from hotplate.model.live import Claim, Condition, LiveObject
 from hotplate.model.markers import Marker, address_hash
 from hotplate.model.peers import Peers
-from hotplate.model.records import Event, Phase, Policy, Record
+from hotplate.model.records import Event, Phase, Policy, Record, TargetKey
 from hotplate.model.resource import AnyResource
 from hotplate.model.scrub import Scrubber
 from hotplate.model.tasks import gather
@@ -27,7 +28,7 @@ PENDING: Any = object()
 class Context:
     """What a run is about. Runs of named objects alone need only `connect`."""
 
-    connect: Callable[[str | None], Awaitable[Any]]  # gives the same target for the same key
+    connect: Callable[[Any], Awaitable[Any]]  # gives the same target for the same TargetKey
     stack: str = ""
     stack_id: str = ""
     stack_hash: str = ""
@@ -69,6 +70,21 @@ class Tracked:
             return False
         return self.record.phase is Phase.READY or self.condition is Condition.READY
 
+    def holdings(self) -> list[Claim]:
+        return list(Exclusive.of(self.resource).holdings(self.live))
+
+    def can_release(self, claim: Claim) -> bool:
+        return Exclusive.of(self.resource).can_release(self.live, claim)
+
+    def can_set_aside(self, claim: Claim) -> bool:
+        return Exclusive.of(self.resource).can_set_aside(self.live, claim)
+
+    def uses(self) -> set[str]:
+        return set(Connected.of(self.resource).uses(self.live))
+
+    def known_as(self) -> Iterable[str]:
+        return Connected.of(self.resource).known_as(self.live)
+
     def loss(self, successor: AnyResource | None = None) -> str | None:
         """What cannot be made again if it leaves now."""
         resource = self.resource
@@ -77,7 +93,7 @@ class Tracked:
         elif not self.was_usable or self.condition is Condition.VANISHING:
             is_at_stake = False
         elif self.policy is Policy.SNAPSHOT:
-            is_at_stake = not resource.snapshot_is_whole(self.live)
+            is_at_stake = not Snapshottable.of(resource).snapshot_is_whole(self.live)
         else:
             is_at_stake = self.policy is Policy.DELETE
         try:
@@ -213,7 +229,8 @@ class Tracker:
     async def load(self) -> None:
         """Take in the records, without reading their objects."""
         records, self._unobserved = self._unobserved, []
-        target = await self.context.connect(None) if records else None
+        keys = list({record.target for record in records})
+        targets = dict(zip(keys, await gather(*map(self.context.connect, keys)), strict=True))
         for record in records:
             if record.phase is Phase.SCOPE:
                 self.scopes[record.address] = record
@@ -228,29 +245,29 @@ class Tracker:
                 self.context.scrubber.learn(conceal_paths(record.inputs, record.secret_paths))
             generated = (record.memo.get(name) for name, entry in kind.attributes.items() if entry.secret)
             self.context.scrubber.learn([conceal(value) for value in generated])
-            self.track(record, kind(record.inputs), target)
+            self.track(record, kind(record.inputs), targets[record.target])
 
     async def observe(self) -> None:
         """Read every recorded object, a type at a time and all types side by side."""
         await self.load()
         self._answers = {key: value for key, value in self._answers.items() if key[0] == "name"}
-        by_type: dict[type[AnyResource], list[LiveObject]] = defaultdict(list)
+        by_type: dict[tuple[type[AnyResource], TargetKey], list[LiveObject]] = defaultdict(list)
         unconfirmed = []
         for tracked in self.all_objects():
             tracked.outdated = False
             if tracked.live.id:
-                by_type[type(tracked.resource)].append(tracked.live)
+                by_type[type(tracked.resource), tracked.record.target].append(tracked.live)
             else:
                 unconfirmed.append(tracked)
         await gather(
-            *(kind.read_all(lives) for kind, lives in by_type.items()), *map(self.locate, unconfirmed)
+            *(kind.read_all(lives) for (kind, _), lives in by_type.items()), *map(self.locate, unconfirmed)
         )
 
     async def locate(self, tracked: Tracked) -> bool:
         """Look for the object of a create whose result was never recorded."""
         live, record = tracked.live, tracked.record
         if not tracked.resource.local:
-            await tracked.resource.locate(live)
+            await Recoverable.of(tracked.resource).locate(live)
         if tracked.exists and self.is_also_tracked(tracked):
             live.body = None
         if not tracked.exists:
@@ -262,10 +279,11 @@ class Tracker:
 
     def is_also_tracked(self, tracked: Tracked) -> bool:
         """Where the name is the id, an old record can name the object of a newer one."""
-        return not tracked.resource.is_markable() and any(
+        return not tracked.resource.is_markable and any(
             other is not tracked
             and other.record.current
             and (other.record.type, other.record.id) == (tracked.record.type, tracked.live.id)
+            and other.record.target == tracked.record.target
             for other in self.all_objects()
         )
 
@@ -281,7 +299,7 @@ class Tracker:
     def retract(self, key: tuple[Hashable, ...]) -> None:
         self._answers.pop(key, None)
 
-    def retract_names(self, target: str | None) -> None:
+    def retract_names(self, target: TargetKey) -> None:
         self._answers = {key: value for key, value in self._answers.items() if key[:2] != ("name", target)}
 
     async def ask(self, questions: dict[tuple[Hashable, ...], Callable[[], Awaitable[Any]]]) -> None:

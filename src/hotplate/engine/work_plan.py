@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import partial
 
+from hotplate.model.abilities import Guarded
 from hotplate.model.errors import (
     HotplateError,
     InputError,
@@ -139,7 +140,9 @@ def secrets_in(graph: Graph) -> tuple[bool, bool]:
     """Whether it is given any secret, and whether applying it would generate one."""
     planner = _offline(graph)
     resources = (decision.wanted.resource for decision in planner.decisions if decision.wanted)
-    return planner.tracker.context.scrubber.has_secrets, any(item.makes_secret() for item in resources)
+    return planner.tracker.context.scrubber.has_secrets, any(
+        Guarded.of(item).makes_secret() for item in resources
+    )
 
 
 async def plan(tracker: Tracker, graph: Graph, options: PlanOptions | None = None) -> WorkPlan:
@@ -298,7 +301,7 @@ async def _preflight_removal(tracked: Tracked) -> None:
                 "it is broken, so the snapshot that its deletion_policy asks for cannot be taken", hint=hint
             )
         try:
-            await tracked.resource.preflight_delete(tracked.live)
+            await Guarded.of(tracked.resource).preflight_delete(tracked.live)
         except HotplateError:
             await tracked.resource.refresh(tracked.live)  # it may have gone since it was read
             if tracked.exists:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Collection
 
+from hotplate.model.abilities import Exclusive, Named, Recoverable, Snapshottable, Switchable, WithHelpers
 from hotplate.model.errors import HotplateError, InputError, OperationError, Uncertain
 from hotplate.model.fields import Effect
 from hotplate.model.live import UNDECLARED, Claim, Condition, Diff, LiveObject
@@ -15,7 +16,7 @@ from hotplate.model.values import has_unknown
 
 from .compare import compare
 from .decider import MARKER
-from .decision import Decision, Wanted
+from .decision import Decision, Wanted, recorded_target
 from .inputs import fill_generated
 from .resolver import attribute_key
 from .tracker import Tracked, Tracker
@@ -65,7 +66,7 @@ class Writes:
         tracker, node = self._tracker, decision.node
         target = await tracker.context.connect(node.target)
         record = Record(node.address, node.type.type_name, new_token(), Phase.INTENT)
-        record.current = tracker.current(node.address) is None
+        record.current, record.target = tracker.current(node.address) is None, recorded_target(node)
         record.name = generated_name(tracker.context.stack, node.address, record.token)
         inputs = dict(wanted.resource.raw)
         fill_generated(node, inputs, record.name)
@@ -77,7 +78,7 @@ class Writes:
         tracked.is_new = True
         tracked.live.replaces = decision.old.live if decision.old and decision.old.exists else None
         try:
-            await tracked.resource.prepare(tracked.live)
+            await Recoverable.of(tracked.resource).prepare(tracked.live)
         except BaseException:
             tracker.forget(tracked)
             raise
@@ -90,7 +91,7 @@ class Writes:
             await tracked.resource.create(tracked.live)
         except (InputError, OperationError) as error:
             if not tracked.live.id and (isinstance(error, InputError) or error.had_no_effect):
-                await tracked.resource.delete_helpers(tracked.live)
+                await WithHelpers.of(tracked.resource).delete_helpers(tracked.live)
                 self._tracker.forget(tracked)
             raise
         finally:
@@ -133,7 +134,7 @@ class Writes:
             live.marker = self._tracker.marker(
                 Record.from_json({**record.to_json(), "policy": decision.policy})
             )
-            await _repeating(live, lambda: tracked.resource.write_marker(live))
+            await _repeating(live, lambda: Recoverable.of(tracked.resource).write_marker(live))
         self.note(decision, requires)
         self.promote(tracked)
 
@@ -197,11 +198,11 @@ class Writes:
         return bool(await _repeating(live, attempt))
 
     async def release(self, tracked: Tracked, claims: set[Claim]) -> None:
-        await _repeating(tracked.live, lambda: tracked.resource.release(tracked.live, claims))
+        await _repeating(tracked.live, lambda: Exclusive.of(tracked.resource).release(tracked.live, claims))
         await tracked.resource.refresh(tracked.live)
 
     async def switch_over(self, tracked: Tracked) -> None:
-        await _repeating(tracked.live, lambda: tracked.resource.switch_over(tracked.live))
+        await _repeating(tracked.live, lambda: Switchable.of(tracked.resource).switch_over(tracked.live))
 
     async def take_back(self, tracked: Tracked) -> None:
         """Give an object what it released for a successor that was never made."""
@@ -220,15 +221,15 @@ class Writes:
             pass
         elif policy is Policy.RETAIN:
             live.marker = None
-            await _repeating(live, lambda: resource.write_marker(live))
+            await _repeating(live, lambda: Recoverable.of(resource).write_marker(live))
         else:
             if tracked.exists and policy is Policy.SNAPSHOT:
-                await _repeating(live, lambda: resource.snapshot(live))
+                await _repeating(live, lambda: Snapshottable.of(resource).snapshot(live))
             if tracked.exists:
                 await _delete(live)
             if record.phase is not Phase.LOST or record.id:
-                await resource.delete_helpers(live)
-            bears_token = resource.is_markable() or record.inputs.get("name") == record.name
+                await WithHelpers.of(resource).delete_helpers(live)
+            bears_token = resource.is_markable or record.inputs.get("name") == record.name
             if not record.id and bears_token and time.time() < record.created + LOST_SECONDS:
                 if record.phase is not Phase.LOST:
                     record.phase, record.current = Phase.LOST, False
@@ -252,25 +253,25 @@ class Writes:
         if old := decision.old:
             if decision.action is Action.REPLACE:
                 declared = node.type({name: resource.raw[name] for name in decision.wanted.declared})
-                resource = node.type({**resource.raw, **declared.replacement_inputs(old.live).raw})
-                await resource.try_create(old.live)
+                resource = node.type({**resource.raw, **Named.of(declared).replacement_inputs(old.live)})
+                await Exclusive.of(resource).try_create(old.live)
             await _delete(old.live)
             if decision.action is Action.DELETE:
-                await old.resource.delete_helpers(old.live)
+                await WithHelpers.of(old.resource).delete_helpers(old.live)
                 return None
         live = self._tracker.live(resource, await self._tracker.context.connect(node.target), node.address)
         live.was_ready, decision.subject = False, live
-        await resource.prepare(live)
+        await Recoverable.of(resource).prepare(live)
         try:
             await self._uninterrupted(resource.create(live))
         except Uncertain:
-            await resource.find(live)
+            await Named.of(resource).find(live)
             if live.body is None:
                 raise
         await resource.wait_until_ready(live)
         await self._bring_in_line(resource, live, None, Effect.NONE, only=frozenset(resource.raw))
         if decision.old:
-            await decision.old.resource.delete_helpers(decision.old.live)
+            await WithHelpers.of(decision.old.resource).delete_helpers(decision.old.live)
         return Tracked(
             Record(node.address, node.type.type_name, node.address, Phase.READY, id=live.id), live, True
         )

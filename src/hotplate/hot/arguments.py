@@ -105,12 +105,10 @@ def compare(
             if custom == "expiration" and any(map(custom_constraints.has_passed, texts)):
                 message = f"the parameter '{name}' must be a time in the future"
                 findings.problems.append(Problem(message, parameter.place, frame.address or None))
+            elif custom and (kind := custom_constraints.kind_of(custom)):
+                label, names = f"parameter '{name}'", () if frame.run.context.offline else texts
+                findings.lookups += [Lookup(kind, text, parameter.place, label) for text in names]
             elif custom in custom_constraints.UNCHECKED:
                 message = f"the parameter '{name}' is not checked against its constraint {custom}"
                 findings.warnings.append(Problem(message, parameter.place))
-            elif custom in custom_constraints.LOOKED_UP and not frame.run.context.offline:
-                kind = custom_constraints.kind_of(custom)
-                findings.lookups += [
-                    Lookup(kind, text, parameter.place, f"parameter '{name}'") for text in texts
-                ]
     return now

@@ -1,6 +1,5 @@
 """Heat's named constraints. Some test the text itself, and the others name an object in the cloud."""
 
-import importlib
 import ipaddress
 import json
 import re
@@ -8,43 +7,15 @@ from collections.abc import Callable
 from datetime import datetime, timezone
 from typing import Any
 
+from hotplate import services
 from hotplate.model.errors import closest
 from hotplate.model.fields import Kind
 
-# Where each kind is, under resources/.
-LOOKED_UP = {
-    "cinder.backup": "kinds.BACKUP",
-    "cinder.snapshot": "kinds.SNAPSHOT",
-    "cinder.volume": "kinds.VOLUME",
-    "cinder.vtype": "kinds.VOLUME_TYPE",
-    "glance.image": "kinds.IMAGE",
-    "keystone.domain": "keystone.directory.DOMAIN",
-    "keystone.group": "keystone.directory.GROUP",
-    "keystone.project": "kinds.PROJECT",
-    "keystone.role": "keystone.directory.ROLE",
-    "keystone.user": "keystone.directory.USER",
-    "neutron.address_scope": "kinds.ADDRESS_SCOPE",
-    "neutron.lbaas.listener": "octavia.base.LISTENER",
-    "neutron.lbaas.loadbalancer": "octavia.base.BALANCER",
-    "neutron.lbaas.pool": "octavia.base.POOL",
-    "neutron.network": "kinds.NETWORK",
-    "neutron.port": "kinds.PORT",
-    "neutron.qos_policy": "kinds.QOS_POLICY",
-    "neutron.router": "kinds.ROUTER",
-    "neutron.security_group": "kinds.SECURITY_GROUP",
-    "neutron.segment": "kinds.SEGMENT",
-    "neutron.subnet": "kinds.SUBNET",
-    "neutron.subnetpool": "kinds.SUBNET_POOL",
-    "nova.flavor": "kinds.FLAVOR",
-    "nova.host": "nova.aggregate.HOST",
-    "nova.keypair": "kinds.KEY_PAIR",
-    "nova.network": "kinds.NETWORK",
-    "nova.server": "kinds.SERVER",
-    "octavia.flavor": "octavia.load_balancer.FLAVOR",
-    "octavia.listener": "octavia.base.LISTENER",
-    "octavia.loadbalancer": "octavia.base.BALANCER",
-    "octavia.pool": "octavia.base.POOL",
+OLD_NAMES = {
+    "nova.network": "neutron.network",
+    **{f"neutron.lbaas.{name}": f"octavia.{name}" for name in ("listener", "loadbalancer", "pool")},
 }
+# Heat has these. They pass with a warning unless a service declares them.
 UNCHECKED = """
     barbican.container barbican.secret blazar.reservation cinder.qos_specs designate.domain
     designate.zone ironic.node ironic.portgroup keystone.region keystone.service magnum.cluster_template
@@ -110,8 +81,8 @@ def texts(value: Any) -> list[str]:
 
 
 def rule(name: Any) -> tuple[str, Callable[[Any], bool]]:
-    known = [*FORMS, *LOOKED_UP, *UNCHECKED]
-    if name not in known:
+    if name not in (*FORMS, *UNCHECKED) and not kind_of(str(name)):
+        known = [*FORMS, *UNCHECKED, *(each for service in services.names() for each in _declared(service))]
         raise ValueError(
             f"there is no custom constraint '{name}'; {closest(str(name), known) or 'remove it'}"
         )
@@ -132,7 +103,10 @@ def has_passed(text: str) -> bool:
     return _time(text) <= datetime.now(timezone.utc)
 
 
-def kind_of(name: str) -> Kind:
-    module, _, attribute = LOOKED_UP[name].rpartition(".")
-    kind: Kind = getattr(importlib.import_module(f"..services.{module}", __package__), attribute)
-    return kind
+def _declared(service: str) -> dict[str, Kind]:
+    return services.declared(service, "CONSTRAINTS") or {}
+
+
+def kind_of(name: str) -> Kind | None:
+    name = OLD_NAMES.get(name, name)
+    return _declared(name.partition(".")[0]).get(name)

@@ -2,12 +2,16 @@
 
 import re
 
+from hotplate import services
 from hotplate.model.errors import closest
 
 from .schemas import scope_types
 from .type_index import all_types
 
 NEEDS_A_SERVICE = "needs a service that stays up, and Hotplate runs only while it applies"
+HEATS_SERVICES = (
+    "Barbican|Blazar|Designate|Ironic|Magnum|Manila|Mistral|Sahara|Senlin|Trove|Vitrage|Zaqar|Zun"
+)
 REASONS = (
     (
         r"OS::(Aodh|Ceilometer|Metering|Monasca)::|AWS::CloudWatch::|OS::Heat::CWLiteAlarm",
@@ -24,10 +28,6 @@ REASONS = (
         "is of a load balancer API that no cloud serves now; use the OS::Octavia types",
     ),
     (r"AWS::", "is one of Heat's imitations of AWS, which Hotplate does not have"),
-    (
-        r"OS::(Barbican|Blazar|Designate|Ironic|Magnum|Manila|Mistral|Sahara|Senlin|Trove|Vitrage|Zaqar|Zun)::",
-        "belongs to a service that Hotplate does not drive",
-    ),
 )
 
 
@@ -40,6 +40,9 @@ def explain(written: str, actual: str, suggest: bool) -> tuple[str, str]:
     for pattern, reason in REASONS:
         if re.match(pattern, actual):
             return f"the type {shown} {reason}", way_out
+    service = re.match(f"OS::({HEATS_SERVICES})::", actual)
+    if service and service[1].lower() not in services.names():
+        return f"the type {shown} belongs to a service that Hotplate does not drive", way_out
     spelling = _spelling(actual) if suggest else None
     advice = spelling or "if it stands for a template, give the environment that maps it"
     return (

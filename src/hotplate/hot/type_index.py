@@ -1,4 +1,4 @@
-"""Finds types by name, importing no more modules than it must.
+"""Finds types by name, importing no more services than it must.
 
 Other packages add types with an entry point in the group `hotplate.types` that names a module.
 """
@@ -7,14 +7,18 @@ import importlib
 import pkgutil
 from functools import cache
 
+from hotplate import services
 from hotplate.model.resource import AnyResource, Resource
 
+OWN = "heat"  # in place of a service's name, for the types of the template language
 _types: dict[str, type[AnyResource]] = {}
 
 
 def find_type(name: str) -> type[AnyResource] | None:
-    if name not in _types and name.startswith("OS::"):
-        _load_package(name.split("::")[1].lower())
+    """A part of the name says which service has it, as in OS::Nova::Server. If none does, all are asked."""
+    if name not in _types:
+        for part in name.lower().split("::")[:-1]:
+            _load(OWN if part == "hotplate" else part)
     return _types.get(name) or all_types().get(name)
 
 
@@ -22,8 +26,8 @@ def find_type(name: str) -> type[AnyResource] | None:
 def all_types() -> dict[str, type[AnyResource]]:
     from importlib.metadata import entry_points
 
-    for package in _packages():
-        _load_package(package)
+    for service in (OWN, *services.names()):
+        _load(service)
     for entry in entry_points(group="hotplate.types"):
         entry.load()
     _collect(Resource)
@@ -31,16 +35,10 @@ def all_types() -> dict[str, type[AnyResource]]:
 
 
 @cache
-def _packages() -> list[str]:
-    here = importlib.import_module("hotplate.services")
-    return ["heat", *(module.name for module in pkgutil.iter_modules(here.__path__) if module.ispkg)]
-
-
-@cache
-def _load_package(name: str) -> None:
-    if name in _packages():
+def _load(service: str) -> None:
+    if service in (OWN, *services.names()):
         package = importlib.import_module(
-            "hotplate.hot.types" if name == "heat" else f"hotplate.services.{name}"
+            f"{__package__}.types" if service == OWN else f"{services.__name__}.{service}"
         )
         for module in pkgutil.iter_modules(package.__path__):
             if module.name != "sandbox":

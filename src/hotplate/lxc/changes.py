@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from hotplate import engine
-from hotplate.engine.consent import Consent
+from hotplate.engine import Consent
 from hotplate.model.errors import HotplateError, InputError, Problem
 from hotplate.model.graph import Graph, Node, Ownership
 from hotplate.model.plan import Change, Outcome, Plan, Status

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from hotplate.engine.runtime import Runtime, run
 from hotplate.hosts import LOCAL, Hosts
 from hotplate.hosts.base import AT_ONCE
 from hotplate.model.errors import HotplateError, InputError, OperationError, Problem, Refused, closest
 from hotplate.model.values import Json
+from hotplate.runtime import Runtime, run
 
 from .container import limits, network, values
 from .container.site import Site

@@ -4,7 +4,7 @@ import enum
 import inspect
 import types
 import typing
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, TypedDict
 
@@ -201,3 +201,7 @@ class Shape:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(self.raw)})"
+
+
+def unordered(items: Iterable[Any]) -> list[Any]:
+    return sorted(set(items))

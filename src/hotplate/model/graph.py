@@ -8,7 +8,7 @@ from typing import Any
 from .errors import NOWHERE, Place, Problem
 from .expressions import Attr
 from .fields import Kind
-from .records import Policy
+from .records import Policy, TargetKey
 from .resource import AnyResource
 from .values import Json, Path
 
@@ -54,6 +54,7 @@ class Item:
     requires: Sequence[str] = ()  # besides what `inputs` reads; a failure there stops this one
     after: Sequence[str] = ()  # order only
     follows: Sequence[str] = ()  # like `requires`, but for this run alone: it does not order deletes
+    target: TargetKey = None  # that of a scope passes on to its members
     # Where the input at a path was written; () is the item itself.
     locate: Callable[[Path], Place] = lambda path: NOWHERE
     # The changed parameters that the input with this key is built from, for explaining a plan.
@@ -64,7 +65,6 @@ class Item:
 class Node(Item):
     type: type[AnyResource]
     ownership: Ownership = Ownership.OWNED
-    target: str | None = None  # a key that the run's `connect` understands; None is its own cloud
     guard: Guard | None = None
     policy: Policy = Policy.DELETE
     metadata: Any = field(default_factory=dict)  # an expression that gives a map

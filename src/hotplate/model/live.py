@@ -12,6 +12,8 @@ from .values import Json
 
 # Something that only one object can hold at a time, such as ("port", ID) or ("address", NETWORK, IP).
 Claim = tuple[Hashable, ...]
+# What one object provides and another needs, such as ("subnets-of", NETWORK).
+OrderKey = tuple[Hashable, ...]
 
 
 # In the memo of an object that someone else made: the fields whose defaults are not put on it.

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .live import Diff
 
-# A tie that templates can write from either end, such as ("gateway", ROUTER). See `Resource.links`.
-Tie = tuple[Hashable, ...]
+# A link that templates can write from either end, such as ("gateway", ROUTER). See `Connected.links`.
+LinkKey = tuple[Hashable, ...]
 WHOLE = "(whole)"  # in place of a field's name: the object is nothing but the link
 
 
@@ -17,14 +17,18 @@ class Peers:
 
     def __init__(self) -> None:
         self.wanted: dict[Hashable, Any] = {}  # each as an instance of its type
+        self.by_type: dict[str, dict[Hashable, Any]] = defaultdict(dict)  # the same, by the name of the type
         self.diffs: dict[Hashable, Mapping[str, Diff]] = {}
-        self.setters: dict[Tie, set[str]] = defaultdict(set)  # the addresses that declare each link
-        self.moving: set[Tie] = set()  # those whose present setter changes or leaves
+        self.setters: dict[LinkKey, set[str]] = defaultdict(set)  # the addresses that declare each link
+        self.moving: set[LinkKey] = set()  # those whose present setter changes or leaves
+
+    def add(self, reference: Hashable, resource: Any) -> None:
+        self.wanted[reference] = self.by_type[resource.type_name][reference] = resource
 
     def clear(self) -> None:
-        for known in (self.wanted, self.diffs, self.setters, self.moving):
+        for known in (self.wanted, self.by_type, self.diffs, self.setters, self.moving):
             known.clear()
 
-    def heirs(self, link: Tie, address: str) -> set[str]:
+    def heirs(self, link: LinkKey, address: str) -> set[str]:
         """The others that declare a link. While there are any, the resource at `address` must not undo it."""
         return self.setters.get(link, set()) - {address}

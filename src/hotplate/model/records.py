@@ -1,7 +1,9 @@
 """What is remembered about a stack between runs. docs/state.md describes the stored form."""
 
 import enum
+import json
 import time
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -22,6 +24,43 @@ class Phase(str, enum.Enum):
     CREATING = "creating"  # the id is known, but the object was never seen ready
     READY = "ready"
     SCOPE = "scope"  # a nested template or a group rather than an object
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where part of a stack is. None means as for the stack itself."""
+
+    cloud: str | None = None  # an entry of clouds.yaml
+    region: str | None = None
+
+    def __str__(self) -> str:
+        return " of ".join(
+            f"{word} {name}" for word, name in (("region", self.region), ("cloud", self.cloud)) if name
+        )
+
+
+# What a run's `connect` understands. None is its own cloud, and text is a front end's name for a cloud or a host.
+TargetKey = Target | str | None
+# Keys that version 1 of a document lacks. Each is written only while it has a value, and then makes it version 2.
+LATER_KEYS = frozenset({"target"})
+
+
+class NewerDocument(Exception):
+    """It has a key that this release does not know, and so must not overlook."""
+
+
+def _written(document: Json) -> Json:
+    return {key: value for key, value in document.items() if value or key not in LATER_KEYS}
+
+
+def _understood(kind: type, document: Json) -> Json:
+    if unknown := document.keys() - kind.__annotations__.keys():
+        raise NewerDocument(min(unknown))
+    return document
+
+
+def format_of(documents: Iterable[Json]) -> int:
+    return 1 if all(LATER_KEYS.isdisjoint(document) for document in documents) else 2
 
 
 @dataclass(eq=False)
@@ -48,13 +87,21 @@ class Record:
     # apply declares for them is taken to be what the object has.
     assumed: list[str] = field(default_factory=list)
     created: float = field(default_factory=time.time)
+    target: Target | None = None
 
     def to_json(self) -> Json:
-        return {**vars(self), "phase": self.phase.value, "policy": self.policy.value}
+        plain = {
+            "phase": self.phase.value,
+            "policy": self.policy.value,
+            "target": self.target and vars(self.target),
+        }
+        return _written({**vars(self), **plain})
 
     @classmethod
     def from_json(cls, data: Json) -> "Record":
-        return cls(**{**data, "phase": Phase(data["phase"]), "policy": Policy(data["policy"])})
+        typed = {"phase": Phase(data["phase"]), "policy": Policy(data["policy"])}
+        target = Target(**data["target"]) if "target" in data else None
+        return cls(**{**_understood(cls, data), **typed, "target": target})
 
 
 @dataclass(frozen=True)
@@ -83,11 +130,11 @@ class StackRecord:
     updated: float = field(default_factory=time.time)
 
     def to_json(self) -> Json:
-        return dict(vars(self))
+        return _written(vars(self))
 
     @classmethod
     def from_json(cls, data: Json) -> "StackRecord":
-        return cls(**data)
+        return cls(**_understood(cls, data))
 
 
 @dataclass(frozen=True)
@@ -112,3 +159,14 @@ class Batch:
     records: dict[str, str | None] = field(default_factory=dict)  # by token; None drops the record
     events: list[Event] = field(default_factory=list)
     stack: str | None = None
+    format: int = 1  # the oldest version that can hold it
+
+    @classmethod
+    def of(
+        cls, records: Mapping[str, Record | None], events: list[Event], stack: StackRecord | None
+    ) -> "Batch":
+        documents = {token: record.to_json() if record else None for token, record in records.items()}
+        whole = stack.to_json() if stack else None
+        version = format_of(filter(None, (whole, *documents.values())))
+        texts = {token: json.dumps(document) if document else None for token, document in documents.items()}
+        return cls(texts, events, json.dumps(whole) if whole else None, version)

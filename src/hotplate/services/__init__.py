@@ -1,1 +1,20 @@
-"""Every kind of object, each implemented once. A module is found by being here: see `registry`."""
+"""One folder for each service, found by its name. See CONTRIBUTING.md.
+
+A folder's `__init__` is all that other services may use of it. Hotplate looks there for `QUOTAS`, and for
+`CONSTRAINTS`, which has the kind behind each of Heat's custom constraints.
+"""
+
+import importlib
+import pkgutil
+from typing import Any
+
+
+def names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(__path__) if module.ispkg]
+
+
+def declared(service: str, name: str) -> Any:
+    """What a service's `__init__` has under that name, if there is such a service and it has it."""
+    return (
+        getattr(importlib.import_module(f"{__name__}.{service}"), name, None) if service in names() else None
+    )

@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hotplate.engine.runtime import Runtime, run
 from hotplate.files import SALT, parse_yaml, plain, scalars
 from hotplate.model.errors import HotplateError, InputError, Problem, closest
 from hotplate.model.records import Event
 from hotplate.model.scrub import Scrubber
 from hotplate.model.values import Json
+from hotplate.runtime import Runtime, run
 
 from .compiler import compile_states
 from .connections import Connections
@@ -21,10 +21,7 @@ from .highstate import Chunk
 from .order import predecessors
 from .reader import Facts, load_facts
 from .runner import Run, check
-from .states import (
-    STATES,
-    heat,  # noqa: F401 (it adds the states of `heat`)
-)
+from .states import STATES
 from .targets import SANDBOX, CloudTarget, Surroundings
 from .translator import Step, translate
 from .tree import Tree

@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 
 from hotplate import engine
-from hotplate.engine.runtime import Runtime
 from hotplate.model.errors import HotplateError, InputError, Problem
 from hotplate.model.graph import Graph, Guard, Node
 from hotplate.model.plan import Action, Change, Outcome, Status
 from hotplate.model.records import Event
 from hotplate.model.scrub import Scrubber
 from hotplate.model.values import Json
+from hotplate.runtime import Runtime
 
 from . import results
 from .connections import Connections

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from hotplate.engine import is_within
-from hotplate.engine.consent import Consent
+from hotplate.engine import Consent, is_within, shown_record_id
+from hotplate.model.abilities import Recoverable
 from hotplate.model.errors import HotplateError, InputError, closest
 from hotplate.model.plan import Action, Change, Plan
 from hotplate.model.records import Phase, Record
@@ -37,7 +37,7 @@ def dropping(session: Session, record: Record) -> Change:
         live = tracker.live(kind(record.inputs), session.cloud, record.address)
         live.memo = record.memo
         loses = live.resource.loss(live, None)
-    object_id = scrubber.text(record.id) or None
+    object_id = shown_record_id(record, record.id, scrubber)
     return Change(
         record.address, record.type, Action.RETAIN, (), object_id, loses, reason="its record is dropped"
     )
@@ -74,11 +74,11 @@ async def _unmark(session: Session, record: Record) -> None:
     if (kind := tracker.context.find_type(record.type)) is None:
         tracker.notice(f"{stays} (the type {record.type} is not installed)")
         return
-    tracked = tracker.track(record, kind(record.inputs), session.cloud)
     try:
+        tracked = tracker.track(record, kind(record.inputs), await tracker.context.connect(record.target))
         await (tracked.resource.refresh(tracked.live) if record.id else tracker.locate(tracked))
         if tracked.exists:
             tracked.live.marker = None
-            await tracked.resource.write_marker(tracked.live)
+            await Recoverable.of(tracked.resource).write_marker(tracked.live)
     except HotplateError as error:
         tracker.notice(f"{stays} ({error})")

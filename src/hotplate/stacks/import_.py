@@ -5,8 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from hotplate import engine
-from hotplate.engine.decision import Decision
-from hotplate.engine.planner import Planner
+from hotplate.engine import Decision, Planner, fit, survey, take_over
 from hotplate.model.errors import InputError, Refused, closest, merged
 from hotplate.model.plan import Plan
 
@@ -16,7 +15,6 @@ from .pending_moves import carried_over
 from .request import from_inputs
 from .session import PARTLY_APPLIED, Session
 from .stack import Stack, in_session
-from .takeover import fit, survey, take_over
 from .validation import File
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from hotplate.engine import Tracked
 from hotplate.model.graph import SEPARATOR
 from hotplate.model.values import Json
-from hotplate.services import kinds
+from hotplate.services.nova import SERVER
 
 from .session import Session
 from .stack import Stack, in_session
@@ -30,7 +30,7 @@ def hosts(stack: Stack) -> list[Host]:
         await session.tracker.observe()
         found: dict[str, Host] = {}
         for tracked in sorted(session.tracker.all_objects(), key=lambda tracked: tracked.record.address):
-            if tracked.record.current and tracked.exists and tracked.resource.kind is kinds.SERVER:
+            if tracked.record.current and tracked.exists and tracked.resource.kind is SERVER:
                 alias = re.sub(r"[^A-Za-z0-9_.-]+", "-", f"{stack.name}-{tracked.record.address}")
                 alias += f"-{tracked.live.id[:8]}" * (alias in found)
                 found[alias] = _host(alias, tracked, session)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from hotplate import engine, hot
-from hotplate.engine.consent import Consent
+from hotplate.engine import Consent, survey
 from hotplate.model.plan import Plan
 from hotplate.model.results import Result
 from hotplate.model.values import Json
@@ -13,7 +13,6 @@ from .history import operation
 from .pending_moves import declares
 from .session import Session
 from .stack import Stack, in_session
-from .takeover import survey
 
 
 def move(

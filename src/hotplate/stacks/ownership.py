@@ -1,11 +1,12 @@
 """Whose an object is, by its marker."""
 
 from hotplate import engine
+from hotplate.model.abilities import Recoverable
 from hotplate.model.markers import Marker
 
 
 def _carried(tracked: engine.Tracked) -> Marker | None:
-    return tracked.resource.marker_of(tracked.live.found) if tracked.exists else None
+    return Recoverable.of(tracked.resource).marker_of(tracked.live.found) if tracked.exists else None
 
 
 def foreign_marker(tracked: engine.Tracked) -> bool:

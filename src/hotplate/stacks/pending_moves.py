@@ -4,10 +4,9 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from hotplate import engine, hot
-from hotplate.engine.planner import Planner
+from hotplate.engine import Planner, survey
 
 from .session import Session
-from .takeover import survey
 
 
 def declares(planner: Planner, address: str) -> bool:

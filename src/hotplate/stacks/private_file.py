@@ -11,6 +11,7 @@ from typing import Any
 
 from hotplate.files.folders import write_private
 from hotplate.model.errors import InputError, OperationError, Place, Refused
+from hotplate.model.records import NewerDocument
 from hotplate.model.values import Json
 from hotplate.store.seals import Sealer, needs_key
 
@@ -78,6 +79,9 @@ class FileFormat:
                 raise InputError(message, place=place, hint="upgrade Hotplate")
             document.update(json.loads(Sealer().open(document.pop("sealed", "{}"), str(place))))
             yield document
+        except NewerDocument as error:
+            message = f"it has '{error}', which this Hotplate does not know"
+            raise InputError(message, place=place, hint="upgrade Hotplate") from None
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
             if isinstance(error, json.JSONDecodeError):
                 place = Place(place.file, error.lineno)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from hotplate import engine
-from hotplate.engine.changes import shown_id
+from hotplate.engine import shown_id
 from hotplate.model.errors import HotplateError, InputError, Problem, closest
 from hotplate.model.plan import Plan
 from hotplate.model.records import Event, Phase

@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from hotplate import engine
-from hotplate.engine.decision import Decision, Expanded
-from hotplate.engine.planner import Planner
+from hotplate.engine import Decision, Expanded, Planner, fit, keeps_secrets, survey, take_over
+from hotplate.hot import type_index
 from hotplate.hot.schemas import GROUPS
-from hotplate.hot.types import signal_box
-from hotplate.hot.types.signal_handles import KEY, SwiftSignalHandle
+from hotplate.model.abilities import WithHelpers
 from hotplate.model.graph import SEPARATOR, Graph, parent_address
 from hotplate.model.live import LiveObject, Marked
 from hotplate.model.markers import address_hash, stand_in_address
@@ -21,7 +20,6 @@ from hotplate.model.resource import AnyResource
 from hotplate.model.tasks import gather
 
 from .session import Session
-from .takeover import fit, keeps_secrets, survey, take_over
 from .unmarked import Unmarked
 
 # How far past its declared size a group is searched for members.
@@ -142,21 +140,26 @@ class Recovery:
             marked, kind = entry.marked, entry.kinds[0]
             if marked.marker.token in tokens:
                 continue
-            is_signal_box = marked.id.startswith(signal_box.PREFIX)
-            if (kind.holds and not is_signal_box) or marked.body.get("device_id"):
-                self._tracker.notice(
-                    f"{marked.id} is left alone: it served an object that is not in the stack"
-                )
-                continue
-            address = stand_in_address(marked.marker.address)
-            cloud = self._session.cloud
-            if is_signal_box:  # a handle's id is its token, and its box is named after that
-                token = marked.marker.token
-                orphan = take_over(self._tracker, address, SwiftSignalHandle, cloud, token, {}, token=token)
-                orphan.live.memo[KEY] = ""
+            address, cloud, token = (
+                stand_in_address(marked.marker.address),
+                self._session.cloud,
+                marked.marker.token,
+            )
+            owners = (each for each in type_index.all_types().values() if issubclass(each, WithHelpers))
+            for owner in owners:
+                if (memo := owner.memo_from_helper(marked)) is not None:
+                    self._taken.append(
+                        take_over(self._tracker, address, owner, cloud, token, {}, token=token)
+                    )
+                    self._taken[-1].live.memo.update(memo)
+                    break
             else:
-                orphan = take_over(self._tracker, address, kind, cloud, marked.id, marked.body)
-            self._taken.append(orphan)
+                if kind.holds or marked.body.get("device_id"):
+                    self._tracker.notice(
+                        f"{marked.id} is left alone: it served an object that is not in the stack"
+                    )
+                else:
+                    self._taken.append(take_over(self._tracker, address, kind, cloud, marked.id, marked.body))
 
     def _shape_groups(self, planner: Planner) -> bool:
         """A group that has lost a member has a gap in its numbers, and one that was scaled has another size."""

@@ -1,11 +1,9 @@
 """What going back to the last good template may do. It puts things back, and never passes off new for old."""
 
 from hotplate import engine
-from hotplate.engine.steps import Edge, Step, Task
+from hotplate.engine import keeps_secrets
 from hotplate.model.errors import Problem, Refused
 from hotplate.model.plan import Action
-
-from .takeover import keeps_secrets
 
 HINT = "nothing was rolled back; mend the template and apply it, or apply the old one to see what that takes"
 
@@ -29,18 +27,3 @@ def refuse_the_irreversible(work_plan: engine.WorkPlan) -> None:
         problems.append(Problem(f"cannot roll back: {why}", address=decision.address, hint=HINT))
     if problems:
         raise Refused(problems)
-
-
-def delete_last(work_plan: engine.WorkPlan) -> None:
-    """Hold back each delete that nothing waits for until all else has worked, so that a way back remains."""
-    steps = work_plan.steps
-    needed = {step for step in steps.order if step.task is Task.CONVERGE}
-    all_done = Step(Task.DRAINED, "", waits_for=dict.fromkeys(needed, Edge.REQUIRED))
-    for step in reversed(steps.order):
-        if step in needed:
-            needed.update(step.waits_for)
-    later = [step for step in steps.order if step not in needed]
-    for step in later:
-        if step.task is Task.REMOVE:
-            step.wait(all_done, Edge.REQUIRED)
-    steps.order = [*(step for step in steps.order if step in needed), all_done, *later]

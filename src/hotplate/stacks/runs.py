@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hotplate import engine, hot
-from hotplate.engine.changes import shown_id
-from hotplate.engine.consent import Consent
+from hotplate.engine import Consent, shown_id
 from hotplate.model.errors import HotplateError, Problem, Refused
 from hotplate.model.expressions import is_constant
 from hotplate.model.graph import Graph
@@ -27,25 +26,26 @@ HARMLESS = (Action.CREATE, Action.UPDATE)
 
 
 async def make_work_plan(session: Session, graph: Graph, request: Request | None = None) -> engine.WorkPlan:
-    async def plan() -> engine.WorkPlan:
-        with session.timing("read the cloud"):
-            await session.tracker.observe()
-        with session.timing("plan"):
-            return await engine.plan(session.tracker, graph, request.options if request else None)
+    async def check() -> None:
+        work_plan.raise_errors()
+        if request and request.goes_back:
+            rollback.refuse_the_irreversible(work_plan)
+        if request and request.check_quota:
+            with session.timing("check the quotas"):
+                await quota.check(session, work_plan)
 
+    with session.timing("read the cloud"):
+        await session.tracker.observe()
+    with session.timing("plan"):
+        work_plan = await engine.plan(session.tracker, graph, request.options if request else None)
     if session.is_known or session.unsaved:
-        work_plan = await plan()
-    else:
-        await session.tracker.load()
-        _, work_plan = await gather(session.refuse_unrecorded(), plan())
-    work_plan.raise_errors()
-    if request and request.goes_back:
-        rollback.refuse_the_irreversible(work_plan)
+        await check()
+    else:  # a colleague's stack of this name is sought among the types that this one has
+        declared = {decision.node.type for decision in work_plan.planner.decisions}
+        is_whole = declared and not work_plan.planner.deferred
+        await gather(session.refuse_unrecorded(declared if is_whole else None), check())
     if request and request.rollback:
-        rollback.delete_last(work_plan)
-    if request and request.check_quota:
-        with session.timing("check the quotas"):
-            await quota.check(session, work_plan)
+        work_plan.steps.delete_last()
     return work_plan
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from hotplate import engine, hot
-from hotplate.engine.consent import Consent
+from hotplate.engine import Consent
 from hotplate.hot.schemas import GROUPS
 from hotplate.model.errors import InputError, Problem, Refused, closest
 from hotplate.model.graph import SEPARATOR

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from hotplate import engine, hot
 from hotplate.hot import type_index
 from hotplate.hot.secret_inputs import has_written_secret
+from hotplate.model.abilities import Guarded
 from hotplate.model.errors import HotplateError
 from hotplate.model.records import Record, StackRecord
 from hotplate.model.scrub import has_password
@@ -45,4 +46,4 @@ def _has_secret(record: Record) -> bool:
         return False
     consumed = (name for name, entry in kind.attributes.items() if entry.secret)
     is_consumed = any(key.startswith(f'["{name}"') for name in consumed for key in record.attributes)
-    return is_consumed or kind(record.inputs).makes_secret()
+    return is_consumed or Guarded.of(kind(record.inputs)).makes_secret()

@@ -6,25 +6,26 @@ import re
 import socket
 import time
 import uuid
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 from hotplate import engine, hot
 from hotplate.cloud import Cloud, Forbidden, Intercepted, NotFound
 from hotplate.cloud.connections import Clouds
-from hotplate.engine.runtime import Runtime
 from hotplate.hot import type_index
+from hotplate.model.abilities import Recoverable
 from hotplate.model.errors import HotplateError, InputError, OperationError, Refused, closest, explained
 from hotplate.model.graph import Graph
 from hotplate.model.live import Marked
 from hotplate.model.markers import digest
 from hotplate.model.plan import Plan
-from hotplate.model.records import Batch, Event, Record, StackKey, StackRecord
+from hotplate.model.records import Batch, Event, Record, StackKey, StackRecord, Target, TargetKey
 from hotplate.model.resource import AnyResource
 from hotplate.model.scrub import Scrubber
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json, Secret
+from hotplate.runtime import Runtime
 from hotplate.store import Store, Writer, open_store
 from hotplate.store.seals import needs_key
 
@@ -112,11 +113,17 @@ class Session:
                 hint=hint or "`hotplate list` shows those that there are",
             )
 
-    async def unrecorded(self) -> list[tuple[type[AnyResource], Marked]]:
-        """Objects in the cloud that are marked as this stack's, and that the state does not know."""
+    async def unrecorded(
+        self, among: Collection[type[AnyResource]] | None = None
+    ) -> list[tuple[type[AnyResource], Marked]]:
+        """Objects in the cloud that are marked as this stack's, and that the state does not know.
+
+        They are sought `among` some types, or among all.
+        """
 
         async def scan(kind: type[AnyResource]) -> list[Marked]:
             try:
+                assert issubclass(kind, Recoverable)
                 return await kind.scan(self.cloud, self.tracker.context.stack_hash)
             except (Forbidden, NotFound, Intercepted):  # who cannot list them has not made any
                 return []
@@ -124,8 +131,8 @@ class Session:
         # A name such as Glance::Image is of a type that is found by name, and is in no stack.
         kinds = [
             kind
-            for name, kind in type_index.all_types().items()
-            if name.count("::") > 1 and kind.is_markable()
+            for kind in (type_index.all_types().values() if among is None else among)
+            if kind.type_name.count("::") > 1 and kind.is_markable
         ]
         tokens = {tracked.record.token for tracked in self.tracker.all_objects()}
         found = [
@@ -148,11 +155,11 @@ class Session:
                     ids.update(record.id for record in stored.records if not record.external)
         return ids
 
-    async def refuse_unrecorded(self) -> None:
+    async def refuse_unrecorded(self, among: Collection[type[AnyResource]] | None = None) -> None:
         await self.tracker.load()
         found = {
             marked.id
-            for kind, marked in await self.unrecorded()
+            for kind, marked in await self.unrecorded(among)
             if not (marked.marker.part or (marked.marker.retain and kind.marker_is_permanent))
         }
         if found:
@@ -231,8 +238,12 @@ async def open_stack(
             new_id = uuid.uuid5(uuid.NAMESPACE_URL, f"hotplate:{key.project}/{key.region}/{name}")
             stack = stored.stack if stored else StackRecord(name, str(new_id))
 
-            async def connect(target: str | None) -> Cloud:
-                return cloud
+            async def connect(target: TargetKey) -> Cloud:
+                if not isinstance(target, Target):
+                    return cloud
+                if target.cloud:
+                    return await clouds.connect(target.cloud, region=target.region)
+                return await clouds.connect(settings.cloud, settings.credentials, target.region)
 
             context = engine.Context(connect, name, stack.id, digest(key.project, name), type_index.find_type)
             scrubber.learn(Secret(stack.secrets))

@@ -6,13 +6,12 @@ from dataclasses import replace as changed
 from typing import Any, TypeVar
 
 from hotplate import hot
-from hotplate.engine import PlanOptions
-from hotplate.engine.consent import Consent
-from hotplate.engine.runtime import Runtime, run
+from hotplate.engine import Consent, PlanOptions
 from hotplate.model.errors import InputError
 from hotplate.model.plan import Action, Plan
 from hotplate.model.records import Event
 from hotplate.model.results import ResourceInfo, Result, StackInfo
+from hotplate.runtime import Runtime, run
 
 from . import queries, runs, secrecy
 from .request import Request, from_inputs

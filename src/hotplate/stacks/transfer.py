@@ -5,7 +5,7 @@ from dataclasses import astuple
 from functools import partial
 
 from hotplate.model.errors import InputError, OperationError, Place, Problem, Refused
-from hotplate.model.records import Event, StackKey
+from hotplate.model.records import Event, StackKey, format_of
 from hotplate.store import Stored
 
 from . import secrecy
@@ -15,7 +15,7 @@ from .session import Session
 from .stack import Stack, in_session
 
 FILE = FileFormat(
-    "hotplate_state", 1, "an export of a stack's state", "hotplate state export", is_precious=True
+    "hotplate_state", 2, "an export of a stack's state", "hotplate state export", is_precious=True
 )
 
 
@@ -34,7 +34,8 @@ def export_state(stack: Stack, path: str, *, remove: bool = False) -> int:
             "events": [event.to_json() for event in await session.store.events(session.key)],
         }
         has_secrets = partial(secrecy.is_held, session.stack, session.records)
-        FILE.write(path, {"stack": astuple(session.key)}, content, has_secrets, 1)
+        version = format_of([session.stack.to_json(), *(record.to_json() for record in session.records)])
+        FILE.write(path, {"stack": astuple(session.key)}, content, has_secrets, version)
         if remove:
             _sync(path)
             await session.writer.erase()

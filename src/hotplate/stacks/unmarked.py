@@ -5,9 +5,9 @@ from contextlib import suppress
 from hotplate import engine
 from hotplate.cloud import Forbidden
 from hotplate.cloud.collection import RestResource
-from hotplate.engine.decision import Decision
-from hotplate.engine.planner import Planner
+from hotplate.engine import Decision, Planner, declare, keeps_secrets, take_over
 from hotplate.hot import type_index
+from hotplate.model.abilities import Joining, Named
 from hotplate.model.fields import GENERATED
 from hotplate.model.live import LiveObject
 from hotplate.model.markers import digest, generated_name, stand_in_address
@@ -16,14 +16,8 @@ from hotplate.model.records import Policy
 from hotplate.model.resource import AnyResource
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json, NotKnownYet, has_unknown, leaves
-from hotplate.services import kinds
-from hotplate.services.neutron.base import PORTS, list_by
-from hotplate.services.neutron.extra_route import ExtraRoute
-from hotplate.services.neutron.link import Link
-from hotplate.services.neutron.router_interface import INTERFACE_OWNERS, RouterInterface
 
 from .session import Session
-from .takeover import declare, keeps_secrets, take_over
 
 TOKEN_LENGTH = 10
 
@@ -50,9 +44,9 @@ class Unmarked:
             return
         self._tried.add(address)
         with suppress(NotKnownYet, NotImplementedError, Forbidden):
-            if locate_existing := getattr(resource, "locate_existing", None):
+            if isinstance(resource, Joining):
                 if self._mentions_ours(resource.raw):
-                    await locate_existing(live)
+                    await resource.locate_existing(live)
             elif is_nameless:
                 bodies = [
                     body for body in await self._listed(type(resource)) if self._is_named_for(body, address)
@@ -60,7 +54,7 @@ class Unmarked:
                 if len(bodies) == 1:
                     live.id, live.body = bodies[0]["id"], bodies[0]
             elif "name" in resource.raw:
-                await resource.find(live)
+                await Named.of(resource).find(live)
                 live.body = live.body if live.body and self._is_tied(live) else None
         if live.body is not None:
             arguments = address, type(resource), live.target, live.id, live.body
@@ -81,34 +75,24 @@ class Unmarked:
         return [
             (kind, body)
             for kind in type_index.all_types().values()
-            if not kind.is_markable() and _has_generated_name(kind)
+            if not kind.is_markable and _has_generated_name(kind)
             for body in await self._listed(kind)
             if self._is_named_for(body, str(body["name"])[start : -TOKEN_LENGTH - 1])
             and self._mentions_ours(body)
         ]
 
     async def _links(self, leaving: list[engine.Tracked]) -> list[tuple[type[AnyResource], Json]]:
-        """The routes of routers, and the router interfaces of subnets and ports, that are to be deleted."""
+        """Those that would keep these from being deleted."""
         cloud = self._session.cloud
-        doomed = [tracked for tracked in leaving if tracked.record.policy is Policy.DELETE]
-        links: list[Link] = [
-            ExtraRoute({"router_id": tracked.live.id, **route})
-            for tracked in doomed
-            if tracked.resource.kind is kinds.ROUTER
-            for route in tracked.live.found.get("routes", ())
+        doomed = [tracked.live for tracked in leaving if tracked.record.policy is Policy.DELETE]
+        links = [
+            kind(inputs)
+            for kind in type_index.all_types().values()
+            if issubclass(kind, Joining)
+            for inputs in await kind.blocking(cloud, doomed)
         ]
-        networks = {
-            tracked.live.id: tracked.live.found["network_id"]
-            for tracked in doomed
-            if tracked.resource.kind in (kinds.SUBNET, kinds.PORT)
-        }
-        for port in await list_by(PORTS, cloud, "network_id", networks.values()) if networks else ():
-            subnets = [{"subnet": ip["subnet_id"]} for ip in port["fixed_ips"] if ip["subnet_id"] in networks]
-            ends = [{"port": port["id"]}] if port["id"] in networks else subnets
-            if port["device_owner"] in INTERFACE_OWNERS:
-                links += [RouterInterface({"router": port["device_id"], **end}) for end in ends]
         lives = [self._tracker.live(link, cloud, "") for link in links]
-        await gather(*(live.resource.locate_existing(live) for live in lives))
+        await gather(*(Joining.of(live.resource).locate_existing(live) for live in lives))
         return [(type(live.resource), {**live.body, "id": live.id}) for live in lives if live.body]
 
     def compute(self, planner: Planner) -> bool:
@@ -143,7 +127,7 @@ class Unmarked:
         if not planner.items:
             self._tracker.notice("what cannot carry a marker, such as a key pair, is left alone")
         for decision in _missing(planner):
-            if not decision.node.type.local and not hasattr(decision.node.type, "locate_existing"):
+            if not decision.node.type.local and not issubclass(decision.node.type, Joining):
                 self._tracker.notice(
                     f"{decision.address}: its type carries no marker, and no recovered object leads to one; "
                     "if it exists, take it with `hotplate import`"
@@ -163,7 +147,7 @@ class Unmarked:
         return is_token and name == generated_name(self._session.key.name, address, token)
 
     def _mentions_ours(self, value: Json) -> bool:
-        ids = {tracked.live.id for tracked in self._tracker.all_objects() if tracked.resource.is_markable()}
+        ids = {tracked.live.id for tracked in self._tracker.all_objects() if tracked.resource.is_markable}
         return any(isinstance(leaf, str) and leaf in ids for leaf in leaves(value))
 
     def _is_tied(self, live: LiveObject) -> bool:
@@ -180,7 +164,7 @@ def _missing(planner: Planner) -> list[Decision]:
         decision
         for decision in planner.decisions
         if decision.action is Action.CREATE
-        and not decision.node.type.is_markable()
+        and not decision.node.type.is_markable
         and decision.address not in planner.tracker.objects
     ]
 

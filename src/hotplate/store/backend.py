@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from hotplate.model.errors import OperationError, Refused
 from hotplate.model.records import StackKey
 
-FORMAT = 2  # the newest. A store stays at 1 until it holds a shared value.
+FORMAT = 2  # the newest. A store stays at 1 until it holds something that version 1 lacks.
 SHARED = "shared:"  # starts the token of one: see sharing.py
 EVENTS_KEPT = 20_000
 
@@ -20,11 +20,7 @@ class Documents:
     stack: str | None = None
     records: dict[str, str | None] = field(default_factory=dict)
     events: list[str] = field(default_factory=list)
-
-    @property
-    def format(self) -> int:
-        """The oldest that can hold them."""
-        return 2 if any(text and token.startswith(SHARED) for token, text in self.records.items()) else 1
+    format: int = 1  # the oldest version that can hold them
 
 
 class Hold(ABC):

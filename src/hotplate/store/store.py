@@ -12,10 +12,10 @@ from typing import Any
 from urllib.parse import quote
 
 from hotplate.model.errors import OperationError, Refused
-from hotplate.model.records import Batch, Event, Record, StackKey, StackRecord
+from hotplate.model.records import Batch, Event, NewerDocument, Record, StackKey, StackRecord, Target
 from hotplate.model.values import Json
 
-from .backend import Backend, Documents, Hold, damaged
+from .backend import SHARED, Backend, Documents, Hold, damaged
 from .seals import Sealer
 from .shared_values import Sharing
 
@@ -44,7 +44,7 @@ def _check_kinds(found: Any, model: Any) -> None:
     for name, value in vars(found).items():
         example = getattr(model, name)
         kinds = (
-            (dict, type(None))
+            (dict, Target, type(None))
             if example is None
             else (int, float)
             if name in ("created", "updated")
@@ -119,6 +119,9 @@ class Store:
     def _decoding(self) -> Iterator[None]:
         try:
             yield
+        except NewerDocument as error:
+            message = f"{self.backend.where} has a stack with '{error}', which this Hotplate does not know"
+            raise OperationError(message, hint="upgrade Hotplate") from None
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             raise damaged(self.backend.where, error) from None
 
@@ -136,7 +139,12 @@ class Store:
             quote(token, safe=":/", errors="surrogatepass"): text and seal(text)
             for token, text in self._sharing[key].split(batch.records).items()
         }
-        return Documents(stack, records, [seal(json.dumps(event.to_json())) for event in batch.events])
+        version = (
+            2 if any(text and token.startswith(SHARED) for token, text in records.items()) else batch.format
+        )
+        return Documents(
+            stack, records, [seal(json.dumps(event.to_json())) for event in batch.events], version
+        )
 
 
 class Writer:
@@ -159,11 +167,7 @@ class Writer:
 
     async def replace(self, stored: Stored, events: list[Event]) -> None:
         """The whole stack in one step."""
-        batch = Batch(
-            {record.token: json.dumps(record.to_json()) for record in stored.records},
-            events,
-            json.dumps(stored.stack.to_json()),
-        )
+        batch = Batch.of({record.token: record for record in stored.records}, events, stored.stack)
         self._store._sharing.pop(self._hold.key, None)
         await self._hold.write(self._store._encode(batch, self._hold.key), replace=True)
         self._store._under_another_key.discard(self._hold.key)

@@ -16,6 +16,7 @@ from hotplate.cloud.client import Route
 from hotplate.model.errors import InputError, OperationError
 from hotplate.model.records import StackKey
 from hotplate.model.tasks import gather
+from hotplate.services.swift import SWIFT
 
 from . import swift_lease
 from .backend import EVENTS_KEPT, Backend, Documents, Hold, check_format, damaged
@@ -50,7 +51,10 @@ def _merged(state: Documents, *changes: Documents) -> Documents:
         stack = change.stack or stack
         records.update(change.records)
         events += change.events
-    return Documents(stack, {token: text for token, text in records.items() if text}, events[-EVENTS_KEPT:])
+    version = max(each.format for each in (state, *changes))
+    return Documents(
+        stack, {token: text for token, text in records.items() if text}, events[-EVENTS_KEPT:], version
+    )
 
 
 class Swift(Backend):
@@ -102,7 +106,7 @@ class Swift(Backend):
         # A connection of its own, so that a renewal never queues behind a thousand creates.
         self._cloud = self._cloud or await Cloud(self._route).open()
         place = f"{project}.{quote(region, safe='')}"
-        return Folder(self._cloud.object_store, self._container, (*self._prefix, "hotplate", place))
+        return Folder(SWIFT.on(self._cloud), self._container, (*self._prefix, "hotplate", place))
 
     async def _read(self, folder: Folder) -> _Log:
         """An entry can vanish under a reader, when a writer has just made a newer base."""
@@ -139,9 +143,8 @@ class Swift(Backend):
             check_format(self.where, entry["hotplate_log"])
             if not max(0, number - 100 * LONGEST_LOG) < entry["base"] <= number:
                 raise ValueError("its base is out of range")
-            return _Entry(
-                entry["base"], Documents(entry["stack"], dict(entry["records"]), list(entry["events"]))
-            )
+            content = entry["stack"], dict(entry["records"]), list(entry["events"]), entry["hotplate_log"]
+            return _Entry(entry["base"], Documents(*content))
         except (OSError, EOFError, zlib.error, ValueError, TypeError, KeyError):
             raise damaged(self.where, f"{'/'.join(folder.parts)}/{_name(number)} cannot be read") from None
 
@@ -166,7 +169,8 @@ class _LogWriter(Hold):
         log, number = self._log, self._log.last + 1
         state = _merged(Documents() if replace else log.state, documents)
         base = number if replace or not log.state.stack or number - log.base >= LONGEST_LOG else log.base
-        content = vars(state if base == number else documents)
+        whole = state if base == number else documents
+        content = {"stack": whole.stack, "records": whole.records, "events": whole.events}
         entry = {"hotplate_log": state.format, "base": base, "writer": self._lease.id, **content}
         self._has_failed = True
         try:

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from hotplate.cloud import ApiError, NotFound, Service
-from hotplate.cloud.service import Reply
+from hotplate.cloud import ApiError, Endpoint, NotFound, Reply
 from hotplate.model.errors import OperationError, Refused
 
 PAGE = 1000
@@ -14,7 +13,7 @@ NEWEST = {"X-Newest": "true"}
 
 @dataclass(frozen=True)
 class Folder:
-    service: Service
+    service: Endpoint
     container: str
     parts: tuple[str, ...] = ()
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from hotplate.model.coerce import Complaint
+from hotplate.model.declaration import attribute
 from hotplate.model.fields import Shape, option, updates
-from hotplate.model.resource import attribute
 from hotplate.model.values import map_leaves
 
 from .local import LocalResource

@@ -1,13 +1,14 @@
 import asyncio
 import random
 
+from hotplate.model.abilities import Suspendable
 from hotplate.model.fields import updates
 from hotplate.model.live import LiveObject
 
 from .local import LocalResource
 
 
-class Delay(LocalResource, name="OS::Heat::Delay"):
+class Delay(LocalResource, Suspendable, name="OS::Heat::Delay"):
     """Waits, so that what depends on it starts later."""
 
     example = "min_wait: 0.1"

@@ -1,10 +1,10 @@
-import hashlib
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
+from hotplate.files import mime
 from hotplate.model.coerce import Complaint
 from hotplate.model.fields import Shape, option, updates
+from hotplate.model.values import NotKnownYet, has_unknown
 
 from .configs import FOR_DEPLOYMENTS, Config
 
@@ -46,28 +46,11 @@ class MultipartMime(Config, name="OS::Heat::MultipartMime"):
                     ("parts", at, "type"), "is multipart, but the config is not", "remove the type"
                 )
 
-    def _pieces(self) -> Iterator[tuple[str, str | None, str | None]]:
-        import email
-
-        for part in self.parts:
-            if part.type != "multipart":
-                yield part.config, part.subtype, part.filename
-            elif part.config:
-                for inner in email.message_from_bytes(part.config.encode()).walk():
-                    if isinstance(data := inner.get_payload(decode=True), bytes):
-                        yield data.decode(errors="replace"), inner.get_content_subtype(), inner.get_filename()
-
     def render(self) -> Any:
-        from email.mime.multipart import MIMEMultipart
-        from email.mime.text import MIMEText
+        return mime.bundle(part.raw for part in map(_known, self.parts))
 
-        pieces = list(self._pieces())
-        # Made from the content, so that it is always the same and can never occur inside.
-        message = MIMEMultipart(boundary="=" * 4 + hashlib.sha256(repr(pieces).encode()).hexdigest()[:24])
-        for text, subtype, filename in pieces:
-            subtype = subtype or os.path.splitext(filename or "")[0] or "plain"
-            part = MIMEText(text, subtype, "us-ascii" if text.isascii() else "utf-8")
-            if filename:
-                part.add_header("Content-Disposition", "attachment", filename=filename)
-            message.attach(part)
-        return message.as_string()
+
+def _known(part: Part) -> Part:
+    if has_unknown(part.raw):
+        raise NotKnownYet
+    return part

@@ -1,9 +1,10 @@
+from hotplate.model.abilities import Snapshottable
 from hotplate.model.live import LiveObject
 
 from .local import LocalResource
 
 
-class Nothing(LocalResource, name="OS::Heat::None"):
+class Nothing(LocalResource, Snapshottable, name="OS::Heat::None"):
     """Does nothing. It takes any property, and every attribute is null. Map a type to it to do without that."""
 
     open_ended = True

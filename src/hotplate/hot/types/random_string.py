@@ -3,11 +3,12 @@ import string
 from collections.abc import Iterable
 from typing import Any
 
+from hotplate.model.abilities import Adoptable, Guarded
 from hotplate.model.coerce import Complaint
+from hotplate.model.declaration import attribute
 from hotplate.model.errors import OperationError
 from hotplate.model.fields import Shape, option, replaces
 from hotplate.model.live import HeatOrigin, LiveObject
-from hotplate.model.resource import attribute
 from hotplate.model.values import has_unknown
 
 from .local import LocalResource
@@ -33,7 +34,7 @@ class CharacterSequence(Shape):
     min: int = option(1, min=1, max=512, doc="How many of these it must have.")
 
 
-class RandomString(LocalResource, name="OS::Heat::RandomString"):
+class RandomString(LocalResource, Guarded, Adoptable, name="OS::Heat::RandomString"):
     """A random secret that is made once and then kept. `get_resource` gives its value."""
 
     reference_attribute = "value"

@@ -13,7 +13,7 @@ from hotplate.cloud import ApiError, Cloud, Conflict, NotFound
 from hotplate.model.errors import OperationError
 from hotplate.model.markers import Marker
 from hotplate.model.values import Json
-from hotplate.services.swift.container import MARKER
+from hotplate.services.swift import MARKER_HEADER, SWIFT
 
 OBJECT = "signal"
 EXPIRES = 2**31 - 60  # a server may be rebuilt, and signal again, years later
@@ -25,7 +25,7 @@ PREFIX = "hotplate-signal-"
 
 class SignalBox:
     def __init__(self, cloud: Cloud, token: str, key: str, marker: Marker | None) -> None:
-        self._cloud, self._swift, self._key = cloud, cloud.object_store, key
+        self._cloud, self._swift, self._key = cloud, SWIFT.on(cloud), key
         self._marker = marker and marker.for_part()
         self.name = PREFIX + token
 
@@ -42,7 +42,7 @@ class SignalBox:
     async def open(self) -> None:
         """The key is the container's own, so the account's other temporary URLs are not touched."""
         headers = {"X-Versions-Location": self.name, "X-Container-Meta-Temp-URL-Key": self._key}
-        headers[MARKER] = str(self._marker or "")
+        headers[MARKER_HEADER] = str(self._marker or "")
         await self._swift.request("PUT", "", self.name, headers=headers)
         try:
             await self._swift.request("HEAD", "", self.name, OBJECT, query=self._signature(), anonymous=True)

@@ -5,13 +5,17 @@ import secrets
 from collections.abc import Mapping
 
 from hotplate.cloud import ApiError, Cloud, signals
+from hotplate.model.abilities import Adoptable, Guarded, Recoverable, WithHelpers
+from hotplate.model.declaration import attribute
 from hotplate.model.errors import Refused
 from hotplate.model.fields import Effect, updates
-from hotplate.model.live import Diff, HeatOrigin, LiveObject
-from hotplate.model.resource import attribute
+from hotplate.model.live import Diff, HeatOrigin, LiveObject, Marked
+from hotplate.model.values import Json
+from hotplate.services.nova import NOVA
+from hotplate.services.swift import SWIFT
 
 from .local import LocalResource
-from .signal_box import SignalBox
+from .signal_box import PREFIX, SignalBox
 
 TRANSPORTS = ("CFN_SIGNAL", "TEMP_URL_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL", "ZAQAR_SIGNAL", "TOKEN_SIGNAL")
 KEY = "temp_url_key"  # in the memo, from before its container is made
@@ -27,7 +31,7 @@ async def read_console(cloud: Cloud, server_id: str, lines: int | None = None) -
     """Nothing while the server has no console to read. Refuses where the cloud never gives one."""
     request = {"os-getConsoleOutput": {"length": lines} if lines else {}}
     try:
-        reply = await cloud.compute.post("servers", server_id, "action", json=request, repeatable=True)
+        reply = await NOVA.on(cloud).post("servers", server_id, "action", json=request, repeatable=True)
     except ApiError as error:
         if error.status in (404, 409):
             return ""
@@ -40,7 +44,7 @@ async def read_console(cloud: Cloud, server_id: str, lines: int | None = None) -
     return str(reply.get("output") or "")
 
 
-class Handle(LocalResource):
+class Handle(LocalResource, Recoverable, Guarded, WithHelpers, Adoptable):
     def needs_swift(self) -> bool:
         raise NotImplementedError
 
@@ -52,7 +56,7 @@ class Handle(LocalResource):
 
     async def preflight(self, live: LiveObject, diffs: Mapping[str, Diff] | None) -> None:
         cloud: Cloud = live.target
-        if self.needs_swift() and not cloud.object_store.available:
+        if self.needs_swift() and not SWIFT.on(cloud).available:
             if not self.uses_console():
                 raise Refused(
                     "a handle's URL needs Swift, which this cloud does not have",
@@ -64,7 +68,7 @@ class Handle(LocalResource):
         return self.needs_swift()
 
     def _note_key(self, live: LiveObject) -> None:
-        if self.needs_swift() and live.target.object_store.available:
+        if self.needs_swift() and SWIFT.on(live.target).available:
             live.memo.setdefault(KEY, secrets.token_hex(32))
 
     async def wait_until_ready(self, live: LiveObject) -> None:
@@ -134,7 +138,7 @@ class WaitConditionHandle(Handle, name="OS::Heat::WaitConditionHandle"):
     async def preflight(self, live: LiveObject, diffs: Mapping[str, Diff] | None) -> None:
         await super().preflight(live, diffs)
         cloud: Cloud = live.target
-        if self.needs_swift() and cloud.object_store.available:
+        if self.needs_swift() and SWIFT.on(cloud).available:
             live.warn("its URL is Swift's: whatever calls it must use PUT, not POST, and quote it")
         if self.uses_console():
             await cloud.once("a console can be read", lambda: _try_a_console(cloud))
@@ -156,7 +160,7 @@ class WaitConditionHandle(Handle, name="OS::Heat::WaitConditionHandle"):
 
 async def _try_a_console(cloud: Cloud) -> None:
     """Nova looks for the server before it looks at the rules, so only a real one can tell."""
-    for server in (await cloud.compute.get("servers", query={"status": "ACTIVE", "limit": 1}))["servers"]:
+    for server in (await NOVA.on(cloud).get("servers", query={"status": "ACTIVE", "limit": 1}))["servers"]:
         await read_console(cloud, server["id"], lines=1)
 
 
@@ -165,6 +169,11 @@ class SwiftSignalHandle(Handle, name="OS::Heat::SwiftSignalHandle"):
 
     reference_attribute = "endpoint"
     example = "{}"
+
+    @classmethod
+    def memo_from_helper(cls, helper: Marked) -> Json | None:
+        """A handle's id is its token, and its container is named after that."""
+        return {KEY: ""} if helper.id.startswith(PREFIX) else None
 
     def needs_swift(self) -> bool:
         return True

@@ -2,8 +2,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from hotplate.model.coerce import TYPE_WORDS, Complaint, convert
+from hotplate.model.declaration import attribute
 from hotplate.model.fields import updates
-from hotplate.model.resource import attribute
 from hotplate.model.values import NotKnownYet, Unknown, leaves
 
 from .local import LocalResource

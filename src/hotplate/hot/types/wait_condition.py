@@ -2,17 +2,18 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 
 from hotplate.cloud import signals
+from hotplate.model.abilities import Adoptable, Ordered
+from hotplate.model.declaration import attribute
 from hotplate.model.errors import InputError
 from hotplate.model.fields import replaces, updates
-from hotplate.model.live import Claim, Diff, HeatOrigin, LiveObject
-from hotplate.model.resource import attribute
+from hotplate.model.live import Diff, HeatOrigin, LiveObject, OrderKey
 
 from .local import LocalResource
 from .signal_handles import Handle
 from .signal_watch import Watch
 
 
-class WaitCondition(LocalResource, name="OS::Heat::WaitCondition"):
+class WaitCondition(LocalResource, Ordered, Adoptable, name="OS::Heat::WaitCondition"):
     """Holds up what depends on it until enough servers have signalled success."""
 
     example = "handle: {get_resource: handle}\ntimeout: 600"
@@ -25,7 +26,7 @@ class WaitCondition(LocalResource, name="OS::Heat::WaitCondition"):
     def token(self) -> str:
         return min(signals.tokens_in(self.handle), default=None) or signals.token_for(self.handle)
 
-    def needs(self) -> Iterable[Claim]:
+    def needs(self) -> Iterable[OrderKey]:
         yield signals.MAY_SIGNAL
         yield ("signals", self.token)
 

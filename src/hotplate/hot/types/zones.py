@@ -1,5 +1,6 @@
+from hotplate.model.declaration import attribute
 from hotplate.model.live import LiveObject
-from hotplate.model.resource import attribute
+from hotplate.services.nova import NOVA
 
 from .local import LocalResource
 
@@ -10,7 +11,7 @@ class AvailabilityZones(LocalResource, name="Hotplate::AvailabilityZones"):
     example = "{}"
 
     async def create(self, live: LiveObject) -> None:
-        reply = await live.target.compute.get("os-availability-zone")
+        reply = await NOVA.on(live.target).get("os-availability-zone")
         live.memo["names"] = [zone["zoneName"] for zone in reply["availabilityZoneInfo"]]
         await super().create(live)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from hotplate.model.abilities import Guarded, Named, Predictable
 from hotplate.model.coerce import Complaint
 from hotplate.model.errors import OperationError, Refused
 from hotplate.model.fields import Effect, Field
@@ -39,7 +40,7 @@ class ContainerLive(LiveObject):
     minion_shortfall: str | None = None
 
 
-class Container(Declaration, Resource[ContainerLive], name="lxc.container"):
+class Container(Declaration, Resource[ContainerLive], Named, Predictable, Guarded, name="lxc.container"):
     """An LXC container, which may be a Salt minion."""
 
     live_class = ContainerLive

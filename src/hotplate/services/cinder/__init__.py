@@ -1,1 +1,36 @@
-"""Cinder's objects."""
+"""Cinder: volumes and their types."""
+
+from typing import Any
+
+from hotplate.cloud import Cloud, Service
+from hotplate.cloud.lookup import listed_kind, zones_kind
+from hotplate.cloud.markers import InText
+from hotplate.cloud.quotas import Quotas
+from hotplate.cloud.rest import Rest
+
+CINDER = Service("Cinder", "block-storage", "/v3", has_project_in_path=True, microversion="volume 3.0")
+
+SNAPSHOTS, BACKUPS = Rest(CINDER, "snapshots"), Rest(CINDER, "backups")
+VOLUME_TYPES = Rest(CINDER, "types", item="volume_type", marker=InText(), query={"is_public": "None"})
+
+VOLUME = listed_kind("volume", Rest(CINDER, "volumes"), by_name=True)
+SNAPSHOT = listed_kind("snapshot", SNAPSHOTS, by_name=True)
+BACKUP = listed_kind("backup", BACKUPS, by_name=True)
+VOLUME_TYPE = listed_kind("volume type", VOLUME_TYPES)
+VOLUME_ZONE = zones_kind(CINDER)
+
+CONSTRAINTS = {
+    "cinder.backup": BACKUP,
+    "cinder.snapshot": SNAPSHOT,
+    "cinder.volume": VOLUME,
+    "cinder.vtype": VOLUME_TYPE,
+}
+
+
+async def _quotas(cloud: Cloud) -> Any:
+    return (await CINDER.on(cloud).get("os-quota-sets", cloud.project_id, query={"usage": "true"}))[
+        "quota_set"
+    ]
+
+
+QUOTAS = Quotas(_quotas)

@@ -1,17 +1,17 @@
 """Reading volumes, and waiting for them, on behalf of both volumes and attachments."""
 
 import asyncio
-import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 
 from hotplate.cloud import ApiError, Cloud
-from hotplate.cloud.collection import Rest, RestResource
-from hotplate.cloud.lookup import kind
-from hotplate.model.markers import Marker, stack_tag
+from hotplate.cloud.collection import RestResource
+from hotplate.cloud.markers import InMetadata
+from hotplate.cloud.rest import Rest
 from hotplate.model.values import Json
 
-STACK_KEY, MARKER_KEY = "hotplate_stack", "hotplate_marker"
+from . import CINDER
+
 # Statuses that end by themselves.
 BUSY = {"creating", "downloading", "restoring-backup", "extending", "retyping", "backing-up", "uploading"}
 CHANGING_HANDS = {"reserved", "attaching", "detaching"}
@@ -19,25 +19,8 @@ CHANGING_HANDS = {"reserved", "attaching", "detaching"}
 COPY_SECONDS = 12 * 3600
 
 
-async def _zones(cloud: Cloud, text: str | None) -> list[Json]:
-    listed = await cloud.together("volume zones", lambda: cloud.volume.get("os-availability-zone"))
-    return [{"id": zone["zoneName"], "name": zone["zoneName"]} for zone in listed["availabilityZoneInfo"]]
-
-
-ZONE = kind("availability zone", _zones)
-
-
-def marks(marker: Marker | None) -> dict[str, str]:
-    return {STACK_KEY: marker.stack_tag, MARKER_KEY: str(marker)} if marker else {}
-
-
 class Volumes(RestResource):
-    api = Rest("volume", "volumes", "volume", "volumes", list_path="volumes/detail")
-
-    @classmethod
-    async def listing(cls, cloud: Cloud, ids: Sequence[str] | None, stack_hash: str | None) -> list[Json]:
-        query = {"metadata": json.dumps({STACK_KEY: stack_tag(stack_hash)})} if stack_hash else None
-        return await cls.api.list(cloud, query)
+    api = Rest(CINDER, "volumes", marker=InMetadata(), list_path="volumes/detail")
 
 
 async def watch_volume(
@@ -72,7 +55,7 @@ async def fault_of(cloud: Cloud, object_id: str) -> str:
     """Cinder's latest message about an object, which is where it says why something failed."""
     with suppress(ApiError):
         query = {"resource_uuid": object_id}
-        messages = await cloud.volume.list("messages", key="messages", query=query, version="3.5")
+        messages = await CINDER.on(cloud).list("messages", key="messages", query=query, version="3.5")
         if about := [entry for entry in messages if entry.get("resource_uuid") == object_id]:
             return str(max(about, key=lambda entry: str(entry["created_at"]))["user_message"])
     return "Cinder gave no reason"

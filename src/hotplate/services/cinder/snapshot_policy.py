@@ -6,8 +6,8 @@ from hotplate.cloud import ApiError
 from hotplate.cloud.collection import Remote, stack_of
 from hotplate.model.errors import OperationError, Uncertain
 from hotplate.model.values import Json
-from hotplate.services import kinds
 
+from . import BACKUPS, CINDER
 from .common import BUSY, COPY_SECONDS, Volumes, fault_of, watch_volume
 
 
@@ -22,10 +22,10 @@ async def keep_copy(live: Remote) -> None:
 
 async def _backup(live: Remote, name: str) -> Json | None:
     """None where backups do not work, as on the many clouds that do not run their service."""
-    cloud, api = live.cloud, kinds.BACKUPS
+    cloud, api = live.cloud, BACKUPS
     try:
         request = {"backup": {"volume_id": live.id, "name": name}}
-        backup_id = (await cloud.volume.post("backups", json=request))["backup"]["id"]
+        backup_id = (await CINDER.on(cloud).post("backups", json=request))["backup"]["id"]
     except (ApiError, Uncertain):
         return None
     live.report("backing it up")
@@ -45,21 +45,21 @@ async def _backup(live: Remote, name: str) -> Json | None:
     if backup and backup["status"] == "available":
         return backup
     with suppress(ApiError):
-        await cloud.volume.delete("backups", backup_id)
+        await CINDER.on(cloud).delete("backups", backup_id)
     return None
 
 
 async def _clone(live: Remote, name: str) -> Json:
     cloud = live.cloud
     request = {"volume": {"source_volid": live.id, "size": live.found["size"], "name": name}}
-    clone_id = (await cloud.volume.post("volumes", json=request))["volume"]["id"]
+    clone_id = (await CINDER.on(cloud).post("volumes", json=request))["volume"]["id"]
     live.report("this cloud makes no backup of it, so it is being cloned")
     clone = await watch_volume(cloud, None, clone_id, _is_ready, "the copy", COPY_SECONDS)
     if clone and clone["status"] == "available":
         return clone
     reason = await fault_of(cloud, clone_id)
     with suppress(ApiError):
-        await cloud.volume.delete(Volumes.api.path, clone_id)
+        await CINDER.on(cloud).delete(Volumes.api.path, clone_id)
     raise OperationError(f"no copy of the volume could be made, so it was not deleted: {reason}")
 
 

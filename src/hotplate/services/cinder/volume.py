@@ -6,17 +6,19 @@ from typing import Any
 
 from hotplate.cloud import ApiError, Forbidden
 from hotplate.cloud.collection import Remote, stack_of
+from hotplate.cloud.markers import MARKER_KEY, STACK_KEY, InMetadata
+from hotplate.model.abilities import Connected, Guarded, Snapshottable
 from hotplate.model.coerce import Complaint
+from hotplate.model.declaration import Attribute, attribute, reads, sets
 from hotplate.model.errors import InputError, OperationError, Refused
 from hotplate.model.fields import GENERATED, UNSET, Effect, Field, refused, replaces, updates
 from hotplate.model.live import Condition, Diff, Health
-from hotplate.model.markers import Marker
-from hotplate.model.resource import Attribute, attribute, reads, sets
 from hotplate.model.values import Json
-from hotplate.services import kinds
+from hotplate.services.glance import IMAGE
+from hotplate.services.nova import NOVA
 
-from . import common
-from .common import BUSY, MARKER_KEY, STACK_KEY, Volumes, disks_of, fault_of, is_at_rest, marks, servers_of
+from . import BACKUP, CINDER, SNAPSHOT, SNAPSHOTS, VOLUME, VOLUME_TYPE, VOLUME_TYPES, VOLUME_ZONE, common
+from .common import BUSY, Volumes, disks_of, fault_of, is_at_rest, servers_of
 from .snapshot_policy import keep_copy
 
 SOURCES = ("image", "snapshot_id", "source_volid", "backup_id")
@@ -38,10 +40,10 @@ AS_TEXT = {
 }
 
 
-class Volume(Volumes, name="OS::Cinder::Volume"):
+class Volume(Volumes, Connected, Guarded, Snapshottable, name="OS::Cinder::Volume"):
     """A disk that outlives servers: empty, or made from an image, a snapshot, another volume or a backup."""
 
-    kind = kinds.VOLUME
+    kind = VOLUME
     holds = "its contents"
     example = "size: 10\ndescription: Database files"
 
@@ -49,17 +51,17 @@ class Volume(Volumes, name="OS::Cinder::Volume"):
     description: str | None = updates(max=255, affects=["display_description"])
     size: int | None = updates(min=1, with_create=True, doc="In GB. It can grow, but never shrink.")
     volume_type: str | None = updates(
-        refers=kinds.VOLUME_TYPE, with_create=True, affects=["encrypted", "multiattach"]
+        refers=VOLUME_TYPE, with_create=True, affects=["encrypted", "multiattach"]
     )
     metadata: dict[str, str] = updates(
         shared=True, with_create=True, affects=["metadata_values"], doc="Keys that others set are left alone."
     )
     read_only: bool | None = updates(reset=False, wire=None, doc="It can change only while detached.")
     availability_zone: str | None = replaces()
-    image: str | None = replaces(refers=kinds.IMAGE, aliases=["imageRef"], wire="imageRef")
-    snapshot_id: str | None = replaces(refers=kinds.SNAPSHOT, doc="The snapshot to make it from.")
-    source_volid: str | None = replaces(refers=kinds.VOLUME, doc="The volume to clone.")
-    backup_id: str | None = replaces(refers=kinds.BACKUP, doc="The backup to make it from.")
+    image: str | None = replaces(refers=IMAGE, aliases=["imageRef"], wire="imageRef")
+    snapshot_id: str | None = replaces(refers=SNAPSHOT, doc="The snapshot to make it from.")
+    source_volid: str | None = replaces(refers=VOLUME, doc="The volume to clone.")
+    backup_id: str | None = replaces(refers=BACKUP, doc="The backup to make it from.")
     scheduler_hints: dict[str, Any] = replaces(wire=None, doc="Such as same_host or different_host.")
     multiattach: bool = refused("Cinder takes this from the volume type, so choose a multiattach type", False)
 
@@ -104,32 +106,18 @@ class Volume(Volumes, name="OS::Cinder::Volume"):
         return [self.volume_type] if self.volume_type else []
 
     def quota(self, live: Remote) -> Mapping[str, int]:
-        return {"volume.volumes": 1, "volume.gigabytes": self.size if isinstance(self.size, int) else 0}
+        return {"cinder.volumes": 1, "cinder.gigabytes": self.size if isinstance(self.size, int) else 0}
 
     # Reading
 
     @classmethod
-    def is_markable(cls) -> bool:
-        return True
-
-    @classmethod
-    def marker_of(cls, body: Json) -> Marker | None:
-        return Marker.find(body["metadata"].get(MARKER_KEY))
-
-    @classmethod
     async def read_all(cls, lives: Sequence[Remote]) -> None:
         # A volume tells its type's name, and the inputs hold the id.
-        _, types = await asyncio.gather(
-            super().read_all(lives), kinds.VOLUME_TYPES.list(lives[0].cloud, {"is_public": "None"})
-        )
+        _, types = await asyncio.gather(super().read_all(lives), VOLUME_TYPES.list(lives[0].cloud))
         ids = {key: entry["id"] for entry in types for key in (entry["name"], entry["id"])}
         for live in lives:
             if live.body and live.body["volume_type"] in ids:
                 live.body = {**live.body, "volume_type_id": ids[live.body["volume_type"]]}
-
-    def show(self, live: Remote) -> Json:
-        metadata = live.found["metadata"].items()
-        return {**live.found, "metadata": {k: v for k, v in metadata if k not in (STACK_KEY, MARKER_KEY)}}
 
     def read_field(self, field: Field, live: Remote) -> Any:
         if field.name == "image":
@@ -165,10 +153,10 @@ class Volume(Volumes, name="OS::Cinder::Volume"):
         if diffs is None:
             if self.availability_zone and isinstance(self.availability_zone, str):
                 try:
-                    await common.ZONE.resolve(live.cloud, self.availability_zone)
+                    await VOLUME_ZONE.resolve(live.cloud, self.availability_zone)
                 except InputError as error:  # some clouds fall back on their default zone
                     live.warn(f"Cinder may refuse it, since {error}")
-            if self.backup_id and not await live.cloud.volume.supports("3.47"):
+            if self.backup_id and not await CINDER.on(live.cloud).supports("3.47"):
                 raise Refused("backup_id: this cloud's Cinder is too old to make a new volume from a backup")
             return
         attached = ", ".join(servers_of(live.found))
@@ -182,12 +170,12 @@ class Volume(Volumes, name="OS::Cinder::Volume"):
                 f"size: a volume cannot shrink, and this one has {size} GB, not {diffs['size'].after}",
                 hint=f"set size: {size}, or copy the data to a new volume",
             )
-        if "size" in diffs and attached and not await live.cloud.volume.supports("3.42"):
+        if "size" in diffs and attached and not await CINDER.on(live.cloud).supports("3.42"):
             raise Refused("this cloud cannot extend an attached volume", hint=_DETACH_FIRST)
 
     async def preflight_delete(self, live: Remote) -> None:
         with suppress(Forbidden):
-            snapshots = await kinds.SNAPSHOTS.list(live.cloud)
+            snapshots = await SNAPSHOTS.list(live.cloud)
             if held := [entry["name"] or entry["id"] for entry in snapshots if entry["volume_id"] == live.id]:
                 raise Refused(
                     f"the volume cannot be deleted while it has snapshots: {', '.join(held)}",
@@ -198,10 +186,10 @@ class Volume(Volumes, name="OS::Cinder::Volume"):
 
     async def create(self, live: Remote) -> None:
         volume = {key: value for key, value in self.request_body(live).items() if value != ""}
-        request: Json = {"volume": {**volume, "metadata": {**(self.metadata or {}), **marks(live.marker)}}}
+        request: Json = {"volume": volume}
         if self.scheduler_hints:
             request["OS-SCH-HNT:scheduler_hints"] = self.scheduler_hints
-        reply = await live.cloud.volume.post("volumes", json=request, version=self.backup_id and "3.47")
+        reply = await CINDER.on(live.cloud).post("volumes", json=request, version=self.backup_id and "3.47")
         live.id, live.body = reply["volume"]["id"], reply["volume"]
 
     async def _watch(self, live: Remote, done: Callable[[Json], bool], what: str) -> None:
@@ -232,7 +220,7 @@ class Volume(Volumes, name="OS::Cinder::Volume"):
         if diff.put:
             await live.call("POST", "metadata", json={"metadata": diff.put}, repeatable=True)
         for key in diff.removed:
-            await live.cloud.volume.delete("volumes", live.id, "metadata", key)
+            await CINDER.on(live.cloud).delete("volumes", live.id, "metadata", key)
         kept = {key: value for key, value in live.found["metadata"].items() if key not in diff.removed}
         live.body = {**live.found, "metadata": {**kept, **diff.put}}
 
@@ -259,7 +247,7 @@ class Volume(Volumes, name="OS::Cinder::Volume"):
             return
         attached = bool(live.found["attachments"])
         # An attachment that is under way may land before this request does.
-        version = "3.42" if attached or await live.cloud.volume.supports("3.42") else None
+        version = "3.42" if attached or await CINDER.on(live.cloud).supports("3.42") else None
         try:
             await self._act(live, {"os-extend": {"new_size": diff.after}}, version)
         except Forbidden as error:
@@ -278,7 +266,7 @@ class Volume(Volumes, name="OS::Cinder::Volume"):
             before = {
                 key: value for key, value in live.body["metadata"].items() if key in (STACK_KEY, MARKER_KEY)
             }
-            await self.set_metadata(live, Diff("metadata", before, marks(live.marker)))
+            await self.set_metadata(live, Diff("metadata", before, InMetadata().marked({}, live.marker)))
 
     async def _await_free(self, live: Remote) -> None:
         """What was read may be from before its attachments, or its server, were deleted."""
@@ -286,7 +274,7 @@ class Volume(Volumes, name="OS::Cinder::Volume"):
             return
         live.body = await self.api.get(live.cloud, live.id)
         for server in servers_of(live.body) if live.body and live.body["status"] == "in-use" else ():
-            if await live.cloud.compute.get_or_none("servers", server):
+            if await NOVA.on(live.cloud).get_or_none("servers", server):
                 raise OperationError(f"the volume is attached to the server {server}", hint="detach it first")
         if live.body and not _is_free(live.body):
             live.body = await common.watch_volume(

@@ -3,19 +3,22 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 
 from hotplate.cloud import Cloud, Conflict
 from hotplate.cloud.collection import Remote, stack_of
+from hotplate.model.abilities import Connected, Exclusive, Joining
+from hotplate.model.declaration import attribute
 from hotplate.model.errors import OperationError, Refused
 from hotplate.model.fields import replaces
 from hotplate.model.live import Claim, Condition, Health
-from hotplate.model.resource import Resource, attribute
+from hotplate.model.resource import Resource
 from hotplate.model.values import Json
-from hotplate.services import kinds
+from hotplate.services.nova import NOVA, SERVER
 
+from . import VOLUME
 from .common import Volumes, disks_of, is_at_rest, servers_of, watch_volume
 
 SECONDS = 900
 
 
-class VolumeAttachment(Resource[Remote], name="OS::Cinder::VolumeAttachment"):
+class VolumeAttachment(Resource[Remote], Joining, Exclusive, Connected, name="OS::Cinder::VolumeAttachment"):
     """A volume attached to a server. Moving it detaches first, and keeps the volume's data."""
 
     live_class = Remote
@@ -23,8 +26,8 @@ class VolumeAttachment(Resource[Remote], name="OS::Cinder::VolumeAttachment"):
     reference_attribute = "volume_id"
     example = "instance_uuid: {get_resource: server}\nvolume_id: {get_resource: volume}"
 
-    instance_uuid: str = replaces(required=True, refers=kinds.SERVER, wire="serverId", doc="The server.")
-    volume_id: str = replaces(required=True, refers=kinds.VOLUME, wire="volumeId")
+    instance_uuid: str = replaces(required=True, refers=SERVER, wire="serverId", doc="The server.")
+    volume_id: str = replaces(required=True, refers=VOLUME, wire="volumeId")
     mountpoint: str | None = replaces(
         readable=False, doc="The device to ask for, such as /dev/vdb. Most hypervisors choose their own."
     )
@@ -76,10 +79,6 @@ class VolumeAttachment(Resource[Remote], name="OS::Cinder::VolumeAttachment"):
         )
         live.id = live.body["id"] if live.body else ""
 
-    async def locate(self, live: Remote) -> None:
-        # `prepare` saw that there was no such link, so one that is there now is ours.
-        await self.locate_existing(live)
-
     # Writing
 
     async def prepare(self, live: Remote) -> None:
@@ -100,7 +99,7 @@ class VolumeAttachment(Resource[Remote], name="OS::Cinder::VolumeAttachment"):
 
         async def attach() -> None:
             path = ("servers", self.instance_uuid, "os-volume_attachments")
-            await live.cloud.compute.post(*path, json={"volumeAttachment": request})
+            await NOVA.on(live.cloud).post(*path, json={"volumeAttachment": request})
 
         # Even a shared volume takes one attachment at a time.
         async with live.cloud.lock(("volume", self.volume_id)):
@@ -133,7 +132,7 @@ class VolumeAttachment(Resource[Remote], name="OS::Cinder::VolumeAttachment"):
 
         async def detach() -> None:
             if live.found["status"] != "detaching":
-                await live.cloud.compute.delete(*path, repeatable=False)  # a second one is refused
+                await NOVA.on(live.cloud).delete(*path, repeatable=False)  # a second one is refused
             volume = await self._watch(live, volume_id, is_at_rest, "the volume to be detached")
             if volume and volume["multiattach"] and server in servers_of(volume):
                 volume = await self._watch(
@@ -180,7 +179,7 @@ async def _link(cloud: Cloud, server: str, volume: Json | None) -> Json | None:
             return _body(server, volume, "detaching" if leaving else "attached", entry["device"])
     # Cinder lists an attachment only once it is complete.
     if volume["status"] in ("reserved", "attaching") or (volume["multiattach"] and volume["attachments"]):
-        begun = await cloud.compute.get_or_none("servers", server, "os-volume_attachments", volume["id"])
+        begun = await NOVA.on(cloud).get_or_none("servers", server, "os-volume_attachments", volume["id"])
         return _body(server, volume, "attaching") if begun else None
     return None
 
@@ -191,7 +190,7 @@ async def _poll(
     """Ask Nova now, and then until `done`."""
 
     async def fetch(ids: object) -> dict[str, Json | None]:
-        return {"": await cloud.compute.get_or_none(*path)}
+        return {"": await NOVA.on(cloud).get_or_none(*path)}
 
     reply = (await fetch(None))[""]
     if not done(reply):
@@ -230,10 +229,10 @@ async def _once_server_allows(
             return await write()
         # Or else a suspended stack could never be destroyed.
         live.report("resuming the server for as long as it takes to detach the volume")
-        await cloud.compute.post("servers", server, "action", json={"resume": None})
+        await NOVA.on(cloud).post("servers", server, "action", json={"resume": None})
         await _idle_status(cloud, server, "SUSPENDED")
         try:
             return await write()
         finally:
-            await cloud.compute.post("servers", server, "action", json={"suspend": None})
+            await NOVA.on(cloud).post("servers", server, "action", json={"suspend": None})
             await _idle_status(cloud, server, "ACTIVE")

@@ -1,42 +1,43 @@
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import replace
 
 from hotplate.cloud import Cloud
 from hotplate.cloud.access_lists import AccessList, Restricted
 from hotplate.cloud.collection import Remote
+from hotplate.model.abilities import Named
 from hotplate.model.coerce import Complaint
-from hotplate.model.fields import option, updates
+from hotplate.model.declaration import reads, sets
+from hotplate.model.fields import option, unordered, updates
 from hotplate.model.live import Diff, Marked
 from hotplate.model.markers import SUFFIX_LENGTH
-from hotplate.model.resource import Resource, reads, sets
+from hotplate.model.resource import Resource
 from hotplate.model.values import Json
-from hotplate.services import kinds
+from hotplate.services.keystone import PROJECT
+
+from . import CINDER, VOLUME_TYPE, VOLUME_TYPES
 
 
 async def _write_specs(cloud: Cloud, type_id: str, diff: Diff) -> None:
     if diff.put:
-        await cloud.volume.post(
+        await CINDER.on(cloud).post(
             "types", type_id, "extra_specs", json={"extra_specs": diff.put}, repeatable=True
         )
     for key in diff.removed:
-        await cloud.volume.delete("types", type_id, "extra_specs", key)
+        await CINDER.on(cloud).delete("types", type_id, "extra_specs", key)
 
 
 class VolumeType(Restricted, name="OS::Cinder::VolumeType"):
     """A class of storage that volumes can ask for. For administrators."""
 
-    api = replace(kinds.VOLUME_TYPES, marker="description")
+    api = VOLUME_TYPES
     access = AccessList("projects", "is_public", "os-volume-type-access", "volume_type_access", "project")
-    kind = kinds.VOLUME_TYPE
+    kind = VOLUME_TYPE
     example = "name: fast\nmetadata: {volume_backend_name: ssd}"
 
     name: str = updates(required=True, unique=True, min=1, max=255)
     description: str | None = updates(max=255 - SUFFIX_LENGTH)
     is_public: bool = updates(True)
     metadata: dict[str, str] = updates(wire="extra_specs", with_create=True, doc="Its extra specs.")
-    projects: list[str] = updates(
-        refers=kinds.PROJECT, normal=lambda ids: sorted(set(ids)), doc="Those that may use a private type."
-    )
+    projects: list[str] = updates(refers=PROJECT, normal=unordered, doc="Those that may use a private type.")
 
     def check(self) -> Iterable[Complaint]:
         if self.is_public is True and self.projects and self.projects[0]:
@@ -73,12 +74,12 @@ class VolumeType(Restricted, name="OS::Cinder::VolumeType"):
         await self.write_access(live, Diff("projects", self.allowed(live), list(dict.fromkeys(diff.after))))
 
 
-class VolumeTypeKey(Resource[Remote], name="Cinder::VolumeTypeKey"):
+class VolumeTypeKey(Resource[Remote], Named, name="Cinder::VolumeTypeKey"):
     """One extra spec of a volume type. Its others are left alone."""
 
     live_class = Remote
 
-    volume_type: str = option(required=True, refers=kinds.VOLUME_TYPE)
+    volume_type: str = option(required=True, refers=VOLUME_TYPE)
     key: str = option(required=True, min=1, max=255)
     value: str = updates(required=True, max=255)
 

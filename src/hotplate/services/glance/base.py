@@ -12,17 +12,18 @@ from typing import Any
 
 from hotplate.cloud import ApiError, Cloud, Conflict
 from hotplate.cloud.collection import Remote, RestResource
+from hotplate.cloud.markers import InTags
+from hotplate.model.abilities import Guarded, Predictable
 from hotplate.model.coerce import Complaint
+from hotplate.model.declaration import reads, sets
 from hotplate.model.errors import InputError, OperationError, Refused
-from hotplate.model.fields import UNSET, Effect, Field, replaces, updates
+from hotplate.model.fields import UNSET, Effect, Field, replaces, unordered, updates
 from hotplate.model.live import Condition, Diff, Health
-from hotplate.model.markers import Marker, is_marker, stack_tag
-from hotplate.model.resource import reads, sets
+from hotplate.model.markers import is_marker, stack_tag
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json, Unknown
-from hotplate.services import kinds
 
-from . import checksum, origin, transfer
+from . import IMAGE, IMAGES, checksum, origin, transfer
 from .formats import expected_of
 from .source import Location, as_written, inspect, valid_location
 from .transfer import has_data, is_filling
@@ -55,9 +56,9 @@ def _is_reserved(key: str) -> bool:
     return key in GLANCES_OWN or key.startswith("os_glance") or key in ours
 
 
-class BaseImage(RestResource):
-    api = kinds.IMAGES
-    kind = kinds.IMAGE
+class BaseImage(RestResource, Predictable, Guarded):
+    api = IMAGES
+    kind = IMAGE
     holds = "its bytes"
     busy_while_used = False
 
@@ -79,7 +80,7 @@ class BaseImage(RestResource):
     min_ram: int = updates(0, min=0, doc="The least memory that it boots with, in MB.")
     protected: bool = updates(False, doc="Whether it is kept from being deleted or replaced.")
     os_hidden: bool | None = updates(reset=False, doc="Whether it is left out of listings.")
-    tags: list[str] = updates(normal=lambda tags: sorted(set(tags)))
+    tags: list[str] = updates(normal=unordered)
     architecture: str | None = updates(doc="Such as x86_64.")
     os_distro: str | None = updates(doc="Such as debian.")
     os_version: str | None = updates()
@@ -176,14 +177,6 @@ class BaseImage(RestResource):
         if is_comparable and await origin.is_same(live, Location(declared.get("location", ""))) is False:
             live.body = {**image, OUTDATED: True}
 
-    @classmethod
-    def is_markable(cls) -> bool:
-        return True
-
-    @classmethod
-    def marker_of(cls, body: Json) -> Marker | None:
-        return Marker.find(*body["tags"])
-
     def show(self, live: Remote) -> Json:
         shown = {key: value for key, value in live.found.items() if key not in (MEMBERS, OUTDATED)}
         return {**shown, "tags": self.read_tags(live)}
@@ -241,7 +234,7 @@ class BaseImage(RestResource):
         return self.disk_format
 
     def own_tags(self, live: Remote) -> list[str]:
-        return [live.marker.stack_tag, str(live.marker)] if live.marker else []
+        return InTags().marked([], live.marker)
 
     def request_body(self, live: Remote) -> Json:
         body = {key: value for key, value in super().request_body(live).items() if value != ""}

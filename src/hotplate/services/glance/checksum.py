@@ -15,6 +15,7 @@ from hotplate.cloud.collection import Remote
 from hotplate.model.errors import OperationError
 from hotplate.model.values import Json
 
+from . import GLANCE
 from .source import PIECE, Location, Stream
 
 NOTE = "hotplate_checksum"
@@ -97,7 +98,7 @@ class Checksum:
 
         async def download() -> str:
             live.report(f"Glance tells no {self.algorithm} checksum, so the image is read back")
-            await live.cloud.image.request("GET", "images", live.id, "file", sink=take)
+            await GLANCE.on(live.cloud).request("GET", "images", live.id, "file", sink=take)
             return digests[-1].hexdigest()
 
         return await live.cloud.once(("digest", live.id, self.algorithm), download)

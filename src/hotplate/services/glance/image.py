@@ -1,9 +1,9 @@
 from collections.abc import Mapping
 
 from hotplate.cloud.collection import Remote
+from hotplate.model.declaration import reads
 from hotplate.model.fields import updates
 from hotplate.model.live import Diff
-from hotplate.model.resource import reads
 from hotplate.model.values import Json
 
 from .base import BaseImage

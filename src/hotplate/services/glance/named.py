@@ -10,14 +10,15 @@ from hotplate.cloud import ApiError, Cloud
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.lookup import is_uuid
 from hotplate.model.coerce import Complaint
+from hotplate.model.declaration import reads
 from hotplate.model.errors import InputError, OperationError, Refused, Uncertain
 from hotplate.model.fields import Effect, option, replaces, updates
 from hotplate.model.live import Condition, Diff, Health
-from hotplate.model.resource import reads
 from hotplate.model.values import Json
-from hotplate.services import kinds
+from hotplate.services.cinder import CINDER, VOLUME
+from hotplate.services.keystone import PROJECT
 
-from . import origin, tasks, transfer
+from . import images_named, origin, tasks, transfer
 from .base import CONTAINER_FORMATS, DISK_FORMATS, UNFINISHED_TAG
 from .checksum import Checksum
 from .formats import expected_of
@@ -57,9 +58,7 @@ class NamedImage(WebImage, name="Glance::Image"):
     container_format: str = replaces(choices=CONTAINER_FORMATS, doc="By default, bare.")
     # With no defaults, so that what Glance or Cinder chooses stands.
     visibility: str = updates(choices=VISIBILITIES)
-    owner: str | None = updates(
-        refers=kinds.PROJECT, doc="The project that it is of. By default, the state's own."
-    )
+    owner: str | None = updates(refers=PROJECT, doc="The project that it is of. By default, the state's own.")
     protected: bool = updates()
     min_disk: int = updates(min=0)
     min_ram: int = updates(min=0)
@@ -130,13 +129,13 @@ class NamedImage(WebImage, name="Glance::Image"):
     async def named(self, cloud: Cloud) -> list[Json]:
         """Another project's image is none of this state's business, unless `owner` names that project."""
         owner = self.owner or cloud.project_id
-        listed = await kinds.images_named(cloud, self.name, owner=owner)
+        listed = await images_named(cloud, self.name, owner=owner)
         if not listed:
-            listed = await kinds.images_named(cloud, self.name, owner=owner, os_hidden="true")
+            listed = await images_named(cloud, self.name, owner=owner, os_hidden="true")
         if not listed and owner != cloud.project_id:
-            theirs = await kinds.images_named(cloud, self.name, owner=owner, visibility="community")
+            theirs = await images_named(cloud, self.name, owner=owner, visibility="community")
             # Or else one of ours that is to be given away.
-            return theirs or await kinds.images_named(cloud, self.name, owner=cloud.project_id)
+            return theirs or await images_named(cloud, self.name, owner=cloud.project_id)
         return listed
 
     async def find(self, live: Remote) -> None:
@@ -200,7 +199,7 @@ class NamedImage(WebImage, name="Glance::Image"):
         if diffs is not None and live.found["status"] in ("killed", "deleted", "pending_delete"):
             raise Refused(f"the image {live.id} has the status {live.found['status']}", hint="delete it")
         if diffs is None and self.volume_name:
-            await kinds.VOLUME.resolve(live.cloud, self.volume_name)
+            await VOLUME.resolve(live.cloud, self.volume_name)
         elif (diffs is None or self.awaits_data(live)) and not self.location:
             raise InputError(
                 f"there is no image '{self.name}' with data", hint="give location or volume_name"
@@ -255,8 +254,8 @@ class NamedImage(WebImage, name="Glance::Image"):
     async def _upload_volume(self, live: Remote, volume: str) -> None:
         formats = {key: self.request_body(live)[key] for key in ("disk_format", "container_format")}
         upload = {**formats, **(self.volume_kwargs or {}), "image_name": self.name}
-        volume_id = await kinds.VOLUME.resolve(live.cloud, volume)
-        reply = await live.cloud.volume.post(
+        volume_id = await VOLUME.resolve(live.cloud, volume)
+        reply = await CINDER.on(live.cloud).post(
             "volumes", volume_id, "action", json={"os-volume_upload_image": upload}, version="3.1"
         )
         live.id, live.memo["made"] = reply["os-volume_upload_image"]["image_id"], True
@@ -324,8 +323,8 @@ class NamedImage(WebImage, name="Glance::Image"):
         await self.watch(live, lambda image: stirs(image) or time.monotonic() > patience, LONGEST_SECONDS)
         if stirs(live.found) or not self.volume_name:
             return stirs(live.found)
-        volume_id = await kinds.VOLUME.resolve(live.cloud, self.volume_name)
-        if (await live.cloud.volume.get("volumes", volume_id))["volume"]["status"] == "uploading":
+        volume_id = await VOLUME.resolve(live.cloud, self.volume_name)
+        if (await CINDER.on(live.cloud).get("volumes", volume_id))["volume"]["status"] == "uploading":
             return True
         live.body = await live.call("GET")
         return stirs(live.body)

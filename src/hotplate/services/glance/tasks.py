@@ -3,13 +3,14 @@
 import asyncio
 
 from hotplate.cloud import ApiError, Cloud
-from hotplate.cloud.collection import Rest
+from hotplate.cloud.rest import Rest
 from hotplate.model.values import Json
 
+from . import GLANCE
 from .source import Location
 from .transfer import LONGEST_SECONDS
 
-TASKS = Rest("image", "tasks", None, "tasks")
+TASKS = Rest(GLANCE, "tasks", is_wrapped=False)
 UNDER_WAY = ("pending", "processing")
 
 
@@ -22,12 +23,12 @@ async def start(cloud: Cloud, location: Location, source_format: str, image: Jso
         if task and given.get("image_properties", {}).get("name") == image["name"]:
             return str(task["id"])
     given = {"import_from": location.url, "import_from_format": source_format, "image_properties": image}
-    return str((await cloud.image.post("tasks", json={"type": "import", "input": given}))["id"])
+    return str((await GLANCE.on(cloud).post("tasks", json={"type": "import", "input": given}))["id"])
 
 
 async def outcome(cloud: Cloud, task_id: str) -> Json:
     async def fetch(ids: object) -> dict[str, Json]:
-        return {task_id: await cloud.image.get("tasks", task_id)}
+        return {task_id: await GLANCE.on(cloud).get("tasks", task_id)}
 
     task: Json = await cloud.poller.wait(
         ("task", task_id),

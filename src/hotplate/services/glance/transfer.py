@@ -13,6 +13,7 @@ from hotplate.cloud.collection import Remote
 from hotplate.model.errors import InputError, OperationError, Uncertain
 from hotplate.model.values import Json
 
+from . import GLANCE
 from .formats import HEAD, expected_of, refuse_misfit
 from .source import Location, Stream, check_format, inspect
 
@@ -53,7 +54,7 @@ def import_ends() -> Callable[[Json], bool]:
 async def offers_web_download(cloud: Cloud) -> bool:
     async def ask() -> bool:
         try:
-            info = await cloud.image.get("info/import")
+            info = await GLANCE.on(cloud).get("info/import")
         except ApiError:
             return False
         return "web-download" in info.get("import-methods", {}).get("value", ())
@@ -91,7 +92,7 @@ async def check_fetched(live: Remote, location: Location) -> None:
 
     with suppress(ApiError):  # a policy may forbid downloads
         headers = {"Range": f"bytes=0-{min(HEAD, live.found.get('size') or HEAD) - 1}"}
-        await live.cloud.image.request("GET", "images", live.id, "file", headers=headers, sink=take)
+        await GLANCE.on(live.cloud).request("GET", "images", live.id, "file", headers=headers, sink=take)
     try:
         for start in filter(None, starts[-1:]):
             refuse_misfit(start, expected_of(live.found, live.found["disk_format"]), str(location))
@@ -147,7 +148,7 @@ async def upload(live: Remote, location: Location, wait: Wait, algorithms: Itera
 
     reporter = asyncio.create_task(_report_progress(live, streams))
     try:
-        await live.cloud.image.request(
+        await GLANCE.on(live.cloud).request(
             "PUT",
             "images",
             live.id,

@@ -6,10 +6,11 @@ from typing import Any
 from hotplate.cloud import Forbidden
 from hotplate.cloud.collection import Remote
 from hotplate.model.coerce import Complaint
-from hotplate.model.fields import UNSET, updates
+from hotplate.model.declaration import reads, sets
+from hotplate.model.fields import UNSET, unordered, updates
 from hotplate.model.live import Diff
-from hotplate.model.resource import reads, sets
 
+from . import GLANCE
 from .base import MEMBERS, BaseImage
 
 VISIBILITIES = ("public", "private", "community", "shared")
@@ -23,7 +24,7 @@ class WebImage(BaseImage, name="OS::Glance::WebImage"):
     visibility: str = updates("private", choices=VISIBILITIES, doc="Only an administrator may choose public.")
     active: bool = updates(True, wire=None, doc="An image that is not active cannot be booted or downloaded.")
     members: list[str] = updates(
-        wire=None, normal=lambda ids: sorted(set(ids)), doc="The ids of the projects that it is shared with."
+        wire=None, normal=unordered, doc="The ids of the projects that it is shared with."
     )
 
     def check(self) -> Iterable[Complaint]:
@@ -73,7 +74,7 @@ class WebImage(BaseImage, name="OS::Glance::WebImage"):
         for member in diff.added:
             await live.call("POST", "members", json={"member": member})
         for member in diff.removed:
-            await live.cloud.image.delete("images", live.id, "members", member)
+            await GLANCE.on(live.cloud).delete("images", live.id, "members", member)
         live.body = {**live.found, MEMBERS: diff.after}
 
     @sets("active")

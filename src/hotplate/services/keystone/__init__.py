@@ -1,1 +1,70 @@
-"""Projects, users, roles, and who has which role where."""
+"""Keystone: projects, users, roles, and who has which role where."""
+
+import re
+from typing import Any
+
+from hotplate.cloud import Cloud, Forbidden, Service
+from hotplate.cloud.lookup import is_uuid, kind
+from hotplate.cloud.markers import InText
+from hotplate.cloud.rest import Rest
+from hotplate.model.errors import InputError
+from hotplate.model.fields import Kind, replaces
+from hotplate.model.values import Json
+
+KEYSTONE = Service("Keystone", "identity", "/v3")
+
+
+def collection(singular: str) -> Rest:
+    return Rest(KEYSTONE, f"{singular}s", update_method="PATCH", marker=InText())
+
+
+async def _in_directory(cloud: Cloud, singular: str, text: str | None) -> list[Json]:
+    """A bare name is of the domain of whoever logs in. As in Heat, `NAME{DOMAIN}` is of another."""
+    api = collection(singular)
+    own = {} if singular in ("domain", "role") else {"domain_id": cloud.domain_id}
+    if text is None:
+        return await api.list(cloud, own)
+    if is_uuid(text) and (found := await api.get(cloud, text)):
+        return [found]
+    if match := re.fullmatch(r"(.+)\{(.+)\}", text):
+        query = {"name": match[1], "domain_id": await DOMAIN.resolve(cloud, match[2])}
+        return [{**item, "name": text} for item in await api.list(cloud, query) if item["name"] == match[1]]
+    listed = [item for item in await api.list(cloud, {"name": text}) if item["name"] == text]
+    if ours := [item for item in listed if own.items() <= item.items()]:
+        return ours
+    if listed:
+        spelt = " or ".join(f"'{text}{{{item['domain_id']}}}'" for item in listed[:3])
+        raise InputError(
+            f"the {singular} '{text}' is of another domain", hint=f"to mean that one, write {spelt}"
+        )
+    if text in (".", "..") or "/" in text:
+        return []
+    # Not every id is a UUID: the default domain's is "default", and those from LDAP are hashes.
+    if found := await api.get(cloud, text):
+        return [found]
+    # Keystone has been seen to leave a domain out of a list filtered by its very name.
+    return await api.list(cloud) if singular == "domain" else []
+
+
+def keystone_kind(singular: str) -> Kind:
+    return kind(singular, lambda cloud, text: _in_directory(cloud, singular, text))
+
+
+async def _projects(cloud: Cloud, text: str | None) -> list[Json]:
+    if text == cloud.project_id or (text and is_uuid(text) and not cloud.is_admin):
+        return [{"id": text}]  # a member cannot look at other projects, but may share with them
+    try:
+        return await _in_directory(cloud, "project", text)
+    except Forbidden:
+        return await KEYSTONE.on(cloud).list("auth/projects", key="projects")
+
+
+DOMAIN, USER, GROUP, ROLE = map(keystone_kind, ("domain", "user", "group", "role"))
+PROJECT = kind("project", _projects)
+
+CONSTRAINTS = {f"keystone.{each.name}": each for each in (DOMAIN, USER, GROUP, ROLE, PROJECT)}
+
+
+def owner() -> Any:
+    """The field of another service's type that says whose the object is."""
+    return replaces(refers=PROJECT, wire="project_id", doc="The project to own it. Only for administrators.")

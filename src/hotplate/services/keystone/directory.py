@@ -4,23 +4,17 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import ClassVar
 
 from hotplate.cloud import Cloud
-from hotplate.cloud.collection import Remote, Rest, RestResource
+from hotplate.cloud.collection import Remote, RestResource
 from hotplate.cloud.lookup import is_uuid
+from hotplate.model.abilities import Exclusive
 from hotplate.model.fields import replaces, updates
 from hotplate.model.live import Claim, Marked
 from hotplate.model.values import Json
-from hotplate.services.kinds import DOMAIN, keystone_kind
 
-__all__ = ["DOMAIN", "GROUP", "ROLE", "USER", "Entry", "collection"]
-
-USER, GROUP, ROLE = map(keystone_kind, ("user", "group", "role"))
+from . import DOMAIN
 
 
-def collection(singular: str) -> Rest:
-    return Rest("identity", f"{singular}s", singular, f"{singular}s", marker="description")
-
-
-class Entry(RestResource):
+class Entry(RestResource, Exclusive):
     is_global: ClassVar[bool] = False  # if not, one that declares no domain is in that of whoever logs in
 
     name: str = updates()
@@ -33,7 +27,6 @@ class Entry(RestResource):
     def claims(self) -> Iterable[Claim]:
         yield (self.type_name, "name", self.name, None if self.domain == "default" else self.domain)
 
-    @property
     def is_in_other_domain(self) -> bool:
         return dict.get(self.raw, "domain") not in (None, "default")
 
@@ -66,7 +59,3 @@ class Entry(RestResource):
     def request_body(self, live: Remote) -> Json:
         home = self._home(live.cloud)
         return {**({"domain_id": home} if home else {}), **super().request_body(live)}
-
-    async def put(self, live: Remote, body: Json) -> None:
-        reply = await live.call("PATCH", json=self.api.wrap(body), repeatable=True)
-        live.body = {**live.found, **self.api.unwrap(reply)}

@@ -6,20 +6,21 @@ from typing import Any
 
 from hotplate.cloud import Cloud
 from hotplate.cloud.collection import Remote
+from hotplate.model.abilities import Connected, Named, Recoverable
 from hotplate.model.coerce import Complaint
+from hotplate.model.declaration import reads, sets
 from hotplate.model.fields import Shape, option, replaces, updates
 from hotplate.model.live import Diff
-from hotplate.model.peers import Tie
-from hotplate.model.resource import Resource, reads, sets
+from hotplate.model.peers import LinkKey
+from hotplate.model.resource import Resource
 from hotplate.model.values import Json, Path
-from hotplate.services import kinds
 
-from .directory import DOMAIN, ROLE, USER
+from . import DOMAIN, KEYSTONE, PROJECT, ROLE, USER
 
 
 class Grant(Shape):
     role: str = option(required=True, refers=ROLE)
-    project: str | None = option(refers=kinds.PROJECT)
+    project: str | None = option(refers=PROJECT)
     domain: str | None = option(refers=DOMAIN)
 
     def complaints(self, path: Path) -> Iterable[Complaint]:
@@ -35,7 +36,7 @@ def _address(user: str, grant: Json) -> tuple[str, ...]:
 async def grants_of(cloud: Cloud, user: str) -> list[Json]:
     listed = await cloud.together(
         ("grants", user),
-        lambda: cloud.identity.list("role_assignments", key="role_assignments", query={"user.id": user}),
+        lambda: KEYSTONE.on(cloud).list("role_assignments", key="role_assignments", query={"user.id": user}),
     )
     return [
         {"role": entry["role"]["id"], scope: entry["scope"][scope]["id"]}
@@ -45,7 +46,7 @@ async def grants_of(cloud: Cloud, user: str) -> list[Json]:
     ]
 
 
-def _tie(user: Hashable, grant: Json) -> Tie:
+def _tie(user: Hashable, grant: Json) -> LinkKey:
     return ("grant", user, *sorted(grant.items()))
 
 
@@ -53,7 +54,7 @@ def _in_order(grants: list[Json]) -> Any:
     return sorted({tuple(sorted(grant.items())) for grant in grants})
 
 
-class WithRoles(Resource[Remote]):
+class WithRoles(Resource[Remote], Recoverable, Connected):
     """The body holds the user's `id` and all of the user's `roles`. The memo holds those that we gave."""
 
     roles: list[Grant] = updates(wire=None, normal=_in_order, doc="Each with a project or a domain.")
@@ -67,7 +68,7 @@ class WithRoles(Resource[Remote]):
         """An adopted object has no memo, and owns what it declares."""
         return list(live.memo.get("given", live.resource.raw.get("roles", [])))
 
-    def links(self, own_id: Any) -> Iterable[tuple[str, Tie]]:
+    def links(self, own_id: Any) -> Iterable[tuple[str, LinkKey]]:
         return (("", _tie(self.raw.get("user", own_id), grant)) for grant in self.raw.get("roles") or ())
 
     async def prepare(self, live: Remote) -> None:
@@ -87,11 +88,11 @@ class WithRoles(Resource[Remote]):
         live.memo["given"] = [*given, *(grant for grant in adding + inherited if grant not in given)]
         await live.save()
         for grant in adding:
-            await live.cloud.identity.put(*_address(user, grant))
+            await KEYSTONE.on(live.cloud).put(*_address(user, grant))
         leaving = [grant for grant in given if grant not in diff.after]
         for grant in leaving:
             if not live.peers.heirs(_tie(user, grant), live.address):
-                await live.cloud.identity.delete(*_address(user, grant))
+                await KEYSTONE.on(live.cloud).delete(*_address(user, grant))
         live.memo["given"] = [grant for grant in live.memo["given"] if grant not in leaving]
         live.body = {**live.found, "roles": [grant for grant in held + adding if grant not in leaving]}
 
@@ -123,7 +124,7 @@ class UserRoleAssignment(WithRoles, name="OS::Keystone::UserRoleAssignment"):
         await self.set_roles(live, Diff("roles", None, []))
 
 
-class RoleGrant(Resource[Remote], Grant, name="Keystone::RoleGrant"):
+class RoleGrant(Resource[Remote], Grant, Named, name="Keystone::RoleGrant"):
     """One role of one user, on a project or a domain."""
 
     live_class = Remote
@@ -149,8 +150,8 @@ class RoleGrant(Resource[Remote], Grant, name="Keystone::RoleGrant"):
 
     async def create(self, live: Remote) -> None:
         address = _address(self.user, self._grant)
-        await live.cloud.identity.put(*address)
+        await KEYSTONE.on(live.cloud).put(*address)
         live.id, live.body = "/".join(address), self.raw
 
     async def delete(self, live: Remote) -> None:
-        await live.cloud.identity.delete(*_address(self.user, self._grant))
+        await KEYSTONE.on(live.cloud).delete(*_address(self.user, self._grant))

@@ -3,21 +3,22 @@ from contextlib import suppress
 from hotplate.cloud import ApiError
 from hotplate.cloud.collection import Remote
 from hotplate.model.fields import GENERATED, replaces, updates
-from hotplate.services import kinds
+from hotplate.services.neutron import NEUTRON, SECURITY_GROUPS
 
-from .directory import Entry, collection
+from . import PROJECT, collection
+from .directory import Entry
 
 
 class Project(Entry, name="OS::Keystone::Project"):
     """A project. For administrators. Deleting it does not delete its servers, volumes or networks."""
 
     api = collection("project")
-    kind = kinds.PROJECT
+    kind = PROJECT
     example = "name: research\ndescription: The research group"
 
     name: str = updates(GENERATED, max=64)
     enabled: bool = updates(True)
-    parent: str | None = replaces(refers=kinds.PROJECT, wire="parent_id")
+    parent: str | None = replaces(refers=PROJECT, wire="parent_id")
     tags: list[str] = updates(normal=sorted)
 
     exposes = {
@@ -31,10 +32,9 @@ class Project(Entry, name="OS::Keystone::Project"):
     async def delete(self, live: Remote) -> None:
         await super().delete(live)
         # Neutron makes this group unasked, and nothing else would ever remove it.
-        network = live.cloud.network
-        if network.available:
+        if NEUTRON.on(live.cloud).available:
             with suppress(ApiError):
                 query = {"project_id": live.id, "name": "default"}
-                for group in await network.list("security-groups", key="security_groups", query=query):
+                for group in await SECURITY_GROUPS.list(live.cloud, query):
                     if group["project_id"] == live.id:
-                        await network.delete("security-groups", group["id"])
+                        await SECURITY_GROUPS.delete(live.cloud, group["id"])

@@ -1,6 +1,7 @@
 from hotplate.model.fields import GENERATED, updates
 
-from .directory import ROLE, Entry, collection
+from . import ROLE, collection
+from .directory import Entry
 
 
 class Role(Entry, name="OS::Keystone::Role"):

@@ -4,13 +4,13 @@ from typing import Any
 
 from hotplate.cloud import ApiError
 from hotplate.cloud.collection import Remote
-from hotplate.model.fields import GENERATED, UNSET, Effect, Field, option, updates
+from hotplate.model.declaration import reads, sets
+from hotplate.model.fields import GENERATED, UNSET, Effect, Field, option, unordered, updates
 from hotplate.model.live import Diff
-from hotplate.model.resource import reads, sets
 from hotplate.model.values import Json
-from hotplate.services import kinds
 
-from .directory import GROUP, USER, Entry, collection
+from . import GROUP, KEYSTONE, PROJECT, USER, collection
+from .directory import Entry
 from .grants import WithRoles, grants_of
 
 
@@ -30,11 +30,9 @@ class User(Entry, WithRoles, name="OS::Keystone::User"):
         False, wire=None, doc="Log in with the password on every run, and set it again if that fails."
     )
     default_project: str | None = updates(
-        refers=kinds.PROJECT, wire="default_project_id", affects=["default_project_id"]
+        refers=PROJECT, wire="default_project_id", affects=["default_project_id"]
     )
-    groups: list[str] = updates(
-        refers=GROUP, normal=lambda ids: sorted(set(ids)), doc="Others are left alone."
-    )
+    groups: list[str] = updates(refers=GROUP, normal=unordered, doc="Others are left alone.")
 
     exposes = {
         "name": "Its name.",
@@ -59,7 +57,7 @@ class User(Entry, WithRoles, name="OS::Keystone::User"):
     async def read_more(self, live: Remote) -> None:
         if live.body is None:
             return
-        identity, more = live.cloud.identity, dict[str, Any]()
+        identity, more = KEYSTONE.on(live.cloud), dict[str, Any]()
         if self.roles:
             more["roles"] = await grants_of(live.cloud, live.id)
         if self.groups:
@@ -75,7 +73,7 @@ class User(Entry, WithRoles, name="OS::Keystone::User"):
             user = {"id": live.id, "password": self.password}
             auth = {"identity": {"methods": ["password"], "password": {"user": user}}}
             try:
-                await live.cloud.identity.post("auth/tokens", json={"auth": auth}, anonymous=True)
+                await KEYSTONE.on(live.cloud).post("auth/tokens", json={"auth": auth}, anonymous=True)
             except ApiError as error:
                 if error.status != 401:
                     raise
@@ -107,7 +105,7 @@ class User(Entry, WithRoles, name="OS::Keystone::User"):
     @sets("groups")
     async def set_groups(self, live: Remote, diff: Diff) -> None:
         for group in diff.added:
-            await live.cloud.identity.put("groups", group, "users", live.id)
+            await KEYSTONE.on(live.cloud).put("groups", group, "users", live.id)
         for group in diff.removed:
-            await live.cloud.identity.delete("groups", group, "users", live.id)
+            await KEYSTONE.on(live.cloud).delete("groups", group, "users", live.id)
         live.body = {**live.found, "groups": diff.after}

@@ -1,19 +1,21 @@
 """What Neutron's collections have in common."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 from hotplate.cloud import Cloud
-from hotplate.cloud.collection import Remote, Rest, RestResource, on_wire
+from hotplate.cloud.collection import Remote, RestResource, on_wire
 from hotplate.cloud.errors import ApiError, Conflict, NotFound
+from hotplate.cloud.rest import Rest
+from hotplate.model.declaration import Attribute, reads, sets
 from hotplate.model.errors import OperationError
-from hotplate.model.fields import Effect, replaces, updates
+from hotplate.model.fields import Effect, unordered, updates
 from hotplate.model.live import Condition, Diff, Health
 from hotplate.model.markers import SUFFIX_LENGTH, Marker, is_marker, with_suffix, without_suffix
-from hotplate.model.resource import Attribute, reads, sets
 from hotplate.model.values import Json
-from hotplate.services import kinds
+
+from . import NEUTRON, PORTS
 
 T = TypeVar("T")
 
@@ -23,37 +25,12 @@ RETRIES = 7  # with pauses that double, about half a minute
 PROJECT_ATTRIBUTE = Attribute("The project that owns it.", key="project_id")
 
 
-def collection(singular: str) -> Rest:
-    return Rest("network", f"{singular.replace('_', '-')}s", singular, f"{singular}s", marker="description")
-
-
-PORTS = collection("port")
-ROUTERS = collection("router")
-
-
 def clipped(description: str) -> str:
     return description[:DESCRIPTION_ROOM]
 
 
 def described() -> Any:
     return updates(max=255, normal=clipped, doc=f"Only the first {DESCRIPTION_ROOM} characters are kept.")
-
-
-def owner() -> Any:
-    return replaces(
-        refers=kinds.PROJECT, wire="project_id", doc="The project to own it. Only for administrators."
-    )
-
-
-def unordered(items: Iterable[Any]) -> list[Any]:
-    return sorted(set(items))
-
-
-async def list_by(api: Rest, cloud: Cloud, key: str, values: Iterable[str]) -> list[Json]:
-    """The objects with one of these values, asked for in pieces that fit a URL."""
-    wanted, size = sorted(set(values)), kinds.IDS_PER_REQUEST
-    pages = (api.list(cloud, {key: wanted[at : at + size]}) for at in range(0, len(wanted), size))
-    return [body for page in await asyncio.gather(*pages) for body in page]
 
 
 async def patiently(cloud: Cloud, write: Callable[[], Awaitable[T]]) -> T:
@@ -72,7 +49,7 @@ async def create_many(api: Rest, cloud: Cloud, bodies: list[Json]) -> Sequence[J
     """A bulk is all or nothing, so once one is refused each object gets its own answer."""
     if len(bodies) > 1:
         try:
-            made: list[Json] = (await cloud.network.post(api.path, json={api.plural: bodies}))[api.plural]
+            made: list[Json] = (await NEUTRON.on(cloud).post(api.path, json={api.plural: bodies}))[api.plural]
         except ApiError as error:
             if not error.had_no_effect:
                 raise
@@ -82,7 +59,7 @@ async def create_many(api: Rest, cloud: Cloud, bodies: list[Json]) -> Sequence[J
 
     async def create(body: Json) -> Json | Exception:
         try:
-            return api.unwrap(await cloud.network.post(api.path, json=api.wrap(body)))
+            return await api.post(cloud, body)
         except OperationError as error:
             return error
 
@@ -98,7 +75,7 @@ class NeutronResource(RestResource):
     async def listing(cls, cloud: Cloud, ids: Sequence[str] | None, stack_hash: str | None) -> list[Json]:
         if ids is None:
             return await cls._descriptions(cloud, cloud.project_id)
-        return await list_by(cls.api, cloud, "id", ids)
+        return await cls.api.where(cloud, "id", ids)
 
     @classmethod
     async def _descriptions(cls, cloud: Cloud, project: str) -> list[Json]:
@@ -140,9 +117,10 @@ class NeutronResource(RestResource):
 
     def quota(self, live: Remote) -> Mapping[str, int]:
         counted = self.raw.get("tenant_id") in (None, live.cloud.project_id)
-        return {f"network.{self.api.singular}": 1} if counted else {}
+        return {f"neutron.{self.api.singular}": 1} if counted else {}
 
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
+        await super().preflight(live, diffs)
         description = self.raw.get("description")
         if isinstance(description, str) and len(description) > DESCRIPTION_ROOM:
             live.warn(f"only the first {DESCRIPTION_ROOM} characters of the description are kept")
@@ -200,7 +178,7 @@ class NeutronResource(RestResource):
 
     async def delete(self, live: Remote) -> None:
         try:
-            await patiently(live.cloud, lambda: live.cloud.network.delete(self.api.path, live.id))
+            await patiently(live.cloud, lambda: self.api.delete(live.cloud, live.id))
         except Conflict as error:
             query = self.ports_on(live)
             ports = await PORTS.list(live.cloud, query) if query else []
@@ -254,7 +232,7 @@ class Tagged(NeutronResource):
         for tag in set(wanted) - set(present):
             await live.call("PUT", "tags", tag)
         for tag in set(present) - set(wanted):
-            await live.cloud.network.delete(self.api.path, live.id, "tags", tag)
+            await NEUTRON.on(live.cloud).delete(self.api.path, live.id, "tags", tag)
         if present != wanted:
             live.body = {**live.found, "tags": [*self.read_tags(live), *wanted]}
 
@@ -304,7 +282,7 @@ def _satisfies(found: Any, wanted: Any) -> bool:
 
 async def place_on_agents(live: Remote, kind: str, wanted: Sequence[str]) -> None:
     """Make exactly these agents serve a network (`kind` is dhcp) or a router (l3)."""
-    network, api = live.cloud.network, live.resource.api
+    network, api = NEUTRON.on(live.cloud), live.resource.api
     hosting = [agent["id"] for agent in (await live.call("GET", f"{kind}-agents"))["agents"]]
     for agent in hosting:
         if agent not in wanted:

@@ -2,25 +2,26 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
+from hotplate.cloud import Cloud
+from hotplate.cloud.addresses import normal_address, normal_cidr, valid_address, valid_cidr
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.errors import NotFound
+from hotplate.model.abilities import Connected, Exclusive, Ordered
 from hotplate.model.fields import replaces
-from hotplate.model.live import Claim
+from hotplate.model.live import Claim, OrderKey
 from hotplate.model.values import Json
-from hotplate.services import kinds
 
-from .addresses import normal_address, normal_cidr, valid_address, valid_cidr
-from .base import ROUTERS
-from .link import Link, read_each
+from . import NEUTRON, ROUTER, ROUTERS
+from .link import Link
 from .order import ROUTING, gateway_word, interface_word
 
 
-class ExtraRoute(Link, name="OS::Neutron::ExtraRoute"):
+class ExtraRoute(Link, Exclusive, Connected, Ordered, name="OS::Neutron::ExtraRoute"):
     """A static route of a router, whose other routes are left alone. Its id is `ROUTER:DESTINATION:NEXTHOP`."""
 
     example = "router_id: {get_resource: router}\ndestination: 10.9.0.0/16\nnexthop: 10.0.0.5"
 
-    router_id: str = replaces(required=True, refers=kinds.ROUTER)
+    router_id: str = replaces(required=True, refers=ROUTER)
     destination: str = replaces(required=True, min=1, valid=valid_cidr, normal=normal_cidr)
     nexthop: str = replaces(
         required=True,
@@ -38,9 +39,14 @@ class ExtraRoute(Link, name="OS::Neutron::ExtraRoute"):
 
     @classmethod
     async def read_all(cls, lives: Sequence[Remote]) -> None:
-        routers = await read_each(ROUTERS, lives[0].cloud, [live.id.partition(":")[0] for live in lives])
+        routers = await ROUTERS.by_id(lives[0].cloud, [live.id.partition(":")[0] for live in lives])
         for live in lives:
             _take_route(live, routers.get(live.id.partition(":")[0]))
+
+    @classmethod
+    async def blocking(cls, target: Cloud, doomed: Sequence[Remote]) -> list[Json]:
+        routers = (live for live in doomed if live.resource.kind is ROUTER)
+        return [{"router_id": live.id, **route} for live in routers for route in live.found.get("routes", ())]
 
     def claims(self) -> Iterable[Claim]:
         yield ("route", self.router_id, *self._route().values())
@@ -48,7 +54,7 @@ class ExtraRoute(Link, name="OS::Neutron::ExtraRoute"):
     def uses(self, live: Remote) -> Iterable[str]:
         return (self.router_id, interface_word(self.router_id), gateway_word(self.router_id))
 
-    def needs(self) -> Iterable[Claim]:
+    def needs(self) -> Iterable[OrderKey]:
         yield ROUTING
 
     async def create(self, live: Remote) -> None:
@@ -65,7 +71,9 @@ class ExtraRoute(Link, name="OS::Neutron::ExtraRoute"):
         # Neutron reads all of the routes and writes them back, so changes that overlap can undo each other.
         async with live.cloud.lock(("routes", self.router_id)):
             body = ROUTERS.wrap({"routes": [route]})
-            return ROUTERS.unwrap(await live.cloud.network.put("routers", self.router_id, action, json=body))
+            return ROUTERS.unwrap(
+                await NEUTRON.on(live.cloud).put("routers", self.router_id, action, json=body)
+            )
 
 
 def _take_route(live: Remote, router: Json | None) -> None:

@@ -4,24 +4,24 @@ from functools import partial
 from typing import Any, TypeVar
 
 from hotplate.cloud import Cloud
+from hotplate.cloud.addresses import normal_address, valid_address
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.errors import Conflict, NotFound
+from hotplate.model.abilities import Connected, Exclusive, Ordered
 from hotplate.model.coerce import Complaint
 from hotplate.model.fields import Effect, replaces, updates
-from hotplate.model.live import Claim, Diff, use_of
-from hotplate.model.peers import WHOLE, Tie
+from hotplate.model.live import Claim, Diff, OrderKey, use_of
+from hotplate.model.peers import WHOLE, LinkKey
 from hotplate.model.values import Json
-from hotplate.services import kinds
 
-from .addresses import normal_address, valid_address
-from .base import PROJECT_ATTRIBUTE, Extensible, NeutronResource, collection
-from .link import Link, read_each
+from . import FLOATING_IP, FLOATING_IPS, NETWORK, PORT, SUBNET
+from .base import PROJECT_ATTRIBUTE, Extensible, NeutronResource
+from .link import Link
 from .order import ROUTING, forwarding_word, held, interface_word, subnets_of, wish
 from .reach import place_of_port, warn_of_no_route
 
 T = TypeVar("T")
 
-FLOATING_IPS = collection("floatingip")
 ON_PORT = "floating IP on a port"  # Neutron allows one for each address and external network
 
 
@@ -33,15 +33,13 @@ def path_of(floating_ip: Json) -> list[str]:
     return [floating_ip["port_id"], router, forwarding_word(router), interface_word(router, network)]
 
 
-def binding_of(floating_ip: Hashable) -> Tie:
+def binding_of(floating_ip: Hashable) -> LinkKey:
     return ("floating IP", floating_ip)
 
 
 async def point(cloud: Cloud, floating_ip: str, port: str | None, address: str | None = None) -> Json:
     body = {"port_id": port, **({"fixed_ip_address": address} if port and address else {})}
-    return FLOATING_IPS.unwrap(
-        await cloud.network.put(FLOATING_IPS.path, floating_ip, json=FLOATING_IPS.wrap(body))
-    )
+    return await FLOATING_IPS.put(cloud, floating_ip, body)
 
 
 async def unbind(cloud: Cloud, floating_ip: str) -> None:
@@ -58,7 +56,7 @@ async def making_way(live: Remote, port: str | None, write: Callable[[], Awaitab
         if error.fault != "FloatingIPPortAlreadyAssociated":
             raise
     async with live.cloud.lock("floating IPs step off"):
-        for other in await live.cloud.network.list("floatingips", key="floatingips", query={"port_id": port}):
+        for other in await FLOATING_IPS.list(live.cloud, {"port_id": port}):
             if binding_of(other["id"]) in live.peers.moving:
                 live.peers.moving.discard(binding_of(other["id"]))
                 await unbind(live.cloud, other["id"])
@@ -78,7 +76,7 @@ class Allocation(NeutronResource):
     """An address on an external network."""
 
     api = FLOATING_IPS
-    kind = kinds.FLOATING_IP
+    kind = FLOATING_IP
     holds = "its address"
 
     def loss(self, live: Remote, successor: Any) -> str | None:
@@ -87,21 +85,21 @@ class Allocation(NeutronResource):
         return None if is_asked_for_again else f"{self.holds} {address}"
 
 
-class FloatingIP(Allocation, Extensible, name="OS::Neutron::FloatingIP"):
+class FloatingIP(Allocation, Extensible, Exclusive, Connected, Ordered, name="OS::Neutron::FloatingIP"):
     """A public address that forwards to a port."""
 
     example = "floating_network: public\nport_id: {get_resource: port}"
 
     floating_network: str = replaces(
-        required=True, refers=kinds.NETWORK, aliases=["floating_network_id"], wire="floating_network_id"
+        required=True, refers=NETWORK, aliases=["floating_network_id"], wire="floating_network_id"
     )
-    floating_subnet: str | None = replaces(refers=kinds.SUBNET, wire="subnet_id", readable=False)
+    floating_subnet: str | None = replaces(refers=SUBNET, wire="subnet_id", readable=False)
     floating_ip_address: str | None = replaces(
         valid=valid_address,
         normal=normal_address,
         doc="The address to ask for. Usually only for administrators.",
     )
-    port_id: str | None = updates(refers=kinds.PORT, affects=["fixed_ip_address", "router_id"])
+    port_id: str | None = updates(refers=PORT, affects=["fixed_ip_address", "router_id"])
     fixed_ip_address: str | None = updates(
         valid=valid_address, normal=normal_address, doc="Which of the port's addresses, if it has several."
     )
@@ -150,7 +148,7 @@ class FloatingIP(Allocation, Extensible, name="OS::Neutron::FloatingIP"):
     async def release(self, live: Remote, claims: set[Claim]) -> None:
         live.body = await point(live.cloud, live.id, None)
 
-    def links(self, own_id: Any) -> Iterable[tuple[str, Tie]]:
+    def links(self, own_id: Any) -> Iterable[tuple[str, LinkKey]]:
         if self.port_id:
             yield "port_id", binding_of(own_id)
 
@@ -171,7 +169,7 @@ class FloatingIP(Allocation, Extensible, name="OS::Neutron::FloatingIP"):
             diffs = {name: diff for name, diff in diffs.items() if name != "fixed_ip_address"}
         await super().update_fields(live, diffs)
 
-    def needs(self) -> Iterable[Claim]:
+    def needs(self) -> Iterable[OrderKey]:
         yield subnets_of(self.floating_network)
         if self.port_id:
             yield ROUTING
@@ -183,12 +181,12 @@ class FloatingIP(Allocation, Extensible, name="OS::Neutron::FloatingIP"):
                 body["fixed_ip_address"] = self.fixed_ip_address
 
 
-class Association(Link):
+class Association(Link, Exclusive, Connected, Ordered):
     """Its id is that of the floating IP, and it exists while that forwards anywhere."""
 
     @classmethod
     async def read_all(cls, lives: Sequence[Remote]) -> None:
-        found = await read_each(FLOATING_IPS, lives[0].cloud, [live.id for live in lives])
+        found = await FLOATING_IPS.by_id(lives[0].cloud, [live.id for live in lives])
         for live in lives:
             body = found.get(live.id)
             live.body = body if body and body["port_id"] else None
@@ -199,7 +197,7 @@ class Association(Link):
     def claims(self) -> Iterable[Claim]:
         yield ("floating IP", self.link_id())
 
-    def links(self, own_id: Any) -> Iterable[tuple[str, Tie]]:
+    def links(self, own_id: Any) -> Iterable[tuple[str, LinkKey]]:
         yield WHOLE, binding_of(self.link_id())
 
     def known_as(self, live: Remote) -> Iterable[str]:
@@ -208,7 +206,7 @@ class Association(Link):
     def uses(self, live: Remote) -> Iterable[str]:
         return [*super().uses(live), *path_of(live.found)]
 
-    def needs(self) -> Iterable[Claim]:
+    def needs(self) -> Iterable[OrderKey]:
         yield ROUTING
 
     async def associate(self, live: Remote) -> Json:
@@ -236,10 +234,8 @@ class FloatingIPAssociation(Association, name="OS::Neutron::FloatingIPAssociatio
 
     example = "floatingip_id: {get_resource: address}\nport_id: {get_resource: port}"
 
-    floatingip_id: str = replaces(
-        required=True, refers=kinds.FLOATING_IP, wire="id", doc="Its id or its address."
-    )
-    port_id: str = updates(required=True, refers=kinds.PORT)
+    floatingip_id: str = replaces(required=True, refers=FLOATING_IP, wire="id", doc="Its id or its address.")
+    port_id: str = updates(required=True, refers=PORT)
     fixed_ip_address: str | None = updates(
         valid=valid_address, normal=normal_address, doc="Which of the port's addresses, if it has several."
     )

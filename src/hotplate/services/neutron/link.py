@@ -1,17 +1,12 @@
 """The base of types that join objects, and have no id or marker of their own in the cloud."""
 
-from collections.abc import Sequence
-
-from hotplate.cloud import Cloud
-from hotplate.cloud.collection import Remote, Rest
+from hotplate.cloud.collection import Remote
+from hotplate.model.abilities import Joining
 from hotplate.model.errors import Refused
 from hotplate.model.resource import Resource
-from hotplate.model.values import Json
-
-from .base import list_by
 
 
-class Link(Resource[Remote]):
+class Link(Resource[Remote], Joining):
     """Its id is made from its inputs, and is enough to read it."""
 
     live_class = Remote
@@ -24,7 +19,6 @@ class Link(Resource[Remote]):
         return True
 
     async def locate_existing(self, live: Remote) -> None:
-        """Set `id` and `body` if the link that these inputs describe exists, whoever made it."""
         live.id = self.link_id()
         await self.refresh(live)
         if live.body is None or not self.is_as_declared(live):
@@ -39,16 +33,3 @@ class Link(Resource[Remote]):
                 f"it already exists, and is not part of this stack: {probe.id}",
                 hint="remove it from the cloud or from the template, or take it over with `hotplate import`",
             )
-
-    async def locate(self, live: Remote) -> None:
-        await self.locate_existing(live)
-
-
-async def read_each(api: Rest, cloud: Cloud, ids: Sequence[str]) -> dict[str, Json]:
-    """The objects that exist. Lists can leave one out, so only a 404 counts as gone."""
-    wanted = set(ids)
-    found = {body["id"]: body for body in await list_by(api, cloud, "id", wanted)}
-    for object_id in wanted - found.keys():
-        if body := await api.get(cloud, object_id):
-            found[object_id] = body
-    return found

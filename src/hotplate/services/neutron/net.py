@@ -2,19 +2,21 @@ from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
 from hotplate.cloud.collection import Remote
+from hotplate.model.abilities import Exclusive
 from hotplate.model.coerce import Complaint
-from hotplate.model.fields import GENERATED, replaces, updates
+from hotplate.model.declaration import Attribute, attribute, sets
+from hotplate.model.fields import GENERATED, replaces, unordered, updates
 from hotplate.model.live import Claim, Diff
-from hotplate.model.resource import Attribute, attribute, sets
 from hotplate.model.values import Json
-from hotplate.services import kinds
+from hotplate.services.keystone import owner
 
-from .base import PROJECT_ATTRIBUTE, Extensible, Tagged, collection, owner, place_on_agents, unordered
+from . import NETWORK, NETWORKS, NEUTRON, QOS_POLICY
+from .base import PROJECT_ATTRIBUTE, Extensible, Tagged, place_on_agents
 
 
 class Network(Tagged):
-    api = collection("network")
-    kind = kinds.NETWORK
+    api = NETWORKS
+    kind = NETWORK
     in_bulk = True
 
     name: str = updates(GENERATED, max=255)
@@ -35,7 +37,7 @@ class Network(Tagged):
     @attribute("segments")
     async def segments(self, live: Remote) -> list[Json]:
         """Its segments, the unnamed one first. Empty if the cloud does not show them."""
-        reply = await live.cloud.network.get_or_none("segments", query={"network_id": live.id})
+        reply = await NEUTRON.on(live.cloud).get_or_none("segments", query={"network_id": live.id})
         return sorted(reply["segments"] if reply else [], key=lambda segment: segment["name"] is not None)
 
     @property
@@ -54,7 +56,7 @@ class Net(Network, Extensible, name="OS::Neutron::Net"):
     example = "name: backend"
 
     shared: bool = updates(False, doc="Whether every project may use it. Only for administrators.")
-    qos_policy: str | None = updates(refers=kinds.QOS_POLICY, wire="qos_policy_id", affects=["qos_policy_id"])
+    qos_policy: str | None = updates(refers=QOS_POLICY, wire="qos_policy_id", affects=["qos_policy_id"])
     dhcp_agent_ids: list[str] = updates(
         wire=None, normal=unordered, doc="The DHCP agents to serve it. Only for administrators."
     )
@@ -79,7 +81,7 @@ class Net(Network, Extensible, name="OS::Neutron::Net"):
         await place_on_agents(live, "dhcp", diff.after)
 
 
-class ProviderNet(Network, name="OS::Neutron::ProviderNet"):
+class ProviderNet(Network, Exclusive, name="OS::Neutron::ProviderNet"):
     """A network that maps onto a physical one. Only administrators may make one."""
 
     example = "network_type: vlan\nphysical_network: physnet1\nsegmentation_id: 120"

@@ -2,15 +2,15 @@
 
 from collections.abc import Hashable
 
-from hotplate.model.live import Claim
+from hotplate.model.live import Claim, OrderKey
 
 # A router's interfaces and gateway provide this. Whatever needs a route waits for all in its stack.
-ROUTING: Claim = ("router-interface",)
+ROUTING: OrderKey = ("router-interface",)
 
 _HELD = "held"
 
 
-def subnets_of(network: Hashable) -> Claim:
+def subnets_of(network: Hashable) -> OrderKey:
     return ("subnets-of", network)
 
 
@@ -55,5 +55,5 @@ def gateway_address_word(subnet: str) -> str:
     return f"gateway address of {subnet}"
 
 
-def any_subnet_of(network: Hashable) -> Claim:
+def any_subnet_of(network: Hashable) -> OrderKey:
     return ("any-subnet-of", network)

@@ -1,31 +1,22 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from hotplate.cloud.addresses import normal_address, normal_cidr, normal_mac, valid_cidr, valid_mac
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.errors import ApiError
+from hotplate.model.abilities import Connected, Exclusive, Ordered, Predictable
 from hotplate.model.coerce import Complaint
+from hotplate.model.declaration import attribute, reads
 from hotplate.model.errors import OperationError
-from hotplate.model.fields import GENERATED, UNSET, Effect, Field, Shape, option, replaces, updates
-from hotplate.model.live import Claim, Condition, Diff, Health
+from hotplate.model.fields import GENERATED, UNSET, Effect, Field, Shape, option, replaces, unordered, updates
+from hotplate.model.live import Claim, Condition, Diff, Health, OrderKey
 from hotplate.model.peers import Peers
-from hotplate.model.resource import attribute, reads
 from hotplate.model.values import Json
-from hotplate.services import kinds
 
-from .addresses import (
-    FixedIp,
-    addresses_as_declared,
-    addresses_to_request,
-    normal_address,
-    normal_cidr,
-    normal_mac,
-    pair_up,
-    subnets_held,
-    valid_cidr,
-    valid_mac,
-)
-from .base import PORTS, PROJECT_ATTRIBUTE, Extensible, Tagged, collection, list_by, unordered
-from .floating_ip import FLOATING_IPS, point, unbind
+from . import FLOATING_IPS, NETWORK, NETWORKS, PORT, PORTS, QOS_POLICY, SECURITY_GROUP, SUBNETS
+from .base import PROJECT_ATTRIBUTE, Extensible, Tagged
+from .fixed_ips import FixedIp, addresses_as_declared, addresses_to_request, pair_up, subnets_held
+from .floating_ip import point, unbind
 from .net import Network
 from .order import any_subnet_of, subnets_of
 from .reach import subnets_on
@@ -33,7 +24,6 @@ from .router_interface import INTERFACE_OWNERS, carrier_word, detach, routing_wo
 
 DEFAULT_GROUP = ["default"]
 SET_ASIDE = "set aside"  # in the memo: it has given an address to another port, and has yet to get its own
-NETWORKS, SUBNETS = collection("network"), collection("subnet")
 
 
 class AddressPair(Shape):
@@ -45,15 +35,15 @@ def _in_any_order(entries: list[Json]) -> list[str]:
     return sorted(repr(sorted(entry.items())) for entry in entries)
 
 
-class Port(Tagged, Extensible, name="OS::Neutron::Port"):
+class Port(Tagged, Extensible, Exclusive, Connected, Ordered, Predictable, name="OS::Neutron::Port"):
     """A connection to a network, with addresses that outlive the server that uses it."""
 
     api = PORTS
-    kind = kinds.PORT
+    kind = PORT
     in_bulk = True
     example = "network: private\nfixed_ips: [{ip_address: 10.0.0.10}]\nsecurity_groups: [default]"
 
-    network: str = replaces(required=True, refers=kinds.NETWORK, aliases=["network_id"], wire="network_id")
+    network: str = replaces(required=True, refers=NETWORK, aliases=["network_id"], wire="network_id")
     name: str = updates(GENERATED, max=255)
     fixed_ips: list[FixedIp] = updates(
         normal=_in_any_order,
@@ -63,7 +53,7 @@ class Port(Tagged, Extensible, name="OS::Neutron::Port"):
     no_fixed_ips: bool = updates(False, affects=["fixed_ips", "subnets"], doc="Give it no address at all.")
     mac_address: str | None = replaces(valid=valid_mac, normal=normal_mac)
     security_groups: list[str] = updates(
-        refers=kinds.SECURITY_GROUP,
+        refers=SECURITY_GROUP,
         normal=unordered,
         reset=DEFAULT_GROUP,
         doc="By default, the group `default`. An empty list means none.",
@@ -78,7 +68,7 @@ class Port(Tagged, Extensible, name="OS::Neutron::Port"):
     device_id: str | None = updates()
     device_owner: str | None = updates()
     dns_name: str | None = updates(normal=str.lower, affects=["dns_assignment"])
-    qos_policy: str | None = updates(refers=kinds.QOS_POLICY, wire="qos_policy_id", affects=["qos_policy_id"])
+    qos_policy: str | None = updates(refers=QOS_POLICY, wire="qos_policy_id", affects=["qos_policy_id"])
     propagate_uplink_status: bool | None = updates()
     vnic_type: str | None = updates(
         name="binding:vnic_type",
@@ -117,13 +107,13 @@ class Port(Tagged, Extensible, name="OS::Neutron::Port"):
     async def subnet_bodies(self, live: Remote) -> list[Json]:
         """The subnet of each of its addresses, in full."""
         ids = [entry["subnet_id"] for entry in live.found["fixed_ips"]]
-        found = {body["id"]: body for body in await list_by(SUBNETS, live.cloud, "id", ids)}
+        found = {body["id"]: body for body in await SUBNETS.where(live.cloud, "id", ids)}
         return [self.unmarked(found[subnet]) for subnet in ids if subnet in found]
 
     @attribute("network")
     async def network_body(self, live: Remote) -> Json | None:
         """Its network, in full."""
-        found = await list_by(NETWORKS, live.cloud, "id", [live.found["network_id"]])
+        found = await NETWORKS.where(live.cloud, "id", [live.found["network_id"]])
         return self.unmarked(found[0]) if found else None
 
     def check(self) -> Iterable[Complaint]:
@@ -226,10 +216,10 @@ class Port(Tagged, Extensible, name="OS::Neutron::Port"):
         if live.found["device_owner"] in INTERFACE_OWNERS:
             yield from routing_words(live.found["device_id"], live.found["network_id"])
 
-    def needs(self) -> Iterable[Claim]:
+    def needs(self) -> Iterable[OrderKey]:
         yield subnets_of(self.network)
 
-    def picks(self) -> Iterable[Claim]:
+    def picks(self) -> Iterable[OrderKey]:
         if not (self.no_fixed_ips or any(entry.request() for entry in self.fixed_ips or ())):
             yield any_subnet_of(self.network)
 
@@ -258,7 +248,7 @@ class Port(Tagged, Extensible, name="OS::Neutron::Port"):
         if self.security_groups is None and diffs.keys() & {"security_groups", "port_security_enabled"}:
             # Neutron refuses groups without port security, and with it a port in no group is cut off.
             filtered = self._is_filtered(live)
-            groups = [await kinds.SECURITY_GROUP.resolve(live.cloud, "default")] if filtered else []
+            groups = [await SECURITY_GROUP.resolve(live.cloud, "default")] if filtered else []
             diffs["security_groups"] = Diff("security_groups", live.found["security_groups"], groups)
         await self._step_off(live, await self._stranded(live, diffs))
         try:

@@ -11,9 +11,7 @@ Place = Sequence[Hashable]  # the subnets that a port may get its address from. 
 
 
 def _planned(peers: Peers, type_name: str) -> list[tuple[Hashable, Any]]:
-    return [
-        (key, item) for key, item in peers.wanted.items() if item.type_name == f"OS::Neutron::{type_name}"
-    ]
+    return list(peers.by_type[f"OS::Neutron::{type_name}"].items())
 
 
 def subnets_on(peers: Peers, network: Hashable) -> Place:

@@ -2,34 +2,37 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from hotplate.cloud.addresses import normal_address
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.errors import Conflict, NotFound
+from hotplate.model.abilities import Connected, Exclusive, Ordered
 from hotplate.model.coerce import Complaint
+from hotplate.model.declaration import reads, sets
 from hotplate.model.errors import Refused
-from hotplate.model.fields import GENERATED, Shape, option, replaces, updates
-from hotplate.model.live import Claim, Diff
-from hotplate.model.peers import WHOLE, Tie
-from hotplate.model.resource import reads, sets
+from hotplate.model.fields import GENERATED, Shape, option, replaces, unordered, updates
+from hotplate.model.live import Claim, Diff, OrderKey
+from hotplate.model.peers import WHOLE, LinkKey
 from hotplate.model.values import UNKNOWN, Json, Unknown
-from hotplate.services import kinds
+from hotplate.services.keystone import owner
 
-from .addresses import FixedIp, addresses_as_declared, addresses_to_request, normal_address
-from .base import PROJECT_ATTRIBUTE, ROUTERS, Extensible, Tagged, owner, patiently, place_on_agents, unordered
-from .link import Link, read_each
+from . import NETWORK, ROUTER, ROUTERS
+from .base import PROJECT_ATTRIBUTE, Extensible, Tagged, patiently, place_on_agents
+from .fixed_ips import FixedIp, addresses_as_declared, addresses_to_request
+from .link import Link
 from .order import ROUTING, forwarding_word, gateway_word, subnets_of
 
 
 class Gateway(Shape):
-    network: str = option(required=True, refers=kinds.NETWORK, wire="network_id", doc="An external network.")
+    network: str = option(required=True, refers=NETWORK, wire="network_id", doc="An external network.")
     enable_snat: bool | None = option(doc="Only administrators may turn it off.")
     external_fixed_ips: list[FixedIp] = option(doc="Only for administrators.")
 
 
-class Router(Tagged, Extensible, name="OS::Neutron::Router"):
+class Router(Tagged, Extensible, Exclusive, Connected, Ordered, name="OS::Neutron::Router"):
     """Routes between subnets, and through its gateway to an external network."""
 
     api = ROUTERS
-    kind = kinds.ROUTER
+    kind = ROUTER
     example = "external_gateway_info: {network: public}"
 
     name: str = updates(GENERATED, max=255)
@@ -88,15 +91,15 @@ class Router(Tagged, Extensible, name="OS::Neutron::Router"):
         if self.external_gateway_info:
             yield from _gateway_subnets(live.found.get("external_gateway_info"))
 
-    def needs(self) -> Iterable[Claim]:
+    def needs(self) -> Iterable[OrderKey]:
         if self.external_gateway_info:
             yield subnets_of(self.external_gateway_info.network)
 
-    def provides(self) -> Iterable[Claim]:
+    def provides(self) -> Iterable[OrderKey]:
         if self.external_gateway_info:
             yield ROUTING
 
-    def links(self, own_id: Any) -> Iterable[tuple[str, Tie]]:
+    def links(self, own_id: Any) -> Iterable[tuple[str, LinkKey]]:
         if self.external_gateway_info:
             yield "external_gateway_info", ("gateway", own_id)
 
@@ -147,20 +150,20 @@ def _gateway_subnets(gateway: Json | None) -> list[str]:
     return [entry["subnet_id"] for entry in (gateway or {}).get("external_fixed_ips", [])]
 
 
-class RouterGateway(Link, name="OS::Neutron::RouterGateway"):
+class RouterGateway(Link, Exclusive, Connected, Ordered, name="OS::Neutron::RouterGateway"):
     """An older way to give a router its `external_gateway_info`. Its id is `ROUTER:NETWORK`."""
 
     example = "router_id: {get_resource: router}\nnetwork: public"
 
-    router_id: str = replaces(required=True, refers=kinds.ROUTER)
-    network: str = replaces(required=True, refers=kinds.NETWORK, aliases=["network_id"], wire="network_id")
+    router_id: str = replaces(required=True, refers=ROUTER)
+    network: str = replaces(required=True, refers=NETWORK, aliases=["network_id"], wire="network_id")
 
     def link_id(self) -> str:
         return f"{self.router_id}:{self.network}"
 
     @classmethod
     async def read_all(cls, lives: Sequence[Remote]) -> None:
-        routers = await read_each(ROUTERS, lives[0].cloud, [live.id.partition(":")[0] for live in lives])
+        routers = await ROUTERS.by_id(lives[0].cloud, [live.id.partition(":")[0] for live in lives])
         for live in lives:
             _take_gateway(live, routers.get(live.id.partition(":")[0]))
 
@@ -174,7 +177,7 @@ class RouterGateway(Link, name="OS::Neutron::RouterGateway"):
         words = gateway_word(self.router_id), forwarding_word(self.router_id)
         return (live.id,) if self._is_borrowed(live) else (live.id, *words)
 
-    def links(self, own_id: Any) -> Iterable[tuple[str, Tie]]:
+    def links(self, own_id: Any) -> Iterable[tuple[str, LinkKey]]:
         yield WHOLE, ("gateway", self.router_id)
 
     def _is_borrowed(self, live: Remote) -> bool:
@@ -183,10 +186,10 @@ class RouterGateway(Link, name="OS::Neutron::RouterGateway"):
             other.id != self.router_id for other in live.neighbours()
         )
 
-    def needs(self) -> Iterable[Claim]:
+    def needs(self) -> Iterable[OrderKey]:
         yield subnets_of(self.network)
 
-    def provides(self) -> Iterable[Claim]:
+    def provides(self) -> Iterable[OrderKey]:
         yield ROUTING
 
     async def prepare(self, live: Remote) -> None:
@@ -219,8 +222,7 @@ class RouterGateway(Link, name="OS::Neutron::RouterGateway"):
                 await patiently(live.cloud, lambda: self._set(live, {}))
 
     async def _set(self, live: Remote, gateway: Json) -> Json:
-        body = ROUTERS.wrap({"external_gateway_info": gateway})
-        return ROUTERS.unwrap(await live.cloud.network.put("routers", self.router_id, json=body))
+        return await ROUTERS.put(live.cloud, self.router_id, {"external_gateway_info": gateway})
 
 
 def _take_gateway(live: Remote, router: Json | None) -> None:

@@ -2,15 +2,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from typing import Any
 
+from hotplate.cloud import Cloud
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.errors import NotFound
+from hotplate.model.abilities import Connected, Exclusive, Ordered
 from hotplate.model.coerce import Complaint
 from hotplate.model.fields import replaces
-from hotplate.model.live import Claim
+from hotplate.model.live import Claim, OrderKey
 from hotplate.model.values import Json
-from hotplate.services import kinds
 
-from .base import PORTS, list_by, patiently
+from . import NEUTRON, PORT, PORTS, ROUTER, SUBNET
+from .base import patiently
 from .link import Link
 from .order import ROUTING, gateway_address_word, held, interface_word, wish
 
@@ -40,7 +42,7 @@ async def _change(live: Remote, router: str, action: str, end: Json, **options: 
     subnets = (other.found for other in live.neighbours() if other.id == end.get("subnet_id"))
     may_share = next(subnets, {}).get("ip_version") != 4
     async with live.cloud.lock(("interfaces", router)) if may_share else nullcontext():
-        return await live.cloud.network.put("routers", router, action, json=end, **options)
+        return await NEUTRON.on(live.cloud).put("routers", router, action, json=end, **options)
 
 
 def _parse(link_id: str) -> tuple[str, str, str]:
@@ -49,20 +51,20 @@ def _parse(link_id: str) -> tuple[str, str, str]:
     return (router, key, value) if found else (router, "subnet_id", end)  # as older Heats wrote it
 
 
-class RouterInterface(Link, name="OS::Neutron::RouterInterface"):
+class RouterInterface(Link, Exclusive, Connected, Ordered, name="OS::Neutron::RouterInterface"):
     """Connects a router to a subnet. Its id is `ROUTER:subnet_id=ID` or `ROUTER:port_id=ID`."""
 
     example = "router: {get_resource: router}\nsubnet: {get_resource: subnet}"
 
-    router: str = replaces(required=True, refers=kinds.ROUTER, aliases=["router_id"], wire="router_id")
+    router: str = replaces(required=True, refers=ROUTER, aliases=["router_id"], wire="router_id")
     subnet: str | None = replaces(
-        refers=kinds.SUBNET,
+        refers=SUBNET,
         aliases=["subnet_id"],
         wire="subnet_id",
         doc="The router takes its gateway address.",
     )
     port: str | None = replaces(
-        refers=kinds.PORT,
+        refers=PORT,
         aliases=["port_id"],
         wire="port_id",
         doc="Instead of `subnet`. Neutron deletes the port when the interface is removed.",
@@ -84,12 +86,25 @@ class RouterInterface(Link, name="OS::Neutron::RouterInterface"):
     @classmethod
     async def read_all(cls, lives: Sequence[Remote]) -> None:
         cloud = lives[0].cloud
-        ports = await list_by(PORTS, cloud, "device_id", (_parse(live.id)[0] for live in lives))
+        ports = await PORTS.where(cloud, "device_id", (_parse(live.id)[0] for live in lives))
         for live in lives:
             live.body = _find(live.id, ports)
             if live.body is None and "port" in live.memo:  # lists can leave out a live port
                 port = await PORTS.get(cloud, live.memo["port"])
                 live.body = _find(live.id, [port] if port else [])
+
+    @classmethod
+    async def blocking(cls, target: Cloud, doomed: Sequence[Remote]) -> list[Json]:
+        networks = {
+            live.id: live.found["network_id"] for live in doomed if live.resource.kind in (SUBNET, PORT)
+        }
+        links = []
+        for port in await PORTS.where(target, "network_id", networks.values()):
+            subnets = [{"subnet": ip["subnet_id"]} for ip in port["fixed_ips"] if ip["subnet_id"] in networks]
+            ends = [{"port": port["id"]}] if port["id"] in networks else subnets
+            if port["device_owner"] in INTERFACE_OWNERS:
+                links += [{"router": port["device_id"], **end} for end in ends]
+        return links
 
     def claims(self) -> Iterable[Claim]:
         yield ("gateway address", self.subnet) if self.subnet else ("port", self.port)
@@ -112,11 +127,11 @@ class RouterInterface(Link, name="OS::Neutron::RouterInterface"):
         router, on_network = routing_words(self.router, live.found["network_id"])
         return (router,) if live.found.get("is_ipv6") else (router, on_network)
 
-    def provides(self) -> Iterable[Claim]:
+    def provides(self) -> Iterable[OrderKey]:
         yield ROUTING
 
     def quota(self, live: Remote) -> Mapping[str, int]:
-        return {"network.port": 1} if self.subnet else {}
+        return {"neutron.port": 1} if self.subnet else {}
 
     async def create(self, live: Remote) -> None:
         made = await _change(live, self.router, "add_router_interface", self._end(), repeatable=False)

@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from hotplate.cloud import Cloud
+from hotplate.cloud.addresses import block, normal_cidr, valid_cidr
 from hotplate.model.fields import Shape, replaces
 from hotplate.model.values import Json, has_unknown
 
-from .addresses import block, normal_cidr, valid_cidr
-from .base import collection
+from . import collection
 
-RULES = collection("security_group_rule")
+RULES = collection("security-group-rules")
 ICMP, TCP, UDP, ICMPV6 = 1, 6, 17, 58
 PROTOCOLS = {
     "hopopt": 0,

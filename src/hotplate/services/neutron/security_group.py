@@ -2,16 +2,17 @@ import asyncio
 from collections.abc import Iterable, Mapping
 
 from hotplate.cloud.collection import Remote
+from hotplate.model.abilities import Connected
 from hotplate.model.coerce import Complaint
+from hotplate.model.declaration import reads, sets
 from hotplate.model.errors import InputError, Problem
 from hotplate.model.fields import GENERATED, option, updates
 from hotplate.model.live import Diff
 from hotplate.model.markers import Marker
-from hotplate.model.resource import reads, sets
 from hotplate.model.values import Json
-from hotplate.services import kinds
 
-from .base import NeutronResource, collection, create_many, described, patiently
+from . import SECURITY_GROUP, SECURITY_GROUPS
+from .base import NeutronResource, create_many, described, patiently
 from .rules import RULES, RuleFields, Traffic, as_request, fault_in, separate_rules, valid_protocol
 
 OPEN_EGRESS = [{"direction": "egress", "ethertype": version} for version in ("IPv4", "IPv6")]
@@ -24,7 +25,7 @@ class InlineRule(RuleFields):
         choices=["remote_ip_prefix", "remote_group_id"],
         doc="Which of those two properties counts.",
     )
-    remote_group_id: str | None = option(refers=kinds.SECURITY_GROUP, doc="By default, this group itself.")
+    remote_group_id: str | None = option(refers=SECURITY_GROUP, doc="By default, this group itself.")
     description: str | None = option(max=255)
 
     def request(self, group: str) -> Json:
@@ -48,11 +49,11 @@ def _has_egress(rules: Iterable[InlineRule] | None) -> bool:
     return any(rule.direction == "egress" for rule in rules or ())
 
 
-class SecurityGroup(NeutronResource, name="OS::Neutron::SecurityGroup"):
+class SecurityGroup(NeutronResource, Connected, name="OS::Neutron::SecurityGroup"):
     """The traffic that its ports may send and receive."""
 
-    api = collection("security_group")
-    kind = kinds.SECURITY_GROUP
+    api = SECURITY_GROUPS
+    kind = SECURITY_GROUP
     example = "rules:\n  - {protocol: tcp, port_range_min: 443, port_range_max: 443}\n  - {protocol: icmp}"
 
     name: str = updates(GENERATED, max=255)
@@ -91,11 +92,11 @@ class SecurityGroup(NeutronResource, name="OS::Neutron::SecurityGroup"):
 
     def quota(self, live: Remote) -> Mapping[str, int]:
         if live.body is not None and self is live.resource:
-            return {**super().quota(live), "network.security_group_rule": len(self._inline(live))}
+            return {**super().quota(live), "neutron.security_group_rule": len(self._inline(live))}
         rules = self.rules if isinstance(self.rules, list) else []
         egress = _has_egress(rule for rule in rules if isinstance(rule, InlineRule))
         count = max(len(OPEN_EGRESS), len(rules) + (0 if egress else len(OPEN_EGRESS)))
-        return {**super().quota(live), "network.security_group_rule": count}
+        return {**super().quota(live), "neutron.security_group_rule": count}
 
     def show(self, live: Remote) -> Json:
         rules = [self.unmarked(rule) for rule in live.found["security_group_rules"]]
@@ -153,7 +154,7 @@ class SecurityGroup(NeutronResource, name="OS::Neutron::SecurityGroup"):
         present = {Traffic.of(rule): rule for rule in self._inline(live)}
         wanted = {Traffic.of(request): request for request in reversed(requests)}
         await self._add(live, [request for traffic, request in wanted.items() if traffic not in present])
-        await asyncio.gather(*(live.cloud.network.delete(RULES.path, rule["id"]) for rule in unwanted))
+        await asyncio.gather(*(RULES.delete(live.cloud, rule["id"]) for rule in unwanted))
         self._note_rules(live, [rule for rule in live.found["security_group_rules"] if rule not in unwanted])
         # A rule cannot be edited or doubled, so one with a new description has to go first.
         await self._add(live, [wanted[traffic] for traffic in map(Traffic.of, unwanted) if traffic in wanted])
@@ -169,10 +170,7 @@ class SecurityGroup(NeutronResource, name="OS::Neutron::SecurityGroup"):
     @staticmethod
     async def _add_when_free(live: Remote, request: Json) -> Json:
         """Its twin may be a separate rule that this same run removes."""
-        cloud = live.cloud
-        return RULES.unwrap(
-            await patiently(cloud, lambda: cloud.network.post(RULES.path, json=RULES.wrap(request)))
-        )
+        return await patiently(live.cloud, lambda: RULES.post(live.cloud, request))
 
     @staticmethod
     def _note_rules(live: Remote, rules: list[Json]) -> None:

@@ -3,13 +3,14 @@ from typing import Any
 
 from hotplate.cloud.collection import Remote, on_wire
 from hotplate.cloud.errors import Conflict
+from hotplate.model.abilities import Exclusive
 from hotplate.model.coerce import Complaint
 from hotplate.model.errors import InputError, Refused
 from hotplate.model.fields import Effect, Field, replaces
 from hotplate.model.live import Claim, Diff
 from hotplate.model.values import Json
-from hotplate.services import kinds
 
+from . import SECURITY_GROUP
 from .base import NeutronResource, clipped
 from .rules import (
     ICMP,
@@ -25,7 +26,7 @@ from .rules import (
 )
 
 
-class SecurityGroupRule(NeutronResource, RuleFields, name="OS::Neutron::SecurityGroupRule"):
+class SecurityGroupRule(NeutronResource, RuleFields, Exclusive, name="OS::Neutron::SecurityGroupRule"):
     """One rule of a group, for groups that name each other or that belong to another stack."""
 
     api = RULES
@@ -33,9 +34,9 @@ class SecurityGroupRule(NeutronResource, RuleFields, name="OS::Neutron::Security
     marker_is_permanent = True
     example = "security_group: {get_resource: db}\nremote_group: {get_resource: web}\nport_range_min: 5432\nport_range_max: 5432"
 
-    security_group: str = replaces(required=True, refers=kinds.SECURITY_GROUP, wire="security_group_id")
+    security_group: str = replaces(required=True, refers=SECURITY_GROUP, wire="security_group_id")
     protocol: str = replaces("tcp", valid=valid_protocol, doc="A name or a number, or `any`.")
-    remote_group: str | None = replaces(refers=kinds.SECURITY_GROUP, wire="remote_group_id", reset=None)
+    remote_group: str | None = replaces(refers=SECURITY_GROUP, wire="remote_group_id", reset=None)
     description: str | None = replaces(max=255, normal=clipped, reset="")
 
     def _rule(self) -> Json:

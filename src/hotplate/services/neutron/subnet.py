@@ -2,17 +2,19 @@ import ipaddress
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from hotplate.cloud.addresses import Block, block, normal_address, normal_cidr, valid_address, valid_cidr
 from hotplate.cloud.collection import Remote
+from hotplate.model.abilities import Connected, Exclusive, Ordered
 from hotplate.model.coerce import Complaint
+from hotplate.model.declaration import reads
 from hotplate.model.errors import InputError
 from hotplate.model.fields import GENERATED, Effect, Shape, option, replaces, updates
-from hotplate.model.live import Claim, Diff
-from hotplate.model.resource import reads
+from hotplate.model.live import Claim, Diff, OrderKey
 from hotplate.model.values import Json, Unknown
-from hotplate.services import kinds
+from hotplate.services.keystone import owner
 
-from .addresses import Block, block, normal_address, normal_cidr, valid_address, valid_cidr
-from .base import PROJECT_ATTRIBUTE, Extensible, Tagged, collection, owner
+from . import NETWORK, SEGMENT, SUBNET, SUBNET_POOL, SUBNETS
+from .base import PROJECT_ATTRIBUTE, Extensible, Tagged
 from .order import any_subnet_of, gateway_address_word, subnets_of
 
 AUTO = "auto"
@@ -61,19 +63,19 @@ class _Overlapping:
         return self.addresses.version
 
 
-class Subnet(Tagged, Extensible, name="OS::Neutron::Subnet"):
+class Subnet(Tagged, Extensible, Exclusive, Connected, Ordered, name="OS::Neutron::Subnet"):
     """A range of addresses on a network."""
 
-    api = collection("subnet")
-    kind = kinds.SUBNET
+    api = SUBNETS
+    kind = SUBNET
     in_bulk = True
     is_picked = True
     example = "network: {get_resource: net}\ncidr: 10.0.0.0/24\ndns_nameservers: [192.0.2.53]"
 
-    network: str = replaces(required=True, refers=kinds.NETWORK, aliases=["network_id"], wire="network_id")
+    network: str = replaces(required=True, refers=NETWORK, aliases=["network_id"], wire="network_id")
     name: str = updates(GENERATED, max=255)
     cidr: str | None = replaces(valid=valid_cidr, normal=normal_cidr, doc="Required without `subnetpool`.")
-    subnetpool: str | None = replaces(refers=kinds.SUBNET_POOL, wire="subnetpool_id")
+    subnetpool: str | None = replaces(refers=SUBNET_POOL, wire="subnetpool_id")
     prefixlen: int | None = replaces(min=0, max=128, doc="The size to take from `subnetpool`.")
     ip_version: int = replaces(4, choices=[4, 6])
     gateway_ip: str | None = updates(
@@ -92,9 +94,7 @@ class Subnet(Tagged, Extensible, name="OS::Neutron::Subnet"):
     host_routes: list[Route] = updates(normal=_normal_routes, doc="Routes that DHCP gives to servers.")
     ipv6_ra_mode: str | None = replaces(choices=IPV6_MODES, reset=None)
     ipv6_address_mode: str | None = replaces(choices=IPV6_MODES, reset=None)
-    segment: str | None = updates(
-        refers=kinds.SEGMENT, wire="segment_id", doc="Its segment of a routed network."
-    )
+    segment: str | None = updates(refers=SEGMENT, wire="segment_id", doc="Its segment of a routed network.")
     tenant_id: str | None = owner()
 
     exposes = {
@@ -164,7 +164,7 @@ class Subnet(Tagged, Extensible, name="OS::Neutron::Subnet"):
             return {}
         return {gateway_address_word(live.id): bool(diff.after and _normal_gateway(diff.after))}
 
-    def provides(self) -> Iterable[Claim]:
+    def provides(self) -> Iterable[OrderKey]:
         yield subnets_of(self.network)
         if not {self.ipv6_address_mode, self.ipv6_ra_mode} & {"slaac", "dhcpv6-stateless"}:
             yield any_subnet_of(self.network)

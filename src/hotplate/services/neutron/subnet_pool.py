@@ -3,15 +3,16 @@ from collections.abc import Iterable, Mapping
 from itertools import combinations
 from typing import Any
 
+from hotplate.cloud.addresses import block, valid_cidr
 from hotplate.cloud.collection import Remote
 from hotplate.model.coerce import Complaint
 from hotplate.model.fields import GENERATED, Effect, replaces, updates
 from hotplate.model.live import Diff
 from hotplate.model.values import Json, has_unknown
-from hotplate.services import kinds
+from hotplate.services.keystone import owner
 
-from .addresses import block, valid_cidr
-from .base import Tagged, collection, owner
+from . import ADDRESS_SCOPE, SUBNET_POOL, collection
+from .base import Tagged
 from .subnet import AUTO
 
 
@@ -25,8 +26,8 @@ def _merged(prefixes: list[str]) -> list[Any]:
 class SubnetPool(Tagged, name="OS::Neutron::SubnetPool"):
     """Addresses from which subnets take their ranges."""
 
-    api = collection("subnetpool")
-    kind = kinds.SUBNET_POOL
+    api = collection("subnetpools")
+    kind = SUBNET_POOL
     example = "prefixes: [10.64.0.0/16]\ndefault_prefixlen: 24"
 
     name: str = updates(GENERATED, max=255)
@@ -37,7 +38,7 @@ class SubnetPool(Tagged, name="OS::Neutron::SubnetPool"):
         normal=_merged,
         doc="It grows in place. To shrink it is replaced.",
     )
-    address_scope: str | None = updates(refers=kinds.ADDRESS_SCOPE, wire="address_scope_id")
+    address_scope: str | None = updates(refers=ADDRESS_SCOPE, wire="address_scope_id")
     default_quota: int | None = updates(
         min=0,
         normal=lambda count: int(count) or None,

@@ -1,32 +1,33 @@
 from collections.abc import Iterable, Mapping
 
 from hotplate.cloud.collection import Remote, on_wire
+from hotplate.model.abilities import Exclusive
+from hotplate.model.declaration import reads, sets
 from hotplate.model.errors import InputError
 from hotplate.model.fields import GENERATED, Shape, option, replaces, updates
 from hotplate.model.live import Claim, Diff, use_of
-from hotplate.model.resource import reads, sets
 from hotplate.model.values import Json
-from hotplate.services import kinds
 
-from .base import NeutronResource, collection, described
+from . import NEUTRON, PORT, collection
+from .base import NeutronResource, described
 
 
 class SubPort(Shape):
-    port: str = option(required=True, refers=kinds.PORT, wire="port_id")
+    port: str = option(required=True, refers=PORT, wire="port_id")
     segmentation_type: str = option(required=True, choices=["vlan"])
     segmentation_id: int = option(required=True, min=1, max=4094)
 
 
-class Trunk(NeutronResource, name="OS::Neutron::Trunk"):
+class Trunk(NeutronResource, Exclusive, name="OS::Neutron::Trunk"):
     """Carries other ports over one, as VLANs. Give a server its `port_id` attribute, so that it comes first."""
 
-    api = collection("trunk")
+    api = collection("trunks")
     example = (
         "port: {get_resource: parent}\nsub_ports:\n"
         "  - {port: {get_resource: child}, segmentation_type: vlan, segmentation_id: 100}"
     )
 
-    port: str = replaces(required=True, refers=kinds.PORT, wire="port_id", doc="The parent port.")
+    port: str = replaces(required=True, refers=PORT, wire="port_id", doc="The parent port.")
     name: str = updates(GENERATED, max=255)
     description: str | None = described()
     sub_ports: list[SubPort] = updates(
@@ -60,7 +61,7 @@ class Trunk(NeutronResource, name="OS::Neutron::Trunk"):
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
         await super().preflight(live, diffs)
         cloud = live.cloud
-        if not await cloud.once("trunks", lambda: cloud.network.get_or_none("extensions", "trunk")):
+        if not await cloud.once("trunks", lambda: NEUTRON.on(cloud).get_or_none("extensions", "trunk")):
             raise InputError("this cloud's Neutron does not offer trunks")
 
     def quota(self, live: Remote) -> Mapping[str, int]:

@@ -1,26 +1,17 @@
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
-from hotplate.cloud import Cloud
-from hotplate.cloud.collection import Remote, Rest, RestResource
-from hotplate.cloud.lookup import kind
+from hotplate.cloud.collection import Remote, RestResource
+from hotplate.cloud.rest import Rest
 from hotplate.model.coerce import Complaint
+from hotplate.model.declaration import reads
 from hotplate.model.errors import Refused
-from hotplate.model.fields import Effect, updates
+from hotplate.model.fields import Effect, unordered, updates
 from hotplate.model.live import Diff
-from hotplate.model.resource import reads
 from hotplate.model.values import Json
 
-from .service import SERVICES
+from . import HOST, NOVA
 
 ZONE = "availability_zone"
-
-
-async def _hosts(cloud: Cloud, text: str | None) -> list[Json]:
-    services = await SERVICES.list(cloud, {"binary": "nova-compute"})
-    return [{"id": service["host"], "name": service["host"]} for service in services]
-
-
-HOST = kind("compute host", _hosts)
 
 
 def valid_zone(name: str) -> None:
@@ -31,14 +22,14 @@ def valid_zone(name: str) -> None:
 class HostAggregate(RestResource, name="OS::Nova::HostAggregate"):
     """A set of compute hosts, with metadata for the scheduler and perhaps a zone. For administrators."""
 
-    api = Rest("compute", "os-aggregates", "aggregate", "aggregates")
+    api = Rest(NOVA, "os-aggregates", item="aggregate")
     example = "name: fast\nhosts: [compute1]\nmetadata: {ssd: 'true'}"
 
     name: str = updates(required=True, unique=True, min=1, max=255)
     availability_zone: str | None = updates(
         max=255, valid=valid_zone, doc="Nova cannot take a zone off, so dropping it replaces the aggregate."
     )
-    hosts: list[str] = updates(refers=HOST, normal=lambda hosts: sorted(set(hosts)), doc="Exactly these.")
+    hosts: list[str] = updates(refers=HOST, normal=unordered, doc="Exactly these.")
     metadata: dict[str, str] = updates(doc="Exactly these keys, besides the zone.")
 
     def check(self) -> Iterable[Complaint]:
@@ -51,10 +42,6 @@ class HostAggregate(RestResource, name="OS::Nova::HostAggregate"):
         if diff.name == ZONE and not diff.after:
             return Effect.NONE if ZONE in (self.metadata or ()) else Effect.REPLACE
         return diff.effect
-
-    @classmethod
-    async def listing(cls, cloud: Cloud, ids: Sequence[str] | None, stack_hash: str | None) -> list[Json]:
-        return [{**body, "id": str(body["id"])} for body in await cls.api.list(cloud)]
 
     @reads("metadata")
     def read_metadata(self, live: Remote) -> Json:
@@ -75,9 +62,12 @@ class HostAggregate(RestResource, name="OS::Nova::HostAggregate"):
 
     async def create(self, live: Remote) -> None:
         zone = {ZONE: self.availability_zone} if self.availability_zone else {}
-        reply = await live.cloud.compute.post(self.api.path, json=self.api.wrap({"name": self.name, **zone}))
-        live.body = {"hosts": [], "metadata": zone, **reply["aggregate"]}
-        live.id = str(live.body["id"])
+        live.body = {
+            "hosts": [],
+            "metadata": zone,
+            **await self.api.post(live.cloud, {"name": self.name, **zone}),
+        }
+        live.id = live.body["id"]
 
     async def _act(self, live: Remote, action: str, arguments: Json) -> None:
         live.body = (await live.call("POST", "action", json={action: arguments}))["aggregate"]

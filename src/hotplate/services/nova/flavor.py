@@ -7,15 +7,17 @@ from typing import Any
 
 from hotplate.cloud.access_lists import AccessList, Restricted
 from hotplate.cloud.collection import Remote
+from hotplate.cloud.markers import InText
+from hotplate.model.abilities import Exclusive, Predictable, WithHelpers
 from hotplate.model.coerce import Complaint
+from hotplate.model.declaration import Attribute, reads, sets
 from hotplate.model.errors import Refused
 from hotplate.model.fields import GENERATED, UNSET, Effect, replaces, updates
 from hotplate.model.live import Condition, Diff, Health
-from hotplate.model.resource import Attribute, reads, sets
 from hotplate.model.values import Json
-from hotplate.services import kinds
+from hotplate.services.keystone import PROJECT
 
-from . import flavor_trial
+from . import FLAVOR, FLAVORS, NOVA, flavor_trial
 from .flavor_trial import TRIAL
 
 
@@ -24,14 +26,14 @@ def valid_id(text: str) -> None:
         raise ValueError("may hold only letters, digits, inner spaces and . _ -")
 
 
-class Flavor(Restricted, name="OS::Nova::Flavor"):
+class Flavor(Restricted, Exclusive, Predictable, WithHelpers, name="OS::Nova::Flavor"):
     """Virtual hardware for servers. By default only administrators may make one."""
 
-    api = replace(kinds.FLAVORS, marker="description")
+    api = replace(FLAVORS, marker=InText(), query={"is_public": "None"})
     access = AccessList(
         "tenants", "os-flavor-access:is_public", "os-flavor-access", "flavor_access", "tenant"
     )
-    kind = kinds.FLAVOR
+    kind = FLAVOR
     busy_while_used = False
     example = "ram: 2048\nvcpus: 2\ndisk: 20\nextra_specs: {'hw:cpu_policy': shared}"
 
@@ -45,9 +47,7 @@ class Flavor(Restricted, name="OS::Nova::Flavor"):
     rxtx_factor: float = replaces(1.0, normal=lambda factor: factor or 1.0)
     is_public: bool = replaces(True, wire="os-flavor-access:is_public")
     extra_specs: dict[str, str] = updates()
-    tenants: list[str] = updates(
-        refers=kinds.PROJECT, normal=sorted, doc="Projects that may use a private flavor."
-    )
+    tenants: list[str] = updates(refers=PROJECT, normal=sorted, doc="Projects that may use a private flavor.")
 
     exposes = {
         "extra_specs": "Its extra specs.",
@@ -71,7 +71,7 @@ class Flavor(Restricted, name="OS::Nova::Flavor"):
         only_its_maker = diff.name == "tenants" and live.marker and diff.before == [live.cloud.project_id]
         return Effect.NONE if only_its_maker and not self.tenants else diff.effect
 
-    def replacement_inputs(self, old: Remote) -> "Flavor":
+    def replacement_inputs(self, old: Remote) -> Json:
         """Whatever is not declared carries over: its id, its extra specs, who may use it, and the rest."""
         had = {name: self.read_field(field, old) for name, field in self.fields.items()}
         had["description"] = old.found.get("description")
@@ -79,9 +79,7 @@ class Flavor(Restricted, name="OS::Nova::Flavor"):
             had = flavor_trial.noted_inputs(old)
         if self.is_public:
             had.pop("tenants", None)
-        return Flavor(
-            {name: value for name, value in had.items() if value not in (UNSET, None, "")} | self.raw
-        )
+        return {name: value for name, value in had.items() if value not in (UNSET, None, "")} | self.raw
 
     def health(self, live: Remote) -> Health:
         if TRIAL not in live.memo:
@@ -134,7 +132,7 @@ class Flavor(Restricted, name="OS::Nova::Flavor"):
         if diff.put:
             await live.call("POST", "os-extra_specs", json={"extra_specs": diff.put}, repeatable=True)
         for key in diff.removed:
-            await live.cloud.compute.delete("flavors", live.id, "os-extra_specs", key)
+            await NOVA.on(live.cloud).delete("flavors", live.id, "os-extra_specs", key)
         live.body = {**live.found, "extra_specs": diff.after}
 
     @sets("tenants")

@@ -14,6 +14,8 @@ from hotplate.model.fields import Effect
 from hotplate.model.live import Diff
 from hotplate.model.values import Json
 
+from . import NOVA
+
 TRIAL = "trial"  # in the old flavor's memo: the trial's `id`, and its `description` if it was found by name
 SUFFIX = " (hotplate trial)"
 
@@ -73,5 +75,5 @@ async def _add_the_rest(live: Remote, inputs: Json) -> None:
 
 async def remove(live: Remote) -> None:
     if TRIAL in live.memo:
-        await live.cloud.compute.delete("flavors", live.memo[TRIAL]["id"])
+        await NOVA.on(live.cloud).delete("flavors", live.memo[TRIAL]["id"])
         del live.memo[TRIAL]

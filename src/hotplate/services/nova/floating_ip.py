@@ -4,26 +4,27 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.errors import NotFound
+from hotplate.model.abilities import Ordered
+from hotplate.model.declaration import Attribute
 from hotplate.model.errors import InputError, OperationError
 from hotplate.model.fields import replaces, updates
-from hotplate.model.live import Claim, Diff
-from hotplate.model.resource import Attribute
+from hotplate.model.live import Claim, Diff, OrderKey
 from hotplate.model.values import Json
-from hotplate.services import kinds
-from hotplate.services.neutron.base import PORTS
+from hotplate.services.neutron import FLOATING_IP, NETWORK, NETWORKS, PORTS
 from hotplate.services.neutron.floating_ip import Allocation, Association, bind
-from hotplate.services.neutron.link import read_each
 from hotplate.services.neutron.order import held, subnets_of, wish
 from hotplate.services.neutron.reach import warn_of_no_route
 
+from . import SERVER
 
-class FloatingIP(Allocation, name="OS::Nova::FloatingIP"):
+
+class FloatingIP(Allocation, Ordered, name="OS::Nova::FloatingIP"):
     """An older form of OS::Neutron::FloatingIP."""
 
     example = "pool: public"
 
     pool: str | None = replaces(
-        refers=kinds.NETWORK,
+        refers=NETWORK,
         wire="floating_network_id",
         doc="The external network, if there is more than one.",
     )
@@ -33,7 +34,7 @@ class FloatingIP(Allocation, name="OS::Nova::FloatingIP"):
         "pool": Attribute("The id of the external network.", key="floating_network_id"),
     }
 
-    def needs(self) -> Iterable[Claim]:
+    def needs(self) -> Iterable[OrderKey]:
         yield subnets_of(self.pool)
 
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
@@ -44,9 +45,7 @@ class FloatingIP(Allocation, name="OS::Nova::FloatingIP"):
         if self.pool:
             return
         cloud, query = live.cloud, {"router:external": True}
-        found = await cloud.once(
-            "external networks", lambda: cloud.network.list("networks", key="networks", query=query)
-        )
+        found = await cloud.once("external networks", lambda: NETWORKS.list(cloud, query))
         if len(found) != 1:
             names = ", ".join(sorted(network["name"] or network["id"] for network in found))
             raise InputError(
@@ -65,10 +64,8 @@ class FloatingIPAssociation(Association, name="OS::Nova::FloatingIPAssociation")
 
     example = "floating_ip: {get_resource: address}\nserver_id: {get_resource: server}"
 
-    floating_ip: str = replaces(
-        required=True, refers=kinds.FLOATING_IP, wire="id", doc="Its id or its address."
-    )
-    server_id: str = updates(required=True, refers=kinds.SERVER)
+    floating_ip: str = replaces(required=True, refers=FLOATING_IP, wire="id", doc="Its id or its address.")
+    server_id: str = updates(required=True, refers=SERVER)
 
     def link_id(self) -> str:
         return self.floating_ip
@@ -86,7 +83,7 @@ class FloatingIPAssociation(Association, name="OS::Nova::FloatingIPAssociation")
     async def read_all(cls, lives: Sequence[Remote]) -> None:
         await super().read_all(lives)
         terse = [live.body["port_id"] for live in lives if live.body and not live.body.get("port_details")]
-        ports = await read_each(PORTS, lives[0].cloud, terse)
+        ports = await PORTS.by_id(lives[0].cloud, terse)
         for live in lives:
             if live.body:
                 port = live.body.get("port_details") or ports.get(live.body["port_id"], {})

@@ -6,18 +6,16 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 from hotplate.cloud import Cloud
-from hotplate.cloud.collection import Remote, Rest, RestResource
+from hotplate.cloud.collection import Remote, RestResource
+from hotplate.model.abilities import Adoptable, Exclusive, Guarded, Predictable
+from hotplate.model.declaration import attribute, reads
 from hotplate.model.errors import InputError, OperationError, Refused
 from hotplate.model.fields import Effect, Kind, replaces
 from hotplate.model.live import Claim, Diff, HeatOrigin
-from hotplate.model.resource import attribute, reads
 from hotplate.model.values import Json
-from hotplate.services import kinds
-from hotplate.services.keystone import directory
+from hotplate.services import keystone
 
-from . import keys
-
-KEY_PAIRS = Rest("compute", "os-keypairs", "keypair", "keypairs")
+from . import KEY_PAIR, KEY_PAIRS, NOVA, keys
 
 
 async def _resolve_user(cloud: Cloud, text: str) -> str:
@@ -25,10 +23,10 @@ async def _resolve_user(cloud: Cloud, text: str) -> str:
         return cloud.user_id
     if not cloud.is_admin:
         raise InputError("only an administrator can give a key pair to another user")
-    return await directory.USER.resolve(cloud, text)
+    return await keystone.USER.resolve(cloud, text)
 
 
-USER = Kind(directory.USER.name, _resolve_user)
+USER = Kind(keystone.USER.name, _resolve_user)
 
 
 def valid_name(text: str) -> None:
@@ -46,7 +44,7 @@ async def _listed(cloud: Cloud, owner: str) -> dict[str, Json]:
 
 
 async def _get(cloud: Cloud, owner: str, name: str) -> Json | None:
-    reply = await cloud.compute.get_or_none("os-keypairs", name, query=_for(cloud, owner))
+    reply = await NOVA.on(cloud).get_or_none("os-keypairs", name, query=_for(cloud, owner))
     return reply and reply["keypair"]
 
 
@@ -79,11 +77,11 @@ async def refuse_a_colleagues(live: Remote, name: str) -> None:
                 )
 
 
-class KeyPair(RestResource, name="OS::Nova::KeyPair"):
+class KeyPair(RestResource, Exclusive, Predictable, Guarded, Adoptable, name="OS::Nova::KeyPair"):
     """An SSH key for logging in to servers. Without `public_key`, one is generated here."""
 
     api = KEY_PAIRS
-    kind = kinds.KEY_PAIR
+    kind = KEY_PAIR
     busy_while_used = False
     holds = "its generated private key"
     holds_in_state = True
@@ -188,7 +186,7 @@ class KeyPair(RestResource, name="OS::Nova::KeyPair"):
         is_given = isinstance(self.public_key, str) and self.public_key
         if is_given and (fault := keys.fault_in(self.public_key, self.type or "ssh")):
             raise InputError(f"public_key: {fault}")
-        if re.search("[@.]", self.name.strip()) and not await live.cloud.compute.supports("2.92"):
+        if re.search("[@.]", self.name.strip()) and not await NOVA.on(live.cloud).supports("2.92"):
             raise InputError("name: this cloud's Nova allows no @ or . in the name of a key pair")
         is_ours = _in_stack(live, self.name) or (live.replaces and live.replaces.id == self.name)
         must_be_free = live.stack and isinstance(self.user, str | None) and not is_ours
@@ -217,7 +215,7 @@ class KeyPair(RestResource, name="OS::Nova::KeyPair"):
 
     async def create(self, live: Remote) -> None:
         body = {"name": self.name, "public_key": live.memo["public_key"], "type": self.type or "ssh"}
-        reply = await live.cloud.compute.post(
+        reply = await NOVA.on(live.cloud).post(
             "os-keypairs",
             json={"keypair": body | _for(live.cloud, _owner(live))},
             version="2.92" if re.search("[@.]", self.name) else None,
@@ -229,4 +227,4 @@ class KeyPair(RestResource, name="OS::Nova::KeyPair"):
             live.memo.pop("private_key", None)
 
     async def delete(self, live: Remote) -> None:
-        await live.cloud.compute.delete("os-keypairs", live.id, query=_for(live.cloud, _owner(live)))
+        await NOVA.on(live.cloud).delete("os-keypairs", live.id, query=_for(live.cloud, _owner(live)))

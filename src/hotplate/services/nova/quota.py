@@ -3,13 +3,17 @@ from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 from hotplate.cloud import ApiError, Cloud
-from hotplate.cloud.collection import Remote, Rest, RestResource
+from hotplate.cloud.collection import Remote, RestResource
+from hotplate.cloud.rest import Rest
 from hotplate.model.coerce import Complaint
 from hotplate.model.errors import OperationError
 from hotplate.model.fields import Effect, option, replaces, updates
 from hotplate.model.live import Diff
 from hotplate.model.values import Json
-from hotplate.services import kinds
+from hotplate.services.keystone import PROJECT
+from hotplate.services.neutron import NEUTRON
+
+from . import NOVA
 
 DEFAULT = "the default"  # what a limit returns to once it is no longer declared
 _UNIFIED = "if this cloud uses unified limits, they are set in Keystone"
@@ -31,10 +35,10 @@ class Quota(RestResource, name="OS::Nova::Quota"):
     """A project's limits in Nova, where -1 is no limit. Deleting it restores every default. For administrators."""
 
     # Later versions refuse the old keys.
-    api = Rest("compute", "os-quota-sets", "quota_set", "quota_sets", version="2.1")
+    api = Rest(NOVA, "os-quota-sets", item="quota_set", version="2.1")
     example = "project: research\ncores: 64\nram: 131072"
 
-    project: str = replaces(required=True, unique=True, refers=kinds.PROJECT, wire="id")
+    project: str = replaces(required=True, unique=True, refers=PROJECT, wire="id")
     force: bool = option(False, doc="Allow a limit below what is in use.")
     cores: int | None = _limit()
     instances: int | None = _limit()
@@ -86,7 +90,7 @@ class Quota(RestResource, name="OS::Nova::Quota"):
     async def _read_nova(cls, cloud: Cloud, project: str) -> Json | None:
         async def defaults() -> Json:
             path = (cls.api.path, cloud.project_id, "defaults")
-            return cls.api.unwrap(await cloud.compute.get(*path, version=cls.api.version))
+            return cls.api.unwrap(await NOVA.on(cloud).get(*path, version=cls.api.version))
 
         try:
             body, usual = await asyncio.gather(
@@ -160,7 +164,7 @@ def _in_novas_words(reply: Json) -> Json:
 
 async def _read_neutron(cloud: Cloud, project: str) -> tuple[Json, Json]:
     """The project's limits, and the defaults."""
-    network = cloud.network
+    network = NEUTRON.on(cloud)
     if not network.available:
         return {}, {}
     limits, usual = await asyncio.gather(
@@ -172,6 +176,6 @@ async def _read_neutron(cloud: Cloud, project: str) -> tuple[Json, Json]:
 
 async def _write_neutron(cloud: Cloud, project: str, limits: Json, *, force: bool) -> Json:
     body = {NEUTRONS[name]: value for name, value in limits.items()}
-    if force and await cloud.network.get_or_none("extensions", "quota-check-limit-default"):
+    if force and await NEUTRON.on(cloud).get_or_none("extensions", "quota-check-limit-default"):
         body["force"] = True
-    return _in_novas_words(await cloud.network.put("quotas", project, json={"quota": body}))
+    return _in_novas_words(await NEUTRON.on(cloud).put("quotas", project, json={"quota": body}))

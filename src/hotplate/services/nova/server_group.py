@@ -1,14 +1,15 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from hotplate.cloud.collection import Remote, Rest, RestResource
+from hotplate.cloud.collection import Remote, RestResource
 from hotplate.model.coerce import Complaint
+from hotplate.model.declaration import reads
 from hotplate.model.errors import Refused
 from hotplate.model.fields import GENERATED, Shape, option, replaces
 from hotplate.model.live import Diff
-from hotplate.model.resource import reads
 from hotplate.model.values import Json
-from hotplate.services import kinds
+
+from . import NOVA, SERVER_GROUP, SERVER_GROUPS
 
 POLICIES = ("anti-affinity", "affinity", "soft-anti-affinity", "soft-affinity")
 RULES_VERSION = "2.64"
@@ -21,8 +22,8 @@ class Rules(Shape):
 class ServerGroup(RestResource, name="OS::Nova::ServerGroup"):
     """Keeps servers on the same host, or on different ones. They join through `scheduler_hints`."""
 
-    api = Rest("compute", "os-server-groups", "server_group", "server_groups")
-    kind = kinds.SERVER_GROUP
+    api = SERVER_GROUPS
+    kind = SERVER_GROUP
     busy_while_used = False
     example = "policies: [anti-affinity]"
 
@@ -39,7 +40,7 @@ class ServerGroup(RestResource, name="OS::Nova::ServerGroup"):
         return live.found.get("policies") or [live.found["policy"]]
 
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
-        if self.rules and self.rules.raw and not await live.cloud.compute.supports(RULES_VERSION):
+        if self.rules and self.rules.raw and not await NOVA.on(live.cloud).supports(RULES_VERSION):
             raise Refused(f"rules need Nova's microversion {RULES_VERSION}, which this cloud lacks")
 
     async def _namesakes(self, live: Remote) -> list[Json]:
@@ -68,7 +69,7 @@ class ServerGroup(RestResource, name="OS::Nova::ServerGroup"):
         body: Json = {"policies": self.policies}
         if self.rules and self.rules.raw:
             body = {"policy": self.policies[0], "rules": self.rules.raw}
-        reply = await live.cloud.compute.post(
+        reply = await NOVA.on(live.cloud).post(
             self.api.path,
             json=self.api.wrap({"name": self.name, **body}),
             version=RULES_VERSION if "rules" in body else None,

@@ -1,12 +1,12 @@
 from collections.abc import Hashable, Mapping, Sequence
 
-from hotplate.cloud.collection import Remote, Rest, RestResource
+from hotplate.cloud.collection import Remote, RestResource
+from hotplate.model.declaration import reads
 from hotplate.model.errors import InputError, closest
 from hotplate.model.fields import Effect, option, updates
 from hotplate.model.live import Diff
-from hotplate.model.resource import reads
 
-SERVICES = Rest("compute", "os-services", "service", "services")
+from . import SERVICES
 
 
 class ComputeService(RestResource, name="Nova::Service"):

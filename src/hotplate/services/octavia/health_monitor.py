@@ -1,21 +1,23 @@
 from collections.abc import Iterable, Mapping
 
 from hotplate.cloud.collection import Remote
+from hotplate.model.abilities import Exclusive
+from hotplate.model.declaration import reads
 from hotplate.model.fields import Effect, replaces, updates
 from hotplate.model.live import Claim, Diff
-from hotplate.model.resource import reads
 from hotplate.model.values import Json
-from hotplate.services.neutron.base import owner
+from hotplate.services.keystone import owner
 
-from .base import POOL, POOLS, OctaviaResource, balancer_of, collection, first_id
+from . import POOL, POOLS, collection
+from .base import OctaviaResource, balancer_of, first_id
 
 HTTP_ONLY = ("http_method", "url_path", "expected_codes")
 
 
-class HealthMonitor(OctaviaResource, name="OS::Octavia::HealthMonitor"):
+class HealthMonitor(OctaviaResource, Exclusive, name="OS::Octavia::HealthMonitor"):
     """Probes the members of a pool, which then passes over those that fail."""
 
-    api = collection("healthmonitor")
+    api = collection("healthmonitors")
     example = "pool: {get_resource: pool}\ntype: HTTP\ndelay: 5\ntimeout: 3\nmax_retries: 3"
 
     pool: str = replaces(required=True, refers=POOL, aliases=["pool_id"], wire="pool_id")

@@ -1,21 +1,23 @@
 from collections.abc import Iterable
 from typing import Any
 
+from hotplate.cloud.addresses import normal_cidr, valid_cidr
 from hotplate.cloud.collection import Remote
+from hotplate.model.abilities import Connected, Exclusive
 from hotplate.model.coerce import Complaint
-from hotplate.model.fields import GENERATED, replaces, updates
+from hotplate.model.declaration import reads
+from hotplate.model.fields import GENERATED, replaces, unordered, updates
 from hotplate.model.live import Claim
-from hotplate.model.peers import Tie
-from hotplate.model.resource import reads
-from hotplate.services.neutron.addresses import normal_cidr, valid_cidr
-from hotplate.services.neutron.base import owner, unordered
+from hotplate.model.peers import LinkKey
+from hotplate.services.keystone import owner
 
-from .base import BALANCER, LISTENER, LISTENERS, POOL, OctaviaResource, first_id
+from . import BALANCER, LISTENER, LISTENERS, POOL
+from .base import OctaviaResource, first_id
 
 PROTOCOLS = ["TCP", "HTTP", "HTTPS", "TERMINATED_HTTPS", "PROXY", "UDP", "SCTP"]
 
 
-class Listener(OctaviaResource, name="OS::Octavia::Listener"):
+class Listener(OctaviaResource, Exclusive, Connected, name="OS::Octavia::Listener"):
     """A port on which a load balancer takes connections."""
 
     api = LISTENERS
@@ -58,7 +60,7 @@ class Listener(OctaviaResource, name="OS::Octavia::Listener"):
     async def balancer(self, live: Remote) -> str:
         return self.loadbalancer
 
-    def links(self, own_id: Any) -> Iterable[tuple[str, Tie]]:
+    def links(self, own_id: Any) -> Iterable[tuple[str, LinkKey]]:
         if self.default_pool:
             yield "default_pool", ("default pool", own_id)
 

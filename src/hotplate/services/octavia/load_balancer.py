@@ -1,20 +1,20 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from hotplate.cloud.addresses import normal_address, valid_address
 from hotplate.cloud.collection import Remote, RestResource, stack_of
+from hotplate.model.abilities import Connected, Exclusive
 from hotplate.model.fields import GENERATED, replaces, updates
 from hotplate.model.live import Claim
 from hotplate.model.markers import stack_tag
-from hotplate.services import kinds
-from hotplate.services.neutron.addresses import normal_address, valid_address
-from hotplate.services.neutron.base import owner
+from hotplate.services.keystone import owner
+from hotplate.services.neutron import SUBNET
 
-from .base import BALANCER, BALANCERS, LISTENERS, POOLS, OctaviaResource, collection
-
-FLAVOR = kinds.listed_kind("load balancer flavor", collection("flavor"))
+from . import BALANCER, BALANCER_FLAVOR, BALANCERS, LISTENERS, POOLS
+from .base import OctaviaResource
 
 
-class LoadBalancer(OctaviaResource, name="OS::Octavia::LoadBalancer"):
+class LoadBalancer(OctaviaResource, Exclusive, Connected, name="OS::Octavia::LoadBalancer"):
     """An address whose listeners spread connections over the members of pools."""
 
     api = BALANCERS
@@ -22,16 +22,14 @@ class LoadBalancer(OctaviaResource, name="OS::Octavia::LoadBalancer"):
     later_attributes = ("pools",)
     example = "vip_subnet: private-subnet"
 
-    vip_subnet: str = replaces(
-        required=True, refers=kinds.SUBNET, aliases=["vip_subnet_id"], wire="vip_subnet_id"
-    )
+    vip_subnet: str = replaces(required=True, refers=SUBNET, aliases=["vip_subnet_id"], wire="vip_subnet_id")
     vip_address: str | None = replaces(
         valid=valid_address, normal=normal_address, doc="By default, any free one."
     )
     name: str = updates(GENERATED, max=255)
     description: str = updates("", max=255)
     provider: str | None = replaces(normal=lambda name: "amphora" if name == "octavia" else name)
-    flavor: str | None = replaces(refers=FLAVOR, wire="flavor_id")
+    flavor: str | None = replaces(refers=BALANCER_FLAVOR, wire="flavor_id")
     availability_zone: str | None = replaces()
     tenant_id: str | None = owner()
 
@@ -60,7 +58,7 @@ class LoadBalancer(OctaviaResource, name="OS::Octavia::LoadBalancer"):
         return (live.id, live.found["vip_port_id"])
 
     def quota(self, live: Remote) -> Mapping[str, int]:
-        return {"network.port": 1}
+        return {"neutron.port": 1}
 
     async def create(self, live: Remote) -> None:
         await RestResource.create(self, live)

@@ -4,15 +4,17 @@ from typing import Any
 
 from hotplate.cloud import NotFound
 from hotplate.cloud.collection import Remote
+from hotplate.model.abilities import Connected, Exclusive, Switchable
 from hotplate.model.coerce import Complaint
+from hotplate.model.declaration import reads
 from hotplate.model.errors import Refused
 from hotplate.model.fields import GENERATED, Effect, Shape, option, replaces, updates
 from hotplate.model.live import Claim, Diff
-from hotplate.model.peers import Tie
-from hotplate.model.resource import reads
+from hotplate.model.peers import LinkKey
 from hotplate.model.values import Json
 
-from .base import BALANCER, LISTENER, LISTENERS, POOL, POOLS, OctaviaResource, balancer_of, first_id, in_turn
+from . import BALANCER, LISTENER, LISTENERS, POOL, POOLS
+from .base import OctaviaResource, balancer_of, first_id, in_turn
 from .listener import PROTOCOLS
 
 
@@ -25,7 +27,7 @@ def _without_blanks(persistence: Json) -> Json:
     return {name: persistence[name] for name in Persistence.fields if persistence.get(name)}
 
 
-class Pool(OctaviaResource, name="OS::Octavia::Pool"):
+class Pool(OctaviaResource, Exclusive, Connected, Switchable, name="OS::Octavia::Pool"):
     """Members, and the way that connections are spread over them."""
 
     api = POOLS
@@ -108,7 +110,7 @@ class Pool(OctaviaResource, name="OS::Octavia::Pool"):
     def uses(self, live: Remote) -> Iterable[str]:
         return [entry["id"] for entry in live.found["loadbalancers"]]
 
-    def links(self, own_id: Any) -> Iterable[tuple[str, Tie]]:
+    def links(self, own_id: Any) -> Iterable[tuple[str, LinkKey]]:
         if self.listener:
             yield "listener", ("default pool", self.listener)
 
@@ -144,10 +146,8 @@ class Pool(OctaviaResource, name="OS::Octavia::Pool"):
             await self._set_default_pool(live, self.listener, live.id)
 
     async def _set_default_pool(self, live: Remote, listener: str, pool: str | None) -> None:
-        cloud, body = live.cloud, LISTENERS.wrap({"default_pool_id": pool})
+        body = {"default_pool_id": pool}
         await in_turn(
-            cloud,
-            await self.balancer(live),
-            lambda: cloud.load_balancer.put(LISTENERS.path, listener, json=body),
+            live.cloud, await self.balancer(live), lambda: LISTENERS.put(live.cloud, listener, body)
         )
         await self.wait_until_ready(live)

@@ -7,17 +7,19 @@ from urllib.parse import quote, urlsplit
 from hotplate.cloud import Cloud
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.errors import Conflict, NotFound
+from hotplate.model.abilities import Guarded, Named, Predictable, Recoverable
 from hotplate.model.coerce import Complaint
+from hotplate.model.declaration import attribute, reads, sets
 from hotplate.model.errors import InputError, OperationError, Refused
 from hotplate.model.fields import GENERATED, UNSET, replaces, updates
 from hotplate.model.live import Diff, Marked
 from hotplate.model.markers import Marker
-from hotplate.model.resource import Resource, attribute, reads, sets
+from hotplate.model.resource import Resource
 from hotplate.model.values import Json
 
+from . import MARKER_HEADER, SWIFT
 from .headers import changes, head, metadata, normal_acl, normal_metadata, to_wire, valid_value
 
-MARKER = "x-container-meta-hotplate-marker"
 META, ACCOUNT_META = "X-Container-Meta", "X-Account-Meta"
 ACLS: tuple[str, ...] = ("X-Container-Read", "X-Container-Write")
 PURGE_HINT = "empty it, or first apply PurgeOnDelete: true"
@@ -29,10 +31,11 @@ def _valid_name(name: str) -> None:
         raise ValueError("must be at most 256 bytes long, without '/', and not '.' or '..'")
 
 
-class Container(Resource[Remote], name="OS::Swift::Container"):
+class Container(Resource[Remote], Recoverable, Named, Predictable, Guarded, name="OS::Swift::Container"):
     """A container of objects. Its id is its name."""
 
     live_class = Remote
+    is_markable = True
     holds = "its objects"
     example = "X-Container-Read: '.r:*'\nX-Container-Meta: {Web-Index: index.html}"
 
@@ -66,17 +69,17 @@ class Container(Resource[Remote], name="OS::Swift::Container"):
     @attribute("DomainName")
     async def domain_name(self, live: Remote) -> str | None:
         """The host name of the object store."""
-        return urlsplit(live.cloud.object_store.root).hostname
+        return urlsplit(SWIFT.on(live.cloud).root).hostname
 
     @attribute("RootURL")
     async def root_url(self, live: Remote) -> str:
         """The URL of the account."""
-        return live.cloud.object_store.root
+        return SWIFT.on(live.cloud).root
 
     @attribute("WebsiteURL")
     async def website_url(self, live: Remote) -> str:
         """The URL of the container."""
-        return f"{live.cloud.object_store.root}/{quote(live.id)}"
+        return f"{SWIFT.on(live.cloud).root}/{quote(live.id)}"
 
     @attribute("ObjectCount")
     async def object_count(self, live: Remote) -> Any:
@@ -94,7 +97,9 @@ class Container(Resource[Remote], name="OS::Swift::Container"):
         return self.show(live)
 
     def show(self, live: Remote) -> Json:
-        return {key: value for key, value in live.found.items() if key not in (MARKER, "name", "account")}
+        return {
+            key: value for key, value in live.found.items() if key not in (MARKER_HEADER, "name", "account")
+        }
 
     def check(self) -> Iterable[Complaint]:
         for name in (META, ACCOUNT_META):
@@ -110,12 +115,8 @@ class Container(Resource[Remote], name="OS::Swift::Container"):
     # Reading
 
     @classmethod
-    def is_markable(cls) -> bool:
-        return True
-
-    @classmethod
     def marker_of(cls, body: Json) -> Marker | None:
-        return Marker.find(body.get(MARKER))
+        return Marker.find(body.get(MARKER_HEADER))
 
     @classmethod
     async def read_all(cls, lives: Sequence[Remote]) -> None:
@@ -129,7 +130,7 @@ class Container(Resource[Remote], name="OS::Swift::Container"):
 
     @classmethod
     async def scan(cls, target: Cloud, stack_hash: str) -> list[Marked]:
-        if not target.object_store.available:
+        if not SWIFT.on(target).available:
             return []
         names: list[str] = []
         while page := await _names(target, after=names[-1] if names else None):
@@ -171,15 +172,15 @@ class Container(Resource[Remote], name="OS::Swift::Container"):
     # Writing
 
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
-        if not live.cloud.object_store.available:
-            raise InputError("this cloud has no object-store service (Swift) in this region")
+        if not SWIFT.on(live.cloud).available:
+            raise InputError(SWIFT.is_missing)
         if (
             diffs is None
             and isinstance(self.name, str)
             and not (live.replaces and live.replaces.id == self.name)
         ):
             found = await head(live.cloud, self.name)
-            if found and MARKER not in found:  # one with a marker may be about to go
+            if found and MARKER_HEADER not in found:  # one with a marker may be about to go
                 raise self._taken()
 
     async def prepare(self, live: Remote) -> None:
@@ -196,8 +197,8 @@ class Container(Resource[Remote], name="OS::Swift::Container"):
 
     async def create(self, live: Remote) -> None:
         headers = {name: self.raw[name] for name in ACLS if name in self.raw}
-        headers |= changes(META, Diff(META, {}, self.meta)) | {MARKER: str(live.marker or "")}
-        await live.cloud.object_store.request("PUT", "", self.name, headers=to_wire(headers))
+        headers |= changes(META, Diff(META, {}, self.meta)) | {MARKER_HEADER: str(live.marker or "")}
+        await SWIFT.on(live.cloud).request("PUT", "", self.name, headers=to_wire(headers))
         live.id, live.body = self.name, {"name": self.name}
 
     async def wait_until_ready(self, live: Remote) -> None:
@@ -218,7 +219,7 @@ class Container(Resource[Remote], name="OS::Swift::Container"):
 
     async def write_marker(self, live: Remote) -> None:
         if live.body is not None:
-            await _post(live, {MARKER: str(live.marker or "")}, live.id)
+            await _post(live, {MARKER_HEADER: str(live.marker or "")}, live.id)
             live.memo["marked"] = live.marker is not None
 
     async def preflight_delete(self, live: Remote) -> None:
@@ -230,7 +231,7 @@ class Container(Resource[Remote], name="OS::Swift::Container"):
             raise Refused(f"container '{live.id}' is not empty", hint=PURGE_HINT)
 
     async def delete(self, live: Remote) -> None:
-        cloud, store = live.cloud, live.cloud.object_store
+        cloud, store = live.cloud, SWIFT.on(live.cloud)
         idle, names = 0, None
         while True:
             if self.purge:
@@ -260,7 +261,7 @@ def _is_the_same(live: Remote, headers: Json) -> bool:
 async def _names(cloud: Cloud, *container: str, after: str | None = None) -> list[str]:
     """One page of the account's containers, or of a container's objects."""
     try:
-        reply = await cloud.object_store.request(
+        reply = await SWIFT.on(cloud).request(
             "GET", "", *container, query={"format": "json", "marker": after}
         )
     except NotFound:
@@ -269,4 +270,4 @@ async def _names(cloud: Cloud, *container: str, after: str | None = None) -> lis
 
 
 async def _post(live: Remote, headers: Mapping[str, str], *container: str) -> None:
-    await live.cloud.object_store.request("POST", "", *container, headers=to_wire(headers), repeatable=True)
+    await SWIFT.on(live.cloud).request("POST", "", *container, headers=to_wire(headers), repeatable=True)

@@ -8,6 +8,8 @@ from hotplate.cloud.errors import NotFound
 from hotplate.model.live import Diff
 from hotplate.model.values import Json
 
+from . import SWIFT
+
 
 def valid_value(text: str) -> None:
     if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", text.strip()):
@@ -21,7 +23,7 @@ def to_wire(headers: Mapping[str, str]) -> dict[str, str]:
 async def head(cloud: Cloud, *container: str) -> Json | None:
     """The headers of a container, or of the account, under lower-case names."""
     try:
-        reply = await cloud.object_store.request("HEAD", "", *container)
+        reply = await SWIFT.on(cloud).request("HEAD", "", *container)
     except NotFound:
         return None
     return {

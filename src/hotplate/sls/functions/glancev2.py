@@ -9,30 +9,30 @@ from hotplate.cloud import Cloud
 from hotplate.cloud.lookup import is_uuid, kind
 from hotplate.model.errors import InputError, OperationError
 from hotplate.model.values import Json
-from hotplate.services import kinds
+from hotplate.services.glance import GLANCE, IMAGE, IMAGES, images_named
 
 
 async def _own_images(cloud: Cloud, text: str | None) -> list[Json]:
     """A name changes only this project's images. An id may be anyone's."""
-    if text and is_uuid(text) and (found := await kinds.IMAGES.get(cloud, text)):
+    if text and is_uuid(text) and (found := await IMAGES.get(cloud, text)):
         return [found]
-    return await kinds.images_named(cloud, text, owner=cloud.project_id)
+    return await images_named(cloud, text, owner=cloud.project_id)
 
 
-OWN_IMAGE = kind(kinds.IMAGE.name, _own_images)
+OWN_IMAGE = kind(IMAGE.name, _own_images)
 
 
 async def _call(cloud: Cloud, method: str, image: str, *segments: str, **options: Any) -> Json:
-    image_id = await (kinds.IMAGE if method == "GET" else OWN_IMAGE).resolve(cloud, image)
-    return await cloud.image.call(method, "images", image_id, *segments, **options)
+    image_id = await (IMAGE if method == "GET" else OWN_IMAGE).resolve(cloud, image)
+    return await GLANCE.on(cloud).call(method, "images", image_id, *segments, **options)
 
 
 async def _listing(cloud: Cloud, what: str, filters: Json) -> Json:
     """With a `limit`, one page is what was asked for."""
     query = {key: str(value).lower() if isinstance(value, bool) else value for key, value in filters.items()}
     if "limit" in query:
-        return await cloud.image.get(what, query=query)
-    return {what: await cloud.image.list(what, key=what, query=query)}
+        return await GLANCE.on(cloud).get(what, query=query)
+    return {what: await GLANCE.on(cloud).list(what, key=what, query=query)}
 
 
 async def image_list(cloud: Cloud, /, **filters: Any) -> Json:
@@ -42,7 +42,7 @@ async def image_list(cloud: Cloud, /, **filters: Any) -> Json:
 
 async def image_create(cloud: Cloud, /, **fields: Any) -> Json:
     """Makes an image's record, without data."""
-    return await cloud.image.post("images", json=fields)
+    return await GLANCE.on(cloud).post("images", json=fields)
 
 
 async def image_get_details(cloud: Cloud, /, image: str) -> Json:
@@ -89,13 +89,13 @@ async def image_download(cloud: Cloud, /, image: str, file_name: str) -> bool:
                 digest.update(block)
                 file.write(block)
 
-    await cloud.image.request("GET", "images", found["id"], "file", sink=save)
+    await GLANCE.on(cloud).request("GET", "images", found["id"], "file", sink=save)
     return bool(digests[-1].hexdigest() == found["checksum"])
 
 
 async def task_create(cloud: Cloud, /, task_type: str, task_input: Json | None = None) -> Json:
     """Starts a task. By default only administrators may."""
-    return await cloud.image.post("tasks", json={"type": task_type, "input": task_input or {}})
+    return await GLANCE.on(cloud).post("tasks", json={"type": task_type, "input": task_input or {}})
 
 
 async def task_list(cloud: Cloud, /, **filters: Any) -> Json:
@@ -105,4 +105,4 @@ async def task_list(cloud: Cloud, /, **filters: Any) -> Json:
 
 async def task_show(cloud: Cloud, /, task_id: str) -> Json:
     """One task."""
-    return await cloud.image.get("tasks", task_id)
+    return await GLANCE.on(cloud).get("tasks", task_id)

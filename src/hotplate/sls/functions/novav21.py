@@ -8,13 +8,15 @@ from hotplate.cloud.lookup import kind
 from hotplate.model.errors import InputError, OperationError
 from hotplate.model.fields import Kind
 from hotplate.model.values import Json
-from hotplate.services import kinds
+from hotplate.services.glance import IMAGE
+from hotplate.services.keystone import PROJECT
+from hotplate.services.nova import FLAVOR, NOVA, SERVER
 
 VERSION = "2.1"  # the formula's, so that the answers have the shape that its callers know
 
 
 async def _aggregates(cloud: Cloud, text: str | None) -> list[Json]:
-    listed = await cloud.compute.list("os-aggregates", key="aggregates")
+    listed = await NOVA.on(cloud).list("os-aggregates", key="aggregates")
     return [{"id": str(entry["id"]), "name": entry["name"]} for entry in listed]
 
 
@@ -32,7 +34,7 @@ def _refusal(error: ApiError | InputError) -> Json:
 async def _send(cloud: Cloud, method: str, path: str, *segments: str | _Named, **options: Any) -> Json:
     try:
         ids = [part if isinstance(part, str) else await part[0].resolve(cloud, part[1]) for part in segments]
-        reply = await cloud.compute.request(method, path, *ids, **{"version": VERSION, **options})
+        reply = await NOVA.on(cloud).request(method, path, *ids, **{"version": VERSION, **options})
     except (ApiError, InputError) as error:
         return _refusal(error)
     body = reply.json() if reply.content.lstrip().startswith(b"{") else {}
@@ -44,7 +46,7 @@ async def _list(cloud: Cloud, path: str, key: str, query: Json) -> Json:
     if "limit" in query:
         return await _send(cloud, "GET", path, query=query)
     try:
-        listed = await cloud.compute.list(path, key=key, query=query, version=VERSION)
+        listed = await NOVA.on(cloud).list(path, key=key, query=query, version=VERSION)
     except ApiError as error:
         return _refusal(error)
     return {"result": True, "status_code": 200, "body": {key: listed}}
@@ -160,7 +162,7 @@ async def keypair_delete(cloud: Cloud, /, name: str, **query: Any) -> Json:
 
 async def _on_quota(cloud: Cloud, method: str, project: str, user_id: str | None, **options: Any) -> Json:
     return await _send(
-        cloud, method, "os-quota-sets", (kinds.PROJECT, project), query={"user_id": user_id}, **options
+        cloud, method, "os-quota-sets", (PROJECT, project), query={"user_id": user_id}, **options
     )
 
 
@@ -186,15 +188,15 @@ async def server_list(cloud: Cloud, /, **filters: Any) -> Json:
 
 async def server_get(cloud: Cloud, /, server: str) -> Json:
     """One server, by name or id."""
-    return await _send(cloud, "GET", "servers", (kinds.SERVER, server))
+    return await _send(cloud, "GET", "servers", (SERVER, server))
 
 
 async def server_create(cloud: Cloud, /, name: str, flavor: str, **fields: Any) -> Json:
     """Asks for a server. `flavor` and `image` are names or ids, and the rest goes to Nova as it is."""
     try:
-        server = {"name": name, "flavorRef": await kinds.FLAVOR.resolve(cloud, flavor), **fields}
+        server = {"name": name, "flavorRef": await FLAVOR.resolve(cloud, flavor), **fields}
         if "image" in server:
-            server["imageRef"] = await kinds.IMAGE.resolve(cloud, str(server.pop("image")))
+            server["imageRef"] = await IMAGE.resolve(cloud, str(server.pop("image")))
     except (ApiError, InputError) as error:
         return _refusal(error)
     version = "2.37" if fields.get("networks") in ("none", "auto") else VERSION
@@ -203,11 +205,11 @@ async def server_create(cloud: Cloud, /, name: str, flavor: str, **fields: Any) 
 
 async def server_delete(cloud: Cloud, /, server: str) -> Json:
     """Deletes a server."""
-    return await _send(cloud, "DELETE", "servers", (kinds.SERVER, server))
+    return await _send(cloud, "DELETE", "servers", (SERVER, server))
 
 
 async def _on_server(cloud: Cloud, server: str, action: str) -> Json:
-    return await _send(cloud, "POST", "servers", (kinds.SERVER, server), "action", json={action: None})
+    return await _send(cloud, "POST", "servers", (SERVER, server), "action", json={action: None})
 
 
 async def server_lock(cloud: Cloud, /, server: str) -> Json:
@@ -259,7 +261,7 @@ async def services_wait(
     for attempt in range(max(int(retries), 1)):
         await asyncio.sleep(timeout if attempt else 0)
         query = {"host": host, "binary": service}
-        found = await cloud.compute.list("os-services", key="services", query=query, version=VERSION)
+        found = await NOVA.on(cloud).list("os-services", key="services", query=query, version=VERSION)
         awaited = [entry for entry in found if entry["status"] == "enabled" or not admin_up_only]
         down = [f"{entry['binary']} on {entry['host']}" for entry in awaited if entry["state"] != "up"]
         if found and not down:

@@ -3,6 +3,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
+from hotplate.model.abilities import Guarded
 from hotplate.model.coerce import Complaint
 from hotplate.model.errors import HotplateError, OperationError, Refused
 from hotplate.model.fields import Field, option, updates
@@ -30,7 +31,7 @@ def _matching(pattern: str, message: str) -> Any:
     return valid
 
 
-class Cell(Managed):
+class Cell(Managed, Guarded):
     """A mapping in Nova's API database. A part of a URL that is not declared stays as it is."""
 
     name: str = option(

@@ -5,6 +5,7 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 
 from hotplate.hosts import Completed, Host
+from hotplate.model.abilities import Named
 from hotplate.model.errors import InputError, OperationError, closest
 from hotplate.model.live import LiveObject
 from hotplate.model.resource import Resource
@@ -131,7 +132,7 @@ class OnController(LiveObject):
         return controller
 
 
-class Managed(Resource[OnController]):
+class Managed(Resource[OnController], Named):
     live_class = OnController
 
     async def refresh(self, live: OnController) -> None:

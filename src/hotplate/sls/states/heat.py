@@ -7,8 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from hotplate.engine.consent import Consent
-from hotplate.engine.runtime import Runtime
+from hotplate.engine import Consent
 from hotplate.model.coerce import Complaint
 from hotplate.model.errors import HotplateError, InputError, OperationError, Problem, Refused, same_kind
 from hotplate.model.fields import option
@@ -19,6 +18,8 @@ from hotplate.model.records import Event
 from hotplate.model.resource import Resource
 from hotplate.model.results import Incomplete, Result
 from hotplate.model.values import Json
+from hotplate.runtime import Runtime
+from hotplate.stacks.from_heat.heat import HEAT
 
 from ..connections import is_sandbox
 from ..targets import CloudTarget, Surroundings
@@ -110,11 +111,9 @@ class WholeStack(Resource[LiveObject]):
     async def _refuse_one_of_heats(self, session: "Session") -> None:
         """Salt's own state made its stacks in Heat. Ignoring one would double it, or call it absent."""
         stacks: list[Json] = []
-        if session.cloud.orchestration.available:
+        if HEAT.on(session.cloud).available:
             with suppress(OperationError):
-                stacks = await session.cloud.orchestration.list(
-                    "stacks", key="stacks", query={"name": self.name}
-                )
+                stacks = await HEAT.on(session.cloud).list("stacks", key="stacks", query={"name": self.name})
         ours = (None, session.cloud.project_id)  # an administrator is shown those of every project
         if any(stack["stack_name"] == self.name and stack.get("project") in ours for stack in stacks):
             hint = f"take it over with `hotplate adopt {self.name} --from-heat {self.name}`"

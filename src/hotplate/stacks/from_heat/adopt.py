@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from hotplate import engine
-from hotplate.engine.changes import shown_id
+from hotplate.engine import shown_id
 from hotplate.model.errors import InputError, Problem, Refused
 from hotplate.model.plan import Plan
 from hotplate.model.results import ResourceInfo

@@ -5,14 +5,15 @@ from hotplate.cloud import ApiError, Cloud
 from hotplate.model.errors import InputError, Problem
 from hotplate.model.markers import new_token
 from hotplate.model.tasks import gather
-from hotplate.services import kinds
+from hotplate.services.glance import IMAGE
+from hotplate.services.nova import FLAVOR, KEY_PAIR
 
-from .heat import HeatStack
+from .heat import HEAT, HeatStack
 
 WAYS_OUT = {
-    kinds.IMAGE.name: "for the time of the release, upload any small image under exactly that name",
-    kinds.FLAVOR.name: "an administrator must make a flavor of that name; until then, keep Heat's stack",
-    kinds.KEY_PAIR.name: "if it is a colleague's, they must release the stack",
+    IMAGE.name: "for the time of the release, upload any small image under exactly that name",
+    FLAVOR.name: "an administrator must make a flavor of that name; until then, keep Heat's stack",
+    KEY_PAIR.name: "if it is a colleague's, they must release the stack",
 }
 
 
@@ -29,7 +30,7 @@ async def blockers(
             problems.append(
                 Problem("Heat has it, but the adopting stack does not", address=address, hint=hint)
             )
-        if resource.kind is kinds.KEY_PAIR:
+        if resource.kind is KEY_PAIR:
             problems += await _key_pair(heat.cloud, tracked)
     for found in await gather(*(_references(heat.cloud, tracked) for tracked in theirs.all_objects())):
         problems += found
@@ -58,7 +59,7 @@ async def _key_pair(cloud: Cloud, tracked: engine.Tracked) -> list[Problem]:
     address = tracked.record.address
     if not tracked.exists:
         message = f"you have no key pair '{tracked.live.id}', and Heat would look for it"
-        return [Problem(message, address=address, hint=WAYS_OUT[kinds.KEY_PAIR.name])]
+        return [Problem(message, address=address, hint=WAYS_OUT[KEY_PAIR.name])]
     if not tracked.record.inputs.get("public_key") and not await _takes_generated_keys(cloud):
         message = (
             "Heat generated this key pair, and on this cloud cannot update its stack without deleting it"
@@ -79,7 +80,7 @@ async def _takes_generated_keys(cloud: Cloud) -> bool:
     try:
         await cloud.once(
             "heat generates keys",
-            lambda: cloud.orchestration.post("stacks/preview", json=body, repeatable=True),
+            lambda: HEAT.on(cloud).post("stacks/preview", json=body, repeatable=True),
         )
     except ApiError:
         return False

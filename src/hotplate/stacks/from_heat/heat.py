@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from hotplate.cloud import Cloud
+from hotplate.cloud import Cloud, Service
 from hotplate.cloud.lookup import is_uuid
 from hotplate.model.errors import InputError, OperationError, closest
 from hotplate.model.graph import child_address
 from hotplate.model.values import Json
 
+HEAT = Service("Heat", "orchestration", redirects=True)
 PATIENCE_SECONDS = 3600
 ALL_LEVELS = 1000  # Heat cuts this down to the deepest that it allows
 # Heat takes a while to load a stack for each request, so these are asked for all resources of a type at once.
@@ -71,12 +72,12 @@ class HeatStack:
         return [resource for level in self.levels() for stack in level for resource in stack.resources]
 
     async def get(self, *segments: str, **options: Any) -> Json:
-        return await self.cloud.orchestration.get("stacks", self.name, self.id, *segments, **options)
+        return await HEAT.on(self.cloud).get("stacks", self.name, self.id, *segments, **options)
 
     async def state(self) -> Json | None:
         """None once it is deleted."""
         query = {"resolve_outputs": "false"}
-        reply = await self.cloud.orchestration.get_or_none("stacks", self.name, self.id, query=query)
+        reply = await HEAT.on(self.cloud).get_or_none("stacks", self.name, self.id, query=query)
         return None if not reply or reply["stack"]["stack_status"] == "DELETE_COMPLETE" else reply["stack"]
 
     async def status(self) -> str:
@@ -156,7 +157,7 @@ async def find_stack(cloud: Cloud, name: str) -> HeatStack:
     """With its resources. An administrator is shown other projects' stacks, which are never meant."""
 
     async def listed(query: Json) -> list[Json]:
-        stacks = (await cloud.orchestration.get("stacks", query=query))["stacks"]
+        stacks = (await HEAT.on(cloud).get("stacks", query=query))["stacks"]
         return [stack for stack in stacks if stack.get("project", cloud.project_id) == cloud.project_id]
 
     found = await listed({"id" if is_uuid(name) else "name": name})

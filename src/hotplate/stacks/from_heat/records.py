@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from hotplate import engine, hot
-from hotplate.engine.decision import Decision, Expanded
-from hotplate.engine.planner import Planner
+from hotplate.engine import Decision, Expanded, Planner, fit, settle_records, survey, take_over
+from hotplate.model.abilities import Adoptable, Joining
 from hotplate.model.errors import HotplateError, InputError, Problem, Refused, merged, same_kind
 from hotplate.model.graph import Graph
 from hotplate.model.live import HeatOrigin, LiveObject
@@ -18,8 +18,6 @@ from hotplate.model.tasks import gather
 from hotplate.model.values import Json, Secret, has_unknown
 
 from ..session import Session
-from ..takeover import fit, survey, take_over
-from .baseline import settle_records
 from .heat import HeatResource, HeatStack
 from .retain_edits import drop_guard
 
@@ -174,7 +172,9 @@ class _Translation:
         resource = self._left.pop(tracked.record.address)
         try:
             if tracked.exists:
-                await inputs.take_from_heat(tracked.live, HeatOrigin(resource.name, resource.attribute))
+                await Adoptable.of(inputs).take_from_heat(
+                    tracked.live, HeatOrigin(resource.name, resource.attribute)
+                )
         except HotplateError as error:
             raise same_kind(
                 error, (problem.at(address=resource.address) for problem in error.problems)
@@ -206,12 +206,12 @@ class _Translation:
 
 def _is_link(kind: type[AnyResource]) -> bool:
     """Heat's id for one of these is its own invention, so it is found from its inputs."""
-    return hasattr(kind, "locate_existing")
+    return issubclass(kind, Joining)
 
 
 async def _read(kind: Any, lives: list[LiveObject]) -> None:
     if _is_link(kind):
-        await gather(*(live.resource.locate_existing(live) for live in lives))
+        await gather(*(Joining.of(live.resource).locate_existing(live) for live in lives))
     elif made := [live for live in lives if live.id]:
         await kind.read_all(made)
 

@@ -8,17 +8,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from hotplate import engine
-from hotplate.engine.runtime import Runtime, run
 from hotplate.model.errors import HotplateError, OperationError, Problem, Refused, closest
 from hotplate.model.records import Event, StackKey
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json
-from hotplate.services import kinds
+from hotplate.runtime import Runtime, run
+from hotplate.services.nova import NOVA, SERVER
 
 from ..history import operation
 from ..session import Session, Settings, open_stack, open_state
 from .blockers import blockers
-from .heat import HeatStack
+from .heat import HEAT, HeatStack
 from .records import translate
 from .retain_edits import calmed_files, guard, not_retained, retaining
 
@@ -92,7 +92,7 @@ class _Release:
         return summary
 
     def _servers(self) -> list[engine.Tracked]:
-        return [t for t in self._tracker.all_objects() if t.exists and t.resource.kind is kinds.SERVER]
+        return [t for t in self._tracker.all_objects() if t.exists and t.resource.kind is SERVER]
 
     def _standing(self, status: str) -> Problem:
         hint = f"do not delete or update it yourself; run `hotplate release {self._heat.name}` again"
@@ -114,7 +114,7 @@ class _Release:
             await self._retain()
             await self._check(before)
             await self._step("deleting Heat's stack, which now keeps every object")
-            await heat.cloud.orchestration.delete("stacks", heat.name, heat.id)
+            await HEAT.on(heat.cloud).delete("stacks", heat.name, heat.id)
             if state := await heat.at_rest():
                 raise OperationError(f"Heat did not delete its stack: {state['stack_status_reason']}")
         except HotplateError as error:
@@ -141,7 +141,7 @@ class _Release:
         self._notes.pop(LOCKED, None)
 
     async def _act(self, server: str, action: str) -> None:
-        await self._session.cloud.compute.post(
+        await NOVA.on(self._session.cloud).post(
             "servers", server, "action", json={action: None}, repeatable=True
         )
 
@@ -166,7 +166,7 @@ class _Release:
         template = retaining(stack, await stack.get("template"))
         # A rollback would drop the guard.
         body = {**body, "template": template, "disable_rollback": True}
-        await stack.cloud.orchestration.call("PATCH", "stacks", stack.name, stack.id, json=body)
+        await HEAT.on(stack.cloud).call("PATCH", "stacks", stack.name, stack.id, json=body)
         state = await stack.at_rest() or {"stack_status": "deleted", "stack_status_reason": ""}
         if state["stack_status"] != "UPDATE_COMPLETE":
             raise OperationError(

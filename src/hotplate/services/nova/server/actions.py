@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from hotplate.cloud import ApiError
-from hotplate.cloud.collection import Remote, Rest
+from hotplate.cloud.collection import Remote
+from hotplate.cloud.rest import Rest
 from hotplate.model.errors import OperationError, Refused
 from hotplate.model.values import Json
-from hotplate.services import kinds
+from hotplate.services.cinder import CINDER, SNAPSHOTS
+from hotplate.services.glance import IMAGES
 
 from . import block_devices, status
 from .status import is_idle, status_of
 
-SNAPSHOTS = Rest("volume", "snapshots", "snapshot", "snapshots")
 CONSOLES = {
     "novnc": ("vnc", "novnc"),
     "xvpvnc": ("vnc", "xvpvnc"),
@@ -106,12 +107,12 @@ async def snapshot(live: Remote) -> None:
     await status.idle(live)
     name = f"{live.found['name'][:200]}-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}"
     image_id = (await act(live, "createImage", {"name": name}))["image_id"]
-    await _await_copy(live, kinds.IMAGES, image_id, "active")
+    await _await_copy(live, IMAGES, image_id, "active")
     live.warn(f"its disk is kept as image '{name}' ({image_id})")
     # The image of a server that boots from a volume covers all its volumes. Any other covers none.
     for volume_id in block_devices.doomed_volumes(live.found) if live.found["image"] else ():
         request = {"snapshot": {"volume_id": volume_id, "name": name, "force": True}}
-        made = (await live.cloud.volume.post("snapshots", json=request))["snapshot"]["id"]
+        made = (await CINDER.on(live.cloud).post("snapshots", json=request))["snapshot"]["id"]
         await _await_copy(live, SNAPSHOTS, made, "available")
         live.warn(f"volume {volume_id} is kept, with snapshot {made}")
     await status.until(live, is_idle, "the snapshot")

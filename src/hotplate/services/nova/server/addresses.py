@@ -9,9 +9,8 @@ from collections.abc import Sequence
 
 from hotplate.cloud import Cloud
 from hotplate.model.values import Json
+from hotplate.services import neutron
 from hotplate.services.neutron.base import NeutronResource
-
-from .ports import by_id, where
 
 
 async def by_network(
@@ -20,9 +19,9 @@ async def by_network(
     """Each network with the addresses on it, fixed ones first and otherwise in Nova's order."""
     subnet_ids = [entry["subnet_id"] for port in ports for entry in port["fixed_ips"]] if in_full else []
     networks, floating, subnets = await asyncio.gather(
-        by_id(cloud, "networks", [port["network_id"] for port in ports]),
-        where(cloud, "floatingips", "port_id", [port["id"] for port in ports]),
-        by_id(cloud, "subnets", subnet_ids),
+        neutron.NETWORKS.by_id(cloud, [port["network_id"] for port in ports]),
+        neutron.FLOATING_IPS.where(cloud, "port_id", [port["id"] for port in ports]),
+        neutron.SUBNETS.by_id(cloud, subnet_ids),
     )
     order = [entry["addr"] for entries in server["addresses"].values() for entry in entries]
 
@@ -30,14 +29,16 @@ async def by_network(
         return entry["port"] is None, order.index(entry["addr"]) if entry["addr"] in order else len(order)
 
     result = []
-    for network in networks:
+    for network in networks.values():
         entries = []
         for port in (port for port in ports if port["network_id"] == network["id"]):
             used = {entry["subnet_id"] for entry in port["fixed_ips"]}
             details = {
                 "port": port["id"],
                 "network": NeutronResource.unmarked(network),
-                "subnets": [NeutronResource.unmarked(subnet) for subnet in subnets if subnet["id"] in used],
+                "subnets": [
+                    NeutronResource.unmarked(subnet) for subnet in subnets.values() if subnet["id"] in used
+                ],
             }
             entries += [_entry(fixed["ip_address"], "fixed", port) | details for fixed in port["fixed_ips"]]
             entries += [

@@ -6,15 +6,16 @@ from hotplate.model.coerce import Complaint
 from hotplate.model.fields import Shape, option
 from hotplate.model.live import Diff
 from hotplate.model.values import Json, Path
-from hotplate.services import kinds
+from hotplate.services.cinder import SNAPSHOT, VOLUME, VOLUME_TYPE
+from hotplate.services.glance import IMAGE
 
 ATTACHED = "os-extended-volumes:volumes_attached"
 
 
 class Device(Shape):
     device_name: str = option(doc="Such as vda.")
-    volume_id: str = option(refers=kinds.VOLUME, doc="An existing volume.")
-    snapshot_id: str = option(refers=kinds.SNAPSHOT, doc="A snapshot to make a volume from.")
+    volume_id: str = option(refers=VOLUME, doc="An existing volume.")
+    snapshot_id: str = option(refers=SNAPSHOT, doc="A snapshot to make a volume from.")
     volume_size: int = option(min=0, doc="In GB. By default, that of its source.")
     delete_on_termination: bool = option(doc="By default a volume outlives the server.")
 
@@ -60,14 +61,14 @@ class Mapping(Device):
 
 
 class MappingV2(Device):
-    image: str = option(refers=kinds.IMAGE, aliases=["image_id"], doc="An image to make a volume from.")
+    image: str = option(refers=IMAGE, aliases=["image_id"], doc="An image to make a volume from.")
     swap_size: int = option(min=0, doc="Local swap space, in MB.")
     ephemeral_size: int = option(min=1, doc="A blank local disk, in GB.")
     ephemeral_format: str = option(choices=("ext2", "ext3", "ext4", "xfs", "ntfs"))
     device_type: str = option(choices=("cdrom", "disk"))
     disk_bus: str = option(choices=("ide", "lame_bus", "sata", "scsi", "usb", "virtio"))
     boot_index: int = option(doc="0 boots, and is the default for a volume, snapshot or image. -1 does not.")
-    volume_type: str = option(refers=kinds.VOLUME_TYPE, doc="For a volume that Nova makes.")
+    volume_type: str = option(refers=VOLUME_TYPE, doc="For a volume that Nova makes.")
 
     def sources(self) -> list[str]:
         ephemeral = "ephemeral_size" if self.ephemeral_size else "ephemeral_format"

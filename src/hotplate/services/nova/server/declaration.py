@@ -8,7 +8,9 @@ from typing import Any
 
 from hotplate.cloud import signals
 from hotplate.cloud.collection import Remote, RestResource
+from hotplate.model.abilities import Connected, Exclusive, Ordered, Predictable, Snapshottable, Suspendable
 from hotplate.model.coerce import Complaint
+from hotplate.model.declaration import reads
 from hotplate.model.fields import (
     GENERATED,
     UNSET,
@@ -18,23 +20,24 @@ from hotplate.model.fields import (
     rebuilds,
     replaces,
     resizes,
+    unordered,
     updates,
 )
-from hotplate.model.live import Claim, Diff, Health, use_of
-from hotplate.model.markers import Marker, is_marker
-from hotplate.model.peers import Tie
-from hotplate.model.resource import reads
+from hotplate.model.live import Claim, Diff, Health, OrderKey, use_of
+from hotplate.model.markers import is_marker
+from hotplate.model.peers import LinkKey
 from hotplate.model.values import Json, NotKnownYet, Unknown, has_unknown
-from hotplate.services import kinds
-from hotplate.services.neutron.addresses import subnets_held
+from hotplate.services.glance import IMAGE
+from hotplate.services.neutron import SECURITY_GROUP
+from hotplate.services.neutron.fixed_ips import subnets_held
 from hotplate.services.neutron.floating_ip import binding_of, path_of
 from hotplate.services.neutron.order import ROUTING, any_subnet_of, subnets_of
 
+from .. import COMPUTE_ZONE, FLAVOR, KEY_PAIR, SERVER
 from . import block_devices, nics, port_security, ports, status, user_data
 from .block_devices import Device, MappingV2
 from .nics import Nic, Wiring
 from .user_data import FORMATS
-from .zones import ZONE
 
 # Beside Nova's own keys in a body. The last is read only for a server that has no declaration yet.
 PORTS, FLOATING, BOOT_VOLUME = "(ports)", "(floating)", "(boot volume)"
@@ -76,35 +79,31 @@ def _is_surely_given(value: Any) -> bool:
     return bool(value.origin if isinstance(value, Unknown) else value)
 
 
-def _as_set(items: list[str]) -> list[str]:
-    return sorted(set(items))
-
-
-class Declaration(RestResource):
+class ServerDeclaration(RestResource, Exclusive, Connected, Ordered, Predictable, Suspendable, Snapshottable):
     api = status.SERVERS
-    kind = kinds.SERVER
+    kind = SERVER
     holds = "its disks"
 
     name: str = updates(GENERATED, max=255, affects=["name"])
-    flavor: str = resizes(required=True, refers=kinds.FLAVOR)
+    flavor: str = resizes(required=True, refers=FLAVOR)
     flavor_update_policy: str = option("RESIZE", choices=("RESIZE", "REPLACE"))
-    image: str = rebuilds(refers=kinds.IMAGE, doc="Leave it out to boot from a volume.")
+    image: str = rebuilds(refers=IMAGE, doc="Leave it out to boot from a volume.")
     image_update_policy: str = option("REBUILD", choices=("REBUILD", "REPLACE", "REBUILD_PRESERVE_EPHEMERAL"))
-    key_name: str = replaces(refers=kinds.KEY_PAIR, reset=None)
+    key_name: str = replaces(refers=KEY_PAIR, reset=None)
     admin_user: str = replaces(readable=False, valid=valid_user, doc="A name for cloud-init's default user.")
     admin_pass: str = updates(secret=True, readable=False, doc="Changing it needs an agent in the guest.")
-    availability_zone: str = replaces(refers=ZONE, wire="OS-EXT-AZ:availability_zone")
+    availability_zone: str = replaces(refers=COMPUTE_ZONE, wire="OS-EXT-AZ:availability_zone")
     scheduler_hints: dict[str, Any] = replaces(readable=False, doc="Such as the `group` to join.")
     networks: list[Nic] = updates(
         affects=["addresses", "first_address"], doc="Its interfaces. By default, one on the only network."
     )
     security_groups: list[str] = updates(
-        refers=kinds.SECURITY_GROUP, normal=_as_set, doc="For the interfaces that have no `port`."
+        refers=SECURITY_GROUP, normal=unordered, doc="For the interfaces that have no `port`."
     )
     block_device_mapping: list[block_devices.Mapping] = replaces(readable=False)
     block_device_mapping_v2: list[MappingV2] = replaces(readable=False)
     metadata: dict[str, Any] = updates(normal=as_text, doc="Values that are not text become JSON.")
-    tags: list[str] = updates(valid=valid_tag, max=48, normal=_as_set)
+    tags: list[str] = updates(valid=valid_tag, max=48, normal=unordered)
     user_data: str = replaces(reset="")
     user_data_format: str = replaces("HEAT_CFNTOOLS", readable=False, choices=FORMATS)
     user_data_update_policy: str = option("REPLACE", choices=("REPLACE", "IGNORE", "REBUILD"))
@@ -174,14 +173,6 @@ class Declaration(RestResource):
 
     # Comparing
 
-    @classmethod
-    def is_markable(cls) -> bool:
-        return True
-
-    @classmethod
-    def marker_of(cls, body: Json) -> Marker | None:
-        return Marker.find(*body.get("tags") or ())
-
     def health(self, live: Remote) -> Health:
         return status.health_of(live.found)
 
@@ -228,8 +219,8 @@ class Declaration(RestResource):
     def read_security_groups(self, live: Remote) -> Any:
         if self.security_groups == [] and not live.resource.security_groups:
             return []  # Neutron then chooses
-        found = [_as_set(port["security_groups"]) for port in self.guarded_ports(live)]
-        wanted = _as_set(self.security_groups or [])
+        found = [unordered(port["security_groups"]) for port in self.guarded_ports(live)]
+        wanted = unordered(self.security_groups or [])
         return next((groups for groups in found if groups != wanted), wanted) if found else UNSET
 
     def wiring(self, live: Remote) -> Wiring:
@@ -291,7 +282,7 @@ class Declaration(RestResource):
             return "its ephemeral disk"
         if any(device.is_made for device in self.devices):
             return "the use of the volumes that Nova made for it, which stay behind"
-        if successor and (not isinstance(successor, Declaration) or successor.root != self.root):
+        if successor and (not isinstance(successor, ServerDeclaration) or successor.root != self.root):
             return "the use of its root volume, which the new one does not boot from"
         return None
 
@@ -318,7 +309,7 @@ class Declaration(RestResource):
             return []
         return list(port_security.astray(live, self.wiring(live), bool(self.security_groups)))
 
-    def links(self, own_id: Any) -> Iterable[tuple[str, Tie]]:
+    def links(self, own_id: Any) -> Iterable[tuple[str, LinkKey]]:
         return (("", binding_of(nic.floating_ip)) for nic in self.networks or () if nic.floating_ip)
 
     def snapshot_is_whole(self, live: Remote) -> bool:
@@ -386,34 +377,34 @@ class Declaration(RestResource):
             )
         ]
 
-    def provides(self) -> Iterable[Claim]:
+    def provides(self) -> Iterable[OrderKey]:
         return signals.order_keys(self.guest_inputs())
 
     def guest_inputs(self) -> list[Any]:
         """Everything through which a template can tell the guest how to signal."""
         return [self.raw.get(name) for name in ("user_data", "metadata", "personality")]
 
-    def needs(self) -> Iterable[Claim]:
+    def needs(self) -> Iterable[OrderKey]:
         for nic in self.networks or ():
             if nic.network:
                 yield subnets_of(nic.network)
             if nic.floating_ip:
                 yield ROUTING
 
-    def picks(self) -> Iterable[Claim]:
+    def picks(self) -> Iterable[OrderKey]:
         vague = (nic for nic in self.networks or () if not (nic.port or nic.subnet or nic.fixed_ip))
         return (any_subnet_of(nic.network) for nic in vague if nic.network)
 
     def quota(self, live: Remote) -> Mapping[str, int]:
-        needed = {"compute.instances": 1}
+        needed = {"nova.instances": 1}
         is_as_now = self is live.resource and live.body and not status.is_sketch(live.body)
         if size := live.memo.get(SIZES, {}).get(self.read_flavor(live) if is_as_now else self.flavor):
-            needed |= {"compute.cores": size["vcpus"], "compute.ram": size["ram"]}
+            needed |= {"nova.cores": size["vcpus"], "nova.ram": size["ram"]}
         with suppress(NotKnownYet):
-            needed["network.port"] = sum(not nic.port for nic in nics.interfaces(self.networks))
+            needed["neutron.port"] = sum(not nic.port for nic in nics.interfaces(self.networks))
             made = [device for device in self.devices if device.is_made]
-            needed["volume.volumes"] = len(made)
-            needed["volume.gigabytes"] = sum(int(device.volume_size or 0) for device in made)
+            needed["cinder.volumes"] = len(made)
+            needed["cinder.gigabytes"] = sum(int(device.volume_size or 0) for device in made)
         return {key: amount for key, amount in needed.items() if amount}
 
 

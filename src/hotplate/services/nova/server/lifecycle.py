@@ -6,25 +6,30 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from hotplate.cloud import Cloud, Conflict, NotFound, signals
+from hotplate.cloud import Conflict, NotFound, signals
 from hotplate.cloud.collection import Remote, stack_of
+from hotplate.cloud.markers import InTags
+from hotplate.model.abilities import Adoptable, Guarded, WithHelpers
+from hotplate.model.declaration import Attribute, attribute
 from hotplate.model.errors import OperationError
 from hotplate.model.live import Claim, Diff, HeatOrigin, use_of
 from hotplate.model.markers import is_marker
-from hotplate.model.resource import Attribute, attribute
 from hotplate.model.values import Json
-from hotplate.services import kinds
+from hotplate.services import neutron
 from hotplate.services.cinder.common import disks_of
+from hotplate.services.neutron import SECURITY_GROUP
 from hotplate.services.neutron.floating_ip import path_of, unbind
 
+from .. import NOVA
 from . import actions, addresses, block_devices, made_volumes, port_security, ports, status, user_data
-from .declaration import BOOT_VOLUME, FLOATING, PORTS, REBUILDING, Declaration, as_text, truth
+from .declaration import BOOT_VOLUME, FLOATING, PORTS, REBUILDING, ServerDeclaration, as_text, truth
 from .preflight import PERSONALITY_VERSION, Preflight, note_present_size, refuse_if_locked
 
 
-class Server(Declaration, name="OS::Nova::Server"):
+class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, name="OS::Nova::Server"):
     """A virtual machine."""
 
+    helpers_take = ["neutron.port"]
     mirrors = {"fixed_ips": ("addresses", "networks", "first_address", "show")}
     example = "image: cirros\nflavor: m1.tiny\nnetworks:\n  - network: private"
 
@@ -41,27 +46,22 @@ class Server(Declaration, name="OS::Nova::Server"):
     # Reading
 
     @classmethod
-    async def listing(cls, cloud: Cloud, ids: Sequence[str] | None, stack_hash: str | None) -> list[Json]:
-        return await (status.of_stack(cloud, stack_hash) if stack_hash else cls.api.list(cloud))
-
-    @classmethod
     async def read_all(cls, lives: Sequence[Remote]) -> None:
         cloud, ids = lives[0].cloud, [live.id for live in lives]
         stack_hash = next(filter(None, map(stack_of, lives)), None)
         named = [nic.floating_ip for live in lives for nic in live.resource.networks or ()]
         bodies, found, floating = await asyncio.gather(
             status.fetch(cloud, ids, stack_hash),
-            ports.where(cloud, "ports", "device_id", ids),
-            ports.by_id(cloud, "floatingips", [each for each in named if isinstance(each, str)]),
+            neutron.PORTS.where(cloud, "device_id", ids),
+            neutron.FLOATING_IPS.by_id(cloud, [each for each in named if isinstance(each, str)]),
         )
         attached: dict[str, list[Json]] = {each: [] for each in ids}
         for port in found:
             attached[port["device_id"]].append(port)
-        by_id = {item["id"]: item for item in floating}
 
         async def complete(live: Remote) -> None:
             body = bodies[live.id]
-            live.body = body and {**body, PORTS: attached[live.id], FLOATING: by_id}
+            live.body = body and {**body, PORTS: attached[live.id], FLOATING: floating}
             if live.body:
                 attached[live.id] += await ports.unlisted(live, attached[live.id])
             if made := ports.made_for(live, attached[live.id]):
@@ -178,7 +178,7 @@ class Server(Declaration, name="OS::Nova::Server"):
         if self.scheduler_hints:
             request["os:scheduler_hints"] = self.scheduler_hints
         version = "2.67" if any(device.raw.get("volume_type") for device in self.devices) else "2.61"
-        reply = await live.cloud.compute.post(
+        reply = await NOVA.on(live.cloud).post(
             "servers", json=request, version=PERSONALITY_VERSION if self.personality else version
         )
         live.id = reply["server"]["id"]
@@ -194,7 +194,7 @@ class Server(Declaration, name="OS::Nova::Server"):
             "security_groups": [{"name": group} for group in dict.fromkeys(self.security_groups or ())],
             "block_device_mapping_v2": self.devices and block_devices.requests(self.devices, image),
             "metadata": as_text(self.metadata or {}),
-            "tags": _with_markers(self.tags or [], live),
+            "tags": sorted(InTags().marked(self.tags, live.marker)),
             "user_data": self.encoded_user_data(live.metadata),
             "config_drive": truth(self.config_drive or ""),
             "OS-DCF:diskConfig": self.disk_config,
@@ -278,7 +278,7 @@ class Server(Declaration, name="OS::Nova::Server"):
 
     async def _set_security_groups(self, live: Remote) -> None:
         await self._read_in_full(live)
-        groups = set(self.security_groups or [await kinds.SECURITY_GROUP.resolve(live.cloud, "default")])
+        groups = set(self.security_groups or [await SECURITY_GROUP.resolve(live.cloud, "default")])
         for port in self.guarded_ports(live):
             if set(port["security_groups"]) != groups:
                 await ports.change(live.cloud, port, {"security_groups": sorted(groups)})
@@ -325,9 +325,8 @@ class Server(Declaration, name="OS::Nova::Server"):
         if live.body is not None:
             await status.idle(live)
             tags = (await live.call("GET", "tags"))["tags"]
-            own = [tag for tag in tags if not is_marker(tag)]
             try:
-                await live.call("PUT", "tags", json={"tags": _with_markers(own, live)})
+                await live.call("PUT", "tags", json={"tags": InTags().marked(tags, live.marker)})
             except Conflict:
                 live.warn(f"Nova does not let its marker change while it is {self.status(live)}")
         await ports.write_marker(live)
@@ -351,7 +350,7 @@ class Server(Declaration, name="OS::Nova::Server"):
         if live.body is None:
             return
         if self.status(live) != "SOFT_DELETED":
-            if not await live.cloud.compute.delete("servers", live.id):
+            if not await NOVA.on(live.cloud).delete("servers", live.id):
                 return
             await status.gone(live)
         if live.body is not None:  # soft-deleted, it would hold its ports and volumes for days
@@ -372,11 +371,6 @@ class Server(Declaration, name="OS::Nova::Server"):
         await ports.delete_helpers(live)
         for nic in self.networks or ():
             if nic.port and nic.floating_ip:
-                for port in await ports.by_id(live.cloud, "ports", [nic.port]):
+                for port in (await neutron.PORTS.by_id(live.cloud, [nic.port])).values():
                     if port["device_id"] in ("", live.id):  # unless its successor has the port
                         await ports.dissociate(live, nic.floating_ip, nic.port)
-
-
-def _with_markers(tags: Sequence[str], live: Remote) -> list[str]:
-    markers = [live.marker.stack_tag, str(live.marker)] if live.marker else []
-    return sorted({*tags, *markers})

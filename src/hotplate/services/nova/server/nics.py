@@ -3,21 +3,14 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
+from hotplate.cloud.addresses import normal_address, normal_cidr, normal_mac, valid_address, valid_mac
 from hotplate.cloud.collection import on_wire
 from hotplate.model.coerce import Complaint
 from hotplate.model.fields import Shape, option
 from hotplate.model.live import Claim
 from hotplate.model.peers import Peers
 from hotplate.model.values import Json, Path
-from hotplate.services import kinds
-from hotplate.services.neutron import reach
-from hotplate.services.neutron.addresses import (
-    normal_address,
-    normal_cidr,
-    normal_mac,
-    valid_address,
-    valid_mac,
-)
+from hotplate.services.neutron import FLOATING_IP, NETWORK, PORT, QOS_POLICY, SUBNET, reach
 from hotplate.services.neutron.port import AddressPair, Port
 
 # What a port's settings go back to once they are no longer declared.
@@ -35,7 +28,7 @@ class PortSettings(Shape):
     mac_address: str = option(valid=valid_mac)
     vnic_type: str = option(name="binding:vnic_type", choices=Port.fields["binding:vnic_type"].choices)
     port_security_enabled: bool = option()
-    qos_policy: str = option(refers=kinds.QOS_POLICY, wire="qos_policy_id")
+    qos_policy: str = option(refers=QOS_POLICY, wire="qos_policy_id")
     propagate_uplink_status: bool = option()
     no_fixed_ips: bool = option(wire=None, doc="Give the port no address.")
     value_specs: dict[str, Any] = option(wire=None, doc="More keys for Neutron's request.")
@@ -74,11 +67,11 @@ def has_setting(port: Json, key: str, value: Any) -> bool:
 
 
 class Nic(Shape):
-    network: str = option(refers=kinds.NETWORK, aliases=["uuid"])
-    subnet: str = option(refers=kinds.SUBNET, doc="The subnet to take an address from.")
-    port: str = option(refers=kinds.PORT, doc="An existing port, which outlives the server.")
+    network: str = option(refers=NETWORK, aliases=["uuid"])
+    subnet: str = option(refers=SUBNET, doc="The subnet to take an address from.")
+    port: str = option(refers=PORT, doc="An existing port, which outlives the server.")
     fixed_ip: str = option(valid=valid_address)
-    floating_ip: str = option(refers=kinds.FLOATING_IP, doc="A floating IP to associate.")
+    floating_ip: str = option(refers=FLOATING_IP, doc="A floating IP to associate.")
     allocate_network: str = option(choices=("none", "auto"), doc="No interface, or one that Nova chooses.")
     port_extra_properties: PortSettings = option(doc="Settings for the port that is made.")
     tag: str = option(max=60, doc="A device tag for the guest. Changing it attaches the interface anew.")

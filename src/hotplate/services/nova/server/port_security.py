@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from hotplate.cloud import Cloud
 from hotplate.cloud.collection import Remote
 from hotplate.model.values import Json
+from hotplate.services import neutron
 from hotplate.services.neutron.net import Network
 
-from . import ports
 from .nics import Nic, Wiring
 
 NAME = "port security"  # of the difference, which is no field
@@ -18,10 +18,9 @@ ON_ITS_NETWORK = "(port security on its network)"  # in the body of a port that 
 async def note_networks(cloud: Cloud, found: Sequence[Json]) -> None:
     """Costs a request only where some port is open."""
     opened = [port for port in found if port.get(KEY) is False]
-    networks = await ports.by_id(cloud, "networks", [port["network_id"] for port in opened])
-    filters = {network["id"]: network.get(KEY) for network in networks}
+    networks = await neutron.NETWORKS.by_id(cloud, [port["network_id"] for port in opened])
     for port in opened:
-        port[ON_ITS_NETWORK] = filters.get(port["network_id"])
+        port[ON_ITS_NETWORK] = networks.get(port["network_id"], {}).get(KEY)
 
 
 def astray(live: Remote, wiring: Wiring, has_groups: bool) -> Iterator[tuple[Json, bool]]:

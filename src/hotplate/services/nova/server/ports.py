@@ -9,9 +9,11 @@ from hotplate.cloud.collection import Remote
 from hotplate.model.errors import InputError
 from hotplate.model.markers import Marker, with_suffix, without_suffix
 from hotplate.model.values import Json
-from hotplate.services.kinds import IDS_PER_REQUEST, SECURITY_GROUP
+from hotplate.services import neutron
+from hotplate.services.neutron import SECURITY_GROUP
 from hotplate.services.neutron.floating_ip import bind, binding_of, unbind
 
+from .. import NOVA
 from . import status
 from .nics import PORT_DEFAULTS, Nic, Wiring, has_setting
 
@@ -22,30 +24,6 @@ LENT = "lent_ports"
 DETACH_SECONDS = 600
 
 
-async def where(cloud: Cloud, collection: str, key: str, values: Iterable[str]) -> list[Json]:
-    """The objects whose `key` has one of these values. Servers that ask together share the requests."""
-
-    async def ask(batch: list[str]) -> list[list[Json]]:
-        found = await cloud.network.list(collection, key=collection, query={key: sorted(set(batch))})
-        return [[item for item in found if item[key] == value] for value in batch]
-
-    group = ("for servers", collection, key)
-    answers: list[list[Json]] = await asyncio.gather(
-        *(cloud.batcher.join(group, value, ask, most=IDS_PER_REQUEST) for value in dict.fromkeys(values))
-    )
-    return [item for answer in answers for item in answer]
-
-
-async def by_id(cloud: Cloud, collection: str, ids: Iterable[str]) -> list[Json]:
-    """Those that exist. A list can leave one out, so only a 404 counts as gone."""
-    wanted = set(ids)
-    found = await where(cloud, collection, "id", sorted(wanted))
-    for missing in wanted - {item["id"] for item in found}:
-        if reply := await cloud.network.get_or_none(collection, missing):
-            found.append(reply[collection.removesuffix("s")])
-    return found
-
-
 async def unlisted(live: Remote, listed: Sequence[Json]) -> list[Json]:
     """The ports of a server that there is reason to expect, though Neutron's list left them out."""
     expected = {nic.port for nic in live.resource.networks or () if isinstance(nic.port, str)}
@@ -54,8 +32,8 @@ async def unlisted(live: Remote, listed: Sequence[Json]) -> list[Json]:
         with suppress(ApiError):  # Nova does not tell in every status
             attached = (await live.call("GET", "os-interface"))["interfaceAttachments"]
             expected.update(entry["port_id"] for entry in attached)
-    found = await by_id(live.cloud, "ports", expected - {port["id"] for port in listed})
-    return [port for port in found if port["device_id"] == live.id]
+    found = await neutron.PORTS.by_id(live.cloud, expected - {port["id"] for port in listed})
+    return [port for port in found.values() if port["device_id"] == live.id]
 
 
 def made_for(live: Remote, ports: Iterable[Json]) -> set[str]:
@@ -71,9 +49,7 @@ async def only_network(cloud: Cloud) -> str | None:
 
     async def ask() -> list[list[Json]]:
         queries: list[Json] = [{"project_id": cloud.project_id}, {"shared": True}]
-        return await asyncio.gather(
-            *(cloud.network.list("networks", key="networks", query=q) for q in queries)
-        )
+        return await asyncio.gather(*(neutron.NETWORKS.list(cloud, query) for query in queries))
 
     found = {
         item["id"]: item["name"] for items in await cloud.together("own networks", ask) for item in items
@@ -90,14 +66,12 @@ async def only_network(cloud: Cloud) -> str | None:
 async def network_of(cloud: Cloud, nic: Nic) -> str:
     if not nic.subnet:
         return nic.network
-    subnets = await by_id(cloud, "subnets", [nic.subnet])
-    if not subnets:
+    subnet = (await neutron.SUBNETS.by_id(cloud, [nic.subnet])).get(nic.subnet)
+    if not subnet:
         raise InputError(f"networks: subnet {nic.subnet} no longer exists")
-    if isinstance(nic.network, str) and nic.network != subnets[0]["network_id"]:
-        raise InputError(
-            f"networks: subnet '{subnets[0]['name'] or nic.subnet}' is not on network {nic.network}"
-        )
-    return str(subnets[0]["network_id"])
+    if isinstance(nic.network, str) and nic.network != subnet["network_id"]:
+        raise InputError(f"networks: subnet '{subnet['name'] or nic.subnet}' is not on network {nic.network}")
+    return str(subnet["network_id"])
 
 
 def _description(live: Remote, text: str = "") -> str:
@@ -118,7 +92,7 @@ async def make(live: Remote, nic: Nic, name: str, groups: Sequence[str]) -> Json
     if MADE not in live.memo:
         live.memo[MADE] = []
         await live.save()
-    port: Json = (await live.cloud.network.post("ports", json={"port": body}))["port"]
+    port = await neutron.PORTS.post(live.cloud, body)
     live.memo[MADE].append(port["id"])
     return port
 
@@ -128,10 +102,10 @@ async def parts(live: Remote) -> list[Json]:
     if MADE not in live.memo:
         return []
     marked, recorded = await asyncio.gather(
-        where(live.cloud, "ports", "description", filter(None, [_description(live)])),
-        by_id(live.cloud, "ports", live.memo[MADE]),
+        neutron.PORTS.where(live.cloud, "description", filter(None, [_description(live)])),
+        neutron.PORTS.by_id(live.cloud, live.memo[MADE]),
     )
-    return list({port["id"]: port for port in (*marked, *recorded)}.values())
+    return list({port["id"]: port for port in (*marked, *recorded.values())}.values())
 
 
 async def delete_helpers(live: Remote, *, server_stays: bool = False) -> None:
@@ -140,7 +114,7 @@ async def delete_helpers(live: Remote, *, server_stays: bool = False) -> None:
     idle = ("",) if server_stays else ("", live.id)
     for port in found:
         if port["device_id"] in idle:
-            await live.cloud.network.delete("ports", port["id"])
+            await neutron.PORTS.delete(live.cloud, port["id"])
     if MADE in live.memo:
         live.memo[MADE] = [port["id"] for port in found if server_stays and port["device_id"] == live.id]
 
@@ -152,17 +126,17 @@ async def write_marker(live: Remote) -> None:
 
 
 async def change(cloud: Cloud, port: Json, body: Json) -> None:
-    port.update((await cloud.network.put("ports", port["id"], json={"port": body}))["port"])
+    port.update(await neutron.PORTS.put(cloud, port["id"], body))
 
 
 async def detach(live: Remote, ports: Collection[Json]) -> None:
     """Nova answers first and works later. It deletes the ports that it made, and we delete ours."""
     for port in ports:
         live.report(f"detaching port {port['id']}")
-        await live.cloud.compute.delete("servers", live.id, "os-interface", port["id"])
+        await NOVA.on(live.cloud).delete("servers", live.id, "os-interface", port["id"])
 
         async def look(ids: Sequence[str]) -> dict[str, Json | None]:
-            found = {item["id"]: item for item in await by_id(live.cloud, "ports", ids)}
+            found = await neutron.PORTS.by_id(live.cloud, ids)
             return {each: found.get(each) for each in ids}
 
         await live.cloud.poller.wait(
@@ -248,6 +222,6 @@ async def dissociate(live: Remote, floating_ip: str, port_id: str) -> None:
     """Only if it has not moved on to another port, and no other resource now says where it is."""
     if live.peers.heirs(binding_of(floating_ip), live.address):
         return
-    for found in await by_id(live.cloud, "floatingips", [floating_ip]):
+    for found in (await neutron.FLOATING_IPS.by_id(live.cloud, [floating_ip])).values():
         if found["port_id"] == port_id:
             await unbind(live.cloud, floating_ip)

@@ -4,18 +4,21 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 
 from hotplate.cloud import Cloud
-from hotplate.cloud.collection import Remote, Rest
+from hotplate.cloud.collection import Remote
+from hotplate.cloud.rest import Rest
 from hotplate.model.errors import HotplateError, InputError, Refused, merged
 from hotplate.model.live import Diff
 from hotplate.model.markers import Marker
 from hotplate.model.values import Json, NotKnownYet
-from hotplate.services import kinds
+from hotplate.services.cinder import CINDER
+from hotplate.services.glance import IMAGES
 from hotplate.services.neutron.reach import warn_of_no_route
 
+from .. import FLAVORS, NOVA
 from ..key_pair import refuse_a_colleagues
 from . import block_devices, ports, status, user_data
 from .actions import replace_hint
-from .declaration import CAN_REWIRE, SIZES, Declaration
+from .declaration import CAN_REWIRE, SIZES, ServerDeclaration
 
 PERSONALITY_VERSION = "2.56"  # the last that takes files
 # The statuses in which Nova lets each field change.
@@ -55,7 +58,7 @@ async def note_present_size(live: Remote) -> None:
         return
     flavor_id = live.found["flavor"]["id"]
     # A flavor can be deleted, or made anew under its id, so where data is at stake the server itself is asked.
-    flavor = await _once(live.cloud, kinds.FLAVORS, flavor_id) if live.found["image"] else None
+    flavor = await _once(live.cloud, FLAVORS, flavor_id) if live.found["image"] else None
     flavor = flavor or (await live.call("GET", version="2.61"))["server"]["flavor"]
     live.memo[SIZES] = {flavor_id: _size(flavor)}
 
@@ -68,7 +71,7 @@ def refuse_if_locked(live: Remote) -> None:
 class Preflight:
     """For a create if `diffs` is None, and otherwise for those changes."""
 
-    def __init__(self, server: Declaration, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
+    def __init__(self, server: ServerDeclaration, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
         self._server, self._live, self._cloud, self._diffs = server, live, live.cloud, diffs
 
     def _concerns(self, *names: str) -> bool:
@@ -107,7 +110,7 @@ class Preflight:
             return
         server = self._server
         flavor, image = await asyncio.gather(
-            _once(self._cloud, kinds.FLAVORS, server.flavor), _once(self._cloud, kinds.IMAGES, server.image)
+            _once(self._cloud, FLAVORS, server.flavor), _once(self._cloud, IMAGES, server.image)
         )
         if self._diffs is not None:
             await note_present_size(self._live)
@@ -134,7 +137,7 @@ class Preflight:
                 )
 
     async def _limit(self, name: str) -> float:
-        compute = self._cloud.compute
+        compute = NOVA.on(self._cloud)
         reply = await self._cloud.once(
             "server limits", lambda: compute.get("limits", version=PERSONALITY_VERSION)
         )
@@ -195,11 +198,11 @@ class Preflight:
             needed = "volume_type", "2.67"
         elif block_devices.differ_in("delete_on_termination", (self._diffs or {}).values()):
             needed = "changing delete_on_termination", "2.85"
-        if needed and not await self._cloud.compute.supports(needed[1]):
+        if needed and not await NOVA.on(self._cloud).supports(needed[1]):
             raise Refused(f"{needed[0]} needs Nova's microversion {needed[1]}, which this cloud lacks")
 
         grows = block_devices.differ_in("volume_size", (self._diffs or {}).values())
-        if grows and not await self._cloud.volume.supports("3.42"):
+        if grows and not await CINDER.on(self._cloud).supports("3.42"):
             raise Refused("volume_size: this cloud cannot extend an attached volume")
 
     async def _key(self) -> None:

@@ -8,14 +8,18 @@ import itertools
 from collections.abc import Callable, Sequence
 
 from hotplate.cloud import ApiError, Cloud
-from hotplate.cloud.collection import Remote, Rest, stack_of
+from hotplate.cloud.collection import Remote, stack_of
+from hotplate.cloud.markers import InTags
+from hotplate.cloud.rest import Rest
 from hotplate.model.errors import OperationError
 from hotplate.model.live import Condition, Health
 from hotplate.model.markers import stack_tag
 from hotplate.model.values import Json
 
+from .. import NOVA
+
 # The last microversion at which a server tells its flavor's id.
-SERVERS = Rest("compute", "servers", "server", "servers", version="2.46", list_path="servers/detail")
+SERVERS = Rest(NOVA, "servers", marker=InTags(), version="2.46", list_path="servers/detail")
 TASK = "OS-EXT-STS:task_state"
 PATIENCE_SECONDS = 3600
 REST_SECONDS = 1200  # for a task to end before a delete. One that is stuck must not keep a server for ever.
@@ -104,7 +108,7 @@ async def fetch(cloud: Cloud, ids: Sequence[str], stack_hash: str | None) -> dic
     if (lacking := len(wanted) - len(bodies)) > CROWD:
         # Servers that are being taken over have no tag yet, and a member cannot filter by id.
         query = {"limit": lacking * LISTED_PER_GET}
-        newest = await cloud.compute.get("servers/detail", query=query, version=SERVERS.version)
+        newest = await NOVA.on(cloud).get("servers/detail", query=query, version=SERVERS.version)
         bodies |= among(newest["servers"])
     return bodies | await _get_each(cloud, [each for each in ids if each not in bodies])
 
@@ -117,13 +121,13 @@ async def _plain_list(cloud: Cloud, stack_hash: str | None, status: str | None =
     if stack_hash is None:
         return {}
     query = {"tags": stack_tag(stack_hash), "status": status}
-    return {body["id"]: body for body in await cloud.compute.list("servers", key="servers", query=query)}
+    return {body["id"]: body for body in await NOVA.on(cloud).list("servers", key="servers", query=query)}
 
 
 async def refuse_if_cells_are_down(cloud: Cloud) -> None:
     """A filtered list leaves out what is in such a cell. Only a bare one has a stub for each."""
-    if await cloud.compute.supports("2.69"):
-        listed = (await cloud.compute.get("servers", version="2.69"))["servers"]
+    if await NOVA.on(cloud).supports("2.69"):
+        listed = (await NOVA.on(cloud).get("servers", version="2.69"))["servers"]
         if any(body.get("status") == "UNKNOWN" for body in listed):
             raise OperationError(
                 "part of Nova is down, so it cannot tell whether an interrupted run made this server",

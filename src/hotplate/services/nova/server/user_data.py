@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from hotplate.files import clean_script
-from hotplate.hot.types.multipart import MultipartMime
-from hotplate.model.values import Json, has_unknown, map_leaves
+from hotplate.files import clean_script, mime
+from hotplate.model.values import Json, has_unknown
 
+_ESCAPED = re.compile(r"\\r|\\ufeff", re.IGNORECASE)
 LIMIT = 65535  # after base64
 FORMATS = ("HEAT_CFNTOOLS", "RAW", "SOFTWARE_CONFIG")
 SCRIPT_STARTS = ("#!", "#ps1", "rem cmd", "<powershell>", "<script>")
@@ -28,38 +28,32 @@ def render(text: str, form: str, admin_user: str | None, metadata: Json) -> str:
         return text
     if form == "SOFTWARE_CONFIG" and (not (admin_user or metadata) or is_ignition(text)):
         return text
-    parts = [*_preamble(admin_user, metadata), *_own_parts(text)]
-    rendered: str = MultipartMime({"parts": parts}).render()
-    return rendered
+    return mime.bundle([*_preamble(admin_user, metadata), *_own_parts(text)])
 
 
 def is_same_once_clean(before: Any, after: Any) -> bool:
     """Whether they differ only in how a script was saved, which is no reason to replace a server."""
-    return not has_unknown(after) and bool(before) and _gist(before) == _gist(after)
+    return not has_unknown(after) and bool(before) and _is_same(before, after)
 
 
-def _gist(value: Any) -> Any:
-    import email
-
+def _is_same(before: Any, after: Any) -> bool:
     import yaml
 
-    if not isinstance(value, str):
-        return map_leaves(value, _gist) if isinstance(value, dict | list) else value
-    text = clean_script(value).replace("\r\n", "\n").replace("\ufeff", "")
-    if text.startswith("Content-Type: multipart/"):
-        parts = email.message_from_string(text).walk()
-        return [
-            (part.get_content_subtype(), part.get_filename(), _gist(data.decode(errors="replace")))
-            for part in parts
-            if isinstance(data := part.get_payload(decode=True), bytes)
-        ]
-    # In these, a script's line ends are escaped.
-    with suppress(yaml.YAMLError, ValueError, RecursionError):
-        if text.startswith("#cloud-config\n") and "*" not in re.findall(r"[:-] (.)", text):
-            return "#cloud-config", _gist(yaml.safe_load(text))
-        if text.startswith('{"'):
-            return "JSON", _gist(json.loads(text))
-    return text
+    if isinstance(before, dict) and isinstance(after, dict):
+        return before.keys() == after.keys() and all(_is_same(before[key], after[key]) for key in before)
+    if isinstance(before, list | tuple) and isinstance(after, list | tuple):
+        return len(before) == len(after) and all(map(_is_same, before, after))
+    if not (isinstance(before, str) and isinstance(after, str)):
+        return bool(before == after)
+    old, new = (clean_script(text).replace("\r\n", "\n").replace("\ufeff", "") for text in (before, after))
+    if old.startswith("Content-Type: multipart/") and new.startswith("Content-Type: multipart/"):
+        return _is_same(list(mime.pieces_of(old)), list(mime.pieces_of(new)))
+    # A script inside YAML or JSON has its line ends escaped. Any other edit there, a comment too, is a change.
+    if _ESCAPED.search(old) and not _ESCAPED.search(new) and old.startswith(("#cloud-config\n", '{"')):
+        with suppress(yaml.YAMLError, ValueError, RecursionError):
+            has_aliases = "*" in re.findall(r"[:-] (.)", old + new)
+            return not has_aliases and _is_same(yaml.safe_load(old), yaml.safe_load(new))
+    return old == new
 
 
 def is_ignition(text: str) -> bool:

@@ -2,20 +2,19 @@
 
 from collections.abc import Sequence
 
-from hotplate import engine
-from hotplate.engine.decision import Decision
-from hotplate.engine.planner import Planner
 from hotplate.model.fields import Effect
 from hotplate.model.graph import Graph
 from hotplate.model.live import UNDECLARED
 from hotplate.model.values import has_unknown
 
-from ..takeover import survey
+from .decision import Decision
+from .planner import Planner
+from .takeover import survey
+from .tracker import Tracked, Tracker
+from .work_plan import plan
 
 
-async def settle_records(
-    tracker: engine.Tracker, graph: Graph, planner: Planner, taken: Sequence[engine.Tracked]
-) -> None:
+async def settle_records(tracker: Tracker, graph: Graph, planner: Planner, taken: Sequence[Tracked]) -> None:
     """Afterwards they read as an apply would have left them: what differs in the cloud is drift, and what
     differs in a later template is a change."""
     for tracked in taken:
@@ -32,7 +31,7 @@ async def settle_records(
         record.inputs, record.pins = {**record.inputs, **known}, wanted.pins
         record.assumed = [name for name in record.assumed if name not in known]
         tracked.live.resource = decision.node.type(record.inputs)
-    work_plan = await engine.plan(tracker, graph)
+    work_plan = await plan(tracker, graph)
     for tracked, values in work_plan.planner.resolver.consumed.items():
         tracked.record.attributes = values
     for record in (*tracker.scopes.values(), *(tracked.record for tracked in tracker.all_objects())):
@@ -40,7 +39,7 @@ async def settle_records(
             record.requires = work_plan.steps.dependencies_to_record(record.address)
 
 
-def _keep_what_was_renamed(planner: Planner, decision: Decision, tracked: engine.Tracked) -> None:
+def _keep_what_was_renamed(planner: Planner, decision: Decision, tracked: Tracked) -> None:
     """A name that has since moved on to another image is no reason to erase a server."""
     written = planner.decider.inputs.check(decision.node).resource.raw
     for name, diff in decision.diffs.items():

@@ -7,11 +7,6 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import Any
 
-from hotplate import engine
-from hotplate.engine.compare import compare
-from hotplate.engine.decision import Decision, Wanted
-from hotplate.engine.planner import Planner
-from hotplate.engine.resolver import Resolver
 from hotplate.model.errors import HotplateError, InputError
 from hotplate.model.fields import GENERATED, UNSET, Effect, Field
 from hotplate.model.graph import Graph
@@ -22,10 +17,16 @@ from hotplate.model.resource import AnyResource
 from hotplate.model.tasks import gather
 from hotplate.model.values import UNKNOWN, Json, NotKnownYet, has_unknown, leaves
 
+from .compare import compare
+from .decision import Decision, Wanted
+from .planner import Planner
+from .resolver import Resolver
+from .tracker import Tracked, Tracker
+
 FREE_TEXT = ("description", "tags")
 
 
-async def survey(tracker: engine.Tracker, graph: Graph) -> Planner:
+async def survey(tracker: Tracker, graph: Graph) -> Planner:
     """The template's nodes with their inputs, as far as the records tell. It raises for no fault in them."""
     while True:
         planner = Planner(tracker, graph, Resolver(tracker)).run()
@@ -35,7 +36,7 @@ async def survey(tracker: engine.Tracker, graph: Graph) -> Planner:
 
 
 def take_over(
-    tracker: engine.Tracker,
+    tracker: Tracker,
     address: str,
     kind: type[AnyResource],
     target: Any,
@@ -44,7 +45,7 @@ def take_over(
     *,
     token: str | None = None,
     policy: Policy = Policy.DELETE,
-) -> engine.Tracked:
+) -> Tracked:
     """Track an object, with the inputs that can be read off it. Nothing is journalled, marked or written."""
     record = Record(address, kind.type_name, token or new_token(), Phase.READY, id=object_id, policy=policy)
     record.current = tracker.current(address) is None
@@ -70,7 +71,7 @@ def take_over(
     return tracked
 
 
-async def fit(tracker: engine.Tracker, graph: Graph, taken: list[engine.Tracked]) -> Planner:
+async def fit(tracker: Tracker, graph: Graph, taken: list[Tracked]) -> Planner:
     """Cut the records down to what the template declares, so that no other field is ever reset.
 
     A field that cannot be read is assumed to be as declared. Gives the last survey.
@@ -82,7 +83,7 @@ async def fit(tracker: engine.Tracker, graph: Graph, taken: list[engine.Tracked]
             await _keep_what_is_gone(planner, decision, tracked)
             tracked.record.inputs = {}
     planner = await survey(tracker, graph)
-    declared: dict[engine.Tracked, Wanted] = {}
+    declared: dict[Tracked, Wanted] = {}
     by_kind: dict[type[AnyResource], list[LiveObject]] = defaultdict(list)
     for tracked in taken:
         decision, kind = planner.items.get(tracked.record.address), type(tracked.resource)
@@ -103,7 +104,7 @@ async def fit(tracker: engine.Tracker, graph: Graph, taken: list[engine.Tracked]
     return await survey(tracker, graph)
 
 
-def _leave_the_rest_alone(tracked: engine.Tracked, wanted: Wanted) -> None:
+def _leave_the_rest_alone(tracked: Tracked, wanted: Wanted) -> None:
     """What the object has in place of a default was somebody's choice, until the template says otherwise."""
     if not tracked.resource.local:
         differing = compare(wanted.resource, tracked.live, tracked.record)
@@ -113,10 +114,10 @@ def _leave_the_rest_alone(tracked: engine.Tracked, wanted: Wanted) -> None:
 
 def keeps_secrets(kind: type[AnyResource]) -> bool:
     """Whether it has a secret that only the state can hold."""
-    return not kind.is_markable() and any(attribute.secret for attribute in kind.attributes.values())
+    return not kind.is_markable and any(attribute.secret for attribute in kind.attributes.values())
 
 
-def declare(tracked: engine.Tracked, wanted: Wanted) -> None:
+def declare(tracked: Tracked, wanted: Wanted) -> None:
     """Record the fields that the template declares: as they are read, or else as declared."""
     record, resource = tracked.record, wanted.resource
     inputs, record.assumed = {}, []
@@ -143,7 +144,7 @@ def declare(tracked: engine.Tracked, wanted: Wanted) -> None:
     tracked.live.resource = type(resource)(inputs)
 
 
-async def _keep_what_is_gone(planner: Planner, decision: Decision, tracked: engine.Tracked) -> None:
+async def _keep_what_is_gone(planner: Planner, decision: Decision, tracked: Tracked) -> None:
     """An image that its provider has deleted since is no reason to rebuild, whatever its name now leads to."""
     record = tracked.record
     for name, field in tracked.resource.fields.items():
@@ -168,7 +169,7 @@ def _is_map(field: Field) -> bool:
     return field.spec.base is dict
 
 
-def _read(reader: AnyResource, field: Field, tracked: engine.Tracked) -> Any:
+def _read(reader: AnyResource, field: Field, tracked: Tracked) -> Any:
     try:
         return UNSET if reader.local else reader.read_field(field, tracked.live)
     except NotKnownYet:

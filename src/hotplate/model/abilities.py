@@ -1,0 +1,274 @@
+"""Hooks that only some types need, by concern. A type inherits an ability, and overrides what it needs of it.
+
+`live` is the type's own `live_class` throughout. Hooks that are not `async` run while planning, and do no I/O.
+"""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from .coerce import map_references
+from .declaration import Declaration
+from .fields import Effect
+from .live import Claim, Diff, HeatOrigin, Marked, OrderKey
+from .markers import Marker
+from .peers import LinkKey, Peers
+from .values import Json
+
+A = TypeVar("A", bound="Ability")
+
+
+class Ability(Declaration):
+    @classmethod
+    def of(cls: type[A], resource: Declaration) -> A:
+        """The resource itself, or if its type lacks the ability, a view of it that gives the defaults."""
+        if isinstance(resource, cls):
+            return resource
+        view = cls(resource.raw)
+        vars(view).update(fields=resource.fields, type_name=resource.type_name)
+        return view
+
+
+class Recoverable(Ability):
+    """It can be found after a crash, or with no state: by its marker, or by what `prepare` noted."""
+
+    @classmethod
+    def marker_of(cls, body: Json) -> Marker | None:
+        """The marker that an object carries, of whichever stack."""
+        return None
+
+    @classmethod
+    async def scan(cls, target: Any, stack_hash: str) -> list[Marked]:
+        """Every object that carries this stack's marker."""
+        return []
+
+    async def prepare(self, live: Any) -> None:
+        """Put in `memo` what `locate` will need. It is journalled with the intent, before `create`."""
+
+    async def locate(self, live: Any) -> None:
+        """A create may have been sent: set `id` and `body` if it made an object."""
+        for marked in await self.scan(live.target, live.marker.stack):
+            if marked.marker.token == live.marker.token and not marked.marker.part:
+                live.id = marked.id
+                await live.resource.refresh(live)
+
+    async def write_marker(self, live: Any) -> None:
+        """Make the object carry `live.marker`, or no marker if that is None. `warn` if it cannot."""
+
+
+class Joining(Recoverable):
+    """It joins other objects, and has no id or marker of its own. Its inputs are enough to find it."""
+
+    async def locate_existing(self, live: Any) -> None:
+        """Set `id` and `body` if the link that these inputs describe exists, whoever made it."""
+        raise NotImplementedError
+
+    async def locate(self, live: Any) -> None:
+        """`prepare` must have seen that there was no such link, so that one that is there now is ours."""
+        await self.locate_existing(live)
+
+    @classmethod
+    async def blocking(cls, target: Any, doomed: Sequence[Any]) -> list[Json]:
+        """The inputs of the links that would keep these objects, of any type, from being deleted."""
+        return []
+
+
+class Named(Ability):
+    """It can be managed by its name alone, as Salt states and LXC profiles do."""
+
+    def identity(self) -> Hashable:
+        """What tells it from others of its type."""
+        return self.raw.get("name")
+
+    def is_in_other_domain(self) -> bool:
+        """Whether its bare name means another object first."""
+        return False
+
+    async def find(self, live: Any) -> None:
+        """Set `id` and `body` if an object with this identity exists. Several is an InputError."""
+        raise NotImplementedError
+
+    def replacement_inputs(self, old: Any) -> Json:
+        """With whatever carries over from `old`. `self` has only what was declared; defaults fill in later."""
+        return self.raw
+
+
+class Exclusive(Ability):
+    """It needs something for itself alone, so it may not be able to exist beside its replacement."""
+
+    def claims(self) -> Iterable[Claim]:
+        """Whoever holds one of these now must let go first. By default, the fields that are `unique`."""
+        for field in self.fields.values():
+            if field.unique and self.raw.get(field.name) is not None:
+                yield (self.type_name, field.name, self.raw[field.name])
+
+    def holdings(self, live: Any) -> Iterable[Claim]:
+        """The claims that the existing object holds, if it has more than its inputs say."""
+        return self.claims()
+
+    def can_release(self, live: Any, claim: Claim) -> bool:
+        """Whether `release` can give up a holding, or a `use_of(id)`, without being deleted."""
+        return False
+
+    def can_set_aside(self, live: Any, claim: Claim) -> bool:
+        """Whether `release` can give up early what an update would give up, so that two objects can swap."""
+        field = self.fields.get(str(claim[1])) if claim[0] == self.type_name else None
+        return field is not None and field.effect is Effect.UPDATE
+
+    async def release(self, live: Any, claims: set[Claim]) -> None:
+        """Let go of what those two allowed. The engine reads the object again afterwards."""
+        aside = {str(claim[1]): f"moving-{live.marker.token}" for claim in claims}
+        diffs = {name: Diff(name, self.raw[name], value) for name, value in aside.items()}
+        await type(live.resource)({**self.raw, **aside}).update(live, diffs)
+
+    async def try_create(self, old: Any) -> None:
+        """Raise if the create cannot work, while `old`, which has to be deleted first, is still there."""
+
+
+class Connected(Ability):
+    """It is tied to other objects in ways that its references do not show."""
+
+    def uses(self, live: Any) -> Iterable[str]:
+        """The ids of objects that cannot be deleted while this one stays. By default, all that it refers to."""
+        ids: list[str] = []
+        map_references(type(live.resource), self.raw, lambda kind, value, path: ids.append(value))
+        return ids
+
+    def known_as(self, live: Any) -> Iterable[str]:
+        """The words by which others' `uses` mean this object."""
+        return (live.id,)
+
+    def also_deletes(self, live: Any) -> Iterable[str]:
+        """The ids of other objects that the cloud deletes with this one."""
+        return ()
+
+    def blocked_by_broken(self, live: Any) -> str | None:
+        """The id of an object that, while broken, does not let this one go except by being deleted."""
+        return None
+
+    def ended_by_update(self, live: Any, diffs: Mapping[str, Diff]) -> Mapping[str, bool]:
+        """Words in others' `uses` that this update ends, each with whether it can be used again afterwards."""
+        return {}
+
+    def links(self, own_id: Any) -> Iterable[tuple[str, LinkKey]]:
+        """The links that it declares and that another resource could declare instead, each with its field.
+
+        A link that passes from one resource to another is not undone in between, so whoever declares
+        one must be able to take it over.
+        """
+        return ()
+
+
+class Ordered(Ability):
+    """It has to come before or after objects that it does not refer to."""
+
+    def provides(self) -> Iterable[OrderKey]:
+        """It comes before whatever `needs` one of these."""
+        return ()
+
+    def needs(self) -> Iterable[OrderKey]:
+        return ()
+
+    def picks(self) -> Iterable[OrderKey]:
+        """The `needs` for which it names no provider, so that the cloud chooses one."""
+        return ()
+
+
+class Predictable(Ability):
+    """A plan can tell more of it than its fields do."""
+
+    def predicted_id(self) -> Any:
+        """The id that a create will give, where the inputs decide it. May be Unknown."""
+        return None
+
+    def implied(self, peers: Peers) -> Json:
+        """Values for undeclared fields that a new object would inherit from those that it refers to."""
+        return {}
+
+    def forced_replacement(self) -> str | None:
+        """Why every apply must replace it, if so."""
+        return None
+
+    def hidden_diffs(self, live: Any) -> Iterable[Diff]:
+        """Differences that no field shows, such as in a helper object. `update` gets them with the rest."""
+        return ()
+
+
+class Guarded(Ability):
+    """There is more to keep safe than `loss` tells."""
+
+    def loss_by_update(self, live: Any, diffs: Mapping[str, Diff]) -> str | None:
+        return "its disk" if any(diff.effect is Effect.REBUILD for diff in diffs.values()) else None
+
+    def makes_secret(self) -> bool:
+        """Whether its record will hold a secret that no input gave."""
+        return False
+
+    async def preflight_delete(self, live: Any) -> None:
+        """Raise if the object cannot be deleted. Runs before any write."""
+
+
+class WithHelpers(Ability):
+    """It makes objects that have no record of their own, such as a server's ports."""
+
+    async def delete_helpers(self, live: Any) -> None:
+        """Once the object is gone, or if it never came to be."""
+
+    @classmethod
+    def memo_from_helper(cls, helper: Marked) -> Json | None:
+        """For a type that exists only in the state: a memo with which it can delete this helper, if it is its."""
+        return None
+
+
+class Switchable(Ability):
+    async def switch_over(self, live: Any) -> None:
+        """For a part: start to take traffic, now that its own parts are there."""
+        raise NotImplementedError
+
+
+class Suspendable(Ability):
+    """It can be switched off and on."""
+
+    async def suspend(self, live: Any) -> None:
+        raise NotImplementedError
+
+    async def resume(self, live: Any) -> None:
+        raise NotImplementedError
+
+    def is_suspended(self, live: Any) -> bool:
+        return False
+
+    def outage(self, live: Any) -> str | None:
+        """Why it does not serve, where someone may have meant that. It is drift, but no apply mends it."""
+        return None
+
+
+class Snapshottable(Ability):
+    """It can have `deletion_policy: Snapshot`."""
+
+    async def snapshot(self, live: Any) -> None:
+        raise NotImplementedError
+
+    def snapshot_is_whole(self, live: Any) -> bool:
+        """Whether `snapshot` keeps all that deleting it would lose."""
+        return True
+
+
+class Adoptable(Ability):
+    async def take_from_heat(self, live: Any, origin: HeatOrigin) -> None:
+        """Put in `memo` what a create of ours would have. It must not write; `write_marker` follows later."""
+
+
+ABILITIES: list[type[Ability]] = [Joining, *Ability.__subclasses__()]
+HOOKS = {
+    name: ability
+    for ability in ABILITIES
+    for name, member in vars(ability).items()
+    if callable(getattr(member, "__func__", member)) and not name.startswith("_")
+}
+
+
+def refuse_stray_hooks(kind: type[Declaration]) -> None:
+    """The engine would never call a hook of an ability that the type lacks."""
+    for name, ability in HOOKS.items():
+        if not issubclass(kind, ability) and hasattr(kind, name) and callable(getattr(kind, name)):
+            raise TypeError(f"{kind.__name__} has {name}(), so it must inherit {ability.__name__}")

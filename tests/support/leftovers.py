@@ -1,0 +1,40 @@
+"""Every object that a project has. The types say which collections there are, and the cloud what is in them."""
+
+from functools import cache
+
+from hotplate.hot.type_index import all_types
+
+OWNER_KEYS = ("project_id", "tenant_id", "owner")
+
+
+@cache
+def collections():
+    """Objects with a parent in their path cannot outlive it."""
+    apis = (getattr(kind, "api", None) for name, kind in all_types().items() if name.count("::") > 1)
+    return list({(api.service, api.path): api for api in apis if api and not api.parent_key}.values())
+
+
+def owned_objects(client):
+    """As (kind, body). `client` is an Api of an ordinary member, to whom the cloud's own catalogs are closed."""
+    for api in collections():
+        query = {
+            "limit": 100,
+            **api.query,
+            **({api.project_filter: client.project_id} if api.project_filter else {}),
+        }
+        reply = client.request("GET", api.service.catalog_type, api.list_path or api.path, params=query)
+        assert reply.status_code in (200, 403, 404, 405), reply.text
+        for item in reply.json()[api.plural] if reply.ok else ():
+            item = item[api.singular] if len(item) == 1 else item
+            if _is_owned(item, client.project_id):
+                yield api.path.rpartition("/")[2], {**item, "id": item.get(api.id_key) or item["name"]}
+    for container in client.call("GET", "swift", "", params={"format": "json"}) or ():
+        yield "containers", {**container, "id": container["name"]}
+
+
+def _is_owned(item, project):
+    if owner := next(filter(None, map(item.get, OWNER_KEYS)), None):
+        is_inline_rule = "security_group_id" in item and "hp1-" not in (item["description"] or "")
+        is_default_group = "security_group_rules" in item and item["name"] == "default"
+        return owner == project and not (is_inline_rule or is_default_group)
+    return not any(key.endswith("is_public") for key in item)
