@@ -6,7 +6,7 @@ import uuid
 from collections import defaultdict
 
 from hotplate.hot.template import read_template
-from hotplate.sandbox.invent import HOLDER
+from hotplate.services.neutron.sandbox.seed import HOLDER
 
 PUBLIC_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIBERERERERERERERERERERERERERERERERERERERERER corpus"
 TEXTS = [

@@ -13,37 +13,28 @@ from hotplate.model.errors import InputError
 if TYPE_CHECKING:
     import requests
 
-    from .store import Store
-
 __all__ = ["Sandbox", "default_path"]
 
 ORIGIN = "http://sandbox.invalid"
 CAVEATS = {"signals": "no guest runs in the sandbox, so it sends the signals of wait conditions itself"}
-BEHAVIOURS = frozenset(
-    {"page_size", "foreign_links", "web_download", "console", "signals", "polls", "stalled", "log_size"}
-)
+BEHAVIOURS = ("page_size", "foreign_links", "signals", "polls", "stalled", "log_size")
 
 
 def default_path() -> Path:
     return Path(os.environ.get("HOTPLATE_SANDBOX") or data_folder() / "sandbox.db").expanduser()
 
 
-def _seed(db: "Store") -> None:
-    from .seed import seed
-
-    seed(db)
-
-
 class Sandbox:
     """Opens the sandbox in a file, or creates it. Any number of threads and processes may share one."""
 
     def __init__(self, path: Path) -> None:
+        from . import catalog
         from .store import Store
 
         self.path = Path(path).absolute()
-        self.store = Store(self.path, _seed)
-        with self.store.transaction():
-            pass
+        self.store = Store(self.path, catalog.seed, [name for api in catalog.apis() for name in api.indexed])
+        with self.store.transaction() as db:
+            catalog.seed(db, fresh=False)
 
     def close(self) -> None:
         self.store.close()
@@ -59,6 +50,7 @@ class Sandbox:
 
     def settings(self, user: str = "admin", origin: str = ORIGIN) -> dict[str, Any]:
         """A clouds.yaml entry for "admin" or for "demo", an ordinary member."""
+        from .catalog import identity
         from .web import REGION
 
         with self.store.transaction() as db:
@@ -67,13 +59,13 @@ class Sandbox:
             raise InputError(
                 f"the sandbox has no settings for '{user}'", hint=f"use {' or '.join(passwords)}"
             )
-        auth = {"auth_url": f"{origin}/identity/v3", "username": user, "password": passwords[user]}
+        auth = {"auth_url": origin + identity().endpoint, "username": user, "password": passwords[user]}
         scope = {"project_name": user, "user_domain_name": "Default", "project_domain_name": "Default"}
         return {"auth": {**auth, **scope}, "region_name": REGION}
 
     def invent(self, kind: str, name: str, project_id: str, user_id: str) -> str | None:
         """Make up something that a template refers to. Gives the plan's notice, or None if it cannot."""
-        from .invent import invent
+        from .catalog import invent
 
         with self.store.transaction() as db:
             return invent(db, kind, name, project_id, user_id)
@@ -177,17 +169,19 @@ class Sandbox:
 
     def configure(self, **behaviours: int | bool | None) -> None:
         """Make it behave like another kind of cloud. docs/sandbox.md lists the settings."""
-        if unknown := behaviours.keys() - BEHAVIOURS:
-            raise TypeError(f"unknown settings {sorted(unknown)}; there are {sorted(BEHAVIOURS)}")
+        from .catalog import apis
+
+        known = {*BEHAVIOURS, *(name for api in apis() for name in api.settings)}
+        if unknown := behaviours.keys() - known:
+            raise TypeError(f"unknown settings {sorted(unknown)}; there are {sorted(known)}")
         with self.store.transaction() as db:
             for name, value in behaviours.items():
                 db.set(name, value)
 
     def settle(self) -> None:
         """End all work that is under way, as if everyone had waited."""
-        from . import dispatch, work
+        from . import work
 
-        assert dispatch.SERVICES  # loaded, with the steps that end their work
         with self.store.transaction() as db:
             work.catch_up(db, everything=True)
 

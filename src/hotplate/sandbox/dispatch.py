@@ -9,21 +9,11 @@ from dataclasses import astuple, replace
 from email.utils import formatdate
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from hotplate.services.cinder import sandbox as cinder
-from hotplate.services.glance import sandbox as glance
-from hotplate.services.keystone import sandbox as keystone
-from hotplate.services.keystone.sandbox.tokens import authenticate
-from hotplate.services.neutron import sandbox as neutron
-from hotplate.services.nova import sandbox as nova
-from hotplate.services.octavia import sandbox as octavia
-from hotplate.services.swift import sandbox as swift
-
-from . import work
-from .apis import BY_FIRST_SEGMENT, CINDER, GLANCE, KEYSTONE, SWIFT, keystone_error
+from . import catalog, work
+from .api import Api
 from .store import Doc, Store
-from .web import Api, Call, Caller, Content, Refusal, Reply, new_id
+from .web import Call, Caller, Content, Refusal, Reply, new_id
 
-SERVICES = (cinder, glance, keystone, neutron, nova, octavia, swift)  # importing them adds their routes
 LOGGED_REQUESTS = 5000
 # A refusal like these may be for work that is under way, which a real cloud would end before a retry.
 WORTH_RETRYING = (400, 403, 409, 413)
@@ -47,12 +37,11 @@ def exchange(
 ) -> Reply:
     """The reply has bytes for a body, and whatever the request did is committed."""
     address = urlsplit(url)
-    api = BY_FIRST_SEGMENT.get([*address.path.split("/"), ""][1])
+    api = catalog.at([*address.path.split("/"), ""][1])
     if api is None:
-        return encoded(keystone_error(Refusal(404, "The resource could not be found.")))
+        return encoded(catalog.identity().error(Refusal(404, "The resource could not be found.")))
     match = re.match(api.root + "(?=/|$)", address.path)
     root = match[0] if match else ""
-    is_image = api is GLANCE and address.path.endswith(("/file", "/stage"))
     call = Call(
         db,
         method,
@@ -61,7 +50,9 @@ def exchange(
         address.path[len(root) :],
         query=parse_qs(address.query, keep_blank_values=True),
         headers={name.lower(): value for name, value in headers.items()},
-        content=Content.of_image(chunks) if is_image else Content(b"".join(chunks)),
+        content=Content.of_image(chunks)
+        if address.path.endswith(api.streamed)
+        else Content(b"".join(chunks)),
     )
     with db.transaction():
         fault = _take_fault(api, call)
@@ -94,7 +85,8 @@ def _answer(api: Api, call: Call) -> Reply:
         with nullcontext() if call.method == "GET" else call.db.attempt():
             reply = _route(api, call)
     except Refusal as refusal:
-        reply = (keystone_error if refusal.status == 401 and api is not SWIFT else api.error)(refusal)
+        # A bad token is turned away by the middleware of the service that gives tokens.
+        reply = (catalog.identity() if refusal.status == 401 and not api.answer else api).error(refusal)
         if call.method != "GET" and refusal.status in WORTH_RETRYING:
             work.catch_up(call.db, everything=True)
     if api.microversions:
@@ -105,34 +97,24 @@ def _answer(api: Api, call: Call) -> Reply:
 
 def _route(api: Api, call: Call) -> Reply:
     segments = [unquote(segment) for segment in call.path.strip("/").split("/")]
-    if api is SWIFT and call.root:
-        return swift.handle(call)
+    if api.answer and call.root:
+        return api.answer(call)
     if segments == [""] or (not call.root and len(segments) == 1):
         return api.versions(call)
     if not call.root:
         raise Refusal(404, "The resource could not be found.")
-    if not (api is KEYSTONE and call.method == "POST" and segments == ["auth", "tokens"]):
-        call.caller = (
-            call.caller if call.caller.user else authenticate(call.db, call.headers.get("x-auth-token"))
-        )
-        if api is not KEYSTONE:
-            _check_scope(api, call)
+    if f"{call.method} {'/'.join(segments)}" not in api.tokenless:
+        call.caller = call.caller if call.caller.user else catalog.authenticate(call)
+        if api.guard:
+            api.guard(call)
     if api.microversions:
-        call.version = _microversion(call, *api.microversions)
+        call.version = _microversion(call, api.name, *api.microversions)
     return api.handle(call, segments)
 
 
-def _check_scope(api: Api, call: Call) -> None:
-    needed = {"reader"} if call.method in ("GET", "HEAD") else {"member"}
-    if not call.project or not needed & set(call.caller.roles):
-        raise Refusal(403, "Policy doesn't allow this to be performed.", "PolicyNotAuthorized")
-    if api is CINDER and call.root.rpartition("/")[2] not in ("v3", call.project):
-        raise Refusal(400, "Malformed request url")
-
-
-def _microversion(call: Call, name: str, major: int, oldest: int, newest: int) -> int:
+def _microversion(call: Call, service: str, name: str, major: int, oldest: int, newest: int) -> int:
     asked = call.headers.get("openstack-api-version", "").partition(f"{name} ")[2].strip()
-    asked = asked or call.headers.get("x-openstack-nova-api-version", "") or f"{major}.{oldest}"
+    asked = asked or call.headers.get(f"x-openstack-{service}-api-version", "") or f"{major}.{oldest}"
     if asked == "latest":
         return newest
     if not (match := re.fullmatch(r"(\d+)\.(\d+)", asked)):
@@ -172,7 +154,7 @@ def _injected(api: Api, fault: Doc) -> Reply:
 
 def _hold(api: Api, call: Call) -> None:
     try:
-        caller = authenticate(call.db, call.headers.get("x-auth-token"))
+        caller = catalog.authenticate(call)
     except Refusal:
         return
     request = [call.method, call.origin, call.root, call.path, call.query, call.headers]
@@ -187,7 +169,8 @@ def release(db: Store) -> list[int]:
         call = Call(db, *held["request"])
         call.content, call.caller = Content(db.blob(held), *held["digests"]), Caller(*held["caller"])
         db.remove(held)
-        statuses.append(_answer(BY_FIRST_SEGMENT[held["api"]], call).status)
+        api = catalog.at(held["api"])
+        statuses.append(_answer(api, call).status if api else 404)
     return statuses
 
 

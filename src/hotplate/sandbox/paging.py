@@ -1,61 +1,99 @@
 """Lists, a page at a time."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
 from urllib.parse import urlencode
 
 from . import work
-from .store import Doc
+from .store import Doc, Store
 from .web import Call, Refusal
 
 LARGEST_PAGE = 1000
 FOREIGN_ORIGIN = "https://elsewhere.invalid:8443/behind/a/proxy"
 
 
+@dataclass(frozen=True)
+class Style:
+    by: Literal["marker", "offset", "nothing"] = "marker"
+    # The next page is named in `THINGS_links: [{rel, href}]`, in `links: {next}`, or in `next`.
+    links: Literal["list", "object", "top", "none"] = "list"
+    size: int = LARGEST_PAGE  # unless a limit is asked for
+    most: int = LARGEST_PAGE
+    newest_first: bool = False
+    bad_marker: int = 400
+    id_prefix: str = ""  # what the stored ids have before a marker
+
+
+PLAIN = Style()
+
+
+def is_shown(db: Store, doc: Doc) -> bool:
+    hidden = db.setting("hidden", [])
+    return hidden is not True and doc["id"] not in hidden
+
+
+def _number(call: Call, name: str) -> int:
+    if not call.arg(name, "0").isdecimal():
+        raise Refusal(400, f"Invalid input received: {name} must be an integer of 0 or more", "BadRequest")
+    return int(call.arg(name, "0"))
+
+
 def page(
     call: Call,
     kinds: Sequence[str],
     positions: Iterable[int],
-    keep: Callable[[Doc], bool] = lambda doc: True,
-    *,
-    newest_first: bool = False,
-    size: int = LARGEST_PAGE,
-    most: int = LARGEST_PAGE,
-    bad_marker: int = 400,
-    id_prefix: str = "",
+    keep: Callable[[Doc], bool],
+    style: Style = PLAIN,
 ) -> tuple[list[Doc], str | None]:
-    """The documents of the page that was asked for, and the address of the next if this one is full."""
-    db = call.db
-    if not call.arg("limit", "0").isdecimal():
-        raise Refusal(400, "Invalid input received: limit must be an integer of 0 or more", "BadRequest")
-    size = min(int(call.arg("limit", "0")) or size, db.setting("page_size") or most)
-    ordered = sorted(positions, reverse=newest_first)
-    if marker := call.arg("marker"):
-        last = next(filter(None, (db.get(kind, id_prefix + marker) for kind in kinds)), None)
-        if not last:
-            raise Refusal(bad_marker, f"marker [{marker}] not found", "NotFound")
-        ordered = [seq for seq in ordered if (seq < last["_seq"] if newest_first else seq > last["_seq"])]
-    hidden = db.setting("hidden", [])
-    found: list[Doc] = []
-    for seq in ordered:
-        doc = db.load(seq)
-        if not doc or not ("_work" in doc or keep(doc)):  # work may be what makes it match
-            continue
-        work.look(db, doc)
-        doc = db.load(seq)
-        if doc and doc["_kind"] in kinds and hidden is not True and doc["id"] not in hidden and keep(doc):
-            found.append(doc)
-            if len(found) == size:
-                break
-    found = [current for doc in found if (current := db.load(doc["_seq"]))]
-    if len(found) < size:
+    """The documents of the page that was asked for, and the address of the next if there may be one."""
+    db, ordered = call.db, sorted(positions, reverse=style.newest_first)
+
+    def matching() -> Iterator[Doc]:
+        for seq in ordered:
+            if (doc := db.load(seq)) and ("_work" in doc or keep(doc)):  # work may be what makes it match
+                work.look(db, doc)
+                doc = db.load(seq)
+                if (
+                    doc
+                    and doc["_kind"] in kinds
+                    and (style.by == "nothing" or is_shown(db, doc))
+                    and keep(doc)
+                ):
+                    yield doc
+
+    if style.by == "nothing":
+        return list(matching()), None
+    # Without a link, a client could not tell a page that was cut short from the last.
+    most = (style.links != "none" and db.setting("page_size")) or style.most
+    size, start = min(_number(call, "limit") or style.size, most), 0
+    if style.by == "offset":
+        start = _number(call, "offset")
+    elif marker := call.arg("marker"):
+        if not (last := next(filter(None, (db.get(kind, style.id_prefix + marker) for kind in kinds)), None)):
+            raise Refusal(style.bad_marker, f"marker [{marker}] not found", "NotFound")
+        ordered = [
+            seq for seq in ordered if (seq < last["_seq"] if style.newest_first else seq > last["_seq"])
+        ]
+    rest = matching()
+    taken = list(islice(rest, min(start, len(ordered)), min(start + size, len(ordered))))
+    found = [current for doc in taken if (current := db.load(doc["_seq"]))]
+    if len(found) < size or (style.by == "offset" and not next(rest, None)):
         return found, None
+    place = start + size if style.by == "offset" else found[-1]["id"].removeprefix(style.id_prefix)
     origin = FOREIGN_ORIGIN if db.setting("foreign_links") else call.origin
-    query = urlencode({**call.query, "marker": found[-1]["id"].removeprefix(id_prefix)}, doseq=True)
-    return found, f"{origin}{call.root}{call.path}?{query}"
+    return found, f"{origin}{call.root}{call.path}?{urlencode({**call.query, style.by: place}, doseq=True)}"
 
 
-def listing(key: str, items: list[Doc], following: str | None) -> Doc:
-    return {key: items, **({f"{key}_links": [{"rel": "next", "href": following}]} if following else {})}
+def listing(call: Call, key: str, items: list[Doc], following: str | None, style: Style = PLAIN) -> Doc:
+    onward = {"next": following} if following else {}
+    links: dict[str, Doc] = {
+        "list": {f"{key}_links": [{"rel": "next", "href": following}]} if following else {},
+        "object": {"links": {"self": call.url() + call.path, **onward}},
+        "top": onward,
+    }
+    return {key: items, **links.get(style.links, {})}
 
 
 def in_scope(call: Call, kind: str) -> list[int]:
@@ -67,7 +105,7 @@ def in_scope(call: Call, kind: str) -> list[int]:
 
 
 def has_tags(call: Call, tags: Iterable[str]) -> bool:
-    """The four tag filters that Nova, Neutron and Octavia share."""
+    """The four tag filters that several services share."""
     present = {tag.lower() for tag in tags}
     for name in ("tags", "tags-any", "not-tags", "not-tags-any"):
         if name in call.query:
@@ -76,3 +114,8 @@ def has_tags(call: Call, tags: Iterable[str]) -> bool:
             if matched == name.startswith("not"):
                 return False
     return True
+
+
+def only_fields(call: Call, view: Doc) -> Doc:
+    wanted = call.query.get("fields")
+    return {key: value for key, value in view.items() if key in wanted} if wanted else view

@@ -9,7 +9,7 @@ from typing import Any
 
 from hotplate.model.errors import HotplateError, OperationError
 
-from .apis import keystone_error
+from .catalog import identity
 from .dispatch import Dropped, encoded, exchange
 from .store import Store
 from .web import Refusal
@@ -55,7 +55,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         except HotplateError as error:
-            reply = encoded(keystone_error(Refusal(500, str(error))))
+            reply = encoded(identity().error(Refusal(500, str(error))))
         self.send_response_only(reply.status)
         for name, value in reply.headers.items():
             self.send_header(name, value)

@@ -21,12 +21,8 @@ FORMAT = 1
 APPLICATION_ID = 0x48507362
 BUSY_SECONDS = 120
 EVERYONE = "*"  # indexed as a project of every `_public` document
-# A string in one of these fields, or each string of a list, can be looked up without a scan.
-INDEXED = frozenset(
-    {"name", "tags", "network_id", "device_id", "port_id", "security_group_id", "remote_group_id"}
-    | {"security_groups", "mac_address", "floating_ip_address", "router_id", "subnetpool_id", "volume_id"}
-    | {"description", "_project", "_parent", "_keys"}
-)
+# A string in one of these fields, or each string of a list, can be looked up without a scan. Services add more.
+INDEXED = ("name", "description", "tags", "_parent", "_keys", "_project")
 SCHEMA = (
     "CREATE TABLE objects (seq INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, id TEXT NOT NULL,"
     " touched REAL NOT NULL, due REAL, doc TEXT NOT NULL, UNIQUE (kind, id))",
@@ -45,9 +41,9 @@ def shown(doc: Doc) -> Doc:
     return {key: value for key, value in doc.items() if key[:1] != "_"}
 
 
-def _index_entries(doc: Doc) -> set[tuple[str, str, str, int]]:
+def _index_entries(doc: Doc, indexed: Iterable[str]) -> set[tuple[str, str, str, int]]:
     pairs = [("_project", EVERYONE)] if doc.get("_public") else []
-    for field in INDEXED & doc.keys():
+    for field in doc.keys() & indexed:
         values = doc[field] if isinstance(doc[field], list) else [doc[field]]
         pairs += [(field, value) for value in values if value and isinstance(value, str)]
     return {(doc["_kind"], field, _key(value), doc["_seq"]) for field, value in pairs}
@@ -61,8 +57,9 @@ def _key(value: str) -> str:
 class Store:
     """Use it only inside `transaction`, in which each object is one shared dictionary."""
 
-    def __init__(self, path: Path, seed: Callable[["Store"], None]) -> None:
+    def __init__(self, path: Path, seed: Callable[["Store"], None], indexed: Iterable[str]) -> None:
         self.path = path
+        self.indexed = (*indexed, *INDEXED)
         self._seed = seed
         self._lock = threading.Lock()
         self._process = os.getpid()
@@ -214,7 +211,7 @@ class Store:
     def _account(self, seq: int, new: Doc) -> None:
         assert self._connection
         old = json.loads(self.sql("SELECT doc FROM objects WHERE seq = ?", seq).fetchone()[0])
-        before, after = _index_entries(old), _index_entries(new)
+        before, after = _index_entries(old, self.indexed), _index_entries(new, self.indexed)
         many = self._connection.executemany
         many("DELETE FROM keys WHERE kind = ? AND field = ? AND value = ? AND seq = ?", before - after)
         many("INSERT INTO keys VALUES (?, ?, ?, ?)", after - before)

@@ -1,4 +1,4 @@
-"""Requests, replies and routes, as every service of the sandbox sees them."""
+"""Requests and replies, as every service of the sandbox sees them."""
 
 import hashlib
 import json
@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from .store import Doc, Store
 
 REGION = "RegionOne"
+UUID = re.compile(r"-*(?:[0-9a-fA-F]-*){32}\Z")
 # Of an image, no more than this is stored. Its size and checksums are those of the whole.
 KEPT_IMAGE_BYTES = 8 * 2**20
 
@@ -20,7 +21,7 @@ Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 
 class Refusal(Exception):
-    """An error reply. `kind` is the name that Neutron gives it."""
+    """An error reply. `kind` is its name, in the services that name their errors."""
 
     def __init__(self, status: int, message: str, kind: str = "") -> None:
         super().__init__(message)
@@ -104,45 +105,18 @@ class Call:
         return [{"rel": "self", "href": self.url(*segments)}, {"rel": "bookmark", "href": bookmark}]
 
 
-@dataclass
-class Api:
-    """One service. In a route, `{}` stands for a segment that is passed to the handler."""
+def acting_for(db: Store, project: str, *, admin: bool = True) -> Call:
+    """For what one service asks of another."""
+    return Call(db, caller=Caller(project=project, roles=("admin",) if admin else ("member",)))
 
-    type: str
-    name: str
-    endpoint: str  # its path in the catalog
-    root: str  # a pattern for the path up to and including the version
-    error: Callable[[Refusal], Reply]
-    versions: Callable[[Call], Reply]
-    microversions: tuple[str, int, int, int] | None = None  # name, major, oldest and newest minor
-    routes: dict[int, list[tuple[str, list[str], Callable[..., Any]]]] = field(default_factory=dict)
 
-    def on(self, methods: str, path: str) -> Callable[[Handler], Handler]:
-        def register(handler: Handler) -> Handler:
-            parts = path.strip("/").split("/")
-            routes = self.routes.setdefault(len(parts), [])
-            routes += [(method, parts, handler) for method in methods.split()]
-            routes.sort(key=lambda route: route[1].count("{}"))
-            return handler
-
-        return register
-
-    def handle(self, call: Call, segments: list[str]) -> Reply:
-        known = False
-        for method, parts, handler in self.routes.get(len(segments), ()):
-            pairs = list(zip(parts, segments, strict=True))
-            if all(part in ("{}", segment) for part, segment in pairs):
-                known = True
-                if method == call.method:
-                    result = handler(call, *(segment for part, segment in pairs if part == "{}"))
-                    return result if isinstance(result, Reply) else Reply(200 if result else 204, result)
-        if known:
-            raise Refusal(405, f"The method {call.method} is not allowed for this resource.")
-        raise Refusal(404, "The resource could not be found.")
+def provider(db: Store) -> Call:
+    """For the project that owns what is public."""
+    return acting_for(db, db.setting("provider"))
 
 
 def named_fault(refusal: Refusal) -> Reply:
-    """The shape of Nova's and Cinder's errors."""
+    """A shape of error that several services share."""
     names = {400: "badRequest", 403: "forbidden", 404: "itemNotFound", 405: "badMethod"}
     name = {**names, 409: "conflictingRequest", 413: "overLimit"}.get(refusal.status, "computeFault")
     retry = {"retryAfter": "0"} if refusal.status == 413 else {}
@@ -159,7 +133,7 @@ def new_id() -> str:
 
 
 def is_uuid(text: Any) -> bool:
-    return isinstance(text, str) and bool(re.fullmatch(r"[0-9a-fA-F]{32}", text.replace("-", "")))
+    return isinstance(text, str) and bool(UUID.match(text))
 
 
 def stamp(suffix: str = "Z", moment: float | None = None) -> str:

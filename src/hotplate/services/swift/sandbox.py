@@ -8,13 +8,15 @@ import mimetypes
 import re
 import time
 from email.utils import formatdate
+from http import HTTPStatus
 from urllib.parse import unquote
 
-from hotplate.sandbox.apis import SWIFT, TEMP_URL_DIGESTS
+from hotplate.sandbox.api import Api
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, Reply, parse_time, stamp
 from hotplate.services.keystone.sandbox.tokens import authenticate, unauthorized
 
+TEMP_URL_DIGESTS = ["sha1", "sha256", "sha512"]
 LARGEST_LISTING = 10_000
 _CONTAINER_HEADERS = ("x-container-read", "x-container-write", "x-versions-location", "x-history-location")
 
@@ -259,3 +261,21 @@ def _object(call: Call, container: Doc, name: str) -> Reply:
     if headers.get("if-none-match", "").strip('"') in ("*", doc["hash"]):
         return Reply(304, None, about)
     return Reply(200, db.blob(doc), about)
+
+
+def _error(refusal: Refusal) -> Reply:
+    page = f"<html><h1>{HTTPStatus(refusal.status).phrase}</h1><p>{refusal.message}</p></html>"
+    return Reply(refusal.status, page.encode(), {"Content-Type": "text/html; charset=UTF-8"})
+
+
+# At the top, because the signature of a temporary URL covers the path from /v1 on.
+SWIFT = Api(
+    "object-store",
+    "swift",
+    "/v1/AUTH_{project}",
+    r"/v1/AUTH_[^/]+",
+    _error,
+    lambda call: Reply(200, {"swift": {"version": "2.38"}, "tempurl": {"allowed_digests": TEMP_URL_DIGESTS}}),
+    also_at=("info",),
+    answer=handle,
+)

@@ -2,17 +2,16 @@
 
 from collections.abc import Callable
 
-from hotplate.sandbox import checks as c
+from hotplate.sandbox import schema as s
 from hotplate.sandbox import work
-from hotplate.sandbox.apis import CINDER
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, Reply, admin_only
 from hotplate.services.glance.sandbox.data import fill, made_up_bytes
 from hotplate.services.glance.sandbox.images import FIELDS, READ_ONLY, make_image
 
-from . import common
+from . import CINDER, common
 from .types import need_type
-from .volumes import need_volume
+from .volumes import VOLUMES
 
 
 def _in_status(volume: Doc, action: str, *allowed: str) -> None:
@@ -36,7 +35,7 @@ def _change(call: Call, volume: Doc, status: str, size: int, kind: Doc) -> None:
 
 
 def _extend(call: Call, volume: Doc) -> None:
-    size = c.body(call, "os-extend", {"new_size": c.integer(1)}, ["new_size"])["new_size"]
+    size = s.body(call, "os-extend", {"new_size": s.integer(1)}, ["new_size"])["new_size"]
     _in_status(volume, "extend", "available", *["in-use"] * (call.version >= 42))
     if size <= volume["size"]:
         raise Refusal(
@@ -47,10 +46,10 @@ def _extend(call: Call, volume: Doc) -> None:
 
 
 def _retype(call: Call, volume: Doc) -> None:
-    given = c.body(
+    given = s.body(
         call,
         "os-retype",
-        {"new_type": c.NAME, "migration_policy": c.one_of(None, "never", "on-demand")},
+        {"new_type": s.NAME, "migration_policy": s.one_of(None, "never", "on-demand")},
         ["new_type"],
     )
     kind = need_type(call, given["new_type"], by_name=True)
@@ -64,13 +63,13 @@ def _retype(call: Call, volume: Doc) -> None:
 
 
 def _set_bootable(call: Call, volume: Doc) -> Reply:
-    bootable = c.body(call, "os-set_bootable", {"bootable": c.boolean}, ["bootable"])["bootable"]
+    bootable = s.body(call, "os-set_bootable", {"bootable": s.boolean}, ["bootable"])["bootable"]
     common.edit(call, volume, {"bootable": str(bootable).lower()})
     return Reply(200)
 
 
 def _set_read_only(call: Call, volume: Doc) -> None:
-    read_only = c.body(call, "os-update_readonly_flag", {"readonly": c.boolean}, ["readonly"])["readonly"]
+    read_only = s.body(call, "os-update_readonly_flag", {"readonly": s.boolean}, ["readonly"])["readonly"]
     _in_status(volume, "update readonly flag", "available")
     common.edit(call, volume, {"_flags": {"readonly": str(read_only)}})
 
@@ -81,15 +80,15 @@ def _reset_status(call: Call, volume: Doc) -> None:
     common.edit(
         call,
         volume,
-        {"status": c.body(call, "os-reset_status", {"status": c.NAME}, ["status"], c.anything)["status"]},
+        {"status": s.body(call, "os-reset_status", {"status": s.NAME}, ["status"], others=True)["status"]},
     )
 
 
 def _upload(call: Call, volume: Doc) -> Reply:
-    formats = c.one_of("raw", "vmdk", "vdi", "qcow2", "vhd", "vhdx", "ploop")
-    fields = {"image_name": c.NAME, "force": c.boolean, "disk_format": formats, "container_format": c.NOTE}
-    fields |= {"visibility": FIELDS["visibility"], "protected": c.boolean} if call.version >= 1 else {}
-    given = c.body(call, "os-volume_upload_image", fields, ["image_name"])
+    formats = s.one_of("raw", "vmdk", "vdi", "qcow2", "vhd", "vhdx", "ploop")
+    fields = {"image_name": s.NAME, "force": s.boolean, "disk_format": formats, "container_format": s.NOTE}
+    fields |= {"visibility": FIELDS["visibility"], "protected": s.boolean} if call.version >= 1 else {}
+    given = s.body(call, "os-volume_upload_image", fields, ["image_name"])
     _in_status(volume, "upload", "available", *["in-use"] * given.pop("force", False))
     if volume["status"] == "in-use":
         raise Refusal(400, "Invalid volume: Force upload to image is disabled, Force option will be ignored.")
@@ -137,4 +136,4 @@ ACTIONS: dict[str, Callable[[Call, Doc], Reply | None]] = {
 
 @CINDER.on("POST", "/volumes/{}/action")
 def act(call: Call, volume_id: str) -> Reply:
-    return ACTIONS[c.action(call, ACTIONS)](call, need_volume(call, volume_id)) or Reply(202)
+    return ACTIONS[s.action(call, ACTIONS)](call, VOLUMES.need(call, volume_id)) or Reply(202)

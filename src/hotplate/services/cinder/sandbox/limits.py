@@ -1,10 +1,11 @@
 """Cinder's quotas and limits."""
 
-from hotplate.sandbox import checks as c
 from hotplate.sandbox import quotas
-from hotplate.sandbox.apis import CINDER
+from hotplate.sandbox import schema as s
 from hotplate.sandbox.store import Doc, Store
-from hotplate.sandbox.web import Call, Refusal, Reply, admin_only
+from hotplate.sandbox.web import Call, Reply, admin_only
+
+from . import CINDER
 
 
 def _defaults(db: Store) -> dict[str, int]:
@@ -13,7 +14,7 @@ def _defaults(db: Store) -> dict[str, int]:
         for kind in db.find("volume type")
         for what in ("volumes", "gigabytes", "snapshots")
     ]
-    return {**quotas.VOLUME, **dict.fromkeys(by_type, -1)}
+    return {**CINDER.quotas, **dict.fromkeys(by_type, -1)}
 
 
 @CINDER.on("GET", "/os-quota-sets/{}")
@@ -35,19 +36,16 @@ def change(call: Call, project: str) -> Reply:
     if call.method == "DELETE":
         quotas.change(db, project, dict.fromkeys(_defaults(db)))
         return Reply(200)
-    given = c.body(
-        call, "quota_set", {**dict.fromkeys(_defaults(db), c.integer(-1)), "tenant_id": c.TEXT, "id": c.TEXT}
+    given = s.body(
+        call, "quota_set", {**dict.fromkeys(_defaults(db), s.integer(-1)), "tenant_id": s.TEXT, "id": s.TEXT}
     )
-    wanted, used = {key: given[key] for key in given.keys() - {"tenant_id", "id"}}, db.used(project)
-    if low := [key for key, limit in wanted.items() if 0 <= limit < used.get(key, 0)]:
-        raise Refusal(400, f"Quota {low[0]} limit must be equal or greater than existing resources.")
-    quotas.change(db, project, wanted)
+    quotas.change(db, project, {key: given[key] for key in given.keys() - {"tenant_id", "id"}})
     return Reply(200, {"quota_set": quotas.limits(db, project, _defaults(db))})
 
 
 @CINDER.on("GET", "/limits")
 def limits(call: Call) -> Doc:
-    most, used = quotas.limits(call.db, call.project), call.db.used(call.project)
+    most, used = quotas.limits(call.db, call.project, CINDER.quotas), call.db.used(call.project)
     absolute = {}
     for key in ("volumes", "snapshots", "gigabytes", "backups", "backup_gigabytes"):
         name = key.title().replace("_", "")

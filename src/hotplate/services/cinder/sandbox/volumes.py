@@ -1,59 +1,24 @@
 """Volumes."""
 
 import math
-from functools import partial
+from typing import Any
 
-from hotplate.sandbox import checks as c
+from hotplate.sandbox import schema as s
 from hotplate.sandbox import work
-from hotplate.sandbox.apis import CINDER
+from hotplate.sandbox.collection import BY_KIND, Field, fixed
 from hotplate.sandbox.store import Doc, Store, shown
-from hotplate.sandbox.web import Call, Refusal, Reply, long_stamp, new_id
+from hotplate.sandbox.web import Call, Refusal, long_stamp, new_id
 from hotplate.services.glance.sandbox.images import find_image
 
-from . import common
+from . import CINDER, common
 from .types import DEFAULT, need_type
 
-find_volume = partial(common.find, "volume")
-need_volume = partial(common.need, "volume")
 SOURCES = ("snapshot_id", "source_volid", "imageRef")
-_FIELDS: dict[str, c.Check] = {
-    **common.TEXTS,
-    **dict.fromkeys(("volume_type", "availability_zone", "imageRef", "image_id"), c.NOTE),
-    **dict.fromkeys(
-        ("snapshot_id", "source_volid", "consistencygroup_id", "group_id", "backup_id"), c.optional(c.uuid)
-    ),
-    "size": c.optional(c.integer(1)),
-    "metadata": c.optional(common.METADATA),
-    "multiattach": c.optional(c.boolean),
-}
 _IMAGE_FIELDS = ("checksum", "container_format", "disk_format", "min_disk", "min_ram", "size")
 
 
 def zones(db: Store) -> list[str]:
     return sorted({"nova", *(zone["id"] for zone in db.find("zone"))})
-
-
-def view(call: Call, volume: Doc) -> Doc:
-    links = call.links("volumes", volume["id"])
-    if call.path.rstrip("/") == "/volumes" and call.method == "GET":
-        return {"id": volume["id"], "name": volume["name"], "links": links}
-    kind = call.db.one("volume type", volume["_type"])
-    result = {**shown(volume), "links": links, "volume_type": kind["name"]}
-    result["metadata"] = {**volume.get("_flags", {}), **volume["metadata"]}
-    if call.method == "GET":
-        result["os-vol-tenant-attr:tenant_id"] = volume["_project"]
-    else:
-        result.pop("volume_image_metadata", None)
-    if not call.admin:
-        result["attachments"] = [{**entry, "host_name": None} for entry in volume["attachments"]]
-    else:
-        private = {
-            "os-vol-host-attr:host": "controller@files#files",
-            "os-vol-mig-status-attr:migstat": None,
-            "os-vol-mig-status-attr:name_id": None,
-        }
-        result |= {"migration_status": None, **(private if call.method == "GET" else {})}
-    return {**result, **({"volume_type_id": kind["id"]} if call.version >= 63 else {})}
 
 
 def _invalid(reason: str) -> Refusal:
@@ -88,7 +53,7 @@ def make_volume(call: Call, given: Doc) -> Doc:
         least, inherited = _from_image(call, given["imageRef"])
     elif parent := given.get("snapshot_id") or given.get("source_volid"):
         kind = "snapshot" if given.get("snapshot_id") else "volume"
-        source = common.need(kind, call, parent)
+        source = BY_KIND[kind].need(call, parent)
         if source["status"] not in ("available", "in-use"):
             raise Refusal(400, f"Invalid {kind}: Originating {kind} status must be one of 'available' values")
         origin = db.one("volume", source["volume_id"]) if kind == "snapshot" else source
@@ -137,53 +102,69 @@ def _made(db: Store, volume: Doc, inherited: Doc) -> None:
     db.put(volume)
 
 
-@CINDER.on("POST", "/volumes")
-def create(call: Call) -> Reply:
-    given = shown(c.body(call, "volume", _FIELDS, others=None if call.version >= 53 else c.anything))
-    if given.get("multiattach"):
-        raise Refusal(
-            400,
-            "multiattach parameter has been removed. The default behavior is to use multiattach enabled volume types.",
-        )
-    if given.get("backup_id") and call.version >= 47:
-        raise Refusal(404, f"Backup {given['backup_id']} could not be found.")
-    given["imageRef"] = given.get("imageRef") or given.get("image_id")
-    return Reply(202, {"volume": view(call, make_volume(call, given))})
+class Volumes(common.Stored):
+    kind, filters = "volume", ("name", "status", "bootable", "availability_zone", "size")
+    fields = {
+        **common.TEXTS,
+        **dict.fromkeys(("volume_type", "availability_zone", "imageRef", "image_id"), fixed(s.NOTE)),
+        **dict.fromkeys(
+            ("snapshot_id", "source_volid", "consistencygroup_id", "group_id", "backup_id"),
+            fixed(s.optional(s.uuid)),
+        ),
+        "size": fixed(s.optional(s.integer(1))),
+        "metadata": Field(lambda value: common.METADATA({} if value is None else value)),
+        "multiattach": fixed(s.optional(s.boolean)),
+    }
+
+    def make(self, call: Call, sent: Any, /, **own: Any) -> Doc:
+        if call.version < 53 and isinstance(sent, dict):  # it ignores what it does not know
+            sent = {key: sent[key] for key in sent.keys() & self.fields}
+        given = self.checked(call, sent, "create")
+        if given.get("multiattach"):
+            raise Refusal(
+                400, "multiattach parameter has been removed. Use a multiattach enabled volume type."
+            )
+        if given.get("backup_id") and call.version >= 47:
+            raise Refusal(404, f"Backup {given['backup_id']} could not be found.")
+        return make_volume(call, {**given, "imageRef": given.get("imageRef") or given.get("image_id")})
+
+    def release(self, call: Call, doc: Doc) -> None:
+        snapshots = call.db.find("snapshot", "volume_id", doc["id"])
+        if doc["status"] not in ("available", "error", "error_extending") or (
+            snapshots and not call.flag("cascade")
+        ):
+            raise Refusal(
+                400,
+                "Invalid volume: Volume status must be available or error or error_restoring or error_extending or"
+                " error_managing and must not be migrating, attached, belong to a group, have snapshots, awaiting a"
+                " transfer, or be disassociated from snapshots after volume transfer.",
+            )
+        call.db.remove(*snapshots)
+
+    def view(self, call: Call, doc: Doc) -> Doc:
+        links = call.links("volumes", doc["id"])
+        if call.path.rstrip("/") == "/volumes" and call.method == "GET":
+            return {"id": doc["id"], "name": doc["name"], "links": links}
+        kind = call.db.one("volume type", doc["_type"])
+        result = {**shown(doc), "links": links, "volume_type": kind["name"]}
+        result["metadata"] = {**doc.get("_flags", {}), **doc["metadata"]}
+        if call.method == "GET":
+            result["os-vol-tenant-attr:tenant_id"] = doc["_project"]
+        else:
+            result.pop("volume_image_metadata", None)
+        if not call.admin:
+            result["attachments"] = [{**entry, "host_name": None} for entry in doc["attachments"]]
+        else:
+            private = {
+                "os-vol-host-attr:host": "controller@files#files",
+                "os-vol-mig-status-attr:migstat": None,
+                "os-vol-mig-status-attr:name_id": None,
+            }
+            result |= {"migration_status": None, **(private if call.method == "GET" else {})}
+        return {**result, **({"volume_type_id": kind["id"]} if call.version >= 63 else {})}
 
 
-@CINDER.on("GET", "/volumes")
-@CINDER.on("GET", "/volumes/detail")
-def list_volumes(call: Call) -> Doc:
-    return common.listing(call, "volume", ("name", "status", "bootable", "availability_zone", "size"), view)
-
-
-@CINDER.on("GET", "/volumes/{}")
-def show(call: Call, volume_id: str) -> Doc:
-    return {"volume": view(call, need_volume(call, volume_id))}
-
-
-@CINDER.on("PUT", "/volumes/{}")
-def update(call: Call, volume_id: str) -> Doc:
-    given = c.body(call, "volume", {**common.TEXTS, "metadata": common.METADATA})
-    return {"volume": view(call, common.edit(call, need_volume(call, volume_id), given))}
-
-
-@CINDER.on("DELETE", "/volumes/{}")
-def delete(call: Call, volume_id: str) -> Reply:
-    volume, snapshots = need_volume(call, volume_id), call.db.find("snapshot", "volume_id", volume_id)
-    if volume["status"] not in ("available", "error", "error_extending") or (
-        snapshots and not call.flag("cascade")
-    ):
-        raise Refusal(
-            400,
-            "Invalid volume: Volume status must be available or error or error_restoring or error_extending or"
-            " error_managing and must not be migrating, attached, belong to a group, have snapshots, awaiting a"
-            " transfer, or be disassociated from snapshots after volume transfer.",
-        )
-    call.db.remove(*snapshots)
-    volume["status"] = "deleting"
-    work.begin(call.db, volume, "remove")
-    return Reply(202)
+VOLUMES = Volumes()
 
 
 @CINDER.on("GET", "/os-availability-zone")
@@ -193,6 +174,3 @@ def list_zones(call: Call) -> Doc:
             {"zoneName": zone, "zoneState": {"available": True}} for zone in zones(call.db)
         ]
     }
-
-
-common.add_metadata_routes("volume")

@@ -1,5 +1,28 @@
-"""Glance."""
+"""The stand-in for Glance."""
 
-from . import data, images, members
+from http import HTTPStatus
 
-__all__ = ["data", "images", "members"]
+from hotplate.sandbox.api import Api, announce
+from hotplate.sandbox.api import check_roles as check_roles
+from hotplate.sandbox.web import Call as Call
+from hotplate.sandbox.web import Refusal, Reply
+from hotplate.sandbox.web import named_fault as named_fault
+
+
+def _error(refusal: Refusal) -> Reply:
+    title = HTTPStatus(refusal.status).phrase
+    message = f"{refusal.message}<br /><br />\n\n\n"
+    return Reply(refusal.status, {"message": message, "code": f"{refusal.status} {title}", "title": title})
+
+
+GLANCE = Api(
+    "image",
+    "glance",
+    "/image",
+    r"/image/v2",
+    _error,
+    announce("/image/v2", "v2.17"),
+    streamed=("/file", "/stage"),
+    settings=("web_download",),
+    original=True,
+)

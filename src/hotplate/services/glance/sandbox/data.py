@@ -8,13 +8,13 @@ from functools import partial
 from urllib.parse import urlsplit
 
 from hotplate.model.errors import HotplateError
-from hotplate.sandbox import checks as c
 from hotplate.sandbox import paging, work
-from hotplate.sandbox.apis import GLANCE
+from hotplate.sandbox import schema as s
 from hotplate.sandbox.store import Doc, Store, shown
 from hotplate.sandbox.web import Call, Caller, Content, Refusal, Reply, new_id, stamp
 
-from .images import import_methods, make_image, need_image
+from . import GLANCE
+from .images import PAGES, import_methods, make_image, need_image
 
 QCOW2 = b"QFI\xfb"
 FAILED = "Task failed due to Internal Error"
@@ -195,7 +195,7 @@ def _is_web_address(url: str) -> bool:
 
 @GLANCE.on("POST", "/images/{}/import")
 def start_import(call: Call, image_id: str) -> Reply:
-    method = c.body(call, "method", {"name": c.NAME, "uri": c.text(65535)}, ["name"], c.anything)
+    method = s.body(call, "method", {"name": s.NAME, "uri": s.text(65535)}, ["name"], others=True)
     if method["name"] not in import_methods(call)[:-1]:
         raise Refusal(400, f"Unknown import method name '{method['name']}'.")
     web = method["name"] == "web-download"
@@ -250,11 +250,11 @@ def _task_view(task: Doc) -> Doc:
 @GLANCE.on("POST", "/tasks")
 def create_task(call: Call) -> Reply:
     _tasks_allowed(call)
-    source = c.shape({"import_from": c.text(65535), "image_properties": c.exactly(dict)}, others=c.anything)
-    sent = c.checked(
+    source = s.shape({"import_from": s.text(65535), "image_properties": s.rule(dict)}, others=True)
+    sent = s.checked(
         "body",
         call.json(),
-        c.shape({"type": c.one_of("import"), "input": source}, ["type", "input"], c.anything),
+        s.shape({"type": s.one_of("import"), "input": source}, ["type", "input"], others=True),
     )
     task, url = _make_task(call, "import", sent["input"], None), sent["input"].get("import_from", "")
     work.begin(call.db, task, "task")
@@ -299,16 +299,15 @@ def list_tasks(call: Call) -> Doc:
     def keep(task: Doc) -> bool:
         return all(call.arg(key, task[key]) == task[key] for key in ("type", "status"))
 
-    found, following = paging.page(call, ["task"], call.db.select("task"), keep, newest_first=True, size=25)
+    found, following = paging.page(call, ["task"], call.db.select("task"), keep, PAGES)
     brief = [
         {key: value for key, value in _task_view(task).items() if key not in ("input", "result", "message")}
         for task in found
     ]
     return {
-        "tasks": brief,
+        **paging.listing(call, "tasks", brief, following, PAGES),
         "first": "/v2/tasks",
         "schema": "/v2/schemas/tasks",
-        **({"next": following} if following else {}),
     }
 
 

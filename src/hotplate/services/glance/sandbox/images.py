@@ -3,26 +3,28 @@
 import csv
 from typing import Any
 
-from hotplate.sandbox import checks as c
 from hotplate.sandbox import paging, work
-from hotplate.sandbox.apis import GLANCE
+from hotplate.sandbox import schema as s
 from hotplate.sandbox.store import EVERYONE, Doc, shown
 from hotplate.sandbox.web import Call, Refusal, Reply, new_id, stamp
 
+from . import GLANCE
+
+PAGES = paging.Style(links="top", size=25, newest_first=True)
 PATCH_TYPE = "application/openstack-images-v2.1-json-patch"
 DISK_FORMATS = ("ami", "ari", "aki", "vhd", "vhdx", "vmdk", "raw", "qcow2", "vdi", "iso", "ploop")
 CONTAINER_FORMATS = ("ami", "ari", "aki", "bare", "ovf", "ova", "docker", "compressed")
-FIELDS: dict[str, c.Check] = {
-    "name": c.NOTE,
-    "disk_format": c.one_of(None, *DISK_FORMATS),
-    "container_format": c.one_of(None, *CONTAINER_FORMATS),
-    "visibility": c.one_of("community", "public", "private", "shared"),
-    "protected": c.exactly(bool),
-    "os_hidden": c.exactly(bool),
-    "min_ram": lambda value: c.integer()(c.exactly(int)(value)),
-    "min_disk": lambda value: c.integer()(c.exactly(int)(value)),
-    "owner": c.NOTE,
-    "tags": lambda value: sorted(set(c.list_of(c.TEXT)(value))),
+FIELDS: dict[str, s.Check] = {
+    "name": s.NOTE,
+    "disk_format": s.one_of(None, *DISK_FORMATS),
+    "container_format": s.one_of(None, *CONTAINER_FORMATS),
+    "visibility": s.one_of("community", "public", "private", "shared"),
+    "protected": s.rule(bool),
+    "os_hidden": s.rule(bool),
+    "min_ram": lambda value: s.integer()(s.rule(int)(value)),
+    "min_disk": lambda value: s.integer()(s.rule(int)(value)),
+    "owner": s.NOTE,
+    "tags": lambda value: sorted(set(s.list_of(s.TEXT)(value))),
 }
 _UNKNOWN_YET = ("size", "virtual_size", "checksum", "os_hash_algo", "os_hash_value")
 READ_ONLY = (
@@ -87,11 +89,11 @@ def _check_writable(name: str) -> None:
 
 def _set(call: Call, image: Doc, name: str, value: Any) -> None:
     _check_writable(name)
-    check = FIELDS.get(name) or c.text(65535)
+    check = FIELDS.get(name) or s.text(65535)
     try:
         value = check(value)
-        c.TEXT(name)
-    except ValueError as error:
+        s.TEXT(name)
+    except s.INVALID as error:
         raise Refusal(400, f"Provided object does not match schema 'image': {error}") from None
     if not call.admin and (name, value) == ("visibility", "public"):
         raise Refusal(403, "You are not authorized to complete publicize_image action.")
@@ -105,7 +107,7 @@ def _set(call: Call, image: Doc, name: str, value: Any) -> None:
 def make_image(call: Call, given: Doc) -> Doc:
     image: Doc = {
         **dict.fromkeys(("name", "disk_format", "container_format", *_UNKNOWN_YET)),
-        "id": c.checked("id", given.get("id") or new_id(), c.uuid),
+        "id": s.checked("id", given.get("id") or new_id(), s.uuid),
         "status": "queued",
         "owner": call.project,
         "visibility": "shared",
@@ -127,7 +129,7 @@ def make_image(call: Call, given: Doc) -> Doc:
 
 @GLANCE.on("POST", "/images")
 def create(call: Call) -> Reply:
-    image = make_image(call, c.checked("body", call.json(), c.exactly(dict)))
+    image = make_image(call, s.checked("body", call.json(), s.rule(dict)))
     headers = {
         "Location": call.url("images", image["id"]),
         "OpenStack-image-import-methods": ",".join(import_methods(call)),
@@ -156,10 +158,10 @@ def _listed(call: Call, image: Doc) -> bool:
 
 @GLANCE.on("GET", "/images")
 def list_images(call: Call) -> Doc:
-    c.checked(
+    s.checked(
         "visibility",
         call.arg("visibility") or "all",
-        c.one_of("all", "community", "public", "private", "shared"),
+        s.one_of("all", "community", "public", "private", "shared"),
     )
     filters = {
         name: _options(call.arg(name)) if name in _WITH_OPERATORS else [call.arg(name)]
@@ -178,7 +180,7 @@ def list_images(call: Call) -> Doc:
     narrow["_project"] = None if call.admin else [call.project, EVERYONE]
     field = next((name for name, values in narrow.items() if values and all(values)), None)
     positions = call.db.select("image", field, narrow.get(field or "") or ())
-    found, following = paging.page(call, ["image"], positions, keep, newest_first=True, size=25)
+    found, following = paging.page(call, ["image"], positions, keep, PAGES)
     listing = {
         "images": [view(image) for image in found],
         "first": "/v2/images",
@@ -196,13 +198,13 @@ def show(call: Call, image_id: str) -> Doc:
 def patch(call: Call, image_id: str) -> Doc:
     if call.headers.get("content-type") != PATCH_TYPE:
         raise Refusal(415, f"Unrecognized Content-Type: {call.headers.get('content-type')}")
-    step = c.shape(
-        {"op": c.one_of("add", "replace", "remove"), "path": c.text(600, 2, "/[^/]+")},
+    step = s.shape(
+        {"op": s.one_of("add", "replace", "remove"), "path": s.text(600, 2, "/[^/]+")},
         ["op", "path"],
-        c.anything,
+        others=True,
     )
     changes, image = (
-        c.checked("body", call.json(), c.list_of(step)),
+        s.checked("body", call.json(), s.list_of(step)),
         need_image(call, image_id, to_change=True),
     )
     for change in changes:

@@ -1,10 +1,10 @@
 """Sharing an image with other projects."""
 
-from hotplate.sandbox import checks as c
-from hotplate.sandbox.apis import GLANCE
+from hotplate.sandbox import schema as s
 from hotplate.sandbox.store import Doc
 from hotplate.sandbox.web import Call, Refusal, stamp
 
+from . import GLANCE
 from .images import need_image, save
 
 
@@ -26,7 +26,7 @@ def list_members(call: Call, image_id: str) -> Doc:
 
 @GLANCE.on("POST", "/images/{}/members")
 def add_member(call: Call, image_id: str) -> Doc:
-    project, image = c.member(call, "member", c.NAME), _shared(call, image_id, to_change=True)
+    project, image = s.member(call, "member", s.NAME), _shared(call, image_id, to_change=True)
     if project in image["_members"]:
         raise Refusal(409, f"The target member {project} is already associated with image {image_id}.")
     member = {"member_id": project, "image_id": image_id, "status": "pending", "schema": "/v2/schemas/member"}
@@ -47,7 +47,7 @@ def one_member(call: Call, image_id: str, project: str) -> Doc | None:
         del image["_members"][project]
     elif call.admin or project == call.project:
         member.update(
-            status=c.member(call, "status", c.one_of("pending", "accepted", "rejected")), updated_at=stamp()
+            status=s.member(call, "status", s.one_of("pending", "accepted", "rejected")), updated_at=stamp()
         )
     else:
         raise Refusal(403, "You are not authorized to complete modify_member action.")

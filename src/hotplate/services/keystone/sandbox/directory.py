@@ -4,29 +4,20 @@ import secrets
 from functools import partial
 from typing import Any
 
-from hotplate.sandbox import checks as c
-from hotplate.sandbox.apis import KEYSTONE
+from hotplate.sandbox import paging
+from hotplate.sandbox import schema as s
+from hotplate.sandbox.collection import REQUIRED, Collection, Field
 from hotplate.sandbox.store import Doc, Store, shown
 from hotplate.sandbox.web import Call, Refusal, Reply, parse_time, stamp
 
+from . import KEYSTONE
 from .tokens import digest, roles_of
 
-_FLAG = c.exactly(bool)
-_COMMON = {"description": c.optional(c.text(65535)), "options": c.exactly(dict), "domain_id": c.NOTE}
-_TAGS = c.list_of(c.text(255, 1, r"[^,/]*"), 80, unique=True)
-_SHORT_NAME = c.text(64, 1, r"(?s).*\S.*")
-FIELDS: dict[str, dict[str, c.Check]] = {
-    "domain": {**_COMMON, "name": _SHORT_NAME, "enabled": _FLAG, "tags": _TAGS},
-    "project": {**_COMMON, "name": _SHORT_NAME, "enabled": _FLAG, "tags": _TAGS, "parent_id": c.NOTE},
-    "user": {**_COMMON, "name": c.NAME, "enabled": _FLAG, "default_project_id": c.NOTE},
-    "role": {**_COMMON, "name": c.NAME},
-}
-DEFAULTS: dict[str, Doc] = {
-    "domain": {"description": "", "enabled": True, "tags": []},
-    "project": {"domain_id": "default", "description": "", "enabled": True, "is_domain": False, "tags": []},
-    "user": {"domain_id": "default", "enabled": True, "password_expires_at": None},
-    "role": {"domain_id": None, "description": None},
-}
+_ENABLED = Field(s.rule(bool), True)
+_TAGS = Field(s.list_of(s.text(255, 1, r"[^,/]*"), 80, unique=True), [])
+_NAME, _SHORT_NAME = Field(s.NAME, REQUIRED), Field(s.text(64, 1, r"\s*\S[\s\S]*"), REQUIRED)
+_DESCRIPTION = s.optional(s.text(65535))
+_IN_DOMAIN = {"domain_id": Field(s.NOTE, "default"), "enabled": _ENABLED}
 
 
 def _allow(call: Call, action: str, own: bool = False) -> None:
@@ -48,89 +39,103 @@ def _listing(call: Call, key: str, items: list[Doc]) -> Doc:
     return {key: items, "links": {"next": None, "self": call.url() + call.path, "previous": None}}
 
 
-def _apply(db: Store, kind: str, doc: Doc, given: Doc) -> None:
-    doc.update(shown(given))
-    if "password" in doc:
-        password = doc.pop("password")
-        doc["_password"] = digest(password) if password else None
-    if doc.get("domain_id"):
-        _need(db, "domain", doc["domain_id"])
-    for other in db.find(kind, "name", doc["name"]):
-        if other["id"] != doc["id"] and other.get("domain_id") == doc.get("domain_id"):
+class Entry(Collection):
+    api, update_method = KEYSTONE, "PATCH"
+    owned, others = False, True
+    unique = ("name", "domain_id")
+    filters = ("name", "domain_id", "parent_id", "enabled")
+    pages = paging.Style(by="nothing")
+
+    def __init__(self, kind: str, fields: dict[str, Field], **computed: Any) -> None:
+        self.kind, self.key, self.title, self.path = kind, kind, kind.title(), f"{kind}s"
+        self.fields, self.computed = {"options": Field(s.rule(dict), {}), **fields}, computed
+        super().__init__()
+
+    def allow(self, call: Call, action: str, *ids: str) -> None:
+        domain = (call.db.get("project", call.project) or {}).get("domain_id")
+        _allow(
+            call,
+            f"{action}_{self.kind}",
+            action == "show" and ids[0] in (call.project, call.caller.user, domain),
+        )
+
+    def own(self, call: Call, *ids: str) -> Doc:
+        doc = self.need(call, *ids)
+        if doc["options"].get("immutable") and b'"immutable"' not in call.content.data:
+            raise Refusal(403, f"Unable to change or delete immutable {self.kind} resource: `{doc['id']}.")
+        return doc
+
+    def checked(self, call: Call, sent: Any, action: str) -> Doc:
+        given = super().checked(call, sent, action)
+        if action == "update":
+            return {**given, **({"id": sent["id"]} if "id" in sent else {})}
+        return {
+            "id": secrets.token_hex(16),
+            **{key: value for key, value in given.items() if value is not None},
+        }
+
+    def prepare(self, call: Call, doc: Doc) -> None:
+        if self.kind == "project" and doc.setdefault("parent_id", doc["domain_id"]) != doc["domain_id"]:
+            doc["_parent"] = self.need(call, doc["parent_id"])["id"]
+
+    def change(self, call: Call, doc: Doc, given: Doc) -> None:
+        for key in ("id", "domain_id", "parent_id"):
+            if given.get(key, doc.get(key)) != doc.get(key):
+                raise Refusal(403 if key == "parent_id" else 400, f"Cannot change {key} of a {self.kind}.")
+        doc.update(given)
+
+    def check(self, call: Call, doc: Doc) -> None:
+        if "password" in doc:
+            password = doc.pop("password")
+            doc["_password"] = digest(password) if password else None
+        if doc.get("domain_id"):
+            DOMAINS.need(call, doc["domain_id"])
+
+    def view(self, call: Call, doc: Doc) -> Doc:
+        if call.method != "PATCH" or self.kind not in ("project", "user"):
+            return _view(call, doc)
+        return {**_view(call, doc), "extra": {key: doc[key] for key in shown(doc).keys() - self.known}}
+
+    def listed(self, call: Call, doc: Doc) -> bool:
+        return self.kind != "role" or "domain_id" in call.query or not doc["domain_id"]
+
+    def list_page(self, call: Call, *parents: str) -> Doc:
+        return _listing(call, self.plural, super().list_page(call)[self.plural])
+
+    def remove(self, db: Store, doc: Doc) -> None:
+        if db.first("project", "_parent", doc["id"]):
             raise Refusal(
-                409,
-                f"Conflict occurred attempting to store {kind} - Duplicate entry found with name {doc['name']}.",
+                403, f"Cannot delete the project {doc['id']} since it is not a leaf in the hierarchy."
             )
+        doomed = [doc]
+        if self.kind == "domain":
+            if doc["enabled"]:
+                raise Refusal(403, "Cannot delete a domain that is enabled, please disable it first.")
+            doomed += [
+                one
+                for kind in ("project", "user", "role")
+                for one in db.find(kind)
+                if one["domain_id"] == doc["id"]
+            ]
+        for one in doomed:
+            db.remove(one, *db.find("grant", "_keys", one["id"]))
+            db.remove(*db.find("application_credential", "_keys", one["id"]))
 
 
-def make(db: Store, kind: str, given: Doc, object_id: str | None = None) -> Doc:
-    doc = {"options": {}, **DEFAULTS[kind], "id": object_id or secrets.token_hex(16)}
-    _apply(db, kind, doc, {key: value for key, value in given.items() if value is not None and key != "id"})
-    if kind == "project" and doc.setdefault("parent_id", doc["domain_id"]) != doc["domain_id"]:
-        doc["_parent"] = _need(db, "project", doc["parent_id"])["id"]
-    return db.add(kind, None, doc)
+_PLACE = {"name": _SHORT_NAME, "description": Field(_DESCRIPTION, ""), "enabled": _ENABLED, "tags": _TAGS}
+_USER = {"name": _NAME, "description": Field(_DESCRIPTION), "default_project_id": Field(s.NOTE)}
+DOMAINS = Entry("domain", _PLACE)
+PROJECTS = Entry("project", {**_PLACE, **_IN_DOMAIN, "parent_id": Field(s.NOTE)}, is_domain=False)
+USERS = Entry("user", {**_USER, **_IN_DOMAIN}, password_expires_at=None)
+ROLES = Entry(
+    "role", {"name": _NAME, "description": Field(_DESCRIPTION, None), "domain_id": Field(s.NOTE, None)}
+)
 
 
 def grant(db: Store, scope: str, target: str, user: str, role: str) -> None:
     if not db.get("grant", f"{target}/{user}/{role}"):
         doc = {"id": f"{target}/{user}/{role}", "scope": scope, "target": target, "user": user, "role": role}
         db.add("grant", None, {**doc, "_keys": [f"{user}/{target}", user, target, role]})
-
-
-def _create(kind: str, call: Call) -> Reply:
-    _allow(call, f"create_{kind}")
-    given = c.body(call, kind, FIELDS[kind], ["name"], c.anything)
-    return Reply(201, {kind: _view(call, make(call.db, kind, given))})
-
-
-def _list(kind: str, call: Call) -> Doc:
-    _allow(call, f"list_{kind}s")
-    found = call.db.find(kind, "name" if "name" in call.query else None, call.arg("name"))
-    for key in call.query.keys() & {"domain_id", "parent_id", "enabled"}:
-        found = [doc for doc in found if str(doc.get(key)).lower() == call.arg(key).lower()]
-    if kind == "role" and "domain_id" not in call.query:
-        found = [doc for doc in found if not doc["domain_id"]]
-    return _listing(call, f"{kind}s", [_view(call, doc) for doc in found])
-
-
-def _show(kind: str, call: Call, object_id: str) -> Doc:
-    domain = (call.db.get("project", call.project) or {}).get("domain_id")
-    _allow(call, f"get_{kind}", object_id in (call.project, call.caller.user, domain))
-    return {kind: _view(call, _need(call.db, kind, object_id))}
-
-
-def _changeable(call: Call, action: str, kind: str, object_id: str) -> Doc:
-    _allow(call, f"{action}_{kind}")
-    doc = _need(call.db, kind, object_id)
-    if doc["options"].get("immutable") and (action == "delete" or b'"immutable"' not in call.content.data):
-        raise Refusal(403, f"Unable to {action} immutable {kind} resource: `{object_id}.")
-    return doc
-
-
-def _update(kind: str, call: Call, object_id: str) -> Doc:
-    doc = _changeable(call, "update", kind, object_id)
-    given = c.body(call, kind, FIELDS[kind], others=c.anything)
-    for key in ("id", "domain_id", "parent_id"):
-        if given.get(key, doc.get(key)) != doc.get(key):
-            raise Refusal(403 if key == "parent_id" else 400, f"Cannot change {key} of a {kind}.")
-    _apply(call.db, kind, doc, given)
-    known = {"id", "options", *FIELDS[kind], *DEFAULTS[kind]}
-    extra = {"extra": {key: value for key, value in shown(doc).items() if key not in known}}
-    return {kind: {**_view(call, call.db.put(doc)), **(extra if kind in ("project", "user") else {})}}
-
-
-def _delete(kind: str, call: Call, object_id: str) -> None:
-    db = call.db
-    doomed = [_changeable(call, "delete", kind, object_id)]
-    if kind == "project" and db.first("project", "_parent", object_id):
-        raise Refusal(403, f"Cannot delete the project {object_id} since it is not a leaf in the hierarchy.")
-    if kind == "domain":
-        if doomed[0]["enabled"]:
-            raise Refusal(403, "Cannot delete a domain that is enabled, please disable it first.")
-        doomed += [doc for inner in FIELDS for doc in db.find(inner) if doc.get("domain_id") == object_id]
-    for doc in doomed:
-        db.remove(doc, *db.find("grant", "_keys", doc["id"]))
-        db.remove(*db.find("application_credential", "_keys", doc["id"]))
 
 
 def _assignment(scope: str, call: Call, target: str, user: str, role: str) -> None:
@@ -152,12 +157,6 @@ def _granted(call: Call, target: str, user: str) -> Doc:
     return _listing(call, "roles", [_view(call, call.db.one("role", doc["role"])) for doc in grants])
 
 
-for _kind in FIELDS:
-    KEYSTONE.on("POST", f"/{_kind}s")(partial(_create, _kind))
-    KEYSTONE.on("GET", f"/{_kind}s")(partial(_list, _kind))
-    KEYSTONE.on("GET", f"/{_kind}s/{{}}")(partial(_show, _kind))
-    KEYSTONE.on("PATCH", f"/{_kind}s/{{}}")(partial(_update, _kind))
-    KEYSTONE.on("DELETE", f"/{_kind}s/{{}}")(partial(_delete, _kind))
 for _kind in ("project", "domain"):
     KEYSTONE.on("PUT GET HEAD DELETE", f"/{_kind}s/{{}}/users/{{}}/roles/{{}}")(partial(_assignment, _kind))
     KEYSTONE.on("GET", f"/{_kind}s/{{}}/users/{{}}/roles")(_granted)
@@ -202,7 +201,7 @@ def projects_of(call: Call, user: str = "") -> Doc:
 
 
 def _expiry(value: Any) -> str:
-    return stamp(".000000", parse_time(c.TEXT(value)))
+    return stamp(".000000", parse_time(s.TEXT(value)))
 
 
 @KEYSTONE.on("POST", "/users/{}/application_credentials")
@@ -214,8 +213,8 @@ def create_credential(call: Call, user: str) -> Reply:
         raise Refusal(
             403, "Using method 'application_credential' is not allowed for managing additional ones."
         )
-    fields = {"name": c.NAME, "expires_at": c.optional(_expiry), "roles": c.list_of(c.map_of(c.TEXT, c.TEXT))}
-    given = c.body(call, kind, fields, ["name"], c.anything)
+    fields = {"name": s.NAME, "expires_at": s.optional(_expiry), "roles": s.list_of(s.map_of(s.TEXT, s.TEXT))}
+    given = s.body(call, kind, fields, ["name"], others=True)
     if any(other["name"] == given["name"] for other in db.find(kind, "_parent", user)):
         raise Refusal(409, f"Conflict occurred attempting to store {kind} - Duplicate entry.")
     held = {role["id"]: role["name"] for role in roles_of(db, user, call.project)}
@@ -255,3 +254,22 @@ def one_credential(call: Call, user: str, credential: str) -> Doc | None:
         return {"application_credential": _view(call, doc)}
     call.db.remove(doc)
     return None
+
+
+@KEYSTONE.seeds
+def _seed(db: Store) -> None:
+    db.set("key", secrets.token_hex(16))
+    call = Call(db)
+    DOMAINS.make(call, {"name": "Default", "description": "The default domain"}, id="default")
+    roles = {
+        name: ROLES.make(call, {"name": name, "options": {"immutable": True}})["id"]
+        for name in ("reader", "member", "manager", "admin", "service")
+    }
+    projects = {name: PROJECTS.make(call, {"name": name})["id"] for name in ("admin", "demo", "service")}
+    passwords = {name: secrets.token_hex(12) for name in ("admin", "demo")}
+    for name, role in (("admin", "admin"), ("demo", "member")):
+        user = USERS.make(call, {"name": name, "password": passwords[name]})
+        grant(db, "project", projects[name], user["id"], roles[role])
+    db.set("passwords", passwords)
+    # What is public belongs to a project of its own, so that "admin" has one network to boot on, like any user.
+    db.set("provider", projects["service"])

@@ -5,14 +5,16 @@ import hmac
 import time
 from typing import Any
 
-from hotplate.sandbox import checks as c
-from hotplate.sandbox.apis import BY_FIRST_SEGMENT, KEYSTONE
+from hotplate.sandbox import catalog
+from hotplate.sandbox import schema as s
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import REGION, Call, Caller, Refusal, Reply, parse_time, stamp
 
+from . import KEYSTONE
+
 LIFE_SECONDS = 24 * 3600
 IMPLIED = {"admin": "manager", "manager": "member", "member": "reader"}
-_REFERENCE = c.shape({"id": c.TEXT, "name": c.TEXT, "domain": c.map_of(c.TEXT, c.TEXT)}, others=c.anything)
+_REFERENCE = s.shape({"id": s.TEXT, "name": s.TEXT, "domain": s.map_of(s.TEXT, s.TEXT)}, others=True)
 
 
 def unauthorized() -> Refusal:
@@ -63,8 +65,11 @@ def authenticate(db: Store, token: str | None) -> Caller:
     return _caller(db, user, project, credential)
 
 
+KEYSTONE.authenticate = authenticate
+
+
 def _referred(db: Store, kind: str, reference: Any) -> Doc:
-    reference = c.checked(kind, reference, _REFERENCE)
+    reference = s.checked(kind, reference, _REFERENCE)
     if "id" in reference:
         found = db.find(kind, "id", reference["id"])
     else:
@@ -91,9 +96,9 @@ def _by_credential(db: Store, given: Doc) -> Caller:
 @KEYSTONE.on("POST", "/auth/tokens")
 def log_in(call: Call) -> Reply:
     db = call.db
-    ways = dict.fromkeys(("password", "token", "application_credential"), c.exactly(dict))
-    proof = c.shape({"methods": c.list_of(c.TEXT), **ways}, ["methods"], c.anything)
-    auth = c.body(call, "auth", {"identity": proof}, ["identity"], c.anything)
+    ways = dict.fromkeys(("password", "token", "application_credential"), s.rule(dict))
+    proof = s.shape({"methods": s.list_of(s.TEXT), **ways}, ["methods"], others=True)
+    auth = s.body(call, "auth", {"identity": proof}, ["identity"], others=True)
     identity, scope = auth["identity"], auth.get("scope")
     if "application_credential" in identity:
         if scope:
@@ -177,5 +182,5 @@ def _catalog(origin: str, project: str) -> list[Doc]:
                 for interface in ("public", "internal", "admin")
             ],
         }
-        for api in {api.name: api for api in BY_FIRST_SEGMENT.values()}.values()
+        for api in catalog.apis()
     ]

@@ -1,27 +1,28 @@
 """Floating IPs."""
 
-from hotplate.sandbox import checks as c
+from hotplate.sandbox import schema as s
+from hotplate.sandbox.collection import REQUIRED, Field, fixed
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal
 
-from .collection import REQUIRED, Collection, Field, bad, fixed
+from .collection import Resource, bad
 from .networks import NETWORKS, QOS, check_policy
 from .ports import FLOATING, PORTS, service_port
 
 _DETAILS = ("name", "network_id", "mac_address", "admin_state_up", "status", "device_id", "device_owner")
 
 
-class FloatingIps(Collection):
+class FloatingIps(Resource):
     kind, title = "floatingip", "FloatingIP"
     fields = {
-        "floating_network_id": fixed(c.uuid, REQUIRED),
-        "subnet_id": fixed(c.optional(c.uuid)),
-        "floating_ip_address": Field(c.optional(c.address), None, put=False, admin=True),
-        "port_id": Field(c.optional(c.uuid), None),
-        "fixed_ip_address": Field(c.optional(c.address), None),
+        "floating_network_id": fixed(s.uuid, REQUIRED),
+        "subnet_id": fixed(s.optional(s.uuid)),
+        "floating_ip_address": Field(s.optional(s.address), None, put=False, admin=True),
+        "port_id": Field(s.optional(s.uuid), None),
+        "fixed_ip_address": Field(s.optional(s.address), None),
         "qos_policy_id": QOS,
-        "dns_name": fixed(c.TEXT),
-        "dns_domain": fixed(c.TEXT),
+        "dns_name": fixed(s.TEXT),
+        "dns_domain": fixed(s.TEXT),
     }
     computed = {"router_id": None, "status": "DOWN", "port_details": None}
 
@@ -35,15 +36,13 @@ class FloatingIps(Collection):
         wanted = {key: value for key, value in asked.items() if value}
         port = service_port(db, network["id"], FLOATING, doc["id"], [wanted] if wanted else None)
         doc.update(floating_ip_address=port["fixed_ips"][0]["ip_address"], revision_number=0)
-        self._associate(call, doc)
 
     def change(self, call: Call, doc: Doc, given: Doc) -> None:
         if given.keys() & {"port_id", "fixed_ip_address"} or not given:
             given = {"port_id": None, "fixed_ip_address": None, **given}
         doc.update(given)
-        self._associate(call, doc)
 
-    def _associate(self, call: Call, doc: Doc) -> None:
+    def check(self, call: Call, doc: Doc) -> None:
         check_policy(call, doc)
         if not doc["port_id"]:
             if doc["fixed_ip_address"]:

@@ -3,11 +3,12 @@
 import ipaddress
 from typing import Any
 
-from hotplate.sandbox import checks as c
+from hotplate.sandbox import schema as s
+from hotplate.sandbox.collection import REQUIRED, Field, fixed
 from hotplate.sandbox.store import Doc, Store, shown
-from hotplate.sandbox.web import Call, Refusal
+from hotplate.sandbox.web import Call, Refusal, acting_for
 
-from .collection import NAME, REQUIRED, Collection, Field, acting_for, fixed, forbidden, touch
+from .collection import NAME, Resource, forbidden, touch
 
 PROTOCOLS = {"hopopt": 0, "icmp": 1, "igmp": 2, "ipip": 4, "tcp": 6, "egp": 8, "udp": 17, "dccp": 33, "ip": 0}
 PROTOCOLS |= {"ipv6-encap": 41, "ipv6-route": 43, "ipv6-frag": 44, "rsvp": 46, "gre": 47, "esp": 50, "ah": 51}
@@ -24,18 +25,15 @@ def default_group(db: Store, project: str) -> Doc:
 
 
 def _group_name(value: Any) -> Any:
-    if c.TEXT(value).lower() == "default":
+    if s.TEXT(value).lower() == "default":
         raise Refusal(409, "Default security group already exists.", "SecurityGroupDefaultAlreadyExists")
     return value
 
 
-class Groups(Collection):
+class Groups(Resource):
     kind, title = "security_group", "SecurityGroup"
-    fields = {"name": Field(_group_name, NAME.default), "stateful": Field(c.boolean, True)}
+    fields = {"name": Field(_group_name, NAME.default), "stateful": Field(s.boolean, True)}
     computed = {"shared": False, "security_group_rules": []}
-
-    def missing(self, object_id: str) -> Refusal:
-        return Refusal(404, f"Security group {object_id} does not exist", "SecurityGroupNotFound")
 
     def prepare(self, call: Call, doc: Doc) -> None:
         if doc["name"] != "default":
@@ -100,39 +98,36 @@ def _protocol(value: Any) -> str | None:
 
 def _port(value: Any) -> Any:
     try:
-        return c.optional(c.integer(0, 65535))(value)
-    except ValueError:
+        return s.optional(s.integer(0, 65535))(value)
+    except s.INVALID:
         raise _refuse("InvalidPortValue", f"Invalid value for port {value}") from None
 
 
 def _ethertype(value: Any) -> Any:
-    return c.one_of("IPv4", "IPv6")(str(value).lower().replace("ip", "IP"))
+    return s.one_of("IPv4", "IPv6")(str(value).lower().replace("ip", "IP"))
 
 
 def _prefix(value: Any) -> str | None:
     try:
-        return None if value is None else str(ipaddress.ip_interface(c.TEXT(value)))
-    except ValueError:
+        return None if value is None else str(ipaddress.ip_interface(s.TEXT(value)))
+    except s.INVALID:
         raise Refusal(400, f"Invalid CIDR {value} given as IP prefix.", "InvalidCIDR") from None
 
 
-class Rules(Collection):
+class Rules(Resource):
     kind, title = "security_group_rule", "SecurityGroupRule"
     fields = {
-        "security_group_id": fixed(c.TEXT, REQUIRED),
-        "direction": fixed(c.one_of("ingress", "egress"), REQUIRED),
+        "security_group_id": fixed(s.TEXT, REQUIRED),
+        "direction": fixed(s.one_of("ingress", "egress"), REQUIRED),
         "ethertype": fixed(_ethertype, "IPv4"),
         "protocol": fixed(_protocol, None),
         "port_range_min": fixed(_port, None),
         "port_range_max": fixed(_port, None),
         "remote_ip_prefix": fixed(_prefix, None),
-        "remote_group_id": fixed(c.NOTE, None),
-        "remote_address_group_id": fixed(c.one_of(None), None),
+        "remote_group_id": fixed(s.NOTE, None),
+        "remote_address_group_id": fixed(s.one_of(None), None),
     }
     computed = {"normalized_cidr": None, "belongs_to_default_sg": None}
-
-    def missing(self, object_id: str) -> Refusal:
-        return Refusal(404, f"Security group rule {object_id} does not exist", "SecurityGroupRuleNotFound")
 
     def prepare(self, call: Call, doc: Doc) -> None:
         group = GROUPS.need(call, doc["security_group_id"])
@@ -153,7 +148,7 @@ class Rules(Collection):
                 )
             GROUPS.need(call, doc["remote_group_id"])
         if prefix := doc["remote_ip_prefix"]:
-            doc["normalized_cidr"] = c.cidr(prefix)
+            doc["normalized_cidr"] = s.cidr(prefix)
             if (":" in prefix) != (doc["ethertype"] == "IPv6"):
                 message = f"Conflicting value ethertype {doc['ethertype']} for CIDR {prefix}"
                 raise _refuse("RuleParameterConflict", message)

@@ -1,10 +1,11 @@
 """Neutron's quotas, and what it says that it can do."""
 
-from hotplate.sandbox import checks as c
 from hotplate.sandbox import quotas
-from hotplate.sandbox.apis import NEUTRON
+from hotplate.sandbox import schema as s
 from hotplate.sandbox.store import Doc
 from hotplate.sandbox.web import Call, Refusal
+
+from . import NEUTRON
 
 EXTENSIONS = """allowed-address-pairs binding default-subnetpools dns-integration ext-gw-mode external-net
     extra_dhcp_opt extraroute extraroute-atomic filter-validation fip-port-details net-mtu net-mtu-writable
@@ -44,25 +45,21 @@ def quota(call: Call, project: str) -> Doc | None:
     if not call.admin and (call.method != "GET" or project != call.project):
         raise Refusal(403, "Only admin is authorized to access quotas for another project", "AdminRequired")
     if call.method == "DELETE":
-        quotas.change(db, project, dict.fromkeys(quotas.NETWORK))
+        quotas.change(db, project, dict.fromkeys(NEUTRON.quotas))
         return None
     if call.method == "PUT":
         fields = {
-            **dict.fromkeys(quotas.NETWORK, c.integer(-1)),
-            "force": c.boolean,
-            "check_limit": c.boolean,
+            **dict.fromkeys(NEUTRON.quotas, s.integer(-1)),
+            "force": s.boolean,
+            "check_limit": s.boolean,
         }
-        given = c.body(call, "quota", fields)
-        wanted, used = {key: given[key] for key in given.keys() & quotas.NETWORK}, db.used(project)
-        if not given.get("force") and (low := [key for key in wanted if 0 <= wanted[key] < used.get(key, 0)]):
-            raise Refusal(
-                400, f"Quota limit for {low[0]} must be greater than or equal to already used resources"
-            )
-        quotas.change(db, project, wanted)
+        given = s.body(call, "quota", fields)
+        wanted = {key: given[key] for key in given.keys() & NEUTRON.quotas}
+        quotas.change(db, project, wanted, force=given.get("force", False))
     if "/details" in call.path:
-        return {"quota": quotas.details(db, project, quotas.NETWORK, "used")}
+        return {"quota": quotas.details(db, project, NEUTRON.quotas, "used")}
     return {
-        "quota": quotas.NETWORK
+        "quota": NEUTRON.quotas
         if call.path.endswith("/default")
-        else quotas.limits(db, project, quotas.NETWORK)
+        else quotas.limits(db, project, NEUTRON.quotas)
     }

@@ -1,35 +1,31 @@
 """Networks, and the QoS policies that they and others can name."""
 
-from hotplate.sandbox import checks as c
+from hotplate.sandbox import schema as s
+from hotplate.sandbox.collection import Field
 from hotplate.sandbox.store import Doc
 from hotplate.sandbox.web import Call, Refusal
 
-from .collection import ADMIN_STATE, NAME, Collection, Field, invalid, many, touch
+from .collection import ADMIN_STATE, NAME, Resource, invalid, many, touch
 from .groups import default_group
 
 TYPE, PHYSICAL, SEGMENT = "provider:network_type", "provider:physical_network", "provider:segmentation_id"
 TUNNEL_MTU, LARGEST_MTU = 1450, 1500
-QOS = Field(c.optional(c.uuid))
+QOS = Field(s.optional(s.uuid))
 
 
-class Policies(Collection):
-    kind, title, plural, path = "policy", "QosPolicy", "policies", "qos/policies"
+class Policies(Resource):
+    kind, title, path = "policy", "QosPolicy", "qos/policies"
     counted = False
     fields = {
         "name": NAME,
-        "shared": Field(c.boolean, False, admin=True),
-        "is_default": Field(c.boolean, False),
+        "shared": Field(s.boolean, False, admin=True),
+        "is_default": Field(s.boolean, False),
     }
     computed = {"rules": []}
+    admin_only = ("create", "update")
 
-    def prepare(self, call: Call, doc: Doc) -> None:
-        if not call.admin:
-            raise Refusal(403, "rule:create_policy is disallowed by policy", "PolicyNotAuthorized")
+    def check(self, call: Call, doc: Doc) -> None:
         doc["_public"] = doc["shared"]
-
-    def change(self, call: Call, doc: Doc, given: Doc) -> None:
-        doc.update(given)
-        self.prepare(call, doc)
 
 
 POLICIES = Policies()
@@ -40,24 +36,24 @@ def check_policy(call: Call, given: Doc) -> None:
         POLICIES.need(call, given["qos_policy_id"])
 
 
-class Networks(Collection):
+class Networks(Resource):
     kind, title = "network", "Network"
     fields = {
         "name": NAME,
         "admin_state_up": ADMIN_STATE,
-        "shared": Field(c.boolean, False, admin=True),
-        "router:external": Field(c.boolean, False, admin=True),
-        "is_default": Field(c.boolean, False, admin=True),
-        "port_security_enabled": Field(c.boolean, True),
-        "mtu": Field(c.integer()),
-        "availability_zone_hints": many(c.TEXT, put=False),
-        "vlan_transparent": Field(c.boolean, False, put=False),
-        "qinq": Field(c.boolean, False, put=False),
+        "shared": Field(s.boolean, False, admin=True),
+        "router:external": Field(s.boolean, False, admin=True),
+        "is_default": Field(s.boolean, False, admin=True),
+        "port_security_enabled": Field(s.boolean, True),
+        "mtu": Field(s.integer()),
+        "availability_zone_hints": many(s.TEXT, put=False),
+        "vlan_transparent": Field(s.boolean, False, put=False),
+        "qinq": Field(s.boolean, False, put=False),
         "qos_policy_id": QOS,
-        "dns_domain": Field(c.TEXT),
-        TYPE: Field(c.TEXT, admin=True, private=True),
-        PHYSICAL: Field(c.NOTE, admin=True, private=True),
-        SEGMENT: Field(c.optional(c.integer()), admin=True, private=True),
+        "dns_domain": Field(s.TEXT),
+        TYPE: Field(s.TEXT, admin=True, private=True),
+        PHYSICAL: Field(s.NOTE, admin=True, private=True),
+        SEGMENT: Field(s.optional(s.integer()), admin=True, private=True),
     }
     computed = {
         "status": "ACTIVE",

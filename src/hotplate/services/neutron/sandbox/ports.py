@@ -3,28 +3,17 @@
 import secrets
 from typing import Any
 
-from hotplate.sandbox import checks as c
+from hotplate.sandbox import schema as s
+from hotplate.sandbox.collection import REQUIRED, Field, fixed
 from hotplate.sandbox.store import Doc, Store
-from hotplate.sandbox.web import Call, Refusal
+from hotplate.sandbox.web import Call, Refusal, acting_for
 
 from . import addresses
-from .collection import (
-    ADMIN_STATE,
-    NAME,
-    REQUIRED,
-    Collection,
-    Field,
-    acting_for,
-    bad,
-    fixed,
-    forbidden,
-    many,
-    touch,
-)
+from .collection import ADMIN_STATE, NAME, Resource, bad, forbidden, many, touch
 from .groups import GROUPS, default_group
 from .networks import NETWORKS, QOS, check_policy
 
-FIXED_IP = c.shape({"subnet_id": c.uuid, "ip_address": c.address})
+FIXED_IP = s.shape({"subnet_id": s.uuid, "ip_address": s.address})
 ROUTER_INTERFACE, ROUTER_GATEWAY, FLOATING = (
     "network:router_interface",
     "network:router_gateway",
@@ -43,42 +32,42 @@ _VNIC_TYPES = (
 
 
 def _mac(value: Any) -> Any:
-    return c.text(pattern=r"(?i)[0-9a-f]{2}([:-][0-9a-f]{2}){5}")(value).lower().replace("-", ":")
+    return s.text(pattern=r"[0-9a-fA-F]{2}([:-][0-9a-fA-F]{2}){5}")(value).lower().replace("-", ":")
 
 
 def _address_or_cidr(value: Any) -> Any:
-    c.cidr(value)
+    s.cidr(value)
     return value
 
 
-_PAIR = c.shape({"ip_address": _address_or_cidr, "mac_address": _mac}, ["ip_address"])
-_OPTION = c.shape(
-    {"opt_name": c.NAME, "opt_value": c.NOTE, "ip_version": c.integer(4, 6)}, ["opt_name", "opt_value"]
+_PAIR = s.shape({"ip_address": _address_or_cidr, "mac_address": _mac}, ["ip_address"])
+_OPTION = s.shape(
+    {"opt_name": s.NAME, "opt_value": s.NOTE, "ip_version": s.integer(4, 6)}, ["opt_name", "opt_value"]
 )
 
 
-class Ports(Collection):
+class Ports(Resource):
     kind, title = "port", "Port"
     fields = {
         "name": NAME,
-        "network_id": fixed(c.uuid, REQUIRED),
+        "network_id": fixed(s.uuid, REQUIRED),
         "admin_state_up": ADMIN_STATE,
         "mac_address": Field(_mac),
-        "fixed_ips": Field(c.list_of(FIXED_IP)),
-        "device_id": Field(c.TEXT, ""),
-        "device_owner": Field(c.TEXT, ""),
-        "security_groups": Field(lambda value: c.list_of(c.uuid)(value or [])),
-        "port_security_enabled": Field(c.boolean),
+        "fixed_ips": Field(s.list_of(FIXED_IP)),
+        "device_id": Field(s.TEXT, ""),
+        "device_owner": Field(s.TEXT, ""),
+        "security_groups": Field(lambda value: s.list_of(s.uuid)(value or [])),
+        "port_security_enabled": Field(s.boolean),
         "allowed_address_pairs": many(_PAIR),
         "extra_dhcp_opts": many(_OPTION),
-        "tags": fixed(c.list_of(c.TEXT)),  # accepted, and dropped
+        "tags": fixed(s.list_of(s.TEXT)),  # accepted, and dropped
         "qos_policy_id": QOS,
-        "dns_name": Field(c.TEXT),
-        "binding:vnic_type": Field(c.one_of(*_VNIC_TYPES), "normal"),
-        "binding:host_id": Field(lambda value: c.TEXT(value or ""), "", admin=True, private=True),
-        "binding:profile": Field(lambda value: c.exactly(dict)(value or {}), {}, admin=True, private=True),
-        "binding:vif_type": Field(c.TEXT, "unbound", post=False, put=False, private=True),
-        "binding:vif_details": Field(c.anything, {}, post=False, put=False, private=True),
+        "dns_name": Field(s.TEXT),
+        "binding:vnic_type": Field(s.one_of(*_VNIC_TYPES), "normal"),
+        "binding:host_id": Field(lambda value: s.TEXT(value or ""), "", admin=True, private=True),
+        "binding:profile": Field(lambda value: s.rule(dict)(value or {}), {}, admin=True, private=True),
+        "binding:vif_type": Field(s.TEXT, "unbound", post=False, put=False, private=True),
+        "binding:vif_details": Field(s.anything, {}, post=False, put=False, private=True),
     }
     computed = {"status": "DOWN"}
 
@@ -92,8 +81,7 @@ class Ports(Collection):
             "name",
             "description",
             "network_id",
-            "project_id",
-            "tenant_id",
+            *self.owner_keys,
         }:
             return super().candidates(call)
         networks = [network["id"] for network in call.db.find("network", "_project", call.project)]

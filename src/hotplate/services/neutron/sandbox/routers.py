@@ -2,23 +2,23 @@
 
 import ipaddress
 
-from hotplate.sandbox import checks as c
-from hotplate.sandbox.apis import NEUTRON
+from hotplate.sandbox import schema as s
+from hotplate.sandbox.collection import Field
 from hotplate.sandbox.store import Doc, Store
-from hotplate.sandbox.web import Call, Refusal
+from hotplate.sandbox.web import Call, Refusal, acting_for
 
-from . import addresses
-from .collection import ADMIN_STATE, NAME, Collection, Field, acting_for, bad, forbidden, many, touch
+from . import NEUTRON, addresses
+from .collection import ADMIN_STATE, NAME, Resource, bad, forbidden, many, touch
 from .networks import NETWORKS
 from .ports import FIXED_IP, PORTS, ROUTER_GATEWAY, ROUTER_INTERFACE, service_port
 from .subnets import ROUTE, SUBNETS
 
-_GATEWAY = c.shape(
+_GATEWAY = s.shape(
     {
-        "network_id": c.uuid,
-        "enable_snat": c.boolean,
-        "external_fixed_ips": c.list_of(FIXED_IP),
-        "qos_policy_id": c.NOTE,
+        "network_id": s.uuid,
+        "enable_snat": s.boolean,
+        "external_fixed_ips": s.list_of(FIXED_IP),
+        "qos_policy_id": s.NOTE,
     },
     ["network_id"],
 )
@@ -36,17 +36,17 @@ def _subnets(db: Store, ports: list[Doc]) -> list[Doc]:
     return db.find("subnet", "id", *(entry["subnet_id"] for port in ports for entry in port["fixed_ips"]))
 
 
-class Routers(Collection):
+class Routers(Resource):
     kind, title = "router", "Router"
     fields = {
         "name": NAME,
         "admin_state_up": ADMIN_STATE,
         "external_gateway_info": Field(lambda value: _GATEWAY(value) if value else None, None),
         "routes": Field(_ROUTES, [], post=False),
-        "availability_zone_hints": many(c.TEXT, put=False),
-        "flavor_id": Field(c.one_of(None), None, put=False),
-        "distributed": Field(c.boolean, admin=True, private=True),
-        "ha": Field(c.boolean, admin=True, private=True),
+        "availability_zone_hints": many(s.TEXT, put=False),
+        "flavor_id": Field(s.one_of(None), None, put=False),
+        "distributed": Field(s.boolean, admin=True, private=True),
+        "ha": Field(s.boolean, admin=True, private=True),
     }
     computed = {"status": "ACTIVE", "availability_zones": []}
 
@@ -126,7 +126,7 @@ def check_routes(db: Store, router: Doc) -> None:
 @NEUTRON.on("PUT", "/routers/{}/remove_extraroutes")
 def change_routes(call: Call, router_id: str) -> Doc:
     router = ROUTERS.own(call, router_id)
-    routes = c.body(call, "router", {"routes": _ROUTES}, ["routes"])["routes"]
+    routes = s.body(call, "router", {"routes": _ROUTES}, ["routes"])["routes"]
     others = [route for route in router["routes"] if route not in routes]
     touch(call.db, router, routes=others + (routes if call.path.endswith("add_extraroutes") else []))
     check_routes(call.db, router)
@@ -134,8 +134,8 @@ def change_routes(call: Call, router_id: str) -> Doc:
 
 
 def _interface(call: Call) -> Doc:
-    given: Doc = c.checked(
-        "body", call.json(), c.shape({"subnet_id": c.uuid, "port_id": c.uuid}, others=c.anything)
+    given: Doc = s.checked(
+        "body", call.json(), s.shape({"subnet_id": s.uuid, "port_id": s.uuid}, others=True)
     )
     if not given.keys() & {"subnet_id", "port_id"}:
         raise bad("router", "Either subnet_id or port_id must be specified")

@@ -4,23 +4,24 @@ import ipaddress
 from itertools import pairwise
 from typing import Any
 
-from hotplate.sandbox import checks as c
+from hotplate.sandbox import schema as s
+from hotplate.sandbox.collection import REQUIRED, Field, fixed
 from hotplate.sandbox.store import Doc
 from hotplate.sandbox.web import Call, Refusal
 
 from .addresses import Network, hand_out, holder, in_pools, number
-from .collection import NAME, REQUIRED, Collection, Field, bad, fixed, forbidden, invalid, many
+from .collection import NAME, Resource, bad, forbidden, invalid, many
 from .networks import NETWORKS
 
-ROUTE = c.shape({"destination": c.cidr, "nexthop": c.address}, ["destination", "nexthop"])
-_MODE = fixed(c.one_of("slaac", "dhcpv6-stateful", "dhcpv6-stateless"))
-_LENGTH = Field(c.integer(0, 128))
+ROUTE = s.shape({"destination": s.cidr, "nexthop": s.address}, ["destination", "nexthop"])
+_MODE = fixed(s.one_of("slaac", "dhcpv6-stateful", "dhcpv6-stateless"))
+_LENGTH = Field(s.integer(0, 128))
 
 
 def _with_length(value: Any) -> str:
-    if "/" not in c.TEXT(value):
-        raise invalid(f"'{value}' isn't a recognized IP subnet cidr, '{c.cidr(value)}' is recommended")
-    return c.cidr(value)
+    if "/" not in s.TEXT(value):
+        raise invalid(f"'{value}' isn't a recognized IP subnet cidr, '{s.cidr(value)}' is recommended")
+    return s.cidr(value)
 
 
 def _collapsed(prefixes: list[str]) -> list[Network]:
@@ -34,18 +35,18 @@ def _within(inner: Any, outers: list[Network]) -> bool:
     return any(inner.version == outer.version and inner.subnet_of(outer) for outer in outers)
 
 
-class Pools(Collection):
+class Pools(Resource):
     kind, title = "subnetpool", "SubnetPool"
     fields = {
-        "name": Field(c.TEXT, REQUIRED),
-        "prefixes": Field(c.list_of(c.cidr), REQUIRED),
+        "name": Field(s.TEXT, REQUIRED),
+        "prefixes": Field(s.list_of(s.cidr), REQUIRED),
         "default_prefixlen": _LENGTH,
         "min_prefixlen": _LENGTH,
         "max_prefixlen": _LENGTH,
-        "default_quota": Field(c.optional(c.integer()), None),
-        "address_scope_id": Field(c.optional(c.uuid), None),
-        "is_default": Field(c.boolean, False, admin=True),
-        "shared": Field(c.boolean, False, put=False, admin=True),
+        "default_quota": Field(s.optional(s.integer()), None),
+        "address_scope_id": Field(s.optional(s.uuid), None),
+        "is_default": Field(s.boolean, False, admin=True),
+        "shared": Field(s.boolean, False, put=False, admin=True),
     }
     computed = {"ip_version": 4}
 
@@ -122,24 +123,24 @@ class Pools(Collection):
         return f"{min(fitting, key=lambda block: (-block.prefixlen, block)).network_address}/{length}"
 
 
-class Subnets(Collection):
+class Subnets(Resource):
     kind, title = "subnet", "Subnet"
     fields = {
         "name": NAME,
-        "network_id": fixed(c.uuid, REQUIRED),
-        "ip_version": fixed(lambda value: c.one_of(4, 6)(c.integer()(value)), REQUIRED),
-        "cidr": fixed(c.optional(_with_length)),
-        "subnetpool_id": fixed(c.optional(c.uuid), None),
-        "use_default_subnetpool": fixed(c.boolean),
-        "prefixlen": fixed(c.integer(0, 128)),
-        "gateway_ip": Field(c.optional(c.address)),
+        "network_id": fixed(s.uuid, REQUIRED),
+        "ip_version": fixed(lambda value: s.one_of(4, 6)(s.integer()(value)), REQUIRED),
+        "cidr": fixed(s.optional(_with_length)),
+        "subnetpool_id": fixed(s.optional(s.uuid), None),
+        "use_default_subnetpool": fixed(s.boolean),
+        "prefixlen": fixed(s.integer(0, 128)),
+        "gateway_ip": Field(s.optional(s.address)),
         "allocation_pools": Field(
-            c.list_of(c.shape({"start": c.address, "end": c.address}, ["start", "end"]))
+            s.list_of(s.shape({"start": s.address, "end": s.address}, ["start", "end"]))
         ),
-        "enable_dhcp": Field(c.boolean, True),
-        "dns_nameservers": many(c.address),
+        "enable_dhcp": Field(s.boolean, True),
+        "dns_nameservers": many(s.address),
         "host_routes": many(ROUTE),
-        "service_types": many(c.TEXT),
+        "service_types": many(s.TEXT),
         "ipv6_ra_mode": _MODE,
         "ipv6_address_mode": _MODE,
     }

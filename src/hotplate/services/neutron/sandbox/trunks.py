@@ -1,29 +1,30 @@
 """Trunks and their subports."""
 
-from hotplate.sandbox import checks as c
-from hotplate.sandbox.apis import NEUTRON
+from hotplate.sandbox import schema as s
+from hotplate.sandbox.collection import REQUIRED, fixed
 from hotplate.sandbox.store import Doc
 from hotplate.sandbox.web import Call, Refusal
 
-from .collection import ADMIN_STATE, NAME, REQUIRED, Collection, fixed, invalid, many, touch
+from . import NEUTRON
+from .collection import ADMIN_STATE, NAME, Resource, invalid, many, touch
 from .ports import PORTS
 
-_SUBPORT = c.shape(
+_SUBPORT = s.shape(
     {
-        "port_id": c.uuid,
-        "segmentation_type": c.one_of("vlan", "inherit"),
-        "segmentation_id": c.integer(1, 4094),
+        "port_id": s.uuid,
+        "segmentation_type": s.one_of("vlan", "inherit"),
+        "segmentation_id": s.integer(1, 4094),
     },
     ["port_id"],
 )
 
 
-class Trunks(Collection):
+class Trunks(Resource):
     kind, title = "trunk", "Trunk"
     fields = {
         "name": NAME,
         "admin_state_up": ADMIN_STATE,
-        "port_id": fixed(c.uuid, REQUIRED),
+        "port_id": fixed(s.uuid, REQUIRED),
         "sub_ports": many(_SUBPORT, put=False),
     }
     computed = {"status": "DOWN"}
@@ -70,7 +71,7 @@ def list_subports(call: Call, trunk_id: str) -> Doc:
 @NEUTRON.on("PUT", "/trunks/{}/add_subports")
 @NEUTRON.on("PUT", "/trunks/{}/remove_subports")
 def change_subports(call: Call, trunk_id: str) -> Doc:
-    trunk, subports = TRUNKS.own(call, trunk_id), c.member(call, "sub_ports", c.list_of(_SUBPORT))
+    trunk, subports = TRUNKS.own(call, trunk_id), s.member(call, "sub_ports", s.list_of(_SUBPORT))
     if not trunk["admin_state_up"]:
         raise Refusal(409, f"Trunk {trunk_id} is currently disabled.", "TrunkDisabled")
     if call.path.endswith("add_subports"):

@@ -5,16 +5,15 @@ import secrets
 from collections.abc import Callable
 from functools import partial
 
-from hotplate.sandbox import checks as c
+from hotplate.sandbox import schema as s
 from hotplate.sandbox import work
-from hotplate.sandbox.apis import NOVA
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, Reply, admin_only, long_stamp
 from hotplate.services.glance.sandbox.data import fill, made_up_bytes
 from hotplate.services.glance.sandbox.images import make_image
 from hotplate.services.neutron.sandbox.collection import touch
 
-from . import hosts
+from . import NOVA, hosts
 from .boot import PERSONALITY, check_fit, check_key, need_group, need_image, user_data
 from .common import (
     METADATA,
@@ -62,8 +61,8 @@ def _simple(name: str, call: Call, server: Doc) -> None:
 
 
 def _reboot(call: Call, server: Doc) -> None:
-    kind = c.body(
-        call, "reboot", {"type": lambda value: c.one_of("HARD", "SOFT")(str(value).upper())}, ["type"]
+    kind = s.body(
+        call, "reboot", {"type": lambda value: s.one_of("HARD", "SOFT")(str(value).upper())}, ["type"]
     )["type"]
     ready(call, server, "reboot", *((*STABLE, "error") if kind == "HARD" and server["host"] else ("active",)))
     begin(call.db, server, "rebooting_hard" if kind == "HARD" else "rebooting", state="active")
@@ -76,8 +75,8 @@ def _rescue(call: Call, server: Doc) -> Reply:
 
 
 def _resize(call: Call, server: Doc) -> None:
-    fields = {"flavorRef": lambda value: c.NAME(str(value)), "OS-DCF:diskConfig": c.one_of("AUTO", "MANUAL")}
-    given = c.body(call, "resize", fields, ["flavorRef"])
+    fields = {"flavorRef": lambda value: s.NAME(str(value)), "OS-DCF:diskConfig": s.one_of("AUTO", "MANUAL")}
+    given = s.body(call, "resize", fields, ["flavorRef"])
     ready(call, server, "resize", "active", "stopped")
     flavor, old = need_flavor(call, given["flavorRef"], 400), server["flavor"]
     if flavor["_seq"] == old["_seq"]:
@@ -127,16 +126,16 @@ def _revert(call: Call, server: Doc) -> None:
 def _rebuild(call: Call, server: Doc) -> Reply:
     versioned = {
         "personality": (PERSONALITY, 0, 56),
-        "key_name": (c.optional(NAME), 54),
-        "user_data": (c.optional(user_data), 57),
+        "key_name": (s.optional(NAME), 54),
+        "user_data": (s.optional(user_data), 57),
     }
     fields = {
-        "imageRef": c.uuid,
-        "adminPass": c.text(65535),
+        "imageRef": s.uuid,
+        "adminPass": s.text(65535),
         "metadata": METADATA,
-        "preserve_ephemeral": c.boolean,
+        "preserve_ephemeral": s.boolean,
     }
-    given = c.body(call, "rebuild", {**editable(call), **fields, **since(call, versioned)}, ["imageRef"])
+    given = s.body(call, "rebuild", {**editable(call), **fields, **since(call, versioned)}, ["imageRef"])
     ready(call, server, "rebuild", "active", "stopped", "error")
     if not server["launched"]:
         raise Refusal(409, f"Cannot 'rebuild' instance {server['id']} while it is in launched_at None")
@@ -177,17 +176,17 @@ def _reset_state(call: Call, server: Doc) -> None:
     admin_only(call, "os_compute_api:os-admin-actions:reset_state")
     server.pop("_work", None)
     arrive(
-        call.db, server, **c.body(call, "os-resetState", {"state": c.one_of("active", "error")}, ["state"])
+        call.db, server, **s.body(call, "os-resetState", {"state": s.one_of("active", "error")}, ["state"])
     )
 
 
 def _change_password(call: Call, server: Doc) -> None:
-    c.body(call, "changePassword", {"adminPass": c.text(65535)}, ["adminPass"])
+    s.body(call, "changePassword", {"adminPass": s.text(65535)}, ["adminPass"])
     ready(call, server, "changePassword", "active")
 
 
 def _change_group(name: str, call: Call, server: Doc) -> None:
-    asked = c.body(call, name, {"name": c.NAME}, ["name"])["name"]
+    asked = s.body(call, name, {"name": s.NAME}, ["name"])["name"]
     group, ports = (
         need_group(call, server["_project"], asked, 404),
         call.db.find("port", "device_id", server["id"]),
@@ -206,7 +205,7 @@ def _change_group(name: str, call: Call, server: Doc) -> None:
 
 
 def _snapshot(call: Call, server: Doc) -> Reply:
-    given = c.body(call, "createImage", {"name": NAME, "metadata": METADATA}, ["name"])
+    given = s.body(call, "createImage", {"name": NAME, "metadata": METADATA}, ["name"])
     ready(call, server, "createImage", *STABLE)
     base = call.db.get("image", server["image"]) or {}
     properties = {
@@ -226,7 +225,7 @@ def _snapshot(call: Call, server: Doc) -> Reply:
 
 
 def _console_output(call: Call, server: Doc) -> Reply:
-    length = c.body(call, "os-getConsoleOutput", {"length": c.optional(c.integer(-1))}).get("length")
+    length = s.body(call, "os-getConsoleOutput", {"length": s.optional(s.integer(-1))}).get("length")
     server = need_server(call, server["id"], look=True)
     if not server["host"]:
         raise Refusal(409, f"Instance {server['id']} is not ready")
@@ -262,7 +261,7 @@ ACTIONS: dict[str, Callable[[Call, Doc], Reply | None]] = {
 
 @NOVA.on("POST", "/servers/{}/action")
 def act(call: Call, server_id: str) -> Reply:
-    name, server = c.action(call, ACTIONS), need_server(call, server_id)
+    name, server = s.action(call, ACTIONS), need_server(call, server_id)
     reply = ACTIONS[name](call, server)
     if name != "os-getConsoleOutput":
         note_action(call, server, name.removeprefix("os-"))
@@ -290,8 +289,8 @@ def show_action(call: Call, server_id: str, request_id: str) -> Doc:
 def remote_console(call: Call, server_id: str) -> None:
     """There is no screen to show, so it answers as a cloud does that has its consoles turned off."""
     from_version(call, 6)
-    fields = {"protocol": c.one_of("vnc", "spice", "serial", "mks"), "type": c.NAME}
-    given = c.body(call, "remote_console", fields, fields)
+    fields = {"protocol": s.one_of("vnc", "spice", "serial", "mks"), "type": s.NAME}
+    given = s.body(call, "remote_console", fields, fields)
     if not need_server(call, server_id)["host"]:
         raise Refusal(409, f"Instance {server_id} is not ready")
     raise Refusal(400, f"Unavailable console type {given['type']}.")

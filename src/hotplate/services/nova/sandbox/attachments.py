@@ -3,17 +3,16 @@
 import re
 import string
 
-from hotplate.sandbox import checks as c
+from hotplate.sandbox import schema as s
 from hotplate.sandbox import work
-from hotplate.sandbox.apis import NOVA
 from hotplate.sandbox.store import EVERYONE, Doc, Store
-from hotplate.sandbox.web import Call, Refusal, Reply, long_stamp, new_id
-from hotplate.services.cinder.sandbox.volumes import find_volume
+from hotplate.sandbox.web import Call, Refusal, Reply, acting_for, long_stamp, new_id
+from hotplate.services.cinder.sandbox.volumes import VOLUMES
 from hotplate.services.neutron.sandbox import addresses
-from hotplate.services.neutron.sandbox.collection import acting_for
 from hotplate.services.neutron.sandbox.networks import NETWORKS
 from hotplate.services.neutron.sandbox.ports import PORTS, bind
 
+from . import NOVA
 from .common import TAG, need_server, ready, since, update
 
 _FOR_PORTS = ("active", "paused", "stopped")
@@ -109,14 +108,14 @@ def list_interfaces(call: Call, server_id: str) -> Doc:
 
 @NOVA.on("POST", "/servers/{}/os-interface")
 def attach_interface(call: Call, server_id: str) -> Doc:
-    one_address = c.list_of(c.shape({"ip_address": c.address}, ["ip_address"]), 1)
+    one_address = s.list_of(s.shape({"ip_address": s.address}, ["ip_address"]), 1)
     fields = {
-        "net_id": c.uuid,
-        "port_id": c.uuid,
+        "net_id": s.uuid,
+        "port_id": s.uuid,
         "fixed_ips": one_address,
         **since(call, {"tag": (TAG, 49)}),
     }
-    given, server = c.body(call, "interfaceAttachment", fields), need_server(call, server_id)
+    given, server = s.body(call, "interfaceAttachment", fields), need_server(call, server_id)
     if "net_id" in given and "port_id" in given:
         raise Refusal(400, "Must not input both network_id and port_id")
     if given.get("fixed_ips") and "net_id" not in given:
@@ -148,7 +147,7 @@ def one_interface(call: Call, server_id: str, port_id: str) -> Reply:
 
 
 def check_attachable(call: Call, volume_id: str, missing: int) -> Doc:
-    if not (volume := find_volume(call, volume_id)):
+    if not (volume := VOLUMES.find(call, volume_id)):
         raise Refusal(missing, f"Volume {volume_id} could not be found.")
     if volume["status"] != "available" and not (
         volume["multiattach"] and volume["status"] in ("in-use", "reserved")
@@ -247,9 +246,9 @@ def list_volumes(call: Call, server_id: str) -> Doc:
 
 @NOVA.on("POST", "/servers/{}/os-volume_attachments")
 def attach(call: Call, server_id: str) -> Reply:
-    fields = {"volumeId": c.uuid, "device": c.optional(c.text(pattern=r"/dev/x?[a-z]?d?[a-z]+[0-9]*"))}
-    fields |= since(call, {"tag": (TAG, 49), "delete_on_termination": (c.boolean, 79)})
-    given, server = c.body(call, "volumeAttachment", fields, ["volumeId"]), need_server(call, server_id)
+    fields = {"volumeId": s.uuid, "device": s.optional(s.text(pattern=r"/dev/x?[a-z]?d?[a-z]+[0-9]*"))}
+    fields |= since(call, {"tag": (TAG, 49), "delete_on_termination": (s.boolean, 79)})
+    given, server = s.body(call, "volumeAttachment", fields, ["volumeId"]), need_server(call, server_id)
     ready(call, server, "attach_volume", *_FOR_VOLUMES)
     if any(entry["id"] == given["volumeId"] for entry in server["volumes"]):
         raise Refusal(
@@ -281,8 +280,8 @@ def one_volume(call: Call, server_id: str, volume_id: str) -> Reply:
     if call.method == "GET":
         return Reply(200, {"volumeAttachment": _volume_view(call, server, entry)})
     if call.method == "PUT":
-        fields = {"volumeId": c.one_of(volume_id), **since(call, {"delete_on_termination": (c.boolean, 85)})}
-        entry["delete"] = c.body(call, "volumeAttachment", fields, ["volumeId"]).get(
+        fields = {"volumeId": s.one_of(volume_id), **since(call, {"delete_on_termination": (s.boolean, 85)})}
+        entry["delete"] = s.body(call, "volumeAttachment", fields, ["volumeId"]).get(
             "delete_on_termination", entry["delete"]
         )
         db.put(server)

@@ -5,17 +5,16 @@ import re
 import secrets
 from typing import Any
 
-from hotplate.sandbox import checks as c
 from hotplate.sandbox import quotas, work
-from hotplate.sandbox.apis import NOVA
+from hotplate.sandbox import schema as s
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Caller, Refusal, Reply, admin_only, long_stamp, new_id, stamp
-from hotplate.services.cinder.sandbox.snapshots import find_snapshot
+from hotplate.services.cinder.sandbox.snapshots import SNAPSHOTS
 from hotplate.services.cinder.sandbox.volumes import make_volume
 from hotplate.services.glance.sandbox.images import find_image
 from hotplate.services.neutron.sandbox.groups import default_group
 
-from . import hosts
+from . import NOVA, hosts
 from .attachments import attach_volume, check_attachable, check_interface, own_networks, plug, reserve
 from .common import (
     METADATA,
@@ -38,64 +37,56 @@ GIB = 2**30
 
 
 def _base64(value: Any) -> Any:
-    try:
-        base64.b64decode(c.text(2**24)(value))
-    except ValueError:
-        raise ValueError("It is not a 'base64'") from None
+    base64.b64decode(s.text(2**24)(value))
     return value
 
 
-def user_data(value: Any) -> Any:
-    if isinstance(value, str) and len(value) > 65535:
-        raise c.FieldError("user_data", "...", "It is too long")
-    return _base64(value)
-
-
-PERSONALITY = c.list_of(c.shape({"path": c.TEXT, "contents": _base64}))
-_OLD_DEVICE: dict[str, c.Check] = {
-    **dict.fromkeys(("virtual_name", "device_name", "connection_info"), c.NAME),
-    "volume_id": c.uuid,
-    "snapshot_id": c.uuid,
-    "volume_size": c.integer(1),
-    "delete_on_termination": c.boolean,
-    "no_device": c.anything,
+user_data = s.rule(s.text(65535), _base64)
+PERSONALITY = s.list_of(s.shape({"path": s.TEXT, "contents": _base64}))
+_OLD_DEVICE: dict[str, s.Check] = {
+    **dict.fromkeys(("virtual_name", "device_name", "connection_info"), s.NAME),
+    "volume_id": s.uuid,
+    "snapshot_id": s.uuid,
+    "volume_size": s.integer(1),
+    "delete_on_termination": s.boolean,
+    "no_device": s.anything,
 }
-_DEVICE: dict[str, c.Check] = {
+_DEVICE: dict[str, s.Check] = {
     **_OLD_DEVICE,
-    **dict.fromkeys(("guest_format", "device_type", "disk_bus"), c.TEXT),
-    "source_type": c.one_of("volume", "image", "snapshot", "blank"),
-    "destination_type": c.one_of("local", "volume"),
-    "uuid": c.NAME,
-    "image_id": c.uuid,
-    "boot_index": c.optional(c.integer(-(2**31))),
+    **dict.fromkeys(("guest_format", "device_type", "disk_bus"), s.TEXT),
+    "source_type": s.one_of("volume", "image", "snapshot", "blank"),
+    "destination_type": s.one_of("local", "volume"),
+    "uuid": s.NAME,
+    "image_id": s.uuid,
+    "boot_index": s.optional(s.integer(-(2**31))),
 }
 
 
-def _fields(call: Call) -> dict[str, c.Check]:
+def _fields(call: Call) -> dict[str, s.Check]:
     tagged = since(call, {"tag": (TAG, 42)})
-    network = c.list_of(
-        c.shape({"uuid": c.uuid, "port": c.optional(c.uuid), "fixed_ip": c.address, **tagged})
+    network = s.list_of(
+        s.shape({"uuid": s.uuid, "port": s.optional(s.uuid), "fixed_ip": s.address, **tagged})
     )
     keywords = ("auto", "none") if call.version >= 37 else ()
-    device = c.shape({**_DEVICE, **tagged, **since(call, {"volume_type": (c.NOTE, 67)})})
-    versioned = {"tags": (TAGS, 52), "personality": (PERSONALITY, 0, 56), "host": (c.NAME, 74)}
+    device = s.shape({**_DEVICE, **tagged, **since(call, {"volume_type": (s.NOTE, 67)})})
+    versioned = {"tags": (TAGS, 52), "personality": (PERSONALITY, 0, 56), "host": (s.NAME, 74)}
     return {
         **editable(call),
-        **since(call, {**versioned, "trusted_image_certificates": (c.optional(c.list_of(c.NAME)), 63)}),
-        "imageRef": lambda value: value if value == "" else c.uuid(value),
-        "flavorRef": lambda value: c.NAME(str(value)),
-        "adminPass": c.text(65535),
+        **since(call, {**versioned, "trusted_image_certificates": (s.optional(s.list_of(s.NAME)), 63)}),
+        "imageRef": lambda value: value if value == "" else s.uuid(value),
+        "flavorRef": lambda value: s.NAME(str(value)),
+        "adminPass": s.text(65535),
         "metadata": METADATA,
         "key_name": NAME,
         "user_data": user_data,
         "availability_zone": NAME,
-        "config_drive": c.boolean,
-        "return_reservation_id": c.boolean,
-        **dict.fromkeys(("min_count", "max_count"), c.integer(1, 1)),
+        "config_drive": s.boolean,
+        "return_reservation_id": s.boolean,
+        **dict.fromkeys(("min_count", "max_count"), s.integer(1, 1)),
         "networks": lambda value: value if value in keywords else network(value),
-        "security_groups": c.list_of(c.shape({"name": c.NAME})),
-        "block_device_mapping": c.list_of(c.shape(_OLD_DEVICE)),
-        "block_device_mapping_v2": c.list_of(device),
+        "security_groups": s.list_of(s.shape({"name": s.NAME})),
+        "block_device_mapping": s.list_of(s.shape(_OLD_DEVICE)),
+        "block_device_mapping_v2": s.list_of(device),
     }
 
 
@@ -225,7 +216,7 @@ def _check_device(call: Call, device: Doc, flavor: Doc) -> None:
         if device.get("boot_index") == 0 and volume["bootable"] != "true":
             raise Refusal(400, f"Block Device {volume['id']} is not bootable.")
     elif source == "snapshot":
-        if not find_snapshot(call, device["uuid"]):
+        if not SNAPSHOTS.find(call, device["uuid"]):
             raise invalid(f"failed to get snapshot {device['uuid']}")
     elif not local:
         if "volume_size" not in device:
@@ -249,13 +240,13 @@ def _check_place(call: Call, zone: str | None, hints: Doc) -> None:
         group = call.db.get("server group", hints["group"])
         if not group or not call.owns(group):
             raise Refusal(400, f"Instance group {hints['group']} could not be found.")
-        most = quotas.limits(call.db, call.project)["server_group_members"]
+        most = quotas.limit(call.db, call.project, "server_group_members")
         if 0 <= most <= len(call.db.select("server", "_parent", [group["id"]])):
             raise Refusal(403, "Quota exceeded, too many servers in group")
 
 
 def _check_files(call: Call, files: list[Doc]) -> None:
-    most = quotas.limits(call.db, call.project)
+    most = quotas.limits(call.db, call.project, NOVA.quotas)
     largest = max((len(base64.b64decode(file.get("contents", ""))) for file in files), default=0)
     if 0 <= most["injected_files"] < len(files) or 0 <= most["injected_file_content_bytes"] < largest:
         raise Refusal(403, "Personality file limit exceeded")
@@ -268,11 +259,11 @@ def _hostname(name: str) -> str:
 @NOVA.on("POST", "/servers")
 def create(call: Call) -> Reply:
     db = call.db
-    given = c.body(call, "server", _fields(call), ["name", "flavorRef", *["networks"] * (call.version >= 37)])
+    given = s.body(call, "server", _fields(call), ["name", "flavorRef", *["networks"] * (call.version >= 37)])
     image_id = given.get("imageRef", "")
     sent = call.json()
     hints = sent.get("os:scheduler_hints") or sent.get("OS-SCH-HNT:scheduler_hints") or {}
-    hints = c.checked("os:scheduler_hints", hints, c.shape({"group": c.uuid}, others=c.anything))
+    hints = s.checked("os:scheduler_hints", hints, s.shape({"group": s.uuid}, others=True))
     flavor, zone = need_flavor(call, given["flavorRef"], 400), given.get("availability_zone")
     _check_place(call, zone, hints)
     devices = _devices(call, given, flavor)

@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hotplate.sandbox import checks as c
 from hotplate.sandbox import quotas, work
+from hotplate.sandbox import schema as s
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, long_stamp, new_id, stamp
 
-NAME = c.text(255, 1, r"\S(.*\S)?")
-METADATA = c.map_of(c.text(255, 1, r"[a-zA-Z0-9\-_:. ]+"), c.TEXT)
-TAG = c.text(60, 1, r"[^,/]*")
-TAGS = c.list_of(TAG, 50)
+NAME = s.text(255, 1, r"\S(.*\S)?")
+METADATA = s.map_of(s.text(255, 1, r"[a-zA-Z0-9\-_:. ]+"), s.TEXT)
+TAG = s.text(60, 1, r"[^,/]*")
+TAGS = s.list_of(TAG, 50)
 KEPT_ACTIONS = 20
 STABLE = ("active", "paused", "suspended", "stopped")
 _POWER = {"building": 0, "error": 0, "paused": 3, "stopped": 4, "shelved_offloaded": 4, "deleted": 0}
@@ -98,7 +98,7 @@ def check_quota(db: Store, project: str, wanted: Mapping[str, int]) -> None:
 
 
 def check_metadata(db: Store, project: str, metadata: Doc) -> None:
-    if 0 <= (most := quotas.limits(db, project)["metadata_items"]) < len(metadata):
+    if 0 <= (most := quotas.limit(db, project, "metadata_items")) < len(metadata):
         raise Refusal(403, f"Maximum number of metadata items exceeds {most}")
 
 

@@ -1,25 +1,21 @@
 """Compute hosts: services, aggregates, availability zones and scheduling."""
 
 from collections import Counter
+from typing import Any
 
-from hotplate.sandbox import checks as c
-from hotplate.sandbox.apis import NOVA
+from hotplate.sandbox import paging
+from hotplate.sandbox import schema as s
+from hotplate.sandbox.collection import REQUIRED, Collection, Field
 from hotplate.sandbox.store import Doc, Store, shown
-from hotplate.sandbox.web import Call, Refusal, Reply, admin_only, long_stamp, new_id
+from hotplate.sandbox.web import Call, Refusal, admin_only, long_stamp, new_id
 
+from . import NOVA
 from .common import NAME, since
 
 DEFAULT_ZONE, ZONE = "nova", "availability_zone"
 CAPACITY = {"vcpus": 1000, "ram": 800_000, "disk": 600_000}  # the largest flavor that a host takes
 NO_HOST = "No valid host was found. "
-_ZONE_NAME = c.text(255, 1, r"[^:\s]([^:]*[^:\s])?")
-
-
-def make_service(db: Store, binary: str, host: str) -> None:
-    state = {"status": "enabled", "state": "up", "disabled_reason": None, "forced_down": False}
-    db.add(
-        "service", None, {"id": new_id(), "binary": binary, "host": host, "updated_at": long_stamp(), **state}
-    )
+_ZONE_NAME = s.text(255, 1, r"[^:\s]([^:]*[^:\s])?")
 
 
 def zones_of_hosts(db: Store) -> dict[str, str]:
@@ -97,13 +93,13 @@ def list_services(call: Call) -> Doc:
 @NOVA.on("PUT", "/os-services/{}")
 def update_service(call: Call, which: str) -> Doc:
     admin_only(call, "os_compute_api:os-services:update")
-    fields = {"disabled_reason": c.NAME, "forced_down": c.boolean}
+    fields = {"disabled_reason": s.NAME, "forced_down": s.boolean}
     if call.version >= 53:
-        given = c.checked("body", call.json(), c.shape({**fields, "status": c.one_of("enabled", "disabled")}))
-        service = call.db.get("service", c.checked("service_id", which, c.uuid))
+        given = s.checked("body", call.json(), s.shape({**fields, "status": s.one_of("enabled", "disabled")}))
+        service = call.db.get("service", s.checked("service_id", which, s.uuid))
     else:
-        given = c.checked(
-            "body", call.json(), c.shape({**fields, "host": c.NAME, "binary": c.NAME}, ["host", "binary"])
+        given = s.checked(
+            "body", call.json(), s.shape({**fields, "host": s.NAME, "binary": s.NAME}, ["host", "binary"])
         )
         known = which in ("enable", "disable", "disable-log-reason", "force-down")
         service = next(
@@ -151,30 +147,6 @@ def list_hypervisors(call: Call) -> Doc:
     }
 
 
-def _aggregate_view(call: Call, doc: Doc, *, whole: bool = True) -> Doc:
-    view = {
-        **shown(doc),
-        "id": int(doc["id"]),
-        ZONE: doc["metadata"].get(ZONE),
-        "deleted": False,
-        "deleted_at": None,
-    }
-    hidden = [*([] if whole else ["hosts", "metadata"]), *([] if call.version >= 41 else ["uuid"])]
-    return {key: value for key, value in view.items() if key not in hidden}
-
-
-def _need_aggregate(call: Call, aggregate_id: str) -> Doc:
-    admin_only(call, "os_compute_api:os-aggregates:show")
-    if not (doc := call.db.get("aggregate", c.checked("id", aggregate_id, c.integer()))):
-        raise Refusal(404, f"Aggregate {aggregate_id} could not be found.")
-    return doc
-
-
-def _check_name(db: Store, name: str, own_id: str = "") -> None:
-    if (other := db.first("aggregate", "name", name)) and other["id"] != own_id:
-        raise Refusal(409, f"Aggregate {name} already exists.")
-
-
 def _save(call: Call, doc: Doc, before: dict[str, str], status: int) -> Doc:
     """Refuses to put a host in two zones, or to move one that has servers to another."""
     db, zone = call.db, doc["metadata"].get(ZONE)
@@ -191,76 +163,68 @@ def _save(call: Call, doc: Doc, before: dict[str, str], status: int) -> Doc:
                 status,
                 f"Cannot change aggregate {doc['id']}. Reason: The host {host} has instances, and would move to another availability zone.",
             )
-    return {"aggregate": _aggregate_view(call, doc)}
+    return {"aggregate": AGGREGATES.view(call, doc)}
 
 
 def _merge(doc: Doc, metadata: Doc) -> None:
+    if ZONE in metadata and not metadata[ZONE]:
+        raise Refusal(400, f"Aggregate {doc['id']} does not support empty named availability zone.")
     doc["metadata"] = {
         key: value for key, value in {**doc["metadata"], **metadata}.items() if value is not None
     }
     doc["updated_at"] = long_stamp()
 
 
-@NOVA.on("POST", "/os-aggregates")
-def create_aggregate(call: Call) -> Doc:
-    admin_only(call, "os_compute_api:os-aggregates:create")
-    given = c.body(call, "aggregate", {"name": NAME, ZONE: c.optional(_ZONE_NAME)}, ["name"])
-    _check_name(call.db, given["name"])
-    doc = {"id": str(call.db.count_up("aggregate")), "uuid": new_id(), "name": given["name"], "hosts": []}
-    doc |= {
-        "metadata": {ZONE: given[ZONE]} if given.get(ZONE) else {},
-        "created_at": long_stamp(),
-        "updated_at": None,
-    }
-    return {"aggregate": _aggregate_view(call, call.db.add("aggregate", None, doc), whole=False)}
+class Aggregates(Collection):
+    api, path, key, kind, title = NOVA, "os-aggregates", "aggregate", "aggregate", "Aggregate"
+    fields = {"name": Field(NAME, REQUIRED), ZONE: Field(s.optional(_ZONE_NAME))}
+    computed = {"hosts": []}
+    unique, times, filters = ("name",), ("created_at", "updated_at"), ()
+    owned, admin_only = False, ("create", "list", "show", "update", "delete")
+    statuses, pages = {"create": 200, "delete": 200}, paging.Style(by="nothing")
 
+    def need(self, call: Call, *ids: Any) -> Doc:
+        return super().need(call, s.checked("id", ids[0], s.integer()))
 
-@NOVA.on("GET", "/os-aggregates")
-def list_aggregates(call: Call) -> Doc:
-    admin_only(call, "os_compute_api:os-aggregates:index")
-    return {"aggregates": [_aggregate_view(call, doc) for doc in call.db.find("aggregate")]}
-
-
-@NOVA.on("GET", "/os-aggregates/{}")
-def show_aggregate(call: Call, aggregate_id: str) -> Doc:
-    return {"aggregate": _aggregate_view(call, _need_aggregate(call, aggregate_id))}
-
-
-@NOVA.on("PUT", "/os-aggregates/{}")
-def update_aggregate(call: Call, aggregate_id: str) -> Doc:
-    doc, before = _need_aggregate(call, aggregate_id), zones_of_hosts(call.db)
-    if not (given := c.body(call, "aggregate", {"name": NAME, ZONE: c.optional(_ZONE_NAME)})):
-        raise Refusal(400, "Invalid input for field/attribute aggregate. 'name' is a required property")
-    doc["name"] = given.pop("name", doc["name"])
-    _check_name(call.db, doc["name"], doc["id"])
-    if ZONE in given and not given[ZONE]:
-        raise Refusal(400, f"Aggregate {aggregate_id} does not support empty named availability zone.")
-    _merge(doc, given)
-    return _save(call, doc, before, 400)
-
-
-@NOVA.on("DELETE", "/os-aggregates/{}")
-def delete_aggregate(call: Call, aggregate_id: str) -> Reply:
-    if (doc := _need_aggregate(call, aggregate_id))["hosts"]:
-        raise Refusal(
-            400, f"Cannot remove host from aggregate {aggregate_id}. Reason: Host aggregate is not empty."
+    def prepare(self, call: Call, doc: Doc) -> None:
+        zone = doc.pop(ZONE, None)
+        doc.update(
+            id=str(call.db.count_up("aggregate")), uuid=new_id(), metadata={ZONE: zone} if zone else {}
         )
-    call.db.remove(doc)
-    return Reply(200)
+
+    def change(self, call: Call, doc: Doc, given: Doc) -> None:
+        if not given:
+            raise Refusal(400, "Invalid input for field/attribute aggregate. 'name' is a required property")
+        before = zones_of_hosts(call.db)
+        doc["name"] = given.pop("name", doc["name"])
+        _merge(doc, given)
+        _save(call, doc, before, 400)
+
+    def release(self, call: Call, doc: Doc) -> None:
+        if doc["hosts"]:
+            raise Refusal(400, f"Cannot remove aggregate {doc['id']}. Reason: Host aggregate is not empty.")
+
+    def view(self, call: Call, doc: Doc) -> Doc:
+        view = {**shown(doc), "id": int(doc["id"]), ZONE: doc["metadata"].get(ZONE)}
+        new = call.method == "POST" and not call.path.endswith("/action")
+        hidden = [*(["hosts", "metadata"] if new else []), *([] if call.version >= 41 else ["uuid"])]
+        return {key: view[key] for key in view if key not in hidden} | {"deleted": False, "deleted_at": None}
+
+
+AGGREGATES = Aggregates()
 
 
 @NOVA.on("POST", "/os-aggregates/{}/action")
 def aggregate_action(call: Call, aggregate_id: str) -> Doc:
-    action = c.action(call, ("add_host", "remove_host", "set_metadata"))
-    doc, before = _need_aggregate(call, aggregate_id), zones_of_hosts(call.db)
+    action = s.action(call, ("add_host", "remove_host", "set_metadata"))
+    admin_only(call, f"os_compute_api:os-aggregates:{action}")
+    doc, before = AGGREGATES.need(call, aggregate_id), zones_of_hosts(call.db)
     if action == "set_metadata":
-        pairs = c.map_of(c.text(255, 1, r"[a-zA-Z0-9\-_:. ]+"), c.NOTE)
-        metadata = c.body(call, action, {"metadata": pairs}, ["metadata"])["metadata"]
-        if ZONE in metadata and not metadata[ZONE]:
-            raise Refusal(400, f"Aggregate {aggregate_id} does not support empty named availability zone.")
+        pairs = s.map_of(s.text(255, 1, r"[a-zA-Z0-9\-_:. ]+"), s.NOTE)
+        metadata = s.body(call, action, {"metadata": pairs}, ["metadata"])["metadata"]
         _merge(doc, metadata)
         return _save(call, doc, before, 400)
-    host = c.body(call, action, {"host": c.NAME}, ["host"])["host"]
+    host = s.body(call, action, {"host": s.NAME}, ["host"])["host"]
     if host not in before:
         raise Refusal(404, f"Compute host {host} could not be found.")
     if action == "add_host":
@@ -272,3 +236,8 @@ def aggregate_action(call: Call, aggregate_id: str) -> Doc:
     else:
         raise Refusal(404, f"Cannot remove host {host} in aggregate {aggregate_id}")
     return _save(call, doc, before, 409)
+
+
+@NOVA.invents("availability zone", "zone", lambda call, name: name in zones(call.db))
+def _zone(call: Call, name: str, object_id: str) -> None:
+    call.db.add("zone", None, {"id": name})

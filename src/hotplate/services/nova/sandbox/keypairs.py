@@ -3,12 +3,13 @@
 import base64
 import hashlib
 
-from hotplate.sandbox import checks as c
 from hotplate.sandbox import paging, quotas
-from hotplate.sandbox.apis import NOVA
+from hotplate.sandbox import schema as s
+from hotplate.sandbox.collection import REQUIRED, Collection, Field
 from hotplate.sandbox.store import Doc, Store
-from hotplate.sandbox.web import Call, Refusal, Reply, admin_only, long_stamp, new_id
+from hotplate.sandbox.web import Call, Refusal, Reply, admin_only, long_stamp
 
+from . import NOVA
 from .common import NAME, since
 
 POLICIES = ("affinity", "anti-affinity", "soft-affinity", "soft-anti-affinity")
@@ -71,13 +72,13 @@ def _brief(call: Call, pair: Doc) -> Doc:
 def create_key_pair(call: Call) -> Reply:
     db, modern = call.db, call.version >= 92
     fields = {
-        "name": c.text(255, 1, r"[A-Za-z0-9_\- @.]+" if modern else r"[A-Za-z0-9_\- ]+"),
-        "public_key": c.text(65535),
-        **since(call, {"type": (c.one_of("ssh", "x509"), 2), "user_id": (c.TEXT, 10)}),
+        "name": s.text(255, 1, r"[A-Za-z0-9_\- @.]+" if modern else r"[A-Za-z0-9_\- ]+"),
+        "public_key": s.text(65535),
+        **since(call, {"type": (s.one_of("ssh", "x509"), 2), "user_id": (s.TEXT, 10)}),
     }
-    given = c.body(call, "keypair", fields, ["name", "public_key"] if modern else ["name"])
+    given = s.body(call, "keypair", fields, ["name", "public_key"] if modern else ["name"])
     user = _user(call, given.get("user_id"))
-    if 0 <= quotas.limits(db, call.project)["key_pairs"] <= db.used(user).get("key_pairs", 0):
+    if 0 <= quotas.limit(db, call.project, "key_pairs") <= db.used(user).get("key_pairs", 0):
         raise Refusal(403, "Quota exceeded, too many key pairs.")
     if db.get("key pair", f"{user}/{given['name']}"):
         raise Refusal(409, f"Key pair '{given['name']}' already exists.")
@@ -92,9 +93,13 @@ def create_key_pair(call: Call) -> Reply:
 def list_key_pairs(call: Call) -> Doc:
     user = _user(call, call.arg("user_id"))
     found, following = paging.page(
-        call, ["key pair"], call.db.select("key pair", "_project", [user]), id_prefix=f"{user}/"
+        call,
+        ["key pair"],
+        call.db.select("key pair", "_project", [user]),
+        bool,
+        paging.Style(id_prefix=f"{user}/"),
     )
-    return paging.listing("keypairs", [{"keypair": _brief(call, pair)} for pair in found], following)
+    return paging.listing(call, "keypairs", [{"keypair": _brief(call, pair)} for pair in found], following)
 
 
 @NOVA.on("GET DELETE", "/os-keypairs/{}")
@@ -109,64 +114,45 @@ def one_key_pair(call: Call, name: str) -> Reply:
     return Reply(200, {"keypair": {**_brief(call, pair), **dates, "id": pair["_seq"], "user_id": user}})
 
 
-def _group_view(call: Call, group: Doc) -> Doc:
-    versioned = {
-        "policies": ([group["policy"]], 0, 63),
-        "metadata": ({}, 0, 63),
-        "policy": (group["policy"], 64),
-        "rules": (group["rules"], 64),
-        "project_id": (group["_project"], 13),
-        "user_id": (group["user_id"], 13),
+class Groups(Collection):
+    api, path, key = NOVA, "os-server-groups", "server_group"
+    kind, title, quota = "server group", "Instance group", "server_groups"
+    fields = {
+        "name": Field(NAME, REQUIRED),
+        "policies": Field(s.list_of(s.TEXT, 1), REQUIRED, versions=range(64)),
+        "policy": Field(s.TEXT, REQUIRED, versions=range(64, 1000)),
+        "rules": Field(s.shape({"max_server_per_host": s.integer(1)}), {}, versions=range(64, 1000)),
     }
-    members = [server["id"] for server in call.db.find("server", "_parent", group["id"])]
-    return {"id": group["id"], "name": group["name"], "members": members, **since(call, versioned)}
+    update_method, statuses, filters = "", {"create": 200}, ()
+    pages = paging.Style(by="offset", links="none")
+
+    def prepare(self, call: Call, doc: Doc) -> None:
+        chosen = doc.get("policy") or next(iter(doc.pop("policies", ())), None)
+        doc["policy"] = s.checked("policy", chosen, s.one_of(*POLICIES[: 4 if call.version >= 15 else 2]))
+        doc["user_id"] = call.caller.user
+        if doc["rules"] and chosen != "anti-affinity":
+            raise Refusal(400, "Only anti-affinity policy supports rules.")
+
+    def lists_everyone(self, call: Call) -> bool:
+        return call.admin and "all_projects" in call.query
+
+    def view(self, call: Call, doc: Doc) -> Doc:
+        versioned = {
+            "policies": ([doc["policy"]], 0, 63),
+            "metadata": ({}, 0, 63),
+            "policy": (doc["policy"], 64),
+            "rules": (doc["rules"], 64),
+            "project_id": (doc["_project"], 13),
+            "user_id": (doc["user_id"], 13),
+        }
+        members = [server["id"] for server in call.db.find("server", "_parent", doc["id"])]
+        return {"id": doc["id"], "name": doc["name"], "members": members, **since(call, versioned)}
 
 
-@NOVA.on("POST", "/os-server-groups")
-def create_group(call: Call) -> Doc:
-    policy = c.one_of(*POLICIES[: 4 if call.version >= 15 else 2])
-    rules = c.shape({"max_server_per_host": c.integer(1)})
-    fields = since(
-        call,
-        {
-            "name": (NAME, 0),
-            "policies": (c.list_of(policy, 1), 0, 63),
-            "policy": (policy, 64),
-            "rules": (rules, 64),
-        },
-    )
-    given = c.body(call, "server_group", fields, fields.keys() - {"rules"})
-    chosen = given.get("policy") or c.checked("policies", next(iter(given["policies"]), None), policy)
-    if given.get("rules") and chosen != "anti-affinity":
-        raise Refusal(400, "Only anti-affinity policy supports rules.")
-    if quotas.exceeded(call.db, call.project, {"server_groups": 1}):
-        raise Refusal(403, "Quota exceeded, too many server groups.")
-    doc = {"id": new_id(), "name": given["name"], "policy": chosen, "rules": given.get("rules", {})}
-    doc |= {"user_id": call.caller.user, "_usage": {"server_groups": 1}}
-    return {"server_group": _group_view(call, call.db.add("server group", call.project, doc))}
+GROUPS = Groups()
 
 
-@NOVA.on("GET", "/os-server-groups")
-def list_groups(call: Call) -> Doc:
-    """Paged by offset, with no link to the next page."""
-    positions = call.db.select(
-        "server group", None if call.admin and "all_projects" in call.query else "_project", [call.project]
-    )
-    offset, limit = (c.checked(key, call.arg(key, "0"), c.integer()) for key in ("offset", "limit"))
-    hidden = call.db.setting("hidden", [])
-    wanted = positions[offset : offset + min(limit or paging.LARGEST_PAGE, paging.LARGEST_PAGE)]
-    groups = [
-        doc for seq in wanted if (doc := call.db.load(seq)) and hidden is not True and doc["id"] not in hidden
-    ]
-    return {"server_groups": [_group_view(call, group) for group in groups]}
-
-
-@NOVA.on("GET DELETE", "/os-server-groups/{}")
-def one_group(call: Call, group_id: str) -> Doc | None:
-    group = call.db.get("server group", group_id)
-    if not group or not call.owns(group):
-        raise Refusal(404, f"Instance group {group_id} could not be found.")
-    if call.method == "GET":
-        return {"server_group": _group_view(call, group)}
-    call.db.remove(group)
-    return None
+@NOVA.invents("key pair")
+def _key_pair(call: Call, name: str, object_id: str) -> None:
+    key = b"\0\0\0\x0bssh-ed25519\0\0\0\x20" + hashlib.sha256(object_id.encode()).digest()
+    make_key_pair(call.db, call.caller.user, name, f"ssh-ed25519 {base64.b64encode(key).decode()} made-up")

@@ -1,11 +1,11 @@
 """Nova's quotas and limits."""
 
-from hotplate.sandbox import checks as c
 from hotplate.sandbox import quotas
-from hotplate.sandbox.apis import NOVA
+from hotplate.sandbox import schema as s
 from hotplate.sandbox.store import Doc
-from hotplate.sandbox.web import Call, Refusal, Reply, admin_only
+from hotplate.sandbox.web import Call, Reply, admin_only
 
+from . import NOVA
 from .common import since
 from .flavors import check_project
 
@@ -16,7 +16,7 @@ _MAXIMA = {"cores": "Cores", "instances": "Instances", "key_pairs": "Keypairs", 
 def _defaults(call: Call) -> dict[str, int]:
     kept = {
         key: value
-        for key, value in quotas.COMPUTE.items()
+        for key, value in NOVA.quotas.items()
         if call.version < 57 or not key.startswith("injected")
     }
     return {**kept, **(_NETWORK_KEYS if call.version < 36 else {})}
@@ -37,31 +37,25 @@ def show(call: Call, project: str) -> Doc:
 
 @NOVA.on("PUT", "/os-quota-sets/{}")
 def update(call: Call, project: str) -> Doc:
-    given = c.body(call, "quota_set", {**dict.fromkeys(_defaults(call), c.integer(-1)), "force": c.boolean})
+    given = s.body(call, "quota_set", {**dict.fromkeys(_defaults(call), s.integer(-1)), "force": s.boolean})
     admin_only(call, "os_compute_api:os-quota-sets:update")
     check_project(call.db, project)
-    force, used = given.pop("force", False), call.db.used(project)
-    for key, limit in given.items():
-        if not force and 0 <= limit < used.get(key, 0):
-            raise Refusal(
-                400,
-                f"Quota limit {limit} for {key} must be greater than or equal to already used and reserved {used[key]}.",
-            )
-    quotas.change(call.db, project, given)
+    force = given.pop("force", False)
+    quotas.change(call.db, project, given, force=force)
     return {"quota_set": quotas.limits(call.db, project, _defaults(call))}
 
 
 @NOVA.on("DELETE", "/os-quota-sets/{}")
 def restore(call: Call, project: str) -> Reply:
     admin_only(call, "os_compute_api:os-quota-sets:delete")
-    quotas.change(call.db, project, dict.fromkeys([*quotas.COMPUTE, *_NETWORK_KEYS]))
+    quotas.change(call.db, project, dict.fromkeys([*NOVA.quotas, *_NETWORK_KEYS]))
     return Reply(202)
 
 
 @NOVA.on("GET", "/limits")
 def limits(call: Call) -> Doc:
     project = call.arg("tenant_id", call.project) if call.admin else call.project
-    most, used = quotas.limits(call.db, project), call.db.used(project)
+    most, used = quotas.limits(call.db, project, NOVA.quotas), call.db.used(project)
     totals = {"RAM": "ram", "Cores": "cores", "Instances": "instances", "ServerGroups": "server_groups"}
     versioned = {
         "maxImageMeta": (most["metadata_items"], 0, 38),

@@ -4,12 +4,13 @@ import hashlib
 import re
 from collections.abc import Callable
 
-from hotplate.sandbox import checks as c
 from hotplate.sandbox import paging, work
-from hotplate.sandbox.apis import NOVA
+from hotplate.sandbox import schema as s
+from hotplate.sandbox.metadata import add_routes
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, Reply, long_stamp, parse_time
 
+from . import NOVA
 from .attachments import detach_volume, unplug
 from .common import (
     METADATA,
@@ -30,21 +31,21 @@ from .common import (
 )
 from .flavors import EPHEMERAL
 
-HOSTNAME = c.text(255, 1, r"[a-zA-Z0-9]+([a-zA-Z0-9.-]*[a-zA-Z0-9])?")
+HOSTNAME = s.text(255, 1, r"[a-zA-Z0-9]+([a-zA-Z0-9.-]*[a-zA-Z0-9])?")
 _KNOWN_FILTERS = """limit marker sort_key sort_dir all_tenants project_id tenant_id user_id name status image flavor
     reservation_id ip ip6 changes-since changes-before tags tags-any not-tags not-tags-any deleted host uuid locked
     availability_zone key_name description hostname vm_state task_state power_state config_drive created_at node"""
 
 
-def editable(call: Call) -> dict[str, c.Check]:
+def editable(call: Call) -> dict[str, s.Check]:
     """What a create, an update and a rebuild can all set."""
     fields = {
         "name": NAME,
-        "accessIPv4": c.address,
-        "accessIPv6": c.address,
-        "OS-DCF:diskConfig": c.one_of("AUTO", "MANUAL"),
+        "accessIPv4": s.address,
+        "accessIPv6": s.address,
+        "OS-DCF:diskConfig": s.one_of("AUTO", "MANUAL"),
     }
-    return {**fields, **since(call, {"description": (c.NOTE, 19), "hostname": (HOSTNAME, 90)})}
+    return {**fields, **since(call, {"description": (s.NOTE, 19), "hostname": (HOSTNAME, 90)})}
 
 
 def _networking(db: Store, server: Doc) -> Doc:
@@ -229,14 +230,18 @@ def list_servers(call: Call) -> Doc:
     if call.arg("tags") and call.version >= 26:
         positions &= set(db.select("server", "tags", call.arg("tags").split(",")[:1]))
     found, following = paging.page(
-        call, kinds, positions, lambda doc: doc["_kind"] in wanted and matches(doc), newest_first=True
+        call,
+        kinds,
+        positions,
+        lambda doc: doc["_kind"] in wanted and matches(doc),
+        paging.Style(newest_first=True),
     )
     if "detail" in call.path:
-        return paging.listing("servers", [view(call, server) for server in found], following)
+        return paging.listing(call, "servers", [view(call, server) for server in found], following)
     brief = [
         {"id": doc["id"], "name": doc["name"], "links": call.links("servers", doc["id"])} for doc in found
     ]
-    return paging.listing("servers", brief, following)
+    return paging.listing(call, "servers", brief, following)
 
 
 @NOVA.on("GET", "/servers/{}")
@@ -264,7 +269,7 @@ def security_groups(call: Call, server_id: str) -> Doc:
 
 @NOVA.on("PUT", "/servers/{}")
 def edit(call: Call, server_id: str) -> Doc:
-    given, server = c.body(call, "server", editable(call)), need_server(call, server_id)
+    given, server = s.body(call, "server", editable(call)), need_server(call, server_id)
     update(call.db, server, **given)
     return {"server": short_view(call, server)}
 
@@ -314,28 +319,7 @@ def _set_metadata(call: Call, server: Doc, metadata: Doc) -> None:
     update(call.db, server, metadata=metadata)
 
 
-@NOVA.on("GET POST PUT", "/servers/{}/metadata")
-def all_metadata(call: Call, server_id: str) -> Doc:
-    server = need_server(call, server_id)
-    if call.method != "GET":
-        kept = server["metadata"] if call.method == "POST" else {}
-        _set_metadata(call, server, {**kept, **c.member(call, "metadata", METADATA)})
-    return {"metadata": server["metadata"]}
-
-
-@NOVA.on("GET PUT DELETE", "/servers/{}/metadata/{}")
-def metadata_item(call: Call, server_id: str, key: str) -> Doc | None:
-    server = need_server(call, server_id)
-    if call.method == "PUT":
-        if list(item := c.member(call, "meta", METADATA)) != [key]:
-            raise Refusal(400, "Request body and URI mismatch")
-        _set_metadata(call, server, {**server["metadata"], **item})
-    if key not in server["metadata"]:
-        raise Refusal(404, "Metadata item was not found")
-    if call.method != "DELETE":
-        return {"meta": {key: server["metadata"][key]}}
-    _set_metadata(call, server, {name: value for name, value in server["metadata"].items() if name != key})
-    return None
+add_routes(NOVA, "servers", METADATA, need_server, _set_metadata, deleted=204)
 
 
 def _for_tags(call: Call, server_id: str) -> Doc:
@@ -350,7 +334,7 @@ def _for_tags(call: Call, server_id: str) -> Doc:
 def all_tags(call: Call, server_id: str) -> Doc | None:
     server = _for_tags(call, server_id)
     if call.method != "GET":
-        server["tags"] = sorted(set(c.member(call, "tags", TAGS))) if call.method == "PUT" else []
+        server["tags"] = sorted(set(s.member(call, "tags", TAGS))) if call.method == "PUT" else []
         call.db.put(server)
     return None if call.method == "DELETE" else {"tags": server["tags"]}
 
@@ -360,7 +344,7 @@ def one_tag(call: Call, server_id: str, tag: str) -> Reply:
     server = _for_tags(call, server_id)
     present = tag in server["tags"]
     if call.method == "PUT":
-        server["tags"] = c.checked("tags", sorted({*server["tags"], c.checked("tag", tag, TAG)}), TAGS)
+        server["tags"] = s.checked("tags", sorted({*server["tags"], s.checked("tag", tag, TAG)}), TAGS)
     elif not present:
         raise Refusal(404, f"Server {server_id} has no tag '{tag}'")
     elif call.method == "DELETE":

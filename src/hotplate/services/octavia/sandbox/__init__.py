@@ -1,5 +1,22 @@
-"""Octavia."""
+"""The stand-in for Octavia."""
 
-from . import balancers, parts
+from hotplate.sandbox.api import Api, announce
+from hotplate.sandbox.api import check_roles as check_roles
+from hotplate.sandbox.web import Call as Call
+from hotplate.sandbox.web import Refusal, Reply
+from hotplate.sandbox.web import named_fault as named_fault
 
-__all__ = ["balancers", "parts"]
+
+def _error(refusal: Refusal) -> Reply:
+    side = "Client" if refusal.status < 500 else "Server"
+    return Reply(refusal.status, {"faultcode": side, "faultstring": refusal.message, "debuginfo": None})
+
+
+OCTAVIA = Api(
+    "load-balancer",
+    "octavia",
+    "/load-balancer",
+    r"/load-balancer/v2(\.0)?",
+    _error,
+    announce("/load-balancer/v2", "v2.28"),
+)

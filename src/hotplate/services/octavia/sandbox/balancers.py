@@ -2,16 +2,16 @@
 
 from contextlib import suppress
 
-from hotplate.sandbox import checks as c
-from hotplate.sandbox.apis import OCTAVIA
+from hotplate.sandbox import schema as s
+from hotplate.sandbox.collection import Collection
 from hotplate.sandbox.store import Doc, Store
-from hotplate.sandbox.web import Call, Refusal
-from hotplate.services.neutron.sandbox.collection import Collection, acting_for
+from hotplate.sandbox.web import Call, Refusal, acting_for
 from hotplate.services.neutron.sandbox.networks import NETWORKS
 from hotplate.services.neutron.sandbox.ports import PORTS
 from hotplate.services.neutron.sandbox.subnets import SUBNETS
 
-from .entity import DESCRIBED, ENTITIES, Entity, invalid, references
+from . import OCTAVIA
+from .entity import DESCRIBED, PARTS, Entity, invalid, references
 
 PROVIDERS = ("amphora", "octavia")
 
@@ -26,15 +26,15 @@ def existing(call: Call, collection: Collection, object_id: str) -> Doc:
 class Balancers(Entity):
     kind, title = "loadbalancer", "Load Balancer"
     fixed = {
-        **dict.fromkeys(("vip_subnet_id", "vip_network_id", "vip_port_id", "flavor_id"), (c.uuid, None)),
-        "vip_address": (c.address, None),
-        "provider": (c.one_of(*PROVIDERS), "amphora"),
-        "availability_zone": (c.TEXT, None),
-        "additional_vips": (c.list_of(c.anything, 0), []),
+        **dict.fromkeys(("vip_subnet_id", "vip_network_id", "vip_port_id", "flavor_id"), (s.uuid, None)),
+        "vip_address": (s.address, None),
+        "provider": (s.one_of(*PROVIDERS), "amphora"),
+        "availability_zone": (s.TEXT, None),
+        "additional_vips": (s.list_of(s.anything, 0), []),
     }
-    editable = {**DESCRIBED, "vip_qos_policy_id": (c.uuid, None), "vip_sg_ids": (c.list_of(c.uuid), [])}
+    editable = {**DESCRIBED, "vip_qos_policy_id": (s.uuid, None), "vip_sg_ids": (s.list_of(s.uuid), [])}
 
-    def attach(self, call: Call, doc: Doc, *parents: str) -> str:
+    def attach(self, call: Call, doc: Doc) -> str:
         if doc["flavor_id"] or doc["availability_zone"]:
             raise invalid("Invalid flavor_id." if doc["flavor_id"] else "Invalid availability zone.")
         port = existing(call, PORTS, doc["vip_port_id"]) if doc["vip_port_id"] else self._make_port(call, doc)
@@ -64,17 +64,20 @@ class Balancers(Entity):
     def finish(self, db: Store, doc: Doc) -> None:
         hold_port(db, doc["id"], doc["vip_subnet_id"])
 
-    def derived(self, db: Store, doc: Doc) -> Doc:
-        return {f"{kind}s": references(db.find(kind, "_keys", doc["id"])) for kind in ("listener", "pool")}
+    def derived(self, call: Call, doc: Doc) -> Doc:
+        return {
+            f"{kind}s": references(call.db.find(kind, "_keys", doc["id"])) for kind in ("listener", "pool")
+        }
 
-    def before_delete(self, call: Call, doc: Doc) -> None:
-        if any(self.derived(call.db, doc).values()) and not call.flag("cascade"):
+    def release(self, call: Call, doc: Doc) -> None:
+        if any(self.derived(call, doc).values()) and not call.flag("cascade"):
             raise invalid(f"Cannot delete Load Balancer {doc['id']} - it has children")
+        super().release(call, doc)
 
     def remove(self, db: Store, doc: Doc) -> None:
         for port in db.find("port", "device_id", f"lb-{doc['id']}", f"amphora-{doc['id']}"):
             PORTS.drop(acting_for(db, port["project_id"]), port)
-        db.remove(doc, *(part for kind in ENTITIES for part in db.find(kind, "_keys", doc["id"])))
+        db.remove(doc, *(part for kind in PARTS for part in db.find(kind, "_keys", doc["id"])))
 
 
 def hold_port(db: Store, balancer: str, subnet_id: str) -> None:

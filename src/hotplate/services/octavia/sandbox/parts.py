@@ -1,17 +1,17 @@
 """Listeners, pools, members and health monitors."""
 
-from hotplate.sandbox import checks as c
+from hotplate.sandbox import schema as s
+from hotplate.sandbox.collection import REQUIRED
 from hotplate.sandbox.store import Doc, Store
-from hotplate.sandbox.web import Call, Refusal
-from hotplate.services.neutron.sandbox.collection import acting_for
+from hotplate.sandbox.web import Call, Refusal, acting_for
 from hotplate.services.neutron.sandbox.ports import PORTS
 from hotplate.services.neutron.sandbox.subnets import SUBNETS
 
 from .balancers import BALANCERS, existing, hold_port
-from .entity import DESCRIBED, REQUIRED, Entity, Spec, invalid, references
+from .entity import DESCRIBED, Entity, Spec, invalid, references
 
-_PORT = c.integer(1, 65535)
-_WORDS = c.list_of(c.TEXT)
+_PORT = s.integer(1, 65535)
+_WORDS = s.list_of(s.TEXT)
 _PROXIES = ("PROXY", "PROXYV2")
 POOLS_FOR = {
     "HTTP": ("HTTP", *_PROXIES),
@@ -23,7 +23,7 @@ POOLS_FOR = {
     "PROMETHEUS": (),
 }
 _TLS: dict[str, Spec] = {
-    "tls_ciphers": (c.text(2048), None),
+    "tls_ciphers": (s.text(2048), None),
     "tls_versions": (_WORDS, None),
     "alpn_protocols": (_WORDS, None),
 }
@@ -40,32 +40,32 @@ def _check_pairing(listener: Doc, pool: Doc) -> None:
 class Listeners(Entity):
     kind, title = "listener", "Listener"
     fixed = {
-        "loadbalancer_id": (c.uuid, REQUIRED),
-        "protocol": (c.one_of(*POOLS_FOR), REQUIRED),
+        "loadbalancer_id": (s.uuid, REQUIRED),
+        "protocol": (s.one_of(*POOLS_FOR), REQUIRED),
         "protocol_port": (_PORT, REQUIRED),
     }
     editable = {
         **DESCRIBED,
         **_TLS,
-        **dict.fromkeys(("timeout_client_data", "timeout_member_data"), (c.integer(), 50000)),
+        **dict.fromkeys(("timeout_client_data", "timeout_member_data"), (s.integer(), 50000)),
         **dict.fromkeys(
             ("default_tls_container_ref", "client_ca_tls_container_ref", "client_crl_container_ref"),
-            (c.TEXT, None),
+            (s.TEXT, None),
         ),
-        **dict.fromkeys(("hsts_include_subdomains", "hsts_preload"), (c.boolean, False)),
-        "timeout_member_connect": (c.integer(), 5000),
-        "timeout_tcp_inspect": (c.integer(), 0),
-        "hsts_max_age": (c.integer(), None),
-        "connection_limit": (c.integer(-1), -1),
-        "default_pool_id": (c.uuid, None),
+        **dict.fromkeys(("hsts_include_subdomains", "hsts_preload"), (s.boolean, False)),
+        "timeout_member_connect": (s.integer(), 5000),
+        "timeout_tcp_inspect": (s.integer(), 0),
+        "hsts_max_age": (s.integer(), None),
+        "connection_limit": (s.integer(-1), -1),
+        "default_pool_id": (s.uuid, None),
         "sni_container_refs": (_WORDS, []),
-        "insert_headers": (c.map_of(c.TEXT, c.TEXT), {}),
-        "client_authentication": (c.one_of("NONE", "OPTIONAL", "MANDATORY"), "NONE"),
-        "allowed_cidrs": (lambda value: c.list_of(c.cidr)(value) or None, None),
+        "insert_headers": (s.map_of(s.TEXT, s.TEXT), {}),
+        "client_authentication": (s.one_of("NONE", "OPTIONAL", "MANDATORY"), "NONE"),
+        "allowed_cidrs": (lambda value: s.list_of(s.cidr)(value) or None, None),
     }
     inputs = ("loadbalancer_id",)
 
-    def attach(self, call: Call, doc: Doc, *parents: str) -> str:
+    def attach(self, call: Call, doc: Doc) -> str:
         return str(BALANCERS.need(call, doc["loadbalancer_id"])["id"])
 
     def check(self, call: Call, doc: Doc) -> None:
@@ -79,48 +79,41 @@ class Listeners(Entity):
             if (pool := POOLS.need(call, doc["default_pool_id"]))["_balancer"] != doc["_balancer"]:
                 raise Refusal(404, f"Pool {pool['id']} not found.")
             _check_pairing(doc, pool)
+        for other in call.db.find(self.kind, "_keys", doc["_balancer"]):
+            transports = {{"UDP": "UDP", "SCTP": "SCTP"}.get(one["protocol"], "TCP") for one in (doc, other)}
+            if (
+                other["id"] != doc["id"]
+                and other["protocol_port"] == doc["protocol_port"]
+                and len(transports) == 1
+            ):
+                raise Refusal(409, f"Another Listener is already using protocol_port {doc['protocol_port']}")
 
-        def place(listener: Doc) -> tuple[int, str]:
-            return listener["protocol_port"], listener["protocol"] if listener["protocol"] in (
-                "UDP",
-                "SCTP",
-            ) else "TCP"
-
-        if (
-            sum(place(other) == place(doc) for other in call.db.find(self.kind, "_keys", doc["_balancer"]))
-            > 1
-        ):
-            raise Refusal(
-                409,
-                f"Another Listener on this Load Balancer is already using protocol {doc['protocol']} and protocol_port {doc['protocol_port']}",
-            )
-
-    def derived(self, db: Store, doc: Doc) -> Doc:
+    def derived(self, call: Call, doc: Doc) -> Doc:
         return {"loadbalancers": [{"id": doc["_balancer"]}], "l7policies": []}
 
 
 class Pools(Entity):
     kind, title = "pool", "Pool"
     fixed = {
-        **dict.fromkeys(("loadbalancer_id", "listener_id"), (c.uuid, None)),
-        "protocol": (c.one_of("HTTP", "HTTPS", "TCP", "UDP", "SCTP", *_PROXIES), REQUIRED),
+        **dict.fromkeys(("loadbalancer_id", "listener_id"), (s.uuid, None)),
+        "protocol": (s.one_of("HTTP", "HTTPS", "TCP", "UDP", "SCTP", *_PROXIES), REQUIRED),
     }
     editable = {
         **DESCRIBED,
         **_TLS,
-        **dict.fromkeys(("tls_container_ref", "ca_tls_container_ref", "crl_container_ref"), (c.TEXT, None)),
-        "tls_enabled": (c.boolean, False),
+        **dict.fromkeys(("tls_container_ref", "ca_tls_container_ref", "crl_container_ref"), (s.TEXT, None)),
+        "tls_enabled": (s.boolean, False),
         "lb_algorithm": (
-            c.one_of("ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT"),
+            s.one_of("ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT"),
             REQUIRED,
         ),
         "session_persistence": (
-            c.shape(
+            s.shape(
                 {
-                    "type": c.one_of("SOURCE_IP", "HTTP_COOKIE", "APP_COOKIE"),
-                    "cookie_name": c.NOTE,
-                    "persistence_granularity": c.NOTE,
-                    "persistence_timeout": c.optional(c.integer()),
+                    "type": s.one_of("SOURCE_IP", "HTTP_COOKIE", "APP_COOKIE"),
+                    "cookie_name": s.NOTE,
+                    "persistence_granularity": s.NOTE,
+                    "persistence_timeout": s.optional(s.integer()),
                 },
                 ["type"],
             ),
@@ -129,7 +122,7 @@ class Pools(Entity):
     }
     inputs = ("loadbalancer_id", "listener_id")
 
-    def attach(self, call: Call, doc: Doc, *parents: str) -> str:
+    def attach(self, call: Call, doc: Doc) -> str:
         if not doc["listener_id"]:
             if not doc["loadbalancer_id"]:
                 raise invalid("Must provide at least one of: loadbalancer_id, listener_id")
@@ -161,12 +154,12 @@ class Pools(Entity):
             if other["default_pool_id"] == doc["id"]
         ]
 
-    def derived(self, db: Store, doc: Doc) -> Doc:
-        monitor = db.first("healthmonitor", "_parent", doc["id"])
+    def derived(self, call: Call, doc: Doc) -> Doc:
+        monitor = call.db.first("healthmonitor", "_parent", doc["id"])
         return {
             "loadbalancers": [{"id": doc["_balancer"]}],
-            "listeners": references(self._listeners(db, doc)),
-            "members": references(db.find("member", "_parent", doc["id"])),
+            "listeners": references(self._listeners(call.db, doc)),
+            "members": references(call.db.find("member", "_parent", doc["id"])),
             **({"healthmonitor_id": monitor["id"]} if monitor else {}),
         }
 
@@ -179,40 +172,31 @@ class Pools(Entity):
         _release_ports(db, doc["_balancer"])
 
 
+LISTENERS, POOLS = Listeners(), Pools()
+
+
 class Members(Entity):
+    parent, unique = POOLS, ("address", "protocol_port", "_parent")
     kind, title, path = "member", "Member", "pools/{}/members"
     fixed = {
-        "address": (c.address, REQUIRED),
+        "address": (s.address, REQUIRED),
         "protocol_port": (_PORT, REQUIRED),
-        "subnet_id": (c.uuid, None),
+        "subnet_id": (s.uuid, None),
     }
     editable = {
-        "weight": (c.integer(0, 256), 1),
-        "backup": (c.boolean, False),
-        "monitor_address": (c.address, None),
+        "weight": (s.integer(0, 256), 1),
+        "backup": (s.boolean, False),
+        "monitor_address": (s.address, None),
         "monitor_port": (_PORT, None),
     }
 
-    def attach(self, call: Call, doc: Doc, *parents: str) -> str:
-        pool = POOLS.need(call, parents[0])
+    def attach(self, call: Call, doc: Doc) -> str:
+        pool = POOLS.need(call, doc["_parent"])
         if doc["subnet_id"]:
             existing(call, SUBNETS, doc["subnet_id"])
         monitored = call.db.first("healthmonitor", "_parent", pool["id"])
-        doc.update(
-            _parent=pool["id"], vnic_type="normal", operating_status="OFFLINE" if monitored else "NO_MONITOR"
-        )
+        doc.update(vnic_type="normal", operating_status="OFFLINE" if monitored else "NO_MONITOR")
         return str(pool["_balancer"])
-
-    def check(self, call: Call, doc: Doc) -> None:
-        places = [
-            (other["address"], other["protocol_port"])
-            for other in call.db.find(self.kind, "_parent", doc["_parent"])
-        ]
-        if places.count((doc["address"], doc["protocol_port"])) > 1:
-            raise Refusal(
-                409,
-                f"Duplicate member with ip_address {doc['address']} and protocol_port {doc['protocol_port']}",
-            )
 
     def finish(self, db: Store, doc: Doc) -> None:
         hold_port(db, doc["_balancer"], doc["subnet_id"])
@@ -235,25 +219,25 @@ def _release_ports(db: Store, balancer: str) -> None:
 class Monitors(Entity):
     kind, title = "healthmonitor", "Health Monitor"
     fixed = {
-        "pool_id": (c.uuid, REQUIRED),
-        "type": (c.one_of("HTTP", "HTTPS", "PING", "TCP", "TLS-HELLO", "UDP-CONNECT", "SCTP"), REQUIRED),
+        "pool_id": (s.uuid, REQUIRED),
+        "type": (s.one_of("HTTP", "HTTPS", "PING", "TCP", "TLS-HELLO", "UDP-CONNECT", "SCTP"), REQUIRED),
     }
     editable = {
-        **dict.fromkeys(("delay", "timeout"), (c.integer(), REQUIRED)),
-        "max_retries": (c.integer(1, 10), REQUIRED),
-        "max_retries_down": (c.integer(1, 10), 3),
+        **dict.fromkeys(("delay", "timeout"), (s.integer(), REQUIRED)),
+        "max_retries": (s.integer(1, 10), REQUIRED),
+        "max_retries_down": (s.integer(1, 10), 3),
         "http_method": (
-            c.one_of("GET", "HEAD", "POST", "PUT", "DELETE", "TRACE", "OPTIONS", "PATCH", "CONNECT"),
+            s.one_of("GET", "HEAD", "POST", "PUT", "DELETE", "TRACE", "OPTIONS", "PATCH", "CONNECT"),
             None,
         ),
-        "url_path": (c.text(2048, 1, r"/\S*"), None),
-        "expected_codes": (c.text(64, 1, r"\d{3}(\s*,\s*\d{3})*|\d{3}-\d{3}"), None),
-        "http_version": (c.one_of(1.0, 1.1), None),
-        "domain_name": (c.TEXT, None),
+        "url_path": (s.text(2048, 1, r"/\S*"), None),
+        "expected_codes": (s.text(64, 1, r"\d{3}(\s*,\s*\d{3})*|\d{3}-\d{3}"), None),
+        "http_version": (s.one_of(1.0, 1.1), None),
+        "domain_name": (s.TEXT, None),
     }
-    inputs = ("pool_id",)
+    inputs, unique = ("pool_id",), ("pool_id", "_parent")
 
-    def attach(self, call: Call, doc: Doc, *parents: str) -> str:
+    def attach(self, call: Call, doc: Doc) -> str:
         pool = POOLS.need(call, doc["pool_id"])
         if doc["type"] in (
             ("HTTPS", "PING", "TLS-HELLO") if pool["protocol"] in ("UDP", "SCTP") else ("UDP-CONNECT", "SCTP")
@@ -261,8 +245,6 @@ class Monitors(Entity):
             raise invalid(
                 f"The {doc['type']} type is not supported for a pool of protocol {pool['protocol']}."
             )
-        if call.db.first(self.kind, "_parent", pool["id"]):
-            raise Refusal(409, "This pool already has a health monitor")
         doc["_parent"] = pool["id"]
         return str(pool["_balancer"])
 
@@ -273,8 +255,8 @@ class Monitors(Entity):
             elif doc[key]:
                 raise Refusal(400, f"{key} is not a valid option for health monitors of type {doc['type']}")
 
-    def derived(self, db: Store, doc: Doc) -> Doc:
+    def derived(self, call: Call, doc: Doc) -> Doc:
         return {"pools": [{"id": doc["pool_id"]}]}
 
 
-LISTENERS, POOLS, MEMBERS, MONITORS = Listeners(), Pools(), Members(), Monitors()
+MEMBERS, MONITORS = Members(), Monitors()
