@@ -14,11 +14,9 @@ from .web import Call, Refusal, Reply, new_id, stamp
 
 REQUIRED: Any = object()
 UNSET: Any = object()  # left out of the document, for `prepare` to decide
-STATUSES = {
-    **{"create": 201, "show": 200, "update": 200, "delete": 204},
-    **{"invalid": 400, "forbidden": 403, "quota": 403, "missing": 404, "duplicate": 409},
-    "foreign": 404,  # for an object that the caller may not see
-}
+SUCCESSES = {"create": 201, "show": 200, "update": 200, "delete": 204}
+# "foreign" is for an object that the caller may not see.
+PROBLEMS = {"invalid": 400, "forbidden": 403, "quota": 403, "missing": 404, "foreign": 404, "duplicate": 409}
 BY_KIND: dict[str, "Collection"] = {}
 
 
@@ -63,8 +61,8 @@ class Collection:
     admin_only: tuple[str, ...] = ()  # of create, list, show, update and delete
 
     update_method = "PUT"  # or PATCH, or none
-    statuses: Mapping[str, int] = {}  # where they differ from STATUSES
-    faults: Mapping[str, str] = {}  # the service's names for the errors in STATUSES
+    statuses: Mapping[str, int] = {}  # where they differ from SUCCESSES and PROBLEMS
+    faults: Mapping[str, str] = {}  # the service's names for PROBLEMS
     pending: Mapping[str, Doc] = {}  # for each action that takes time, what the object shows meanwhile
     settled: Doc = {}  # and what it shows afterwards
 
@@ -77,7 +75,7 @@ class Collection:
     def __init__(self) -> None:
         self.plural = self.plural or self.path.rpartition("/")[2].removeprefix("os-").replace("-", "_")
         self.kind = self.kind or f"{self.api.name} {self.plural}"
-        self.statuses = {**STATUSES, **self.statuses}
+        self.statuses = {**SUCCESSES, **PROBLEMS, **self.statuses}
         self.known = {"id", *self.fields, *self.computed, *self.times, *self.owner_keys}
         BY_KIND[self.kind] = self
         self.route(self.path)
@@ -174,7 +172,8 @@ class Collection:
         """The values that a request gives, as they are stored."""
         if not isinstance(sent, dict):
             raise self.refusal("invalid", f"Unable to find '{self.key or self.title}' in request body")
-        values, creating = {}, action == "create"
+        values: Doc = {}
+        creating = action == "create"
         for name, value in sent.items():
             if not (field := self.fields.get(name)) and self.others:
                 values |= {} if name in self.known else shown({name: value})

@@ -1,4 +1,4 @@
-"""The routes for an object's `metadata`, whole and by key, as several services have them."""
+"""The routes for a dictionary of an object, whole and by key, as several services have them."""
 
 from collections.abc import Callable
 
@@ -12,28 +12,33 @@ def add_routes(
     api: Api,
     path: str,
     check: s.Check,
-    need: Callable[[Call, str], Doc],
-    save: Callable[[Call, Doc, Doc], object],
+    read: Callable[[Call, str], Doc],
+    save: Callable[[Call, str, Doc], object],
     deleted: int,
 ) -> None:
-    @api.on("GET POST PUT", path + "/{}/metadata")
-    def whole(call: Call, object_id: str) -> Doc:
-        doc = need(call, object_id)
-        if call.method != "GET":
-            kept = doc["metadata"] if call.method == "POST" else {}
-            save(call, doc, {**kept, **s.member(call, "metadata", check)})
-        return {"metadata": doc["metadata"]}
+    """`read` and `save` get the object's id. Extra specs cannot be replaced whole, and are bare one by one."""
+    specs = path.endswith("extra_specs")
+    name = "extra_specs" if specs else "metadata"
 
-    @api.on("GET PUT DELETE", path + "/{}/metadata/{}")
+    @api.on("GET POST" if specs else "GET POST PUT", path)
+    def whole(call: Call, object_id: str) -> Doc:
+        pairs = read(call, object_id)
+        if call.method != "GET":
+            given = s.member(call, name, check)
+            save(call, object_id, pairs := {**(pairs if call.method == "POST" else {}), **given})
+        return {name: call.json()[name] if specs and call.method == "POST" else pairs}
+
+    @api.on("GET PUT DELETE", path + "/{}")
     def item(call: Call, object_id: str, key: str) -> Reply:
-        doc = need(call, object_id)
+        pairs = read(call, object_id)
         if call.method == "PUT":
-            if list(pair := s.member(call, "meta", check)) != [key]:
+            given = s.checked("body", call.json(), check) if specs else s.member(call, "meta", check)
+            if list(given) != [key]:
                 raise Refusal(400, "Request body and URI mismatch")
-            save(call, doc, {**doc["metadata"], **pair})
-        if key not in doc["metadata"]:
-            raise Refusal(404, f"Metadata item {key} was not found")
+            save(call, object_id, pairs := {**pairs, **given})
+        if key not in pairs:
+            raise Refusal(404, f"{object_id} has no {name} with key {key}.")
         if call.method != "DELETE":
-            return Reply(200, {"meta": {key: doc["metadata"][key]}})
-        save(call, doc, {name: value for name, value in doc["metadata"].items() if name != key})
+            return Reply(200, {key: pairs[key]} if specs else {"meta": {key: pairs[key]}})
+        save(call, object_id, {other: value for other, value in pairs.items() if other != key})
         return Reply(deleted)

@@ -71,6 +71,11 @@ def body(
     return found
 
 
+def argument(call: Call, key: str, name: str, check: Check, others: bool = False) -> Any:
+    """The one field that the request must have under `key`."""
+    return body(call, key, {name: check}, [name], others)[name]
+
+
 def member(call: Call, key: str, check: Check) -> Any:
     return checked("body", call.json(), rule({v.Required(key): check}, extra=v.ALLOW_EXTRA))[key]
 

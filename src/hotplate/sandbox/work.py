@@ -61,7 +61,7 @@ def catch_up(db: Store, *, everything: bool = False) -> None:
             finish(db, doc)
 
 
-@step("remove")
+@step("remove")  # in files from version 0.1
 def _remove(db: Store, doc: Doc) -> None:
     db.remove(doc)
 

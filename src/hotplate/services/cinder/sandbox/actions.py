@@ -35,7 +35,7 @@ def _change(call: Call, volume: Doc, status: str, size: int, kind: Doc) -> None:
 
 
 def _extend(call: Call, volume: Doc) -> None:
-    size = s.body(call, "os-extend", {"new_size": s.integer(1)}, ["new_size"])["new_size"]
+    size = s.argument(call, "os-extend", "new_size", s.integer(1))
     _in_status(volume, "extend", "available", *["in-use"] * (call.version >= 42))
     if size <= volume["size"]:
         raise Refusal(
@@ -63,13 +63,13 @@ def _retype(call: Call, volume: Doc) -> None:
 
 
 def _set_bootable(call: Call, volume: Doc) -> Reply:
-    bootable = s.body(call, "os-set_bootable", {"bootable": s.boolean}, ["bootable"])["bootable"]
+    bootable = s.argument(call, "os-set_bootable", "bootable", s.boolean)
     common.edit(call, volume, {"bootable": str(bootable).lower()})
     return Reply(200)
 
 
 def _set_read_only(call: Call, volume: Doc) -> None:
-    read_only = s.body(call, "os-update_readonly_flag", {"readonly": s.boolean}, ["readonly"])["readonly"]
+    read_only = s.argument(call, "os-update_readonly_flag", "readonly", s.boolean)
     _in_status(volume, "update readonly flag", "available")
     common.edit(call, volume, {"_flags": {"readonly": str(read_only)}})
 
@@ -80,7 +80,7 @@ def _reset_status(call: Call, volume: Doc) -> None:
     common.edit(
         call,
         volume,
-        {"status": s.body(call, "os-reset_status", {"status": s.NAME}, ["status"], others=True)["status"]},
+        {"status": s.argument(call, "os-reset_status", "status", s.NAME, others=True)},
     )
 
 

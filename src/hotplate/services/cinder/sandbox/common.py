@@ -65,13 +65,14 @@ class Stored(Collection):
         self.key, self.title, self.path = self.kind, self.kind.title(), f"{self.kind}s"
         super().__init__()
         add_routes(
-            CINDER,
-            self.path,
-            METADATA,
-            self.need,
-            lambda call, doc, new: edit(call, doc, {"metadata": new}),
-            200,
+            CINDER, self.path + "/{}/metadata", METADATA, self._metadata, self._set_metadata, deleted=200
         )
+
+    def _metadata(self, call: Call, object_id: str) -> Doc:
+        return dict(self.need(call, object_id)["metadata"])
+
+    def _set_metadata(self, call: Call, object_id: str, metadata: Doc) -> None:
+        edit(call, self.need(call, object_id), {"metadata": metadata})
 
     def change(self, call: Call, doc: Doc, given: Doc) -> None:
         edit(call, doc, given)

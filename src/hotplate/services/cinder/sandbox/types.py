@@ -5,6 +5,7 @@ from typing import Any
 from hotplate.sandbox import paging
 from hotplate.sandbox import schema as s
 from hotplate.sandbox.collection import REQUIRED, Field, fixed
+from hotplate.sandbox.metadata import add_routes
 from hotplate.sandbox.offered import Offered
 from hotplate.sandbox.store import Doc
 from hotplate.sandbox.web import Call, Refusal, Reply, admin_only
@@ -70,38 +71,18 @@ def need_type(call: Call, text: str, *, by_name: bool = False) -> Doc:
     return TYPES.need(call, named["id"] if named else text)
 
 
-@CINDER.on("GET POST", "/types/{}/extra_specs")
-def extra_specs(call: Call, type_id: str) -> Doc:
-    doc = need_type(call, type_id)
-    if call.method == "GET":
-        return {"extra_specs": TYPES.view(call, doc)["extra_specs"]}
-    return {"extra_specs": _change_specs(call, doc, s.member(call, "extra_specs", _SPECS))}
+def _specs(call: Call, type_id: str) -> Doc:
+    return dict(TYPES.view(call, TYPES.need(call, type_id))["extra_specs"])
 
 
-def _change_specs(call: Call, doc: Doc, specs: Doc) -> Doc:
+def _set_specs(call: Call, type_id: str, specs: Doc) -> None:
     admin_only(call, "volume_extension:types_extra_specs:update")
-    if call.db.first("volume", "_keys", doc["id"]):
+    if call.db.first("volume", "_keys", type_id):
         raise Refusal(400, "Volume Type is currently in use.")
-    doc["extra_specs"] = {
-        key: value for key, value in {**doc["extra_specs"], **specs}.items() if value is not None
-    }
-    call.db.put(doc)
-    return specs
+    call.db.put({**TYPES.need(call, type_id), "extra_specs": specs})
 
 
-@CINDER.on("GET PUT DELETE", "/types/{}/extra_specs/{}")
-def extra_spec(call: Call, type_id: str, key: str) -> Reply:
-    doc = need_type(call, type_id)
-    if call.method == "PUT":
-        return Reply(
-            200, _change_specs(call, doc, s.checked("body", call.json(), s.shape({key: s.TEXT}, [key])))
-        )
-    if key not in TYPES.view(call, doc)["extra_specs"]:
-        raise Refusal(404, f"Volume Type {type_id} has no extra specs with key {key}.")
-    if call.method == "GET":
-        return Reply(200, {key: doc["extra_specs"][key]})
-    _change_specs(call, doc, {key: None})
-    return Reply(202)
+add_routes(CINDER, "types/{}/extra_specs", _SPECS, _specs, _set_specs, deleted=202)
 
 
 @CINDER.on("GET", "/types/{}/os-volume-type-access")
@@ -120,7 +101,7 @@ def list_access(call: Call, type_id: str) -> Doc:
 def change_access(call: Call, type_id: str) -> Reply:
     action = s.action(call, ("addProjectAccess", "removeProjectAccess"))
     admin_only(call, f"volume_extension:volume_type_access:{action}")
-    doc, project = need_type(call, type_id), s.body(call, action, {"project": s.NAME}, ["project"])["project"]
+    doc, project = need_type(call, type_id), s.argument(call, action, "project", s.NAME)
     if doc["is_public"]:
         raise Refusal(
             400, "Invalid volume type: Type access modification is not applicable to public volume type."

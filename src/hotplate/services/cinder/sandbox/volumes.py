@@ -112,13 +112,14 @@ class Volumes(common.Stored):
             fixed(s.optional(s.uuid)),
         ),
         "size": fixed(s.optional(s.integer(1))),
-        "metadata": Field(lambda value: common.METADATA({} if value is None else value)),
+        "metadata": Field(common.METADATA),
         "multiattach": fixed(s.optional(s.boolean)),
     }
 
     def make(self, call: Call, sent: Any, /, **own: Any) -> Doc:
-        if call.version < 53 and isinstance(sent, dict):  # it ignores what it does not know
-            sent = {key: sent[key] for key in sent.keys() & self.fields}
+        if isinstance(sent, dict):  # before 3.53, it ignores what it does not know
+            known = sent.keys() & self.fields if call.version < 53 else sent
+            sent = {key: sent[key] for key in known if sent[key] is not None or key not in self.fields}
         given = self.checked(call, sent, "create")
         if given.get("multiattach"):
             raise Refusal(

@@ -5,11 +5,13 @@ import threading
 from contextlib import suppress
 from dataclasses import astuple
 from functools import partial
+from typing import Any
 from urllib.parse import urlsplit
 
 from hotplate.model.errors import HotplateError
-from hotplate.sandbox import paging, work
 from hotplate.sandbox import schema as s
+from hotplate.sandbox import work
+from hotplate.sandbox.collection import REQUIRED, Collection, Field
 from hotplate.sandbox.store import Doc, Store, shown
 from hotplate.sandbox.web import Call, Caller, Content, Refusal, Reply, new_id, stamp
 
@@ -238,31 +240,42 @@ def tasks_of_image(call: Call, image_id: str) -> Doc:
     }
 
 
-def _tasks_allowed(call: Call) -> None:
-    if not call.admin:
-        raise Refusal(403, "You are not authorized to complete tasks_api_access action.")
+class Tasks(Collection):
+    api, path, kind, title = GLANCE, "tasks", "task", "Task"
+    fields = {
+        "type": Field(s.one_of("import"), REQUIRED),
+        "input": Field(
+            s.shape({"import_from": s.text(65535), "image_properties": s.rule(dict)}, others=True), REQUIRED
+        ),
+    }
+    others, update_method, admin_only = True, "", ("create", "list", "show", "delete")
+    filters, pages = ("type", "status"), PAGES
+
+    def make(self, call: Call, sent: Any, /, **own: Any) -> Doc:
+        wanted = self.checked(call, sent, "create")["input"]
+        task, url = _make_task(call, "import", wanted, None), wanted.get("import_from", "")
+        work.begin(call.db, task, "task")
+        if _is_web_address(url) and {"import_from_format", "image_properties"} <= wanted.keys():
+            _start(call.db, task, url, wanted["image_properties"].get("disk_format"))
+        else:
+            _keep(call.db, task, None)
+        return {**task, "status": "pending"}
+
+    def release(self, call: Call, doc: Doc) -> None:
+        raise Refusal(405, "Tasks cannot be deleted.")
+
+    def derived(self, call: Call, doc: Doc) -> Doc:
+        return {"self": f"/v2/tasks/{doc['id']}", "schema": "/v2/schemas/task"}
+
+    def list_page(self, call: Call, *parents: str) -> Doc:
+        page = super().list_page(call)
+        brief = [
+            {key: task[key] for key in task.keys() - {"input", "result", "message"}} for task in page["tasks"]
+        ]
+        return {**page, "tasks": brief, "first": "/v2/tasks", "schema": "/v2/schemas/tasks"}
 
 
-def _task_view(task: Doc) -> Doc:
-    return {**shown(task), "self": f"/v2/tasks/{task['id']}", "schema": "/v2/schemas/task"}
-
-
-@GLANCE.on("POST", "/tasks")
-def create_task(call: Call) -> Reply:
-    _tasks_allowed(call)
-    source = s.shape({"import_from": s.text(65535), "image_properties": s.rule(dict)}, others=True)
-    sent = s.checked(
-        "body",
-        call.json(),
-        s.shape({"type": s.one_of("import"), "input": source}, ["type", "input"], others=True),
-    )
-    task, url = _make_task(call, "import", sent["input"], None), sent["input"].get("import_from", "")
-    work.begin(call.db, task, "task")
-    if _is_web_address(url) and {"import_from_format", "image_properties"} <= sent["input"].keys():
-        _start(call.db, task, url, sent["input"]["image_properties"].get("disk_format"))
-    else:
-        _keep(call.db, task, None)
-    return Reply(201, {**_task_view(task), "status": "pending"})
+TASKS = Tasks()
 
 
 @work.step("task")
@@ -279,41 +292,9 @@ def _task_done(db: Store, task: Doc) -> None:
         except Refusal:
             failure = FAILED
         else:
-            image["disk_format"] = (
-                image["disk_format"]
-                if _is_as_declared(image, content)
-                else "qcow2"
-                if content.data.startswith(QCOW2)
-                else "raw"
-            )
+            if not _is_as_declared(image, content):
+                image["disk_format"] = "qcow2" if content.data.startswith(QCOW2) else "raw"
             fill(db, image, content)
             image_id = image["id"]
     db.put_blob(task, b"")
     _end_task(db, task, failure, image_id)
-
-
-@GLANCE.on("GET", "/tasks")
-def list_tasks(call: Call) -> Doc:
-    _tasks_allowed(call)
-
-    def keep(task: Doc) -> bool:
-        return all(call.arg(key, task[key]) == task[key] for key in ("type", "status"))
-
-    found, following = paging.page(call, ["task"], call.db.select("task"), keep, PAGES)
-    brief = [
-        {key: value for key, value in _task_view(task).items() if key not in ("input", "result", "message")}
-        for task in found
-    ]
-    return {
-        **paging.listing(call, "tasks", brief, following, PAGES),
-        "first": "/v2/tasks",
-        "schema": "/v2/schemas/tasks",
-    }
-
-
-@GLANCE.on("GET", "/tasks/{}")
-def show_task(call: Call, task_id: str) -> Doc:
-    _tasks_allowed(call)
-    if not (task := call.db.get("task", task_id)):
-        raise Refusal(404, f"Task with the given id {task_id} was not found")
-    return _task_view(work.look(call.db, task) or task)

@@ -71,10 +71,6 @@ class Networks(Resource):
 
     def prepare(self, call: Call, doc: Doc) -> None:
         default_group(call.db, doc["project_id"])
-        self._segment(call, doc)
-        self._settle(call, doc)
-
-    def _segment(self, call: Call, doc: Doc) -> None:
         if TYPE not in doc and (doc.get(PHYSICAL) or doc.get(SEGMENT)):
             raise invalid("network_type required")
         kind, physical = doc.setdefault(TYPE, "vxlan"), doc.setdefault(PHYSICAL, None)
@@ -106,7 +102,7 @@ class Networks(Resource):
                 409, f"Unable to create the {kind} network. Segment {number} of {physical} is in use.", name
             )
 
-    def _settle(self, call: Call, doc: Doc) -> None:
+    def check(self, call: Call, doc: Doc) -> None:
         check_policy(call, doc)
         largest = TUNNEL_MTU if doc[TYPE] == "vxlan" else LARGEST_MTU
         doc["mtu"] = doc.get("mtu") or largest
@@ -130,7 +126,7 @@ class Networks(Resource):
                 )
                 raise Refusal(409, message, "ExternalNetworkInUse")
         doc.update(given)
-        self._settle(call, doc)
+        self.check(call, doc)
         for subnet in db.find("subnet", "network_id", doc["id"]):
             db.put(
                 {

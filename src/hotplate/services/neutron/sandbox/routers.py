@@ -126,7 +126,7 @@ def check_routes(db: Store, router: Doc) -> None:
 @NEUTRON.on("PUT", "/routers/{}/remove_extraroutes")
 def change_routes(call: Call, router_id: str) -> Doc:
     router = ROUTERS.own(call, router_id)
-    routes = s.body(call, "router", {"routes": _ROUTES}, ["routes"])["routes"]
+    routes = s.argument(call, "router", "routes", _ROUTES)
     others = [route for route in router["routes"] if route not in routes]
     touch(call.db, router, routes=others + (routes if call.path.endswith("add_extraroutes") else []))
     check_routes(call.db, router)

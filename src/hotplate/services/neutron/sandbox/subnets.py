@@ -18,7 +18,7 @@ _MODE = fixed(s.one_of("slaac", "dhcpv6-stateful", "dhcpv6-stateless"))
 _LENGTH = Field(s.integer(0, 128))
 
 
-def _with_length(value: Any) -> str:
+def _with_length(value: Any) -> Any:
     if "/" not in s.TEXT(value):
         raise invalid(f"'{value}' isn't a recognized IP subnet cidr, '{s.cidr(value)}' is recommended")
     return s.cidr(value)
@@ -48,9 +48,9 @@ class Pools(Resource):
         "is_default": Field(s.boolean, False, admin=True),
         "shared": Field(s.boolean, False, put=False, admin=True),
     }
-    computed = {"ip_version": 4}
+    computed = {"ip_version": 4, "revision_number": 0}
 
-    def prepare(self, call: Call, doc: Doc) -> None:
+    def check(self, call: Call, doc: Doc) -> None:
         if not (prefixes := _collapsed(doc["prefixes"])):
             raise Refusal(400, "Empty subnet pool prefix list.", "EmptySubnetPoolPrefixList")
         if scope := doc["address_scope_id"]:
@@ -69,17 +69,12 @@ class Pools(Resource):
     def derived(self, call: Call, doc: Doc) -> Doc:
         return {key: str(doc[key]) for key in ("default_prefixlen", "min_prefixlen", "max_prefixlen")}
 
-    def created(self, call: Call, doc: Doc) -> None:
-        doc["revision_number"] = 0
-        call.db.put(doc)
-
     def change(self, call: Call, doc: Doc, given: Doc) -> None:
         after = _collapsed({**doc, **given}["prefixes"])
         if not all(_within(prefix, after) for prefix in _collapsed(doc["prefixes"])):
             message = "Illegal update to prefixes: Existing prefixes must be a subset of the new prefixes."
             raise Refusal(400, message, "IllegalSubnetPoolPrefixUpdate")
         doc.update(given)
-        self.prepare(call, doc)
 
     def release(self, call: Call, doc: Doc) -> None:
         if call.db.first("subnet", "subnetpool_id", doc["id"]):
@@ -143,11 +138,9 @@ class Subnets(Resource):
         "service_types": many(s.TEXT),
         "ipv6_ra_mode": _MODE,
         "ipv6_address_mode": _MODE,
+        "shared": Field(s.boolean, False, post=False, put=False, hidden=True),
     }
-    computed = {"router:external": False, "shared": False}
-
-    def view(self, call: Call, doc: Doc) -> Doc:
-        return {key: value for key, value in super().view(call, doc).items() if key != "shared"}
+    computed = {"router:external": False}
 
     def prepare(self, call: Call, doc: Doc) -> None:
         network = NETWORKS.need(call, doc["network_id"])

@@ -61,9 +61,7 @@ def _simple(name: str, call: Call, server: Doc) -> None:
 
 
 def _reboot(call: Call, server: Doc) -> None:
-    kind = s.body(
-        call, "reboot", {"type": lambda value: s.one_of("HARD", "SOFT")(str(value).upper())}, ["type"]
-    )["type"]
+    kind = s.argument(call, "reboot", "type", lambda value: s.one_of("HARD", "SOFT")(str(value).upper()))
     ready(call, server, "reboot", *((*STABLE, "error") if kind == "HARD" and server["host"] else ("active",)))
     begin(call.db, server, "rebooting_hard" if kind == "HARD" else "rebooting", state="active")
 
@@ -186,7 +184,7 @@ def _change_password(call: Call, server: Doc) -> None:
 
 
 def _change_group(name: str, call: Call, server: Doc) -> None:
-    asked = s.body(call, name, {"name": s.NAME}, ["name"])["name"]
+    asked = s.argument(call, name, "name", s.NAME)
     group, ports = (
         need_group(call, server["_project"], asked, 404),
         call.db.find("port", "device_id", server["id"]),

@@ -5,9 +5,10 @@ from typing import Any
 
 from hotplate.sandbox import schema as s
 from hotplate.sandbox.collection import REQUIRED, Field, fixed
+from hotplate.sandbox.metadata import add_routes
 from hotplate.sandbox.offered import Offered
 from hotplate.sandbox.store import Doc, Store, shown
-from hotplate.sandbox.web import Call, Refusal, Reply, admin_only, new_id
+from hotplate.sandbox.web import Call, Refusal, admin_only, new_id
 
 from . import NOVA
 from .common import NAME, from_version, since
@@ -104,43 +105,20 @@ def need_flavor(call: Call, flavor_id: Any, status: int = 404) -> Doc:
     return flavor
 
 
-def _set_specs(call: Call, flavor: Doc, specs: Doc) -> None:
+def _set_specs(call: Call, flavor_id: str, specs: Doc) -> None:
+    flavor = need_flavor(call, flavor_id)
     admin_only(call, "os_compute_api:os-flavor-extra-specs:create")
-    for key, value in specs.items() if call.version >= 86 else ():
+    for key, value in specs.items() - flavor["_specs"].items() if call.version >= 86 else ():
         if key.startswith("hw:"):
             if not (check := HARDWARE_SPECS.get(key[3:].partition(".")[0])):
                 raise Refusal(
                     400, f"Validation failed; extra spec '{key}' does not appear to be a valid extra spec."
                 )
             s.checked(key, value, check)
-    flavor["_specs"].update(specs)
-    call.db.put(flavor)
+    call.db.put({**flavor, "_specs": specs})
 
 
-@NOVA.on("GET POST", "/flavors/{}/os-extra_specs")
-def extra_specs(call: Call, flavor_id: str) -> Doc:
-    flavor = need_flavor(call, flavor_id)
-    if call.method == "GET":
-        return {"extra_specs": flavor["_specs"]}
-    _set_specs(call, flavor, s.member(call, "extra_specs", _SPECS))
-    return {"extra_specs": call.json()["extra_specs"]}
-
-
-@NOVA.on("GET PUT DELETE", "/flavors/{}/os-extra_specs/{}")
-def extra_spec(call: Call, flavor_id: str, key: str) -> Reply:
-    flavor = need_flavor(call, flavor_id)
-    if call.method == "PUT":
-        if list(specs := s.checked("body", call.json(), _SPECS)) != [key]:
-            raise Refusal(400, "Request body and URI mismatch")
-        _set_specs(call, flavor, specs)
-    if key not in flavor["_specs"]:
-        raise Refusal(404, f"Flavor {flavor_id} has no extra specs with key {key}.")
-    if call.method != "DELETE":
-        return Reply(200, {key: flavor["_specs"][key]})
-    admin_only(call, "os_compute_api:os-flavor-extra-specs:delete")
-    del flavor["_specs"][key]
-    call.db.put(flavor)
-    return Reply(200)
+add_routes(NOVA, "flavors/{}/os-extra_specs", _SPECS, lambda *at: need_flavor(*at)["_specs"], _set_specs, 200)
 
 
 def _access(flavor: Doc) -> Doc:
@@ -166,10 +144,7 @@ def check_project(db: Store, project: str) -> None:
 def change_access(call: Call, flavor_id: str) -> Doc:
     action = s.action(call, ("addTenantAccess", "removeTenantAccess"))
     admin_only(call, "os_compute_api:os-flavor-access")
-    flavor, project = (
-        need_flavor(call, flavor_id),
-        s.body(call, action, {"tenant": s.NAME}, ["tenant"])["tenant"],
-    )
+    flavor, project = need_flavor(call, flavor_id), s.argument(call, action, "tenant", s.NAME)
     if adding := action == "addTenantAccess":
         check_project(call.db, project)
         if flavor[PUBLIC] and call.version >= 7:

@@ -221,10 +221,10 @@ def aggregate_action(call: Call, aggregate_id: str) -> Doc:
     doc, before = AGGREGATES.need(call, aggregate_id), zones_of_hosts(call.db)
     if action == "set_metadata":
         pairs = s.map_of(s.text(255, 1, r"[a-zA-Z0-9\-_:. ]+"), s.NOTE)
-        metadata = s.body(call, action, {"metadata": pairs}, ["metadata"])["metadata"]
+        metadata = s.argument(call, action, "metadata", pairs)
         _merge(doc, metadata)
         return _save(call, doc, before, 400)
-    host = s.body(call, action, {"host": s.NAME}, ["host"])["host"]
+    host = s.argument(call, action, "host", s.NAME)
     if host not in before:
         raise Refusal(404, f"Compute host {host} could not be found.")
     if action == "add_host":

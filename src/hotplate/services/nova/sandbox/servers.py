@@ -313,13 +313,21 @@ def _deleted(db: Store, server: Doc) -> None:
     arrive(db, server, state="deleted", terminated=long_stamp(), **gone)
 
 
-def _set_metadata(call: Call, server: Doc, metadata: Doc) -> None:
+def _set_metadata(call: Call, server_id: str, metadata: Doc) -> None:
+    server = need_server(call, server_id)
     ready(call, {**server, "task": None}, "update metadata", *STABLE)
     check_metadata(call.db, server["_project"], metadata)
     update(call.db, server, metadata=metadata)
 
 
-add_routes(NOVA, "servers", METADATA, need_server, _set_metadata, deleted=204)
+add_routes(
+    NOVA,
+    "servers/{}/metadata",
+    METADATA,
+    lambda *at: need_server(*at)["metadata"],
+    _set_metadata,
+    deleted=204,
+)
 
 
 def _for_tags(call: Call, server_id: str) -> Doc:

@@ -1,0 +1,1 @@
+"""A service that the product does not have."""
