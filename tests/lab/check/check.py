@@ -1,5 +1,6 @@
-"""Exercise a clean lab end to end: lab-python check/check.py [--heat] [--swift] [--octavia]
+"""Exercise a clean lab end to end.
 
+Usage: lab-python check/check.py [--heat] [--swift] [--octavia] [--designate] [--barbican]
 Run `lab reset` afterwards.
 """
 
@@ -309,5 +310,62 @@ if "--octavia" in sys.argv:
             assert result["vip"] == result["target"] and result["vip"].startswith("10.0.")
             delete_stack(stack)
             assert not list(octavia.load_balancers())
+
+if "--designate" in sys.argv:
+    dns = demo.dns
+    with step("zone, pending and then active"):
+        zone = dns.create_zone(name="check.test.", email="hostmaster@check.test")
+        assert (zone.status, zone.action) == ("PENDING", "CREATE")
+        until(dns.get_zone, zone, "ACTIVE")
+    with step("record set: create, update, delete"):
+        get_records = functools.partial(dns.get_recordset, zone=zone)
+        records = dns.create_recordset(zone, name="www.check.test.", type="A", records=["192.0.2.1"])
+        assert records.status == "PENDING"
+        records = until(get_records, records, "ACTIVE")
+        assert dns.update_recordset(records, records=["192.0.2.2"]).status == "PENDING"
+        assert until(get_records, records, "ACTIVE").records == ["192.0.2.2"]
+        dns.delete_recordset(records, zone)
+        until(get_records, records, None)
+    with step("secondary zone, never transferred"):
+        secondary = dns.create_zone(name="secondary.test.", type="SECONDARY", masters=["127.0.0.1"])
+        until(dns.get_zone, secondary, "ACTIVE")
+        changed = expect(202, dns.patch(f"/zones/{secondary.id}", json={"masters": ["127.0.0.2"]})).json()
+        assert changed["transferred_at"] is None
+        until(dns.get_zone, secondary, "ACTIVE")
+    with step("zone delete"):
+        for doomed in (zone, secondary):
+            assert expect(202, dns.delete(f"/zones/{doomed.id}")).json()["action"] == "DELETE"
+            until(dns.get_zone, doomed, None)
+    if heat:
+        with step("stack with a zone"):
+            stack = create_stack("zone")
+            assert outputs(stack) == {"www": "www.stack.test."}
+            delete_stack(stack)
+            assert not list(dns.zones())
+
+if "--barbican" in sys.argv:
+    barbican = demo.key_manager
+    with step("secret and payload"):
+        body = {"payload": "sesame", "payload_content_type": "text/plain"}
+        secret = expect(201, barbican.post("/secrets", json=body)).json()["secret_ref"]
+        assert barbican.get(f"{secret}/payload", headers={"Accept": "text/plain"}).text == "sesame"
+        expect(401, requests.get(secret))
+        expect(204, barbican.delete(secret))
+        expect(404, barbican.get(secret))
+    for kind, algorithm, bits, result in (
+        ("key", "aes", 256, "secret"),
+        ("asymmetric", "rsa", 2048, "container"),
+    ):
+        with step(f"{kind} order"):
+            body = {"type": kind, "meta": {"algorithm": algorithm, "bit_length": bits}}
+            order = barbican.get(expect(202, barbican.post("/orders", json=body)).json()["order_ref"]).json()
+            assert order["status"] == "ACTIVE"
+            expect(200, barbican.get(order[f"{result}_ref"]))
+    if heat:
+        with step("stack with secrets, orders and containers"):
+            stack = create_stack("keys")
+            result = outputs(stack)
+            assert result["payload"] == "sesame" and "BEGIN PUBLIC KEY" in result["public_key"], result
+            delete_stack(stack)
 
 sys.exit(bool(failed))
