@@ -14,6 +14,7 @@ from hotplate.model.resource import Resource
 from hotplate.model.values import Json
 
 from .client import Cloud
+from .markers import InText
 from .rest import Rest
 
 
@@ -137,6 +138,13 @@ class RestResource(Resource[Remote], Recoverable, Named):
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
         if not self.api.on(live.cloud).available:
             raise InputError(self.api.service.is_missing)
+        place = self.api.marker
+        if (
+            isinstance(place, InText)
+            and isinstance(text := self.raw.get(place.key), str)
+            and text != place.clipped(text)
+        ):
+            live.warn(f"only the first {place.room} characters of the {place.key} are kept")
 
     # Writing
 
@@ -177,8 +185,13 @@ class RestResource(Resource[Remote], Recoverable, Named):
             await self.wait_until_ready(live)
 
     async def write_marker(self, live: Remote) -> None:
-        if (place := self.api.marker) and live.body is not None:
-            await self.put(live, {place.key: place.marked(live.body.get(place.key), live.marker)})
+        if not (place := self.api.marker) or live.body is None:
+            return
+        own = place.marked(live.body.get(place.key), None)
+        if place.marked(marked := place.marked(own, live.marker), None) != own:
+            live.warn(f"its {place.key} leaves no room for a marker, so only the state knows of it")
+        else:
+            await self.put(live, {place.key: marked})
 
     async def delete(self, live: Remote) -> None:
         is_leaving = self.api.statuses and self.health(live).condition is Condition.VANISHING

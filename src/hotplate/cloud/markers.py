@@ -1,10 +1,12 @@
 """Where a marker rides in an object: at the end of a text, among its tags, or in its metadata."""
 
 import json
+import math
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from hotplate.model.markers import Marker, is_marker, stack_tag, with_suffix, without_suffix
+from hotplate.model.fields import updates
+from hotplate.model.markers import SUFFIX_LENGTH, Marker, is_marker, stack_tag, with_suffix, without_suffix
 from hotplate.model.values import Json
 
 STACK_KEY, MARKER_KEY = "hotplate_stack", "hotplate_marker"
@@ -28,12 +30,26 @@ class MarkerPlace(Protocol):
 @dataclass(frozen=True)
 class InText:
     key: str = "description"
+    length: int | None = None  # the most that the API takes, if the user's text is to be cut to make room
+
+    @property
+    def room(self) -> int | None:
+        return self.length and self.length - SUFFIX_LENGTH
+
+    def clipped(self, text: str) -> str:
+        return text[: self.room]
+
+    def field(self) -> Any:
+        """The declaration of the text itself."""
+        doc = f"Only the first {self.room} characters are kept."
+        return updates(max=self.length or math.inf, normal=self.clipped, doc=doc)
 
     def find(self, value: Any) -> Marker | None:
         return Marker.find(value)
 
     def marked(self, value: Any, marker: Marker | None) -> str:
-        return with_suffix(without_suffix(value), marker)
+        text = without_suffix(value)
+        return with_suffix(self.clipped(text), marker) if marker else text
 
     def query(self, stack_hash: str) -> Json | None:
         return None

@@ -16,7 +16,7 @@ from .web import Call, Caller, Refusal, is_uuid, new_id
 def apis() -> list[Api]:
     """The one that gives tokens comes first. Importing their modules adds their routes."""
     found: dict[str, Api] = {}
-    for service in [module.name for module in pkgutil.iter_modules(services.__path__) if module.ispkg]:
+    for service in services.names():
         if find_spec(name := f"{services.__name__}.{service}.sandbox"):
             package = import_module(name)
             for module in pkgutil.iter_modules(getattr(package, "__path__", [])):

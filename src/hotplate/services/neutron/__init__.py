@@ -14,8 +14,11 @@ from hotplate.model.values import Json
 NEUTRON = Service("Neutron", "network", "/v2.0")
 
 
+DESCRIPTION = InText(length=255)
+
+
 def collection(path: str) -> Rest:
-    return Rest(NEUTRON, path, marker=InText(), project_filter="project_id")
+    return Rest(NEUTRON, path, marker=DESCRIPTION, project_filter="project_id")
 
 
 NETWORKS, SUBNETS, PORTS = collection("networks"), collection("subnets"), collection("ports")

@@ -12,25 +12,16 @@ from hotplate.model.declaration import Attribute, reads, sets
 from hotplate.model.errors import OperationError
 from hotplate.model.fields import Effect, unordered, updates
 from hotplate.model.live import Condition, Diff, Health
-from hotplate.model.markers import SUFFIX_LENGTH, Marker, is_marker, with_suffix, without_suffix
+from hotplate.model.markers import Marker, is_marker, without_suffix
 from hotplate.model.values import Json
 
-from . import NEUTRON, PORTS
+from . import DESCRIPTION, NEUTRON, PORTS
 
 T = TypeVar("T")
 
-DESCRIPTION_ROOM = 255 - SUFFIX_LENGTH
 BULK_SIZE = 50  # a bulk is one transaction, and has to end before a proxy's time-out
 RETRIES = 7  # with pauses that double, about half a minute
 PROJECT_ATTRIBUTE = Attribute("The project that owns it.", key="project_id")
-
-
-def clipped(description: str) -> str:
-    return description[:DESCRIPTION_ROOM]
-
-
-def described() -> Any:
-    return updates(max=255, normal=clipped, doc=f"Only the first {DESCRIPTION_ROOM} characters are kept.")
 
 
 async def patiently(cloud: Cloud, write: Callable[[], Awaitable[T]]) -> T:
@@ -119,12 +110,6 @@ class NeutronResource(RestResource):
         counted = self.raw.get("tenant_id") in (None, live.cloud.project_id)
         return {f"neutron.{self.api.singular}": 1} if counted else {}
 
-    async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
-        await super().preflight(live, diffs)
-        description = self.raw.get("description")
-        if isinstance(description, str) and len(description) > DESCRIPTION_ROOM:
-            live.warn(f"only the first {DESCRIPTION_ROOM} characters of the description are kept")
-
     def adjust(self, body: Json, live: Remote) -> None:
         """Finish the body of a create or, if `live.body` is set, of an update."""
 
@@ -136,7 +121,7 @@ class NeutronResource(RestResource):
         body.update(specs)
         if "description" in body or live.body is None:
             marker = live.marker or (self.marker_of(live.body) if live.body else None)
-            body["description"] = with_suffix(clipped(str(body.get("description") or "")), marker)
+            body["description"] = DESCRIPTION.marked(str(body.get("description") or ""), marker)
         return body
 
     def request_body(self, live: Remote) -> Json:
@@ -168,13 +153,6 @@ class NeutronResource(RestResource):
         specs = diffs["value_specs"].put if "value_specs" in diffs else {}
         if body := self._finished({name: diff.after for name, diff in diffs.items()}, specs, live):
             await self.put(live, body)
-
-    async def write_marker(self, live: Remote) -> None:
-        text = without_suffix(live.found.get("description"))
-        if live.marker and len(text) > DESCRIPTION_ROOM:
-            live.warn("its description leaves no room for a marker, so only the state knows of it")
-        elif live.body is not None:
-            await self.put(live, {"description": with_suffix(text, live.marker)})
 
     async def delete(self, live: Remote) -> None:
         try:

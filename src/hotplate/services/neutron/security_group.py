@@ -11,8 +11,8 @@ from hotplate.model.live import Diff
 from hotplate.model.markers import Marker
 from hotplate.model.values import Json
 
-from . import SECURITY_GROUP, SECURITY_GROUPS
-from .base import NeutronResource, create_many, described, patiently
+from . import DESCRIPTION, SECURITY_GROUP, SECURITY_GROUPS
+from .base import NeutronResource, create_many, patiently
 from .rules import RULES, RuleFields, Traffic, as_request, fault_in, separate_rules, valid_protocol
 
 OPEN_EGRESS = [{"direction": "egress", "ethertype": version} for version in ("IPv4", "IPv6")]
@@ -57,7 +57,7 @@ class SecurityGroup(NeutronResource, Connected, name="OS::Neutron::SecurityGroup
     example = "rules:\n  - {protocol: tcp, port_range_min: 443, port_range_max: 443}\n  - {protocol: icmp}"
 
     name: str = updates(GENERATED, max=255)
-    description: str | None = described()
+    description: str | None = DESCRIPTION.field()
     stateful: bool | None = updates(reset=True, doc="Neutron changes it only while no port uses the group.")
     rules: list[InlineRule] = updates(
         normal=_as_a_set,

@@ -10,8 +10,8 @@ from hotplate.model.fields import Effect, Field, replaces
 from hotplate.model.live import Claim, Diff
 from hotplate.model.values import Json
 
-from . import SECURITY_GROUP
-from .base import NeutronResource, clipped
+from . import DESCRIPTION, SECURITY_GROUP
+from .base import NeutronResource
 from .rules import (
     ICMP,
     ICMPV6,
@@ -37,7 +37,7 @@ class SecurityGroupRule(NeutronResource, RuleFields, Exclusive, name="OS::Neutro
     security_group: str = replaces(required=True, refers=SECURITY_GROUP, wire="security_group_id")
     protocol: str = replaces("tcp", valid=valid_protocol, doc="A name or a number, or `any`.")
     remote_group: str | None = replaces(refers=SECURITY_GROUP, wire="remote_group_id", reset=None)
-    description: str | None = replaces(max=255, normal=clipped, reset="")
+    description: str | None = replaces(max=255, normal=DESCRIPTION.clipped, reset="")
 
     def _rule(self) -> Json:
         return on_wire(type(self), self.raw)

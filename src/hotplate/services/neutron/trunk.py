@@ -8,8 +8,8 @@ from hotplate.model.fields import GENERATED, Shape, option, replaces, updates
 from hotplate.model.live import Claim, Diff, use_of
 from hotplate.model.values import Json
 
-from . import NEUTRON, PORT, collection
-from .base import NeutronResource, described
+from . import DESCRIPTION, NEUTRON, PORT, collection
+from .base import NeutronResource
 
 
 class SubPort(Shape):
@@ -29,7 +29,7 @@ class Trunk(NeutronResource, Exclusive, name="OS::Neutron::Trunk"):
 
     port: str = replaces(required=True, refers=PORT, wire="port_id", doc="The parent port.")
     name: str = updates(GENERATED, max=255)
-    description: str | None = described()
+    description: str | None = DESCRIPTION.field()
     sub_ports: list[SubPort] = updates(
         normal=lambda entries: sorted(entries, key=lambda entry: entry["port"])
     )
