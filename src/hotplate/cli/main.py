@@ -74,11 +74,11 @@ def run(arguments: Sequence[str]) -> int:
         with terminal.logging():
             code = hotplate.main(list(arguments), "hotplate", standalone_mode=False, obj=terminal)
         return code if isinstance(code, int) else 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message(), err=True)
+        return InputError.exit_code
     except click.ClickException as error:
         context = getattr(error, "ctx", None)
-        if type(error).__name__ == "NoArgsIsHelpError":
-            click.echo(error.format_message(), err=True)
-            return InputError.exit_code
         hint = f"see {context.command_path} --help" if context else None
         return terminal.fail(InputError(Scrubber().text(error.format_message()), hint=hint))
     except HotplateError as error:

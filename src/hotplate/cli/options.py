@@ -2,14 +2,13 @@
 
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from .terminal import Terminal, pass_terminal
+import hotplate
 
-if TYPE_CHECKING:
-    from hotplate import Stack
+from .terminal import Terminal, pass_terminal
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 DIFFERENCES_FOUND = 3
@@ -105,6 +104,7 @@ lock_timeout = click.option(
     help="Wait for another run's lock.",
 )
 yes = click.option("-y", "--yes", is_flag=True, help="Approve without being asked.")
+yes_on_terminal = click.option("-y", "--yes", is_flag=True, help="Do not ask, even on a terminal.")
 recover = click.option("--recover", is_flag=True, help="Rebuild lost records from the markers in the cloud.")
 quota_check = click.option(
     "--no-quota-check",
@@ -138,6 +138,15 @@ consent_and_time = together(
 )
 
 
+def output_format(*choices: str, help: str) -> Decorator:
+    def check(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
+        if value and context.ensure_object(Terminal).as_json:
+            raise click.UsageError("give --format or --json, not both")
+        return value
+
+    return click.option("--format", "form", type=click.Choice(choices), callback=check, help=help)
+
+
 def require_one(given: dict[str, object]) -> None:
     if sum(map(bool, given.values())) != 1:
         *others, last = given
@@ -145,12 +154,12 @@ def require_one(given: dict[str, object]) -> None:
 
 
 def stack(*, writes: bool = False, resolves_names: bool = False, or_heat: bool = False) -> Decorator:
-    """The STACK argument and the options that say where it is. The function gets `stack` after the Terminal."""
+    """The STACK argument and the options that say where it is. The function gets the Stack, and if it writes, a Review."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
         def with_stack(terminal: Terminal, /, stack_name: str | None, **options: Any) -> Any:
-            from .progress import Progress
+            from .review import Review
 
             if or_heat:
                 require_one({"STACK": stack_name, "--from-heat NAME": options["from_heat"]})
@@ -159,10 +168,10 @@ def stack(*, writes: bool = False, resolves_names: bool = False, or_heat: bool =
             where = ("cloud", "state", "parallel", "lock_timeout", "sandbox_strict")
             settings = {key: options.pop(key) for key in where if key in options}
             if not writes:
-                return function(terminal, _open(stack_name, settings), **options)
-            with Progress(terminal) as progress:
-                opened = _open(stack_name, {**settings, "on_event": progress.show})
-                return function(terminal, opened, progress, **options)
+                return function(terminal, hotplate.Stack(stack_name, **settings), **options)
+            with Review(terminal, options.pop("yes", False)) as review:
+                opened = hotplate.Stack(stack_name, **settings, on_event=review.progress.show)
+                return function(terminal, opened, review, **options)
 
         extra = [lock_timeout] * writes + [sandbox_strict] * resolves_names
         extra += [
@@ -172,9 +181,3 @@ def stack(*, writes: bool = False, resolves_names: bool = False, or_heat: bool =
         return together(name, os_cloud, state, parallel, *extra)(with_stack)
 
     return decorate
-
-
-def _open(name: str, settings: dict[str, Any]) -> "Stack":
-    from hotplate import Stack
-
-    return Stack(name, **settings)

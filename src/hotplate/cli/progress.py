@@ -24,12 +24,6 @@ class Progress:
         self._finished = 0
         self._total = 0
 
-    def __enter__(self) -> "Progress":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.pause()
-
     def expect(self, changes: int) -> None:
         self._total = self._finished + changes
 

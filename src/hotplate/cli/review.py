@@ -1,16 +1,14 @@
 """Showing a plan, asking for consent, and reporting what was done."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from typing import Any
 
+import hotplate
 from hotplate.model.plan import Action, Plan
 
 from .plan_view import block, plan_lines, show, summary_lines, tally
 from .progress import Progress
 from .terminal import Terminal
-
-if TYPE_CHECKING:
-    from hotplate import Result
 
 
 def show_plan(
@@ -24,23 +22,28 @@ def show_plan(
 
 
 class Review:
-    """The callbacks that a writing operation takes."""
+    """The callbacks that a writing operation takes. Leaving the `with` takes its progress display down."""
 
-    def __init__(
-        self, terminal: Terminal, progress: Progress, yes: bool, asks_about: Action | None = None
-    ) -> None:
+    def __init__(self, terminal: Terminal, yes: bool = False, asks_about: Action | None = None) -> None:
         """With `asks_about`, a plan that has no such action needs no consent."""
-        self._asks_about = asks_about
-        self._terminal = terminal
-        self._progress = progress
-        self._yes = yes
+        self.yes, self.progress = yes, Progress(terminal)
+        self._terminal, self._asks_about = terminal, asks_about
         self._noticed: set[str] = set()
 
-    def on_plan(self, plan: Plan) -> None:
-        self._progress.pause()
-        self._progress.expect(len(plan.changes))
+    def __enter__(self) -> "Review":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.progress.pause()
+
+    def on_plan(self, plan: Plan, **wording: str) -> None:
+        self.progress.pause()
+        self.progress.expect(len(plan.changes))
         self._noticed.update(plan.notices)
-        show_plan(self._terminal, plan)
+        show_plan(self._terminal, plan, **wording)
+
+    def new_notices(self, notices: Iterable[str]) -> None:
+        self._terminal.notices(notice for notice in notices if notice not in self._noticed)
 
     def ask(self, plan: Plan) -> bool:
         if self._asks_about and all(change.action is not self._asks_about for change in plan.changes):
@@ -48,28 +51,25 @@ class Review:
         erases = any(change.erases_data for change in plan.changes)
         return self._terminal.confirm("Go ahead?", in_full=erases)
 
-    def carry_out(self, operation: Callable[..., "Result"], **arguments: Any) -> "Result":
+    def carry_out(self, operation: Callable[..., "hotplate.Result"], **arguments: Any) -> "hotplate.Result":
         """Runs an operation of a Stack, and reports on it."""
-        from hotplate import Incomplete
-
         terminal = self._terminal
         terminal.on_failure["changes"] = []
         try:
-            result = operation(on_plan=self.on_plan, approve=None if self._yes else self.ask, **arguments)
-        except Incomplete as error:
-            self._progress.pause()
+            result = operation(on_plan=self.on_plan, approve=None if self.yes else self.ask, **arguments)
+        except hotplate.Incomplete as error:
+            self.progress.pause()
             terminal.on_failure = error.result.to_json()
             self._report(error.result, "Done so far")
             raise
-        self._progress.pause()
+        self.progress.pause()
         self._report(result, "Done")
-        if terminal.as_json:
-            terminal.document(result.to_json())
+        terminal.summary(result.to_json())
         return result
 
-    def _report(self, result: "Result", heading: str) -> None:
+    def _report(self, result: "hotplate.Result", heading: str) -> None:
         terminal = self._terminal
-        terminal.notices(notice for notice in result.notices if notice not in self._noticed)
+        self.new_notices(result.notices)
         if result.changes:
             terminal.say((f"{heading}: ", "bold"), tally(result.changes, done=True), ".")
         if result.outputs and not terminal.as_json:

@@ -16,8 +16,12 @@ from hotplate.model.scrub import printable
 
 # A line is pieces of text, each with a style from here or "". Text never carries escapes of its own.
 Line = Sequence[str | tuple[str, str]]
-STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "magenta": "35", "cyan": "36"}
-STYLES["alarm"] = "1;31"
+STYLES: dict[str, dict[str, Any]] = {
+    "bold": {"bold": True},
+    "dim": {"dim": True},
+    "alarm": {"bold": True, "fg": "red"},
+    **{colour: {"fg": colour} for colour in ("red", "green", "yellow", "magenta", "cyan")},
+}
 
 
 class Terminal:
@@ -49,6 +53,11 @@ class Terminal:
 
     def document(self, document: Any) -> None:
         _emit(sys.stdout, json.dumps(document, indent=2) + "\n")
+
+    def summary(self, document: Any) -> None:
+        """What `--json` adds to a command that has said all in words."""
+        if self.as_json:
+            self.document(document)
 
     def table(self, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         cells = [[printable(cell).replace("\n", " ") for cell in row] for row in (header, *rows)]
@@ -157,7 +166,7 @@ def has_colour(stream: TextIO) -> bool:
 def render(line: Line, colour: bool) -> str:
     pieces = ((piece, "") if isinstance(piece, str) else piece for piece in line)
     return "".join(
-        f"\x1b[{STYLES[style]}m{printable(text)}\x1b[0m" if colour and style else printable(text)
+        click.style(printable(text), **STYLES[style]) if colour and style else printable(text)
         for text, style in pieces
     )
 

@@ -1,16 +1,14 @@
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import hotplate
+
 from .. import options
+from ..review import Review
 from ..terminal import Terminal
-
-if TYPE_CHECKING:
-    from hotplate import Result, Stack
-
-    from ..progress import Progress
 
 
 @options.command(
@@ -36,14 +34,13 @@ if TYPE_CHECKING:
 @click.option("--timings", is_flag=True, help="Show where the time went.")
 def command(
     terminal: Terminal,
-    stack: "Stack",
-    progress: "Progress",
+    stack: "hotplate.Stack",
+    review: Review,
     template: str | None,
     existing: bool,
     saved: str | None,
     rollback: bool,
     check_quota: bool,
-    yes: bool,
     allow_data_loss: bool,
     allow_data_loss_in: tuple[str, ...],
     timeout: float | None,
@@ -52,10 +49,8 @@ def command(
     **inputs: Any,
 ) -> None:
     """Show the plan, ask, and make the cloud match a template."""
-    from ..review import Review
-
     labels = None if tags is None else [tag.strip() for tag in tags.split(",") if tag.strip()]
-    operation: Callable[..., Result]
+    operation: Callable[..., hotplate.Result]
     if rollback and not (template or existing or saved):
         if any(inputs.values()):
             raise click.UsageError("--rollback by itself takes the last good inputs, and no others")
@@ -68,7 +63,7 @@ def command(
             )
         operation = partial(stack.apply_saved, saved) if saved else partial(stack.apply, template, **inputs)
         operation = partial(operation, rollback=rollback)
-    result = Review(terminal, progress, yes).carry_out(
+    result = review.carry_out(
         operation,
         allow_data_loss=allow_data_loss or allow_data_loss_in,
         check_quota=check_quota,
@@ -79,7 +74,7 @@ def command(
         _show_timings(terminal, result)
 
 
-def _show_timings(terminal: Terminal, result: "Result") -> None:
+def _show_timings(terminal: Terminal, result: "hotplate.Result") -> None:
     terminal.say()
     terminal.table(
         ("Phase", "Seconds"), [(name, f"{seconds:.2f}") for name, seconds in result.phases.items()]

@@ -1,12 +1,12 @@
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from .. import options
-from ..terminal import Terminal
+import hotplate
 
-if TYPE_CHECKING:
-    from hotplate import Stack
+from .. import options
+from ..review import show_plan
+from ..terminal import Terminal
 
 
 @options.command(
@@ -14,13 +14,11 @@ if TYPE_CHECKING:
 )
 @options.stack(or_heat=True)
 @options.parameters
-def command(terminal: Terminal, stack: "Stack", from_heat: str | None, **hidden: Any) -> int:
+def command(terminal: Terminal, stack: "hotplate.Stack", from_heat: str | None, **hidden: Any) -> int:
     """Show what was changed from outside; exit 3 if anything was.
 
     Each difference is shown as the change that `apply --existing` would make to mend it.
     """
-    from ..review import show_plan
-
     terminal.on_failure["changes"] = []
     if from_heat:
         from hotplate.stacks.from_heat import preview

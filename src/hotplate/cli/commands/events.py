@@ -1,18 +1,14 @@
-from typing import TYPE_CHECKING
+import hotplate
 
 from .. import options
 from ..terminal import Terminal
-
-if TYPE_CHECKING:
-    from hotplate import Stack
+from ..times import local_time, utc_time
 
 
 @options.command("hotplate events web --os-cloud mycloud")
 @options.stack()
-def command(terminal: Terminal, stack: "Stack") -> None:
+def command(terminal: Terminal, stack: "hotplate.Stack") -> None:
     """Show what has happened to a stack, oldest first."""
-    from ..times import local_time, utc_time
-
     events = stack.events()
     if terminal.as_json:
         entries = [{**event.to_json(), "time": utc_time(event.time)} for event in events]

@@ -1,20 +1,17 @@
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import click
+import hotplate
 
 from .. import options
 from ..terminal import Terminal
-
-if TYPE_CHECKING:
-    from hotplate import Stack
 
 
 @options.command("hotplate graph web", "hotplate graph web -t web.yaml --format html > web.html")
 @options.stack(resolves_names=True)
 @options.template()
 @options.inputs
-@click.option("--format", "form", type=click.Choice(["mermaid", "html"]), help="By default, mermaid.")
-def command(terminal: Terminal, stack: "Stack", form: str | None, **inputs: Any) -> None:
+@options.output_format("mermaid", "html", help="By default, mermaid.")
+def command(terminal: Terminal, stack: "hotplate.Stack", form: str | None, **inputs: Any) -> None:
     """Draw a stack, coloured by what a plan would do.
 
     Without -t, the stack's own template is planned. Nothing is changed.
@@ -24,8 +21,6 @@ def command(terminal: Terminal, stack: "Stack", form: str | None, **inputs: Any)
     from ..diagrams.mermaid import mermaid
     from ..diagrams.page import page
 
-    if form and terminal.as_json:
-        raise click.UsageError("give --format or --json, not both")
     boxes = diagram(stack, **inputs)
     if terminal.as_json:
         terminal.document({"stack": stack.name, "resources": [vars(box) for box in boxes]})

@@ -1,22 +1,20 @@
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import hotplate
 
 from .. import options
 from ..terminal import Terminal
-
-if TYPE_CHECKING:
-    from hotplate import Stack
+from ..times import local_time, utc_time
 
 ADDRESSES_SHOWN = 3
 
 
 @options.command("hotplate history web --os-cloud mycloud")
 @options.stack()
-def command(terminal: Terminal, stack: "Stack") -> None:
+def command(terminal: Terminal, stack: "hotplate.Stack") -> None:
     """List the runs that wrote to a stack: who, when and what."""
     from hotplate.stacks import history
     from hotplate.stacks.stack import in_session
-
-    from ..times import local_time, utc_time
 
     runs = in_session(stack, history.runs)
     if terminal.as_json:

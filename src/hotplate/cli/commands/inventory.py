@@ -1,17 +1,18 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
 
+import hotplate
 from hotplate.model.errors import Problem
 
 from .. import options
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
-    from hotplate import Stack
     from hotplate.stacks.inventory import Host
 
 
@@ -19,16 +20,12 @@ if TYPE_CHECKING:
     "hotplate inventory web > hosts.yaml", "hotplate inventory web --format ssh --user ubuntu > web.ssh"
 )
 @options.stack()
-@click.option("--format", "form", type=click.Choice(["ansible", "ssh"]), help="By default, ansible.")
+@options.output_format("ansible", "ssh", help="By default, ansible.")
 @click.option("--user", metavar="NAME", help="Who to log in as. By default, each server's admin_user.")
-def command(terminal: Terminal, stack: "Stack", form: str | None, user: str | None) -> None:
+def command(terminal: Terminal, stack: "hotplate.Stack", form: str | None, user: str | None) -> None:
     """Print a stack's servers as an Ansible inventory or an SSH config."""
-    from dataclasses import replace
-
     from hotplate.stacks.inventory import hosts
 
-    if form and terminal.as_json:
-        raise click.UsageError("give --format or --json, not both")
     usable = []
     for host in hosts(stack):
         host = replace(host, user=user or host.user)

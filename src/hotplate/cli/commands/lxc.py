@@ -7,7 +7,8 @@ import click
 from hotplate.model.errors import InputError, OperationError, Problem, closest
 from hotplate.model.plan import Action
 
-from .. import options
+from .. import options, plan_view
+from ..review import Review, show_plan, show_values
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
@@ -56,18 +57,15 @@ def _change(
 ) -> None:
     from hotplate.lxc.changes import Changes
 
-    from ..progress import Progress
-    from ..review import Review, show_plan
-
-    with Progress(terminal) as progress:
+    with Review(terminal, yes, asks_about) as review:
 
         def operation(**callbacks: Any) -> "Result":
             return _with_fleet(
-                lambda fleet: work(Changes(fleet, test, on_event=progress.show, **callbacks)), **where
+                lambda fleet: work(Changes(fleet, test, on_event=review.progress.show, **callbacks)), **where
             )
 
         if not test:
-            Review(terminal, progress, yes, asks_about).carry_out(operation)
+            review.carry_out(operation)
             return
 
         def show(plan: Any) -> None:
@@ -76,8 +74,7 @@ def _change(
 
         terminal.on_failure = {"changes": []}
         operation(on_plan=show)
-        if terminal.as_json:
-            terminal.document(terminal.on_failure)
+        terminal.summary(terminal.on_failure)
 
 
 @command.add_command
@@ -134,11 +131,10 @@ _add_switch("unfreeze", "Let frozen containers go on.")
 
 
 def _cell(value: Any) -> str:
-    from ..plan_view import show
 
     if isinstance(value, list):
         return ",".join(map(str, value)) or "-"
-    return "-" if value is None else value if isinstance(value, str) else show(value)
+    return "-" if value is None else value if isinstance(value, str) else plan_view.show(value)
 
 
 def _finish(terminal: Terminal, document: dict[str, Any], problems: Sequence[Problem]) -> None:
@@ -146,8 +142,7 @@ def _finish(terminal: Terminal, document: dict[str, Any], problems: Sequence[Pro
     terminal.on_failure = document
     if problems:
         raise OperationError(problems)
-    if terminal.as_json:
-        terminal.document(document)
+    terminal.summary(document)
 
 
 @command.add_command
@@ -182,7 +177,6 @@ def list_(terminal: Terminal, full: bool, select: str | None, **where: Any) -> N
 
 
 def _show_one(terminal: Terminal, row: dict[str, Any]) -> None:
-    from ..review import show_values
 
     terminal.say((row["name"], "bold"))
     show_values(terminal, {key: value for key, value in row.items() if key not in ("id", "name")}, "  ")

@@ -1,26 +1,22 @@
-from typing import TYPE_CHECKING
-
 import click
 
-from .. import options
-from ..terminal import Terminal
+import hotplate
 
-if TYPE_CHECKING:
-    from hotplate import Stack
+from .. import options
+from ..review import show_values
+from ..terminal import Terminal
 
 
 @options.command("hotplate output web", "ssh ubuntu@$(hotplate output web address)")
 @options.stack()
 @click.argument("key", required=False)
-def command(terminal: Terminal, stack: "Stack", key: str | None) -> None:
+def command(terminal: Terminal, stack: "hotplate.Stack", key: str | None) -> None:
     """Print a stack's outputs, read live and unmasked.
 
     With KEY, only its value is printed: text as it is, and anything else as JSON.
     """
     from hotplate.stacks import queries
     from hotplate.stacks.stack import in_session
-
-    from ..review import show_values
 
     values, faults = in_session(stack, lambda session: queries.outputs(session, key))
     terminal.problems("warning", "yellow", faults)

@@ -1,12 +1,13 @@
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from .. import options
-from ..terminal import Terminal
+import hotplate
 
-if TYPE_CHECKING:
-    from hotplate import Stack
+from .. import options
+from ..plan_markdown import markdown
+from ..review import show_plan
+from ..terminal import Terminal
 
 
 @options.command(
@@ -21,12 +22,10 @@ if TYPE_CHECKING:
 @options.quota_check
 @click.option("--check", is_flag=True, help="Exit 3 if there is anything to change.")
 @click.option("--out", type=options.FILE, metavar="PLAN", help="Save the plan, for `apply --plan`.")
-@click.option(
-    "--format", "form", type=click.Choice(["text", "markdown"]), help="Markdown is for a pull request."
-)
+@options.output_format("text", "markdown", help="Markdown is for a pull request.")
 def command(
     terminal: Terminal,
-    stack: "Stack",
+    stack: "hotplate.Stack",
     template: str | None,
     existing: bool,
     check: bool,
@@ -35,12 +34,7 @@ def command(
     **arguments: Any,
 ) -> int:
     """Show what an apply would do, and change nothing."""
-    from ..plan_markdown import markdown
-    from ..review import show_plan
-
     options.require_one({"-t FILE": template, "--existing": existing})
-    if form and terminal.as_json:
-        raise click.UsageError("give --format or --json, not both")
     terminal.on_failure["changes"] = []
     if from_heat:
         from hotplate.stacks.from_heat import preview

@@ -47,5 +47,4 @@ def command(terminal: Terminal, name: str, yes: bool, **where: Any) -> None:
         ("Released. ", "bold"),
         f"Heat no longer has '{done.heat_stack}', and '{done.stack}' has its {done.objects} objects.",
     )
-    if terminal.as_json:
-        terminal.document({"stack": done.stack, "heat_stack": done.heat_stack, "objects": done.objects})
+    terminal.summary({"stack": done.stack, "heat_stack": done.heat_stack, "objects": done.objects})

@@ -3,7 +3,11 @@ from typing import Any
 
 import click
 
+from hotplate.model.errors import OperationError, Problem
+
 from .. import options
+from ..review import Review
+from ..salt_view import highstate, nested
 from ..terminal import Terminal
 
 _pillar = click.option(
@@ -26,6 +30,7 @@ def command() -> None:
     """Apply Salt's OpenStack states, without Salt."""
 
 
+@command.add_command
 @options.command(
     "hotplate salt apply flavors images --file-root /srv/salt --test",
     "hotplate salt apply nova.client --pillar cloud.sls --controller ssh://admin@ctl01",
@@ -55,11 +60,7 @@ def command() -> None:
 @options.parallel
 def apply(terminal: Terminal, names: tuple[str, ...], **given: Any) -> int:
     """Apply SLS files, by their dotted names or their paths."""
-    from hotplate.model.errors import OperationError
     from hotplate.sls import operations as salt
-
-    from ..progress import Progress
-    from ..salt_view import highstate
 
     for word in names:
         if match := re.fullmatch(r"(test|pillar|saltenv)=(.*)", word, re.DOTALL):
@@ -70,11 +71,11 @@ def apply(terminal: Terminal, names: tuple[str, ...], **given: Any) -> int:
         wanted := [name for word in names if not word.startswith("test=") for name in word.split(",") if name]
     ):
         raise click.UsageError("name at least one SLS")
-    with Progress(terminal) as progress:
+    with Review(terminal) as review:
         done = salt.apply(
             wanted,
             salt.Options(**given),
-            progress.show,
+            review.progress.show,
             lambda problem: terminal.problems("warning", "yellow", [problem]),
         )
     if terminal.as_json:
@@ -85,6 +86,7 @@ def apply(terminal: Terminal, names: tuple[str, ...], **given: Any) -> int:
     return OperationError.exit_code if done.failures else 0
 
 
+@command.add_command
 @options.command(
     "hotplate salt call glancev2.image_list visibility=public --os-cloud mycloud",
     "hotplate salt call novav21.flavor_create m1.large 4 8192 80 cloud_name=admin_identity",
@@ -96,10 +98,7 @@ def apply(terminal: Terminal, names: tuple[str, ...], **given: Any) -> int:
 @options.os_cloud
 def call(terminal: Terminal, function: str, words: tuple[str, ...], **given: Any) -> int:
     """Call a function of glancev2 or novav21. Values are read as YAML."""
-    from hotplate.model.errors import OperationError, Problem
     from hotplate.sls import operations as salt
-
-    from ..salt_view import nested
 
     answer = salt.call(function, *salt.parse_words(words), salt.surroundings(salt.Options(**given)))
     failure = None
@@ -116,6 +115,7 @@ def call(terminal: Terminal, function: str, words: tuple[str, ...], **given: Any
     return OperationError.exit_code if failure else 0
 
 
+@command.add_command
 @options.command("hotplate salt list", "hotplate salt list novav21.flavor", name="list")
 @click.argument("start", metavar="[PREFIX]", default="")
 def list_(terminal: Terminal, start: str) -> None:
@@ -130,7 +130,3 @@ def list_(terminal: Terminal, start: str) -> None:
         for entry in entries.values():
             terminal.say_all([[f"  {entry['usage']}"], [(f"      {entry['doc']}", "dim")]])
     return None
-
-
-for each in (apply, call, list_):
-    command.add_command(each)

@@ -11,6 +11,7 @@ def command() -> None:
     """Empty the built-in stand-in cloud, or serve it on loopback."""
 
 
+@command.add_command
 @options.command("hotplate sandbox reset", name="reset")
 def reset(terminal: Terminal) -> None:
     """Empty the sandbox. Its stacks are gone too, and no real cloud is touched."""
@@ -20,10 +21,10 @@ def reset(terminal: Terminal) -> None:
     sandbox.reset()
     sandbox.close()
     terminal.say(f"The sandbox in {sandbox.path} is as new.")
-    if terminal.as_json:
-        terminal.document({"sandbox": str(sandbox.path)})
+    terminal.summary({"sandbox": str(sandbox.path)})
 
 
+@command.add_command
 @options.command(
     "hotplate sandbox serve > clouds.yaml &", "openstack --os-cloud sandbox server list", name="serve"
 )
@@ -41,10 +42,8 @@ def serve(terminal: Terminal, port: int) -> None:
 
     sandbox = Sandbox(default_path())
     with Server(sandbox.store, port) as server, suppress(KeyboardInterrupt):
-        for number in (
-            signal.SIGINT,
-            signal.SIGTERM,
-        ):  # this is how it ends, with nothing in flight to record
+        # This is how it ends, with nothing in flight to record.
+        for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.default_int_handler)
         names = {"sandbox": "admin", "sandbox-demo": "demo"}
         clouds = {"clouds": {name: sandbox.settings(user, server.origin) for name, user in names.items()}}
@@ -54,7 +53,3 @@ def serve(terminal: Terminal, port: int) -> None:
             terminal.raw(yaml.safe_dump(clouds, sort_keys=False))
         terminal.aside(f"Serving the sandbox on {server.origin}. Ctrl-C stops it.")
         server.serve_forever()
-
-
-command.add_command(reset)
-command.add_command(serve)

@@ -1,15 +1,12 @@
 from functools import partial
-from typing import TYPE_CHECKING
 
 import click
 
+import hotplate
+
 from .. import options
+from ..review import Review
 from ..terminal import Terminal
-
-if TYPE_CHECKING:
-    from hotplate import Stack
-
-    from ..progress import Progress
 
 
 @options.command("hotplate scale web workers 5", "hotplate scale web workers 2 --yes --allow-data-loss")
@@ -20,11 +17,10 @@ if TYPE_CHECKING:
 @options.consent_and_time
 def command(
     terminal: Terminal,
-    stack: "Stack",
-    progress: "Progress",
+    stack: "hotplate.Stack",
+    review: Review,
     address: str,
     size: int,
-    yes: bool,
     allow_data_loss: bool,
     allow_data_loss_in: tuple[str, ...],
     timeout: float | None,
@@ -35,9 +31,7 @@ def command(
     """
     from hotplate.stacks.scale import scale
 
-    from ..review import Review
-
-    Review(terminal, progress, yes).carry_out(
+    review.carry_out(
         partial(scale, stack, address, size),
         allow_data_loss=allow_data_loss or allow_data_loss_in,
         timeout=timeout and timeout * 60,

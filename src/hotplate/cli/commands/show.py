@@ -1,16 +1,14 @@
 import sys
-from typing import TYPE_CHECKING
+
+import hotplate
 
 from .. import options
 from ..terminal import Terminal
 
-if TYPE_CHECKING:
-    from hotplate import Stack
-
 
 @options.command("hotplate show web --os-cloud mycloud")
 @options.stack()
-def command(terminal: Terminal, stack: "Stack") -> None:
+def command(terminal: Terminal, stack: "hotplate.Stack") -> None:
     """List a stack's resources, with their ids and live status."""
     resources = stack.resources()
     if terminal.as_json:

@@ -1,19 +1,13 @@
-from typing import TYPE_CHECKING
+import hotplate
 
 from .. import options
+from ..review import Review
 from ..terminal import Terminal
-
-if TYPE_CHECKING:
-    from hotplate import Stack
-
-    from ..progress import Progress
 
 
 @options.command("hotplate suspend web --os-cloud mycloud")
 @options.stack(writes=True)
 @options.yes
-def command(terminal: Terminal, stack: "Stack", progress: "Progress", yes: bool) -> None:
+def command(terminal: Terminal, stack: "hotplate.Stack", review: Review) -> None:
     """Suspend a stack's servers."""
-    from ..review import Review
-
-    Review(terminal, progress, yes).carry_out(stack.suspend)
+    review.carry_out(stack.suspend)
