@@ -19,14 +19,14 @@ from hypothesis import strategies as st
 import hotplate
 from hotplate import hot
 from hotplate.files import HOT, parse_yaml, plain
-from hotplate.hot import catalog, environment, parameters, template
+from hotplate.hot import catalog, environment, parameter_types, parameters, template
 
 SAMPLES = Path(__file__).parents[1] / "tests/hot/templates"
 WORDS = [
     *catalog.EVERY_FUNCTION,
     *(function.name for function in catalog.CONDITION_FUNCTIONS),
     *(*template.SECTIONS, *template.RESOURCE_KEYS, *template.VERSIONS, *environment.SECTIONS),
-    *(*parameters.KEYS, *parameters.TYPES, *hot.scope_types()),
+    *(*parameters.KEYS, *parameter_types.TYPES, *hot.scope_types()),
     *(name for kind in hot.scope_types().values() for name in (*kind.fields, *kind.exposes)),
     *(
         "",

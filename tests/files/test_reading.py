@@ -18,10 +18,22 @@ def fault(text, dialect=HOT):
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_every_way_of_saving_gives_the_same_text(tmp_path, encoding, ending):
     (tmp_path / "f").write_bytes(TEXT.replace("\n", ending).encode(encoding))
     assert read_text(tmp_path / "f") == TEXT
+
+
+def test_utf_16_may_be_big_endian(tmp_path):
+    (tmp_path / "f").write_bytes(f"\ufeff{TEXT}".encode("utf-16-be"))
+    assert read_text(tmp_path / "f") == TEXT
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+def test_other_wide_encodings_are_named(tmp_path, encoding):
+    (tmp_path / "f").write_bytes("a: 1\n".encode(encoding))
+    with pytest.raises(InputError, match=r"f:1: .*UTF-32.*UTF-16 without a byte-order mark.*save it"):
+        read_text(tmp_path / "f")
 
 
 def test_files_that_cannot_be_read_say_why(tmp_path):

@@ -345,7 +345,7 @@ def constrained(pattern, value):
     ids=range(4),
 )
 def test_a_pattern_that_backtracks_without_end_is_stopped(tmp_path, monkeypatch, text):
-    monkeypatch.setattr("hotplate.hosts.confined.SECONDS", 0.05)
+    monkeypatch.setattr("hotplate.files.confined.SECONDS", 0.05)
     assert "matching takes longer than the limit" in problem(template(tmp_path, text)).message
 
 

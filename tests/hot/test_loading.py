@@ -123,10 +123,13 @@ def test_later_inputs_outrank_stored_ones(tmp_path):
     )
     source = hot.Source.from_json(source.to_json())
     assert both(source) == ["flag", "env"]
-    assert both(source.amended(parameter_files={"b": write(tmp_path, "b", "file\n")})) == ["flag", "file\n"]
+    assert both(hot.amend(source, parameter_files={"b": write(tmp_path, "b", "file\n")})) == [
+        "flag",
+        "file\n",
+    ]
     newer = write(tmp_path, "env", "parameters: {a: newer}")
-    assert both(source.amended([newer])) == ["newer", "env"]
-    again = source.amended([newer]).amended([newer]).amended([newer])
+    assert both(hot.amend(source, [newer])) == ["newer", "env"]
+    again = hot.amend(hot.amend(hot.amend(source, [newer]), [newer]), [newer])
     assert both(again) == ["newer", "env"] and len(again.files) == 3
 
 
@@ -134,13 +137,11 @@ def test_a_source_from_heats_replies():
     stack = {"heat_template_version": "pike", "parameters": {"a": {"type": "string"}}}
     stack["outputs"] = {"both": {"value": [{"get_param": "a"}, {"get_file": "file:///gone/note"}]}}
     files = {"file:///gone/note": "N", "file:///gone/env": "unused"}
-    source = hot.Source.from_heat(
-        stack, files, {"parameters": {"a": "******"}, "event_sinks": []}, {"a": "A"}
-    )
+    source = hot.load_from_heat(stack, files, {"parameters": {"a": "******"}, "event_sinks": []}, {"a": "A"})
     assert both(hot.Source.from_json(source.to_json())) == ["A", "N"]
     assert "file:///gone/env" not in source.files
     with pytest.raises(hotplate.InputError, match="no copy"):
-        hot.Source.from_heat(stack, {})
+        hot.load_from_heat(stack, {})
 
 
 @pytest.fixture
@@ -184,7 +185,7 @@ def test_a_template_by_url_cannot_read_local_files(tmp_path, site):
     for target, words in [
         ((tmp_path / "private").as_uri(), "cannot read local"),
         (tmp_path / "private", "404"),
-        ("away", "302"),
+        ("away", "a redirect or a proxy is not http"),
     ]:
         template(tmp_path, READS % json.dumps(str(target)), "www/stack.yaml")
         assert words in problem(local).message and problem(local).place.line == 3

@@ -2,7 +2,7 @@ import codecs
 
 import pytest
 
-from hotplate.hosts import confined
+from hotplate.files import confined
 from hotplate.sls import operations as salt
 
 

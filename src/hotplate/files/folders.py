@@ -6,6 +6,7 @@ from pathlib import Path
 
 
 def _folder(variable: str, default: str) -> Path:
+    """Not `platformdirs`, which ignores a relative path in the variable, and so would not find that state."""
     return Path(os.environ.get(variable) or Path.home() / default) / "hotplate"
 
 

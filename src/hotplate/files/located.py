@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from hotplate.model.errors import NOWHERE, Place
+from hotplate.model.errors import NOWHERE, InputError, Place
 from hotplate.model.values import map_leaves
 
 
@@ -46,3 +46,20 @@ def place_of(value: Any, path: Iterable[Any] = (), default: Place = NOWHERE) -> 
 def plain(value: Any) -> Any:
     """A copy made of ordinary maps and lists, in which nothing is shared."""
     return map_leaves(value, lambda leaf: leaf)
+
+
+def merge(base: Any, more: Any) -> Any:
+    """Maps are merged key by key, and anything else is replaced. Neither argument is changed."""
+    if not (isinstance(base, dict) and isinstance(more, dict)):
+        return more
+    return {**base, **{key: merge(base.get(key), value) for key, value in more.items()}}
+
+
+def as_map(data: Any, path: str) -> Map:
+    """The data of a file that must hold a map, or nothing."""
+    if data is None:
+        return Map(path, 1)
+    if not isinstance(data, Map):
+        hint = "check for a missing ':' or a stray '-'"
+        raise InputError("the file must hold a map", place=place_of(data, (), Place(path, 1)), hint=hint)
+    return data

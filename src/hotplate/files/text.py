@@ -1,4 +1,4 @@
-"""Bytes from a file, and text from bytes, whichever editor saved them."""
+"""Bytes from a file, and text from bytes."""
 
 import codecs
 import os
@@ -7,14 +7,6 @@ from pathlib import Path
 from hotplate.model.errors import InputError, Place, closest
 
 MAX_FILE_BYTES = 8 * 2**20
-
-# UTF-32 comes first, since its little-endian mark starts with that of UTF-16.
-MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def read_text(path: str | Path, name: str | None = None) -> str:
@@ -52,28 +44,19 @@ def _neighbour(path: str | Path) -> str | None:
 
 
 def decode(data: bytes, name: str) -> str:
-    encoding = _encoding(data)
+    """UTF-8, or UTF-16 with a byte-order mark."""
+    encoding = "UTF-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "UTF-8"
     try:
-        return tidy(data.decode(encoding))
+        before, zero, _ = tidy(data.decode(encoding)).partition("\0")
+        if not zero:
+            return before
+        cause = "zero bytes, as UTF-32 has, and UTF-16 without a byte-order mark"
     except UnicodeDecodeError as error:
-        line = tidy(data[: error.start].decode(encoding, "replace")).count("\n") + 1
-        raise InputError(
-            f"the file is not {encoding.upper()} text: it has the byte 0x{data[error.start]:02x}",
-            place=Place(name, line),
-            hint="save it with the encoding UTF-8",
-        ) from None
+        before = tidy(data[: error.start].decode(encoding, "replace"))
+        cause = f"the byte 0x{data[error.start]:02x}"
+    place, hint = Place(name, before.count("\n") + 1), "save it with the encoding UTF-8"
+    raise InputError(f"the file is not {encoding} text: it has {cause}", place=place, hint=hint)
 
 
 def tidy(text: str) -> str:
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in MARKS:
-        if data.startswith(mark):
-            return encoding
-    # With no mark, UTF-16 shows as a zero in every other byte.
-    zeros = [byte == 0 for byte in data[:4]]
-    if zeros == [False, True, False, True]:
-        return "utf-16-le"
-    return "utf-16-be" if zeros == [True, False, True, False] else "utf-8"

@@ -55,7 +55,7 @@ def explain(error: Exception, text: str, name: str) -> Problem:
     number = min(mark.line + 1, len(text.rstrip("\n").split("\n")))
     cause = str(getattr(error, "problem", ""))
     line = lines[number - 1]
-    if "nesting depth" in cause:  # newer parsers have a limit of their own, which is higher
+    if "nesting depth" in cause:  # the parser has a limit of its own, which is higher
         return Problem(TOO_DEEP, Place(name, number))
     if "tab" in cause or re.match(r"[ -]*\t", line) or line[mark.column : mark.column + 1] == "\t":
         return Problem(

@@ -1,4 +1,7 @@
-"""YAML and JSON to data that keeps its line numbers, built from the parser's events without recursion."""
+"""YAML and JSON to data that keeps its line numbers, built from the parser's events without recursion.
+
+PyYAML's composer would lose the line of an alias, and build a whole file before its size could be refused.
+"""
 
 import json
 import math
@@ -10,11 +13,9 @@ from hotplate.model.errors import InputError, Place, Problem
 
 from . import scalars
 from .located import Map, Seq
-from .scalars import HOT, SALT, Dialect
+from .scalars import HOT, Dialect
 from .text import tidy
 from .yaml_errors import MAX_DEPTH, ODD_SPACE, TOO_DEEP, explain, odd_space
-
-__all__ = ["HOT", "SALT", "Dialect", "parse_yaml", "refuse_odd_spaces"]
 
 MAX_VALUES = 400_000  # keys included, and an alias counting as all that it stands for
 MAX_CHARACTERS = 32 * 2**20
@@ -158,7 +159,7 @@ def _read_yaml(text: str, builder: _Builder) -> None:
     import yaml
 
     try:
-        parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)(text)
+        parser: Any = yaml.CSafeLoader(text)
         while (event := parser.get_event()) is not None:
             kind, line = type(event), event.start_mark.line + 1
             if builder.document is not None and isinstance(event, yaml.NodeEvent):

@@ -1,9 +1,9 @@
 """The front end for Heat's templates: `load` reads the files, and `build` makes a graph of them."""
 
 from .context import Context
-from .gather import load
+from .loader import amend, load, load_from_heat
 from .schemas import scope_types
 from .source import Source
 from .stack import build
 
-__all__ = ["Context", "Source", "build", "load", "scope_types"]
+__all__ = ["Context", "Source", "amend", "build", "load", "load_from_heat", "scope_types"]

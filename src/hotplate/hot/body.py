@@ -2,49 +2,31 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from hotplate.files import place_of
-from hotplate.model.errors import InputError, Place, Problem
+from hotplate.model.errors import InputError, Problem
 from hotplate.model.expressions import Call, is_constant
 from hotplate.model.graph import Item, Node, Scope, child_address
 from hotplate.model.records import Policy
 from hotplate.model.resource import AnyResource
-from hotplate.model.values import UNKNOWN, Json, Path, Secret, Unknown, conceal, reveal
+from hotplate.model.values import UNKNOWN, Json, Path, Unknown, reveal
 
-from . import refusals
+from . import unknown_types
 from .budget import within_limit
 from .catalog import EVERY_FUNCTION
 from .compiler import OMITTED, Compiler
-from .context import Findings, Frame
+from .context import Findings, Frame, Locate, Trace, Use
+from .functions import with_plain_keys
 from .paths import rebased
 from .registry import Registry, Target, is_template_name
 from .schemas import GROUPS, scope_types
 from .template import Template
 from .type_index import find_type
-from .usage import attributes_read, parameters_read
+from .usage import parameters_read
 
 POLICIES = {spelling: policy for policy in Policy for spelling in (policy.value, policy.value.lower())}
-Locate = Callable[[Path], Place]
-Trace = Callable[[Path], list[str]]  # the changed parameters that part of a definition is built from
-
-
-@dataclass(frozen=True)
-class Use:
-    """A resource that holds others: a nested template or a group."""
-
-    outer: Frame
-    name: str
-    target: Target
-    locate: Locate  # from the top of its definition
-    trace: Trace
-    policy: Policy
-
-    @property
-    def address(self) -> str:
-        return child_address(self.outer.address, self.name)
 
 
 class Body:
@@ -170,7 +152,7 @@ class Body:
                 if target.is_file or _is_type(target.name):
                     return target
             first = next(self.frame.registry.choices(written, name)).name
-            message, hint = refusals.explain(written, first, suggest=len(self.findings.problems) < 20)
+            message, hint = unknown_types.explain(written, first, suggest=len(self.findings.problems) < 20)
             if is_template_name(written):
                 message = f"the template '{written}' was not read"
                 hint = (
@@ -199,8 +181,6 @@ class Body:
         self._check_options(kind, policy, external_id, sections["update_policy"], locate)
 
         if kind is None:
-            from .scopes import expander
-
             outer = frame.but(
                 copies=frame.copies * alike,
                 doubtful=frame.doubtful or name in self._doubtful,
@@ -213,7 +193,7 @@ class Body:
                 requires=requires,
                 locate=locate,
                 policy=policy,
-                expand=expander(Use(outer, name, target, locate, trace, policy)),
+                expand=partial(frame.run.expand, Use(outer, name, target, locate, trace, policy)),
             )
         if frame.registry.resources:
             self._check_registry(frame.registry.within(name), ())
@@ -227,7 +207,7 @@ class Body:
             parameters=lambda key: [
                 origin for spelling in _spellings(kind, key) for origin in trace(("properties", spelling))
             ],
-            defaults={kind.usage_field: attributes_read(self.frame, name)} if kind.usage_field else {},
+            defaults={kind.usage_field: self.frame.attributes_read(name)} if kind.usage_field else {},
             policy=policy,
             external_id=external_id,
             may_replace=may_replace,
@@ -315,9 +295,7 @@ def _is_type(name: str) -> bool:
 
 
 def _as_map(argument: list[list[Any]]) -> Any:
-    value = argument[0][0]
-    if isinstance(value, Secret) and isinstance(value.value, dict):
-        return {key: conceal(item) for key, item in value.value.items()}
+    value = with_plain_keys(argument[0][0])
     if value is not None and not isinstance(value, dict | Unknown):
         raise ValueError("it must be a map")
     return value or {}

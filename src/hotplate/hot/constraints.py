@@ -10,6 +10,7 @@ from typing import Any
 from hotplate.model.errors import closest
 
 from . import custom_constraints
+from .parameter_types import convert
 from .patterns import matches_whole
 
 SCALARS_AND_LISTS = ("string", "number", "boolean", "comma_delimited_list")
@@ -34,7 +35,7 @@ class Constraint:
     options: tuple[Any, ...] = ()  # the allowed values
 
 
-def read_constraint(written: Any, kind: str, version: str, convert: Callable[[Any], Any]) -> list[Constraint]:
+def read_constraint(written: Any, kind: str, version: str) -> list[Constraint]:
     """Raises ValueError."""
     if not isinstance(written, dict) or not set(written) - {"description"}:
         raise ValueError(f"it must be a map with one of {', '.join(APPLIES_TO)}")
@@ -49,7 +50,7 @@ def read_constraint(written: Any, kind: str, version: str, convert: Callable[[An
             raise ValueError(f"{key} does not apply to the type {kind}")
         if key == "modulo" and version < "2017-02-24":
             raise ValueError("modulo needs heat_template_version 2017-02-24 or later")
-        rule = _allowed_values(detail, kind, convert) if key == "allowed_values" else READERS[key](detail)
+        rule = _allowed_values(detail, kind) if key == "allowed_values" else READERS[key](detail)
         custom = detail if key == "custom_constraint" else None
         constraints.append(
             Constraint(*rule, description, custom, tuple(detail) if key == "allowed_values" else ())
@@ -58,8 +59,6 @@ def read_constraint(written: Any, kind: str, version: str, convert: Callable[[An
 
 
 def _numbers(detail: Any, name: str, keys: tuple[str, str]) -> list[Any]:
-    from .parameters import convert
-
     if not isinstance(detail, dict) or set(detail) - set(keys) or all(v is None for v in detail.values()):
         raise ValueError(f"{name} takes a map with {keys[0]} and {keys[1]}")
     try:
@@ -98,7 +97,7 @@ def _modulo(detail: Any) -> Rule:
     return f"must leave {offset} when divided by {step}", lambda number: bool(number % step == offset)
 
 
-def _allowed_values(detail: Any, kind: str, convert: Callable[[Any], Any]) -> Rule:
+def _allowed_values(detail: Any, kind: str) -> Rule:
     if not isinstance(detail, list):
         raise ValueError("allowed_values takes a list")
     rule = f"must match one of {json.dumps(detail, ensure_ascii=False)}"
@@ -106,7 +105,7 @@ def _allowed_values(detail: Any, kind: str, convert: Callable[[Any], Any]) -> Ru
         texts = set(map(str, detail))
         return rule, lambda items: all(item in texts for item in items)
     try:
-        allowed = [convert(value) for value in detail]
+        allowed = [convert(kind, value) for value in detail]
     except ValueError as error:
         raise ValueError(f"each of allowed_values {error}") from None
     return rule, lambda value: value in allowed

@@ -5,14 +5,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from hotplate.model.errors import Problem
-from hotplate.model.graph import Lookup
-from hotplate.model.values import Json
+from hotplate.model.errors import Place, Problem
+from hotplate.model.graph import Expansion, Lookup, ScopeState, child_address
+from hotplate.model.records import Policy
+from hotplate.model.values import Json, Path
 
 from .environment import Environment
-from .registry import Registry
+from .registry import Registry, Target
 from .source import Source, is_url
 from .template import Template, read_template
+from .usage import ANYTHING
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,12 @@ class Run:
 
     source: Source
     context: Context
+    # Templates and groups hold each other, so the way to open them all is handed down from the top.
+    expand: Callable[["Use", Json, ScopeState], Expansion | None]
     environment: Environment = field(default_factory=Environment)
     templates: dict[str, Template] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)  # of each scope's items
     total: int = 0
-    attributes: dict[str, dict[str, set[str]]] = field(default_factory=dict)  # asked for in each file
     least: dict[str, int] = field(default_factory=dict)  # how many resources each file surely makes
     excess: Problem | None = None  # once a limit is passed, nothing more is worked out
     advised: set[str] = field(default_factory=set)  # templates whose warnings have been given
@@ -106,3 +109,31 @@ class Frame:
             if name and (is_url(name) or not is_remote or file == self.files[0]):
                 return name
         return None
+
+    def attributes_read(self, resource: str) -> list[str]:
+        """Those of one resource that its own template asks for, or one further out through `resource.NAME`."""
+        if self.is_group:
+            return [ANYTHING]
+        own, *outer = (self.run.template(file).attributes_read for file in self.files)
+        found = {*own.get(resource, ()), *own.get(ANYTHING, ())}
+        return sorted(found.union(*(asked.get(f"resource.{resource}", ()) for asked in outer)))
+
+
+Locate = Callable[[Path], Place]
+Trace = Callable[[Path], list[str]]  # the changed parameters that part of a definition is built from
+
+
+@dataclass(frozen=True)
+class Use:
+    """A resource that holds others: a nested template or a group."""
+
+    outer: Frame
+    name: str
+    target: Target
+    locate: Locate  # from the top of its definition
+    trace: Trace
+    policy: Policy
+
+    @property
+    def address(self) -> str:
+        return child_address(self.outer.address, self.name)

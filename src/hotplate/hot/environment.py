@@ -1,13 +1,14 @@
 """Environment files, merged in order into one set of values and one registry."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from hotplate.files import Map, place_of, plain
 from hotplate.model.errors import NOWHERE, Place, Problem, closest
 
-from .parameters import Given, Parameter, convert
+from .parameter_types import convert
+from .parameters import Given, Parameter
 from .registry import Level, Registry
 from .source import Source
 
@@ -32,7 +33,7 @@ class Environment:
     warnings: list[Problem] = field(default_factory=list)
 
 
-def merge_environments(source: Source, declared: "Mapping[str, Parameter]") -> Environment:
+def merge_environments(source: Source, declared: Callable[[], Mapping[str, Parameter]]) -> Environment:
     """`declared` is consulted only for the types of parameters that are merged."""
     result, top = Environment(), Level()
     strategies: dict[str, str] = {}
@@ -56,8 +57,10 @@ def merge_environments(source: Source, declared: "Mapping[str, Parameter]") -> E
                         raise ValueError(
                             f"an earlier environment gave it the merge strategy {strategies[key]}"
                         )
-                    if key in values and strategy in STRATEGIES[1:] and key in declared:
-                        value = _merge(declared[key].type, values[key].value, value, strategy == "deep_merge")
+                    if key in values and strategy in STRATEGIES[1:] and key in declared():
+                        value = _merge(
+                            declared()[key].type, values[key].value, value, strategy == "deep_merge"
+                        )
                 except ValueError as error:
                     result.problems.append(Problem(f"the parameter '{key}' cannot be merged: {error}", place))
                 values[key] = Given(plain(value), place)

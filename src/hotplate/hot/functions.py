@@ -14,6 +14,7 @@ from hotplate.model.errors import closest
 from hotplate.model.values import UNKNOWN, Secret, Unknown, conceal
 
 from . import limits
+from .parameter_types import convert
 
 URL_PARTS = ("scheme", "username", "password", "host", "port", "path", "query", "fragment")
 
@@ -22,6 +23,13 @@ def expect(value: Any, kind: type, what: str) -> Any:
     if not isinstance(value, kind):
         wanted = {str: "text", list: "a list", dict: "a map", bool: "true or false"}[kind]
         raise ValueError(f"{what} must be {wanted}, not {describe(value)}")
+    return value
+
+
+def with_plain_keys(value: Any) -> Any:
+    """A secret map becomes a map of secrets."""
+    if isinstance(value, Secret) and isinstance(value.value, dict):
+        return {key: conceal(item) for key, item in value.value.items()}
     return value
 
 
@@ -135,8 +143,6 @@ def fn_select(argument: Any) -> Any:
     if choices in ("", None):
         return ""
     if isinstance(choices, str):
-        from .parameters import convert
-
         choices = convert("json", choices)
     if isinstance(choices, dict):
         return choices.get(expect(index, str, "the key for a map"), "")

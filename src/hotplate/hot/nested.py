@@ -22,7 +22,8 @@ from hotplate.model.values import (
 
 from . import arguments, limits, schemas
 from .body import Body
-from .parameters import Given, convert
+from .parameter_types import convert
+from .parameters import Given
 from .scopes import Opaque, Opening
 from .template import Template, advice, read_template
 

@@ -1,7 +1,5 @@
-"""A template's parameters: their declarations, and values converted as Heat converts them."""
+"""A template's parameters: their declarations, and the values that they accept."""
 
-import json
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -9,21 +7,13 @@ from typing import Any
 from hotplate.files import Map, place_of, plain
 from hotplate.model.coerce import describe
 from hotplate.model.errors import Place, Problem, closest
-from hotplate.model.values import UNKNOWN, Secret, Unknown, conceal, has_secret, has_unknown, reveal
+from hotplate.model.values import UNKNOWN, conceal, has_secret, has_unknown, reveal
 
 from . import limits
 from .constraints import Constraint, read_constraint
+from .parameter_types import TRUTH, TYPES, convert
 
-TYPES = {
-    "string": "text",
-    "number": "a number",
-    "comma_delimited_list": "a list, or text with commas",
-    "json": "a map, a list or JSON text",
-    "boolean": "true or false",
-}
 KEYS = ("type", "label", "description", "default", "hidden", "constraints", "immutable", "tags", "schema")
-TRUTH = dict.fromkeys(("1", "t", "true", "on", "y", "yes"), True)
-TRUTH |= dict.fromkeys(("0", "f", "false", "off", "n", "no"), False)
 
 
 @dataclass(frozen=True)
@@ -69,51 +59,6 @@ class Parameter:
                 yield f"{constraint.rule}, but for {shown} {error}"
 
 
-def convert(kind: str, value: Any) -> Any:
-    """Raises ValueError, whose message never quotes the value."""
-    if isinstance(value, Unknown):
-        return value if kind == "string" else UNKNOWN
-    if isinstance(value, Secret):
-        return conceal(convert(kind, value.value))
-    try:
-        return _convert(kind, value)
-    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
-        raise ValueError(f"must be {TYPES[kind]}") from None
-
-
-def _convert(kind: str, value: Any) -> Any:
-    if kind == "string":
-        if has_unknown(value):
-            return UNKNOWN
-        return Secret(str(reveal(value))) if has_secret(value) else str(value)
-    if kind == "boolean":
-        return TRUTH[str(value).strip().lower()]
-    if kind == "number":
-        return to_number(value)
-    if kind == "json":
-        if not isinstance(value, str) or not value:
-            return value
-        parsed = json.loads(value, parse_constant=to_number, parse_float=to_number)
-        limits.check_size(parsed)
-        json.dumps(parsed, ensure_ascii=False).encode()  # refuses half of a character
-        return parsed
-    if isinstance(value, list):
-        return [convert("string", item) for item in value]
-    if isinstance(value, dict):
-        raise ValueError
-    return str(value).split(",") if value != "" else []
-
-
-def to_number(value: Any) -> int | float:
-    try:
-        number: int | float = int(value) if isinstance(value, str) else value
-    except ValueError:
-        number = float(value)
-    if not math.isfinite(number):
-        raise ValueError
-    return number
-
-
 def read_parameter(name: str, section: Map, version: str, problems: list[Problem]) -> Parameter:
     written, place = section[name], place_of(section, [name])
 
@@ -148,7 +93,7 @@ def read_parameter(name: str, section: Map, version: str, problems: list[Problem
         listed = []
     for at, entry in enumerate(listed):
         try:
-            constraints += read_constraint(entry, kind, version, lambda value: convert(kind, value))
+            constraints += read_constraint(entry, kind, version)
         except ValueError as error:
             complain(f"has a faulty constraint: {error}", "constraints", at)
 

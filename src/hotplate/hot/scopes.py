@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from hotplate.model.coerce import Coercion
-from hotplate.model.errors import InputError, Problem
+from hotplate.model.errors import Problem
 from hotplate.model.expressions import Attr
 from hotplate.model.fields import Shape
 from hotplate.model.graph import Expansion, Item, ScopeState
-from hotplate.model.values import UNKNOWN, Json, Path, Secret, Unknown, conceal, has_unknown, reveal
+from hotplate.model.values import Json, Path, Unknown, has_unknown, reveal
 
 from . import limits
-from .body import Use
 from .budget import too_deep
-from .context import Findings, Frame, Undecided
+from .context import Findings, Frame, Undecided, Use
+from .functions import with_plain_keys
 
 S = TypeVar("S", bound=Shape)
 
@@ -53,9 +53,7 @@ class Opening:
         """A map whose keys can be read, though its values may be secret or unknown."""
         if isinstance(value, Unknown):
             self.known(value)
-        if isinstance(value, Secret) and isinstance(value.value, dict):
-            return {key: conceal(item) for key, item in value.value.items()}
-        return value
+        return with_plain_keys(value)
 
     def checked(self, shape: type[S], section: str = "properties") -> S:
         coercion = Coercion()
@@ -108,32 +106,3 @@ class Opening:
             list(dict.fromkeys(self.findings.warnings)),
             self.findings.lookups,
         )
-
-
-def expander(use: Use) -> Callable[[Json, ScopeState], Expansion | None]:
-    from . import groups, nested
-
-    ways: dict[str, Callable[[Opening], Expansion]] = {
-        "AWS::AutoScaling::LaunchConfiguration": groups.launch_configuration,
-        "OS::Heat::AutoScalingGroup": groups.auto_scaling_group,
-        "OS::Heat::InstanceGroup": groups.instance_group,
-        "OS::Heat::ResourceChain": groups.resource_chain,
-        "OS::Heat::ResourceGroup": groups.resource_group,
-        "OS::Heat::Stack": nested.inline_template,
-    }
-    way = nested.template_file if use.target.is_file else ways[use.target.name]
-
-    def expand(inputs: Json, state: ScopeState) -> Expansion | None:
-        opening = Opening(use, inputs, state)
-        try:
-            return way(opening)
-        except Undecided:
-            return None
-        except InputError as error:
-            opening.findings.problems += error.problems
-        except Opaque:
-            if not opening.offline and not opening.findings.problems:
-                return None  # an empty expansion would mean that its members are to be deleted
-        return opening.result((), lambda attr: UNKNOWN, UNKNOWN)
-
-    return expand

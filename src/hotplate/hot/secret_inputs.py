@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from hotplate.files import HOT, parse_yaml
 from hotplate.model.errors import InputError
 
 from . import type_index
@@ -38,7 +37,7 @@ def _documents(source: Source) -> Iterator[dict[str, Any]]:
     for name, text in source.files.items():
         if name in source.environments or "heat_template_version" in text:
             with suppress(InputError):
-                if isinstance(document := parse_yaml(text, name, HOT), dict):
+                if isinstance(document := source.document(name)[0], dict):
                     yield document
 
 

@@ -1,10 +1,8 @@
 """Everything that a stack is made from, in a form that can be stored and used on another machine."""
 
-import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 from hotplate.files import HOT, parse_yaml
@@ -84,38 +82,6 @@ class Source:
         except (LookupError, TypeError, ValueError, AttributeError):
             pass
         raise InputError("the saved copy of the template is damaged")
-
-    @classmethod
-    def from_heat(
-        cls,
-        template: Json,
-        files: Mapping[str, str],
-        environment: Json | None = None,
-        parameters: Mapping[str, Any] | None = None,
-    ) -> "Source":
-        """From the replies to a Heat stack's /template, /files and /environment."""
-        from .gather import Gatherer
-
-        texts = {
-            "template.json": json.dumps(template, indent=1),
-            "environment.json": json.dumps(environment or {}, indent=1),
-        }
-        gatherer = Gatherer(given={**files, **texts})
-        gatherer.start("template.json")
-        return gatherer.finish(["environment.json"], parameters, None)
-
-    def amended(
-        self,
-        environments: Sequence[str | Path] = (),
-        parameters: Mapping[str, Any] | None = None,
-        parameter_files: Mapping[str, str | Path] | None = None,
-    ) -> "Source":
-        """With more inputs, which outrank the old ones. As in Heat, that ends any manual scaling."""
-        from .gather import Gatherer
-
-        if not (environments or parameters or parameter_files):
-            return self
-        return Gatherer(base=self).finish(environments, parameters, parameter_files)
 
     def scaled(self, address: str, size: int) -> "Source":
         if size < 0:

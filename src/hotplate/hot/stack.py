@@ -1,6 +1,7 @@
 """From a Source to a Graph."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -14,6 +15,7 @@ from . import arguments
 from .body import Body
 from .context import Context, Findings, Frame, Run
 from .environment import merge_environments
+from .expansion import expand
 from .parameters import Parameter
 from .source import Source
 from .template import Template, advice
@@ -71,43 +73,22 @@ def _output(body: Body, name: str) -> Any:
 
 
 def _start(source: Source, context: Context, findings: Findings) -> tuple[Frame, Template, Json]:
-    run = Run(source, replace(context, previous=None))
+    run = Run(source, replace(context, previous=None), expand)
     template = run.template(source.template)
     if not template.readable:
         raise InputError(template.problems)
-    run.environment = environment = merge_environments(source, _Declared(run))
+    run.environment = environment = merge_environments(source, cache(lambda: _declared(run)))
     findings.problems += template.problems + environment.problems
     findings.warnings += source.document(source.template)[1] + environment.warnings
     frame = Frame(run, "", context.stack_name, context.stack_id, environment.registry, (source.template,))
     return frame, template, arguments.bind(frame, template, environment.parameters, NOWHERE, findings)
 
 
-class _Declared(Mapping[str, Parameter]):
-    """The parameters of every template, since `parameter_defaults` reach them all. Read on first use."""
-
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        self.found: dict[str, Parameter] | None = None
-
-    def _all(self) -> dict[str, Parameter]:
-        if self.found is None:
-            self.found = {}
-            source = self.run.source
-            for name in (*sorted(source.files), source.template):
-                try:
-                    if "heat_template_version" in source.files[name]:
-                        self.found |= {
-                            key: p for key, p in self.run.template(name).parameters.items() if p.type
-                        }
-                except InputError:
-                    continue  # reported if it is ever used as a template
-        return self.found
-
-    def __getitem__(self, name: str) -> Parameter:
-        return self._all()[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._all())
-
-    def __len__(self) -> int:
-        return len(self._all())
+def _declared(run: Run) -> dict[str, Parameter]:
+    """The parameters of every template, since `parameter_defaults` reach them all."""
+    found: dict[str, Parameter] = {}
+    for name in (*sorted(run.source.files), run.source.template):
+        with suppress(InputError):  # reported if it is ever used as a template
+            if "heat_template_version" in run.source.files[name]:
+                found |= {key: each for key, each in run.template(name).parameters.items() if each.type}
+    return found

@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from hotplate.files import Map, place_of
 from hotplate.model.errors import Place, Problem, closest
 
 from .parameters import Parameter, read_parameter
-from .usage import ANYTHING, parameters_read
+from .usage import ANYTHING, attributes_read, parameters_read
 
 VERSIONS = {
     **{date: date for date in ("2013-05-23", "2014-10-16", "2015-04-30", "2015-10-15", "2016-04-08")},
@@ -59,6 +60,10 @@ class Template:
     outputs: dict[str, Any] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     readable: bool = True
+
+    @cached_property
+    def attributes_read(self) -> dict[str, set[str]]:
+        return attributes_read(self.document)
 
     def complain(self, message: str, *path: Any, hint: str | None = None) -> None:
         self.problems.append(Problem(message, place_of(self.document, path), hint=hint))

@@ -2,10 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from .context import Frame
+from typing import Any
 
 ANYTHING = "*"
 
@@ -39,28 +36,16 @@ def parameters_read(written: Any, conditions: dict[str, Any] | None = None) -> s
     return found
 
 
-def attributes_read(frame: "Frame", resource: str) -> list[str]:
-    """Those of one resource that its own template asks for, or one further out through `resource.NAME`."""
-    if frame.is_group:
-        return [ANYTHING]
-    found = set(_attributes(frame, frame.files[0]).get(resource, ()))
-    found |= _attributes(frame, frame.files[0]).get(ANYTHING, set())
-    for file in frame.files[1:]:
-        found |= _attributes(frame, file).get(f"resource.{resource}", set())
-    return sorted(found)
-
-
-def _attributes(frame: "Frame", file: str) -> dict[str, set[str]]:
-    run = frame.run
-    if file not in run.attributes:
-        asked = run.attributes[file] = defaultdict(set)
-        for function, arguments in _calls(run.template(file).document):
-            if function == "get_attr":
-                name, attribute, inner, *_ = (
-                    each if isinstance(each, str) else ANYTHING for each in [*arguments, 0, 0]
-                )
-                asked[name].add(attribute)
-                if attribute.startswith("resource."):
-                    _, member, inner, *_ = [*attribute.split(".", 2), inner]
-                    asked[f"resource.{member}"].add(inner)
-    return run.attributes[file]
+def attributes_read(written: Any) -> dict[str, set[str]]:
+    """By resource. Those of a nested template's or a group's member are under `resource.NAME`."""
+    asked = defaultdict(set)
+    for function, arguments in _calls(written):
+        if function == "get_attr":
+            name, attribute, inner, *_ = (
+                each if isinstance(each, str) else ANYTHING for each in [*arguments, 0, 0]
+            )
+            asked[name].add(attribute)
+            if attribute.startswith("resource."):
+                _, member, inner, *_ = [*attribute.split(".", 2), inner]
+                asked[f"resource.{member}"].add(inner)
+    return asked

@@ -2,10 +2,10 @@
 
 import json
 import threading
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from typing import Any
 
-from hotplate.hosts.confined import OutOfTime
+from hotplate.files.confined import OutOfTime
 
 from . import limits
 from .functions import expect
@@ -18,8 +18,6 @@ _lock = threading.Lock()  # the parser keeps state
 
 @cache
 def _library() -> tuple[Any, Any]:
-    import collections.abc  # noqa: F401  (some releases of yaql use it without importing it)
-
     import yaql
     from yaql.language import contexts, conventions
 
@@ -35,27 +33,40 @@ def _library() -> tuple[Any, Any]:
     return yaql.YaqlFactory().create(options), context
 
 
-@lru_cache(maxsize=256)
-def parse(expression: str) -> Any:
+class Expression:
     """Raises ValueError."""
-    with _lock:
-        engine, _ = _library()
-        try:
-            return engine(expression)
-        except Exception as error:
-            raise ValueError(f"the expression is not valid: {error}") from None
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        with _lock:
+            engine, _ = _library()
+            try:
+                self.statement = engine(text)
+            except Exception as error:
+                raise ValueError(f"the expression is not valid: {error}") from None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The worker parses it on arrival, so loading the library does not count against its time."""
+        return parse, (self.text,)
+
+
+@lru_cache(maxsize=256)
+def parse(text: str) -> Expression:
+    return Expression(text)
 
 
 def evaluate(argument: Any) -> Any:
-    expression = expect(argument["expression"], str, "the expression")
-    work = partial(_run, parse(expression), argument.get("data", {}))
-    return bounded(work) if any(word in expression for word in _USES_PATTERNS) else work()
+    text = expect(argument["expression"], str, "the expression")
+    given = parse(text), argument.get("data", {})
+    return bounded(_run, *given) if any(word in text for word in _USES_PATTERNS) else _run(*given)
 
 
-def _run(statement: Any, data: Any) -> Any:
+def _run(expression: Expression, data: Any) -> Any:
     try:
         with metered():
-            return _as_data(statement.evaluate({"data": data}, _library()[1].create_child_context()))
+            return _as_data(
+                expression.statement.evaluate({"data": data}, _library()[1].create_child_context())
+            )
     except OverLimit as error:
         raise limits.TooMuch(str(error)) from None
     except (limits.TooMuch, OutOfTime):

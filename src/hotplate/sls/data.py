@@ -18,13 +18,6 @@ _RECLASS = re.compile(r"\$\{_param:[^}\s]*\}?")
 _SECRET_KEY = re.compile("passw|secret|token", re.IGNORECASE)
 
 
-def merge(base: Any, more: Any) -> Any:
-    """Maps are merged key by key, and anything else is replaced. Neither argument is changed."""
-    if not (isinstance(base, dict) and isinstance(more, dict)):
-        return more
-    return {**base, **{key: merge(base.get(key), value) for key, value in more.items()}}
-
-
 def traverse(data: Any, key: Any, default: Any = None, delimiter: str = ":") -> Any:
     """Follows `a:b:0`. In a list, a word finds the first map that has it."""
     for step in key if isinstance(key, list) else str(key).split(delimiter):

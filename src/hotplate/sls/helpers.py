@@ -10,14 +10,17 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Any, NoReturn
 
-from hotplate.files import SALT, parse_yaml, plain
+from hotplate.files import SALT, merge, parse_yaml, plain
+from hotplate.files.confined import SECONDS
 from hotplate.model.errors import InputError, closest
 from hotplate.model.values import Json
 
-from .data import merge, traverse
+from .data import traverse
 
 SECOND_WAY = "run this file in real Salt, with Hotplate installed as its extension (see docs/salt.md)"
+TOO_SLOW = f"rendering takes longer than the limit of {SECONDS:g} s of processor time"
 UUID_NAMESPACE = uuid.UUID("91633EBF-1C86-5E33-935A-28061F4B480E")  # Salt's, so that the ids agree
+Rendered = tuple[str, list[tuple[str, int]]]  # the text, and the origin of each of its lines
 _MISSING: Any = object()
 _merge = merge  # Salt's functions have an argument of that name
 

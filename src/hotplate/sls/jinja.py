@@ -3,7 +3,6 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from types import TracebackType
 from typing import Any
 
@@ -14,41 +13,27 @@ from jinja2.parser import Parser
 from jinja2.sandbox import SandboxedEnvironment
 
 from hotplate.files import MAX_FILE_BYTES, read_text
-from hotplate.hosts.confined import MEBIBYTES, SECONDS, OutOfTime, confined
+from hotplate.files.confined import MEBIBYTES, OutOfTime
 from hotplate.model.errors import HotplateError, InputError, Place, Problem, closest
 from hotplate.model.values import Json
 
 from . import helpers
+from .helpers import Rendered
 from .tree import SlsFile, Tree
 
 _PYTHON_2 = {"iteritems": "items", "itervalues": "values", "iterkeys": "keys", "has_key": "__contains__"}
-_TOO_SLOW = f"rendering takes longer than the limit of {SECONDS:g} s of processor time"
 
 
-@dataclass(frozen=True)
-class Rendered:
-    text: str
-    origins: list[tuple[str, int]]  # for each line
-
-
-def render(text: str, file: SlsFile, tree: Tree, pillar: Json, grains: Json) -> Rendered:
-    def work() -> Rendered | Problem:
-        environment = _Environment(tree, _context(file, pillar, grains))
-        environment.files.add(file.path)
-        try:
-            code = environment.compile(text, file.inside, file.path)
-            template = environment.template_class.from_code(environment, code, environment.make_globals(None))
-            return _collect(template.generate(), file.path)
-        except Exception as error:
-            return _explain(error, environment, file.path)
-
+def render(text: str, file: SlsFile, tree: Tree, pillar: Json, grains: Json) -> Rendered | Problem:
+    """To be run confined."""
+    environment = _Environment(tree, _context(file, pillar, grains))
+    environment.files.add(file.path)
     try:
-        result = confined(work)
-    except OutOfTime:
-        raise InputError(_TOO_SLOW, place=Place(file.path)) from None
-    if isinstance(result, Problem):
-        raise InputError(result)
-    return result
+        code = environment.compile(text, file.inside, file.path)
+        template = environment.template_class.from_code(environment, code, environment.make_globals(None))
+        return _collect(template.generate(), file.path)
+    except Exception as error:
+        return _explain(error, environment, file.path)
 
 
 def _context(file: SlsFile, pillar: Json, grains: Json) -> Json:
@@ -106,7 +91,7 @@ def _collect(pieces: Iterable[str], path: str) -> Rendered:
             elif not settled:
                 origins[-1] = (file, line)
             settled = settled or bool(part.strip())
-    return Rendered("".join(kept), origins)
+    return "".join(kept), origins
 
 
 class _Undefined(jinja2.StrictUndefined):
@@ -191,7 +176,7 @@ def _explain(error: Exception, environment: _Environment, path: str) -> Problem:
         if missing := re.fullmatch("'(.*)' is undefined", str(error)):
             hint = closest(missing[1], environment.globals) or "set it first, or test it with `is defined`"
     elif isinstance(error, OutOfTime):
-        message = _TOO_SLOW
+        message = helpers.TOO_SLOW
     elif isinstance(error, MemoryError):
         message = f"rendering takes more than the limit of {MEBIBYTES} MiB of memory"
     elif isinstance(error, RecursionError):

@@ -49,7 +49,9 @@ class Highstate:
     seconds: float
 
 
-def _surroundings(options: Options, facts: Facts, tree: Tree) -> Surroundings:
+def _read(options: Options) -> tuple[Facts, Tree, Surroundings]:
+    facts, tree = load_facts(options.pillars, options.grains), Tree(options.file_roots or ["."])
+
     def config(key: str) -> Any:
         return traverse(facts.grains, key) or traverse(facts.pillar, key)
 
@@ -61,14 +63,18 @@ def _surroundings(options: Options, facts: Facts, tree: Tree) -> Surroundings:
     # Whoever has asked for the sandbox, in either way, must not reach a real cloud.
     cloud = options.cloud or (SANDBOX if os.environ.get("OS_CLOUD") == SANDBOX else None)
     where = (cloud, options.controller, options.command_prefix, options.state)
-    return Surroundings(config, fetch, *where, dry_run=options.test)
+    return facts, tree, Surroundings(config, fetch, *where, dry_run=options.test)
+
+
+def surroundings(options: Options) -> Surroundings:
+    return _read(options)[2]
 
 
 def prepare(names: Sequence[str], options: Options) -> list[Step]:
     """All that can be done without a cloud. Raises InputError with every problem."""
-    facts, tree = load_facts(options.pillars, options.grains), Tree(options.file_roots or ["."])
+    facts, tree, around = _read(options)
     try:
-        return compile_states(names, tree, facts, _surroundings(options, facts, tree), check)
+        return compile_states(names, tree, facts, around, check)
     except InputError as error:
         scrubber = Scrubber()
         scrubber.learn(secrets_in(facts.pillar))
@@ -152,12 +158,6 @@ def call(name: str, arguments: Sequence[Any], keywords: Mapping[str, Any], aroun
             return await function(await connections.connect(target.key))
 
     return run(work)
-
-
-def surroundings(options: Options) -> Surroundings:
-    return _surroundings(
-        options, load_facts(options.pillars, options.grains), Tree(options.file_roots or ["."])
-    )
 
 
 def parse_words(words: Sequence[str]) -> tuple[list[Any], Json]:

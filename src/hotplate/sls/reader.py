@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from hotplate.files import SALT, Map, Seq, parse_yaml, place_of, plain, read_text
+from hotplate.files import SALT, Map, Seq, as_map, merge, parse_yaml, place_of, plain, read_text
+from hotplate.files.confined import OutOfTime, confined
 from hotplate.model.errors import InputError, Place, Problem
 from hotplate.model.values import Json
 
-from .data import deepest_place, entries, local_grains, merge, unexpanded
-from .helpers import SECOND_WAY
+from .data import deepest_place, entries, local_grains, unexpanded
+from .helpers import SECOND_WAY, TOO_SLOW, Rendered
 from .tree import SlsFile, Tree
 
 MOST_INCLUDES = 50  # files inside one another
@@ -36,11 +37,7 @@ def read(file: SlsFile, tree: Tree, facts: Facts) -> Map:
         data = _through_jinja(text, file, tree, facts)
     else:
         data = parse_yaml(text, file.path, SALT)
-    if data is None:
-        return Map(file.path, 1)
-    if not isinstance(data, Map):
-        hint = "check for a missing ':' or a stray '-'"
-        raise InputError("the file must hold a map", place=place_of(data, (), Place(file.path, 1)), hint=hint)
+    data = as_map(data, file.path)
     if problems := list(unexpanded(data)):
         raise InputError(sorted(problems, key=lambda problem: problem.place.line or 0))
     return data
@@ -57,26 +54,28 @@ def _uses_jinja(text: str, path: str) -> bool:
 
 
 def _through_jinja(text: str, file: SlsFile, tree: Tree, facts: Facts) -> Any:
-    from .jinja import render
-
     try:
-        rendered = render(text, file, tree, facts.pillar, facts.grains)
-    except InputError as error:
+        rendered: Rendered | Problem = confined(
+            "hotplate.sls.jinja:render", text, file, tree, facts.pillar, facts.grains
+        )
+    except OutOfTime:
+        raise InputError(TOO_SLOW, place=Place(file.path)) from None
+    if isinstance(rendered, Problem):
         # A formula that raises about a key of the pillar means the line of that key.
-        about = re.match(r"the pillar key '(.+?)' ", error.problems[0].message)
-        if about and (place := facts.place(about[1].split(":"))):
-            raise InputError(replace(error.problems[0], place=place)) from None
-        raise
+        about = re.match(r"the pillar key '(.+?)' ", rendered.message)
+        place = facts.place(about[1].split(":")) if about else None
+        raise InputError(replace(rendered, place=place or rendered.place))
+    text, origins = rendered
 
     def origin(line: int | None) -> tuple[str, int]:
-        return rendered.origins[min(line or 1, len(rendered.origins)) - 1]
+        return origins[min(line or 1, len(origins)) - 1]
 
     def moved(problem: Problem) -> Problem:
         message = re.sub(r"(?<=on line )\d{1,9}", lambda line: str(origin(int(line[0]))[1]), problem.message)
         return replace(problem, message=message, place=Place(*origin(problem.place.line)))
 
     try:
-        data = parse_yaml(rendered.text, file.path, SALT)
+        data = parse_yaml(text, file.path, SALT)
     except InputError as error:
         raise InputError(map(moved, error.problems)) from None
     containers = {id(value): value for value in (data, *(value for _, _, value in entries(data)))}

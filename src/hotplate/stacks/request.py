@@ -48,7 +48,7 @@ def from_inputs(
             return loaded
         if stored is None:
             raise InputError("the stack has no template on record", hint="give one with -t FILE")
-        return stored.amended(*inputs)
+        return hot.amend(stored, *inputs)
 
     options = engine.PlanOptions(as_files(replace), as_files(targets), as_files(delete_first))
     return Request(source, options, needs_stack=template is None, loaded=loaded)

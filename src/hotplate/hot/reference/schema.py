@@ -6,8 +6,8 @@ from hotplate.model.fields import GENERATED, UNSET, Field, Shape, Spec
 from hotplate.model.values import Json
 
 from ..catalog import EVERY_FUNCTION
+from ..parameter_types import TYPES
 from ..parameters import KEYS as PARAMETER_KEYS
-from ..parameters import TYPES
 from ..template import OUTPUT_KEYS, RESOURCE_KEYS, SECTIONS, VERSIONS
 from .catalog import declarations, describe, notes
 

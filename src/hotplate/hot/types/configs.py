@@ -43,7 +43,7 @@ class CloudConfig(Config, name="OS::Heat::CloudConfig"):
 
         # The copy shares no parts, so no anchors are written.
         data = map_leaves(self.cloud_config or {}, lambda leaf: leaf)
-        return "#cloud-config\n" + yaml.dump(data, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper))
+        return "#cloud-config\n" + yaml.dump(data, Dumper=yaml.CSafeDumper)
 
 
 class Slot(Shape):

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
-from hotplate.files import Map, place_of
+from hotplate.files import Map, merge, place_of
 from hotplate.hosts import check_target
 from hotplate.model.coerce import convert
 from hotplate.model.errors import NOWHERE, InputError, Place, Problem, closest
 
 from ..container.site import Timeouts
 from .files import read_family
-from .layers import Layer, Settings, merge
+from .layers import Layer, Settings
 
 DEFAULT_FOLDER = "/etc/salt"
 DRIVER = "lxc"

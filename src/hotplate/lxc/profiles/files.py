@@ -4,17 +4,16 @@ import glob
 import os
 import re
 from collections.abc import Iterator
-from typing import Any
 
-from hotplate.files import SALT, Map, parse_yaml, place_of, read_text
-from hotplate.model.errors import InputError, Place
+from hotplate.files import SALT, Map, as_map, parse_yaml, place_of, read_text
+from hotplate.model.errors import InputError
 
 
 def read_template(path: str) -> Map:
     """Through Jinja, as salt-cloud reads a map."""
     text = read_text(path)
     if not re.search(r"\A#!|{[{%#]", text):
-        return _as_map(parse_yaml(text, path, SALT), path)
+        return as_map(parse_yaml(text, path, SALT), path)
     from hotplate.sls.reader import Facts, read
     from hotplate.sls.tree import SlsFile, Tree
 
@@ -27,16 +26,7 @@ def read_config(path: str) -> Map:
     text = read_text(path)
     if re.search(r"\A#!\s*jinja|^\s*{[%#]|^[^\n\"'#]*(: +|- +|^){{", text, re.MULTILINE):
         return read_template(path)
-    return _as_map(parse_yaml(text, path, SALT), path)
-
-
-def _as_map(data: Any, path: str) -> Map:
-    if data is None:
-        return Map(path, 1)
-    if not isinstance(data, Map):
-        hint = "check for a missing ':' or a stray '-'"
-        raise InputError("the file must hold a map", place=place_of(data, (), Place(path, 1)), hint=hint)
-    return data
+    return as_map(parse_yaml(text, path, SALT), path)
 
 
 def with_includes(data: Map, path: str, seen: set[str], *, templates: bool = False) -> Iterator[Map]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hotplate.files import place_of, plain
+from hotplate.files import merge, place_of, plain
 from hotplate.model.errors import NOWHERE, Place
 from hotplate.model.values import Path
 
@@ -23,12 +23,6 @@ _SOURCES = {
     "image": ("template", "clone_from", "snapshot"),
     "clone_from": ("template", "image", "options"),
 }
-
-
-def merge(lower: Any, upper: Any) -> Any:
-    if not isinstance(lower, dict) or not isinstance(upper, dict):
-        return upper
-    return {**lower, **{key: merge(lower.get(key), value) for key, value in upper.items()}}
 
 
 class Settings:

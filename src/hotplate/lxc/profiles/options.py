@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from hotplate.files import merge
 from hotplate.model.coerce import describe
 from hotplate.model.errors import InputError, Problem, closest
 from hotplate.model.values import Json, Path, Secret
@@ -11,7 +12,7 @@ from ..container import values
 from ..container.declaration import Declaration
 from . import interfaces
 from .catalog import Catalog, Request
-from .layers import ALIASES, Settings, merge
+from .layers import ALIASES, Settings
 from .named import AskMinion, named_layers
 from .paths import tidy_path
 

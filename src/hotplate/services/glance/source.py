@@ -148,7 +148,7 @@ class Stream:
                     raise OperationError(f"{self.location} answered {reply.status_code} {reply.reason}")
                 length = reply.headers.get("Content-Length", "")
                 self.len = int(length) if length.isdecimal() else None
-                self._hang_up = getattr(reply.raw, "shutdown", self._hang_up)
+                self._hang_up = reply.raw.shutdown
                 yield from reply.raw.stream(PIECE, decode_content=False)
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             raise OperationError(f"cannot read {self.location}: {_cause(error)}") from None

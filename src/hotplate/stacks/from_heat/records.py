@@ -75,7 +75,7 @@ async def _source(
             )
             for name in dict.fromkeys(unanswered)
         )
-    return hot.Source.from_heat(template, files, environment), hidden
+    return hot.load_from_heat(template, files, environment), hidden
 
 
 async def _add_scope(tracker: engine.Tracker, resource: HeatResource) -> None:

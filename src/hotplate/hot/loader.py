@@ -14,7 +14,7 @@ from urllib.parse import unquote, urljoin
 
 from hotplate.files import Map, clean_script, decode, place_of, read_bytes
 from hotplate.model.errors import NOWHERE, InputError, Place, Problem
-from hotplate.model.values import dig
+from hotplate.model.values import Json, dig
 
 from . import limits
 from .fetch import fetch, public_name
@@ -38,9 +38,37 @@ def load(
     parameter_files: Mapping[str, str | Path] | None = None,
 ) -> Source:
     """Read everything that a stack is made from. Raises InputError with every problem."""
-    gatherer = Gatherer()
-    gatherer.start(str(template))
-    return gatherer.finish(environments, parameters, parameter_files)
+    loader = _Loader()
+    loader.start(str(template))
+    return loader.finish(environments, parameters, parameter_files)
+
+
+def load_from_heat(
+    template: Json,
+    files: Mapping[str, str],
+    environment: Json | None = None,
+    parameters: Mapping[str, Any] | None = None,
+) -> Source:
+    """From the replies to a Heat stack's /template, /files and /environment."""
+    texts = {
+        "template.json": json.dumps(template, indent=1),
+        "environment.json": json.dumps(environment or {}, indent=1),
+    }
+    loader = _Loader(given={**files, **texts})
+    loader.start("template.json")
+    return loader.finish(["environment.json"], parameters, None)
+
+
+def amend(
+    source: Source,
+    environments: Sequence[str | Path] = (),
+    parameters: Mapping[str, Any] | None = None,
+    parameter_files: Mapping[str, str | Path] | None = None,
+) -> Source:
+    """With more inputs, which outrank the old ones. As in Heat, that ends any manual scaling."""
+    if not (environments or parameters or parameter_files):
+        return source
+    return _Loader(base=source).finish(environments, parameters, parameter_files)
 
 
 def as_content(data: bytes) -> str:
@@ -51,7 +79,7 @@ def as_content(data: bytes) -> str:
         return base64.encodebytes(data).decode()
 
 
-class Gatherer:
+class _Loader:
     """A location is an absolute path or a URL. With `given`, it is a key there, and nothing is read."""
 
     def __init__(self, base: Source | None = None, given: Mapping[str, str] | None = None) -> None:
@@ -225,17 +253,14 @@ class Gatherer:
                 target = self._add(self._resolve(written, start), kind, place)
             except ValueError as error:
                 if kind is not Role.MENTION:
-                    self.problems.append(Problem(f"cannot read '{_public(written)}': {error}", place))
+                    shown = public_name(written) if "://" in written else written
+                    self.problems.append(Problem(f"cannot read '{shown}': {error}", place))
                 continue
             if target is not None:
                 spelling = written if base is None else f"{base}\n{written}"
                 self.links.setdefault(name, {})[spelling] = target
         if doubtful:
             del self.problems[before:]
-
-
-def _public(written: str) -> str:
-    return public_name(written) if "://" in written else written
 
 
 def _path(written: str) -> str:
