@@ -25,6 +25,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict src
+	$(BIN)/lint-imports --no-cache
 
 # A real OpenStack on loopback, as it was when first started. `tests/lab/lab down` stops it.
 lab: .venv/installed-dev

@@ -122,6 +122,7 @@ class Toy:
     log: list = field(default_factory=list)
     failing: set = field(default_factory=set)
     made: int = 0
+    regions: dict = field(default_factory=dict)  # the other clouds, by Target
 
     def write(self, verb, live):
         if f"{verb} {live.address}" in self.failing:
@@ -156,7 +157,7 @@ class Toy:
 
     def run(self, work, **settings):
         async def connect(key):
-            return self
+            return self.regions.setdefault(key, Toy(log=self.log)) if key else self
 
         async def commit(batch):
             self.records.update(batch.records)

@@ -1,11 +1,18 @@
 """Every field of every object in a project, asked of the cloud itself, in a form that two builds can share."""
 
 import difflib
+import importlib
 import ipaddress
 import json
 import re
 from functools import partial
+from pathlib import Path
 
+# A service's folder may have pairs.py: `draw` makes its templates, and `objects` asks what the project has of it.
+OF_SERVICES = {
+    path.parent.name: importlib.import_module(f"tests.services.{path.parent.name}.pairs")
+    for path in sorted(Path(__file__).parents[1].glob("services/*/pairs.py"))
+}
 NEUTRON_KINDS = ("floatingips", "routers", "ports", "subnets", "networks", "security-groups", "subnetpools")
 
 # They tell of an object's past, of where it happens to run, or repeat what its ports say.
@@ -48,6 +55,8 @@ def objects(world, admin):
         pool["members"] = api.list("load-balancer", f"lbaas/pools/{pool['id']}/members")
     listed = api.call("GET", "swift", "", params={"format": "json"}) or []
     found["containers"] = [_container(api, entry["name"]) for entry in listed]
+    for module in OF_SERVICES.values():
+        found |= module.objects(world.api)
     return found | (_catalog(api, world.unique) if admin else {})
 
 

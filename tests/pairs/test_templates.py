@@ -20,9 +20,9 @@ from tests.pairs.templates import AREAS, PASSER, drafter, untouched
 from tests.support.world import actions, ids
 
 PAIRS_IN_A_WALK = 10
-# Of every ten walks. Most links are between Neutron's and Nova's objects.
+# How often each area comes up. Most links are between Neutron's and Nova's objects.
 MIX = ["addresses", "servers", "balancers", "catalog", "addresses"]
-MIX += ["servers", "storage", "addresses", "servers", "balancers"]
+MIX += ["servers", "storage", "addresses", "servers", "balancers", *census.OF_SERVICES]
 
 
 def run_walk(world, area, seed, pairs):
@@ -54,7 +54,7 @@ def run_walk(world, area, seed, pairs):
             known = ids(stack)
             found, changed = _settled(world, look)
             for address in set(untouched(before, draft)) & known.keys():
-                if ":" not in known[address]:  # a link has no id of its own
+                if ":" not in known[address] or "://" in known[address]:  # a link has no id of its own
                     assert known[address] == old_ids[address], f"{address} was made anew"
                     assert census.addresses(found, known[address]) == census.addresses(old, known[address])
             stack.destroy()

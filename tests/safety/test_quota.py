@@ -129,4 +129,4 @@ def test_a_cloud_that_hides_its_quotas_gives_a_warning(sandbox_world, answer):
     sandbox_world.sandbox.fail("GET", "quota", times=-1, **answer)
     result = sandbox_world.stack().apply(sandbox_world.template({"net": resource("Neutron::Net")}))
     assert actions(result) == {"net": "create"}
-    assert "does not show its network quotas" in result.notices[0]
+    assert "does not show Neutron's quotas" in result.notices[0]

@@ -1,14 +1,17 @@
 """Every release must open what every earlier one wrote. See samples.py."""
 
+import gzip
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
-from hotplate import hot
+from hotplate import InputError, hot
 from hotplate.hot import type_index
 from hotplate.model.markers import Marker, address_hash, digest
-from hotplate.model.records import Policy, StackKey
+from hotplate.model.records import Batch, Policy, StackKey, Target
 from hotplate.stacks import saved_plan, transfer
 from hotplate.store.backend import FORMAT
 from tests.store.places import Container, Database, File
@@ -87,3 +90,44 @@ def test_exports_and_saved_plans_open(folder, suffix, monkeypatch):
 def test_a_marker_of_format_1_keeps_its_meaning():
     found = Marker.find("mine [hp1-64e1628cf517-b1e9f0e9abca-0123456789-r]")
     assert found == Marker(digest("project", "web"), address_hash("pool/0/server"), "0123456789", retain=True)
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "swift", pytest.param("postgresql", marks=pytest.mark.real)])
+async def test_a_stack_of_version_1_takes_a_target_and_so_becomes_version_2(sandbox_world, kind, request):
+    key, stored, events = transfer.read_export(str(FOLDER / "1/export.json"))
+    assert {record.target for record in stored.records} == {None}
+    if kind == "postgresql":
+        place = Database(sandbox_world, request.getfixturevalue("postgres").new_database())
+    else:
+        place = (File if kind == "sqlite" else Container)(sandbox_world)
+
+    async def format_after(batch=None):
+        async with place.open() as store:
+            writer = await store.lock(key, "ann", 0)
+            await store.load(key)
+            await (writer.commit(batch) if batch else writer.replace(stored, events))
+            await writer.release()
+        if kind == "swift":
+            return json.loads(gzip.decompress(place.read(place.names()[-1])))["hotplate_log"]
+        if kind == "postgresql":
+            return sql(place.url, "SELECT version FROM hotplate_format")[0][0]
+        with closing(sqlite3.connect(place.url)) as database:
+            return database.execute("PRAGMA user_version").fetchone()[0]
+
+    assert await format_after() == 1
+    moved = stored.records[0]
+    moved.target = Target("other", "RegionTwo")
+    assert await format_after(Batch.of({moved.token: moved}, [], None)) == 2
+    assert await format_after(Batch.of({}, [], stored.stack)) == 2
+    async with place.open() as store:
+        found = await store.load(key)
+    assert {r.token: r.to_json() for r in found.records} == {r.token: r.to_json() for r in stored.records}
+
+
+@pytest.mark.parametrize("part", ["stack_record", "records"])
+def test_a_key_from_a_later_release_is_refused_by_name(tmp_path, part):
+    document = json.loads((FOLDER / "2/export.json").read_text())
+    (document[part][0] if part == "records" else document[part])["from_the_future"] = ["db"]
+    (tmp_path / "later.json").write_text(json.dumps(document))
+    with pytest.raises(InputError, match=r"'from_the_future'.*upgrade Hotplate"):
+        transfer.read_export(str(tmp_path / "later.json"))

@@ -4,6 +4,7 @@ from functools import cache
 
 from hotplate.hot.type_index import all_types
 
+STATE_CONTAINER = "state"  # where the tests keep swift:// state
 OWNER_KEYS = ("project_id", "tenant_id", "owner")
 
 
@@ -29,7 +30,8 @@ def owned_objects(client):
             if _is_owned(item, client.project_id):
                 yield api.path.rpartition("/")[2], {**item, "id": item.get(api.id_key) or item["name"]}
     for container in client.call("GET", "swift", "", params={"format": "json"}) or ():
-        yield "containers", {**container, "id": container["name"]}
+        if not container["name"].startswith(STATE_CONTAINER):
+            yield "containers", {**container, "id": container["name"]}
 
 
 def _is_owned(item, project):

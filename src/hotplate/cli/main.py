@@ -16,7 +16,6 @@ import click
 from hotplate import __version__
 from hotplate.model.errors import HotplateError, InputError, OperationError, closest
 from hotplate.model.scrub import Scrubber
-
 from .terminal import Terminal
 
 SECTIONS = {

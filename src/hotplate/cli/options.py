@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 import hotplate
-
 from .terminal import Terminal, pass_terminal
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]

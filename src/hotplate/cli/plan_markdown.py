@@ -3,7 +3,6 @@
 import re
 
 from hotplate.model.plan import Action, Change, Plan
-
 from .plan_view import INDENT, change_lines, plan_lines, readable_changes, tally
 from .terminal import render
 

@@ -9,7 +9,6 @@ from typing import Any
 
 from hotplate.model.plan import Action, Change, FieldChange, Order, Plan
 from hotplate.model.values import Secret, Unknown, map_leaves
-
 from .terminal import Line
 
 LOOKS = {

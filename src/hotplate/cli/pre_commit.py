@@ -9,7 +9,6 @@ from pathlib import Path
 
 from hotplate.files import read_text
 from hotplate.model.errors import InputError
-
 from .main import run
 
 

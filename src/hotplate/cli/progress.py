@@ -7,7 +7,6 @@ from typing import Any
 
 from hotplate.model.records import Event
 from hotplate.model.scrub import printable
-
 from .plan_view import LOOKS
 from .terminal import Line, Terminal, has_colour, render
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import hotplate
 from hotplate.model.plan import Action, Plan
-
 from .plan_view import block, plan_lines, show, summary_lines, tally
 from .progress import Progress
 from .terminal import Terminal

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from hotplate.model.live import Diff
-
 from .collection import Remote, RestResource
 
 

@@ -12,7 +12,6 @@ from hotplate.model.live import Condition, Diff, Health, LiveObject, Marked
 from hotplate.model.markers import Marker
 from hotplate.model.resource import Resource
 from hotplate.model.values import Json
-
 from .client import Cloud
 from .markers import InText
 from .rest import Rest

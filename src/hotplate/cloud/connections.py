@@ -5,7 +5,6 @@ import os
 from typing import Any
 
 from hotplate.model.errors import InputError
-
 from . import Cloud
 from .client import Route
 from .login import Login

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 
 from hotplate.files.folders import cache_folder, write_private
 from hotplate.model.errors import InputError, OperationError
-
 from .settings import config_files, configure
 
 if TYPE_CHECKING:

@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable
 from hotplate.model.errors import InputError, closest
 from hotplate.model.fields import Kind
 from hotplate.model.values import Json
-
 from . import Cloud
 from .rest import Rest
 from .service import Service

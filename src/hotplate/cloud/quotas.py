@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 
 from hotplate.model.values import Json
-
 from .client import Cloud
 
 

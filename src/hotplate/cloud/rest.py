@@ -10,7 +10,6 @@ from typing import Any
 
 from hotplate.model.live import Condition, Health
 from hotplate.model.values import Json, NotKnownYet, has_unknown
-
 from .client import Cloud
 from .errors import NotFound
 from .markers import MarkerPlace

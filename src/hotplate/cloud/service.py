@@ -9,7 +9,6 @@ from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from hotplate.model.errors import OperationError, Uncertain
 from hotplate.model.values import Json, NotKnownYet, has_unknown
-
 from .errors import ApiError, NotFound
 from .wire import Reply, Request, Wire
 

@@ -16,7 +16,6 @@ from urllib.parse import urlsplit
 
 from hotplate.model.errors import OperationError, Uncertain
 from hotplate.model.scrub import masked
-
 from .errors import Intercepted, api_error, is_services_own
 from .login import Grant, Login
 from .throttle import Throttle

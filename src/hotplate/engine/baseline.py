@@ -6,7 +6,6 @@ from hotplate.model.fields import Effect
 from hotplate.model.graph import Graph
 from hotplate.model.live import UNDECLARED
 from hotplate.model.values import has_unknown
-
 from .decision import Decision
 from .planner import Planner
 from .takeover import survey

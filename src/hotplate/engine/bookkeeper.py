@@ -4,7 +4,6 @@ from collections import defaultdict
 
 from hotplate.model.graph import SEPARATOR, parent_address
 from hotplate.model.records import Phase
-
 from .decision import Decision
 from .planner import Planner
 from .tracker import Tracked

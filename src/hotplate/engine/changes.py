@@ -9,7 +9,6 @@ from hotplate.model.plan import Action, Change, FieldChange, Order
 from hotplate.model.records import Phase, Policy, Record
 from hotplate.model.scrub import MASK, Scrubber
 from hotplate.model.values import conceal_paths, map_leaves
-
 from .decision import ACTIONS, Decision
 from .inputs import METADATA
 from .tracker import Tracked

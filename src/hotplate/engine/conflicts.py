@@ -15,7 +15,6 @@ from hotplate.model.live import Claim, Condition, use_of
 from hotplate.model.plan import Action, Order
 from hotplate.model.records import Phase, Policy
 from hotplate.model.values import UNKNOWN, NotKnownYet, leaves
-
 from .decision import Decision, as_far_as_known
 from .handovers import Handovers
 from .planner import Planner

@@ -12,7 +12,6 @@ from hotplate.model.live import Condition, Diff, LiveObject
 from hotplate.model.plan import Action, Order
 from hotplate.model.records import Phase, Policy, Record
 from hotplate.model.values import NotKnownYet, Unknown, has_unknown, leaves
-
 from .compare import compare, is_certain, not_undone
 from .decision import ACTIONS, Decision, Wanted, recorded_target
 from .inputs import Inputs

@@ -15,7 +15,6 @@ from hotplate.model.records import Policy, Target
 from hotplate.model.resource import AnyResource
 from hotplate.model.scrub import Scrubber
 from hotplate.model.values import Json, NotKnownYet, Unknown
-
 from .tracker import Tracked
 
 T = TypeVar("T")

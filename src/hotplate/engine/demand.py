@@ -6,7 +6,6 @@ from hotplate.model.live import LiveObject
 from hotplate.model.records import Phase
 from hotplate.model.resource import AnyResource
 from hotplate.model.values import NotKnownYet
-
 from .decision import Decision
 from .tracker import Tracker
 from .work_plan import WorkPlan

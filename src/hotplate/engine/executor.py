@@ -16,7 +16,6 @@ from hotplate.model.live import Condition
 from hotplate.model.plan import Action, Change, Outcome, Report, Status, Timing
 from hotplate.model.records import Event, Phase, Policy, Record
 from hotplate.model.values import has_unknown
-
 from .bookkeeper import Bookkeeper
 from .changes import describe, shown_id
 from .decision import Decision, Expanded, recorded_target

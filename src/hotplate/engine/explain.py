@@ -8,7 +8,6 @@ from hotplate.model.expressions import dependencies
 from hotplate.model.fields import GENERATED, Effect
 from hotplate.model.plan import Action
 from hotplate.model.values import Unknown, leaves
-
 from .decision import Decision
 from .planner import Planner
 from .tracker import Tracked

@@ -8,7 +8,6 @@ from collections.abc import Mapping
 
 from hotplate.model.abilities import Connected
 from hotplate.model.peers import WHOLE
-
 from .decision import Decision, as_far_as_known
 from .planner import Planner
 from .tracker import Tracked

@@ -24,7 +24,6 @@ from hotplate.model.values import (
     reveal,
     secret_paths,
 )
-
 from .decision import Wanted, as_far_as_known
 from .resolver import Resolver
 

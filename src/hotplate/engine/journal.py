@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable
 
 from hotplate.model.errors import HotplateError, explained
 from hotplate.model.records import Batch, Event, Record, StackRecord
-
 from .aliases import Aliases
 
 

@@ -10,7 +10,6 @@ from hotplate.model.graph import SEPARATOR, parent_address
 from hotplate.model.plan import Action, Change, FieldChange
 from hotplate.model.records import Phase
 from hotplate.model.tasks import gather
-
 from .aliases import is_within
 from .changes import shown_id
 from .tracker import Tracked, Tracker

@@ -23,7 +23,6 @@ from hotplate.model.graph import (
 from hotplate.model.plan import Action
 from hotplate.model.records import Policy, TargetKey
 from hotplate.model.values import Unknown, leaves
-
 from .decider import Decider
 from .decision import Decision, Expanded, Wanted
 from .inputs import evaluate_map

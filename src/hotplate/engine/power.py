@@ -8,7 +8,6 @@ from hotplate.model.errors import HotplateError, Problem, Refused
 from hotplate.model.graph import parent_address
 from hotplate.model.plan import Action, Change, Report
 from hotplate.model.records import Event
-
 from .planner import entry
 from .tracker import Tracked, Tracker
 

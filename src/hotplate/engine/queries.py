@@ -10,7 +10,6 @@ from hotplate.model.live import UNDECLARED, Condition
 from hotplate.model.plan import Action, Change
 from hotplate.model.records import Phase
 from hotplate.model.values import Secret, Unknown, map_leaves
-
 from .changes import describe
 from .compare import compare
 from .decider import wrong_marker

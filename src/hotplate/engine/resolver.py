@@ -18,7 +18,6 @@ from hotplate.model.values import (
     dig,
     has_unknown,
 )
-
 from .decision import Decision, Expanded, Wanted
 from .tracker import PENDING, Tracked, Tracker
 

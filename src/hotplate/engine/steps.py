@@ -9,7 +9,6 @@ from hotplate.model.errors import InputError
 from hotplate.model.graph import SEPARATOR, parent_address
 from hotplate.model.live import OrderKey
 from hotplate.model.values import UNKNOWN
-
 from .conflicts import Conflicts
 from .decision import Decision, Expanded, as_far_as_known
 from .planner import Planner, entry, order_only

@@ -16,7 +16,6 @@ from hotplate.model.records import Phase, Policy, Record
 from hotplate.model.resource import AnyResource
 from hotplate.model.tasks import gather
 from hotplate.model.values import UNKNOWN, Json, NotKnownYet, has_unknown, leaves
-
 from .compare import compare
 from .decision import Decision, Wanted
 from .planner import Planner

@@ -17,7 +17,6 @@ from hotplate.model.resource import AnyResource
 from hotplate.model.scrub import Scrubber
 from hotplate.model.tasks import gather
 from hotplate.model.values import NotKnownYet, conceal, conceal_paths
-
 from .aliases import Aliases, readdress
 from .journal import Journal
 

@@ -24,7 +24,6 @@ from hotplate.model.plan import Action, Change, Outcome, Plan, Status
 from hotplate.model.records import Policy
 from hotplate.model.tasks import gather
 from hotplate.model.values import NotKnownYet
-
 from .aliases import is_within
 from .changes import describe, describe_removal
 from .conflicts import Conflicts

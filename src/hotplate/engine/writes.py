@@ -13,7 +13,6 @@ from hotplate.model.plan import Action
 from hotplate.model.records import Phase, Policy, Record
 from hotplate.model.resource import AnyResource
 from hotplate.model.values import has_unknown
-
 from .compare import compare
 from .decider import MARKER
 from .decision import Decision, Wanted, recorded_target

@@ -4,18 +4,17 @@ import os
 import tempfile
 from pathlib import Path
 
+from platformdirs.unix import Unix
 
-def _folder(variable: str, default: str) -> Path:
-    """Not `platformdirs`, which ignores a relative path in the variable, and so would not find that state."""
-    return Path(os.environ.get(variable) or Path.home() / default) / "hotplate"
+_FOLDERS = Unix("hotplate")  # on macOS too
 
 
 def data_folder() -> Path:
-    return _folder("XDG_DATA_HOME", ".local/share")
+    return _FOLDERS.user_data_path
 
 
 def cache_folder() -> Path:
-    return _folder("XDG_CACHE_HOME", ".cache")
+    return _FOLDERS.user_cache_path
 
 
 def write_private(path: Path, text: str) -> None:

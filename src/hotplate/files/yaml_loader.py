@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 from hotplate.model.errors import InputError, Place, Problem
-
 from . import scalars
 from .located import Map, Seq
 from .scalars import HOT, Dialect

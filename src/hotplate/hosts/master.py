@@ -19,7 +19,6 @@ from typing import Any
 
 from hotplate.model.errors import OperationError, Uncertain
 from hotplate.model.values import Json
-
 from .base import Unreachable
 from .keys import Keys
 from .local import in_thread, spawn, terminate

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from hotplate.model.errors import OperationError
-
 from .base import GRACE, Command, Completed, Host, Unreachable
 from .master import Master, no_answer
 

@@ -5,7 +5,6 @@ import re
 from typing import TYPE_CHECKING
 
 from hotplate.model.errors import InputError
-
 from .base import AT_ONCE, PATIENCE, Host
 from .local import LocalHost
 

@@ -12,7 +12,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from hotplate.model.errors import InputError, Uncertain
-
 from .base import GRACE, Command, Completed, Host, Unreachable
 from .local import in_thread, run_here, spawn, terminate
 

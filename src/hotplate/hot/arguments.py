@@ -8,7 +8,6 @@ from typing import Any
 from hotplate.model.errors import NOWHERE, Place, Problem, closest
 from hotplate.model.graph import Lookup
 from hotplate.model.values import UNKNOWN, Json, Secret, conceal, has_unknown, reveal
-
 from . import custom_constraints
 from .context import Findings, Frame
 from .parameters import Given, Parameter

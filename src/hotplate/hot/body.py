@@ -12,7 +12,6 @@ from hotplate.model.graph import Item, Node, Scope, child_address
 from hotplate.model.records import Policy
 from hotplate.model.resource import AnyResource
 from hotplate.model.values import UNKNOWN, Json, Path, Unknown, reveal
-
 from . import unknown_types
 from .budget import within_limit
 from .catalog import EVERY_FUNCTION

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from hotplate.model.errors import InputError, Place, Problem
-
 from . import limits
 from .context import Findings, Frame, Run
 

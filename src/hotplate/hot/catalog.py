@@ -6,7 +6,6 @@ from functools import cache, partial
 from typing import Any
 
 from hotplate.model.errors import closest
-
 from . import functions as pure
 from . import limits, yaql_function
 

@@ -10,7 +10,6 @@ from hotplate.model.errors import NOWHERE, InputError, Place, Problem, closest
 from hotplate.model.expressions import Attr, Call, Ref, call, is_constant
 from hotplate.model.graph import child_address
 from hotplate.model.values import UNKNOWN, Unknown, conceal, dig, has_secret, has_unknown, reveal
-
 from . import functions, limits, yaql_function
 from .catalog import EVERY_FUNCTION, FIRST, Function, functions_of
 from .context import Findings, Frame, Undecided

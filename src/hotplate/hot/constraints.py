@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from hotplate.model.errors import closest
-
 from . import custom_constraints
 from .parameter_types import convert
 from .patterns import matches_whole

@@ -9,7 +9,6 @@ from hotplate.model.errors import Place, Problem
 from hotplate.model.graph import Expansion, Lookup, ScopeState, child_address
 from hotplate.model.records import Policy
 from hotplate.model.values import Json, Path
-
 from .environment import Environment
 from .registry import Registry, Target
 from .source import Source, is_url

@@ -6,7 +6,6 @@ from typing import Any
 
 from hotplate.files import Map, place_of, plain
 from hotplate.model.errors import NOWHERE, Place, Problem, closest
-
 from .parameter_types import convert
 from .parameters import Given, Parameter
 from .registry import Level, Registry

@@ -3,7 +3,6 @@
 from hotplate.model.errors import InputError
 from hotplate.model.graph import Expansion, ScopeState
 from hotplate.model.values import UNKNOWN, Json
-
 from . import groups, nested
 from .context import Undecided, Use
 from .scopes import Opaque, Opening

@@ -6,7 +6,6 @@ from urllib.parse import unquote_to_bytes, urlsplit
 
 from hotplate.files.text import MAX_FILE_BYTES, within_limit
 from hotplate.model.errors import InputError
-
 from . import limits
 
 

@@ -12,7 +12,6 @@ from urllib.parse import quote, urlencode, urlunsplit
 from hotplate.model.coerce import describe
 from hotplate.model.errors import closest
 from hotplate.model.values import UNKNOWN, Secret, Unknown, conceal
-
 from . import limits
 from .parameter_types import convert
 

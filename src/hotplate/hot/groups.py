@@ -10,7 +10,6 @@ from hotplate.model.errors import InputError, closest
 from hotplate.model.expressions import Attr, Call
 from hotplate.model.graph import SEPARATOR, Expansion
 from hotplate.model.values import UNKNOWN, Json, Secret, Unknown, has_secret, has_unknown, map_leaves, reveal
-
 from . import schemas
 from .members import Members, Pace, check_size
 from .nested import follow

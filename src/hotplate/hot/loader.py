@@ -15,7 +15,6 @@ from urllib.parse import unquote, urljoin
 from hotplate.files import Map, clean_script, decode, place_of, read_bytes
 from hotplate.model.errors import NOWHERE, InputError, Place, Problem
 from hotplate.model.values import Json, dig
-
 from . import limits
 from .fetch import fetch, public_name
 from .registry import file_entries, is_template_name

@@ -8,7 +8,6 @@ from hotplate.model.errors import InputError
 from hotplate.model.expressions import Attr, Ref
 from hotplate.model.graph import Item, child_address
 from hotplate.model.values import UNKNOWN, Json, Path, map_leaves, reveal
-
 from . import limits
 from .body import Body
 from .budget import within_limit

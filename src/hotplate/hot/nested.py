@@ -19,7 +19,6 @@ from hotplate.model.values import (
     has_unknown,
     reveal,
 )
-
 from . import arguments, limits, schemas
 from .body import Body
 from .parameter_types import convert

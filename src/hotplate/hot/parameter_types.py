@@ -5,7 +5,6 @@ import math
 from typing import Any
 
 from hotplate.model.values import UNKNOWN, Secret, Unknown, conceal, has_secret, has_unknown, reveal
-
 from . import limits
 
 TYPES = {

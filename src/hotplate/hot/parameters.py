@@ -8,7 +8,6 @@ from hotplate.files import Map, place_of, plain
 from hotplate.model.coerce import describe
 from hotplate.model.errors import Place, Problem, closest
 from hotplate.model.values import UNKNOWN, conceal, has_secret, has_unknown, reveal
-
 from . import limits
 from .constraints import Constraint, read_constraint
 from .parameter_types import TRUTH, TYPES, convert

@@ -10,7 +10,6 @@ from hotplate.model.errors import Place
 from hotplate.model.expressions import Call, call
 from hotplate.model.resource import AnyResource
 from hotplate.model.values import Json
-
 from .compiler import Compiler
 from .context import Frame
 from .source import is_url

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 
 from hotplate.files import regex
 from hotplate.files.confined import MEBIBYTES, SECONDS, OutOfTime, confined
-
 from . import limits
 
 T = TypeVar("T")

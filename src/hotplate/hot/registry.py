@@ -7,7 +7,6 @@ from typing import Any
 
 from hotplate.files import place_of
 from hotplate.model.errors import NOWHERE, InputError, Place, Problem, closest
-
 from .source import is_url
 
 TEMPLATE_ENDINGS = (".yaml", ".template", ".yml", ".hot", ".json")

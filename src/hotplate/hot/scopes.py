@@ -11,7 +11,6 @@ from hotplate.model.expressions import Attr
 from hotplate.model.fields import Shape
 from hotplate.model.graph import Expansion, Item, ScopeState
 from hotplate.model.values import Json, Path, Unknown, has_unknown, reveal
-
 from . import limits
 from .budget import too_deep
 from .context import Findings, Frame, Undecided, Use

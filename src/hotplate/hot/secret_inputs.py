@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import Any
 
 from hotplate.model.errors import InputError
-
 from . import type_index
 from .source import Source
 

@@ -10,7 +10,6 @@ from hotplate.model.errors import NOWHERE, InputError
 from hotplate.model.expressions import Call
 from hotplate.model.graph import Graph
 from hotplate.model.values import Json
-
 from . import arguments
 from .body import Body
 from .context import Context, Findings, Frame, Run

@@ -7,7 +7,6 @@ from typing import Any
 
 from hotplate.files import Map, place_of
 from hotplate.model.errors import Place, Problem, closest
-
 from .parameters import Parameter, read_parameter
 from .usage import ANYTHING, attributes_read, parameters_read
 

@@ -4,7 +4,6 @@ import re
 
 from hotplate import services
 from hotplate.model.errors import closest
-
 from .schemas import scope_types
 from .type_index import all_types
 

@@ -6,7 +6,6 @@ from functools import cache, lru_cache
 from typing import Any
 
 from hotplate.files.confined import OutOfTime
-
 from . import limits
 from .functions import expect
 from .patterns import bounded

@@ -11,7 +11,6 @@ from typing import IO
 from hotplate.hosts import Completed
 from hotplate.hosts.local import in_thread
 from hotplate.model.errors import Refused
-
 from .fleet import Fleet, Located, check_names
 
 _PATH = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"

@@ -11,7 +11,6 @@ from hotplate.model.plan import Change, Outcome, Plan, Status
 from hotplate.model.records import Event
 from hotplate.model.results import Incomplete, Result
 from hotplate.model.values import Json
-
 from .container.lifecycle import Container
 from .container.network import is_addressed
 from .container.site import Site

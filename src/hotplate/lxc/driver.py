@@ -10,7 +10,6 @@ from hotplate.hosts.keys import Keys, fingerprint
 from hotplate.model.errors import NOWHERE, HotplateError, OperationError
 from hotplate.model.results import Result
 from hotplate.model.values import Json
-
 from .changes import Changes
 from .fleet import Fleet, with_fleet
 from .profiles.catalog import DEFAULT_FOLDER, DRIVER, Catalog, shared_options

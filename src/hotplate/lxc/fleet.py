@@ -12,7 +12,6 @@ from hotplate.hosts.base import AT_ONCE
 from hotplate.model.errors import HotplateError, InputError, OperationError, Problem, Refused, closest
 from hotplate.model.values import Json
 from hotplate.runtime import Runtime, run
-
 from .container import limits, network, values
 from .container.site import Site
 from .container.survey import Seen

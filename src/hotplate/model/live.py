@@ -114,3 +114,29 @@ class HeatOrigin:
 
     name: str
     attribute: Callable[[str], Awaitable[Any]]
+
+
+_HELD = "held"
+
+
+class _Wish:
+    """Equal to a holding, but to no other wish."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, str) and other == _HELD
+
+    def __hash__(self) -> int:
+        return hash(_HELD)
+
+
+def wish(*key: Hashable) -> Claim:
+    """A claim for where the inputs cannot tell whether two objects clash.
+
+    Holders that are leaving go first, but two resources with the same wish are not refused.
+    """
+    return (*key, _Wish())
+
+
+def held(*key: Hashable) -> Claim:
+    """The holding that answers a `wish`."""
+    return (*key, _HELD)

@@ -1,11 +1,8 @@
 """What a resource may know of the others in its stack's plan."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from .live import Diff
+from collections.abc import Collection, Hashable
+from typing import Any
 
 # A link that templates can write from either end, such as ("gateway", ROUTER). See `Connected.links`.
 LinkKey = tuple[Hashable, ...]
@@ -18,7 +15,7 @@ class Peers:
     def __init__(self) -> None:
         self.wanted: dict[Hashable, Any] = {}  # each as an instance of its type
         self.by_type: dict[str, dict[Hashable, Any]] = defaultdict(dict)  # the same, by the name of the type
-        self.diffs: dict[Hashable, Mapping[str, Diff]] = {}
+        self.diffs: dict[Hashable, Collection[str]] = {}  # the names of the fields that change
         self.setters: dict[LinkKey, set[str]] = defaultdict(set)  # the addresses that declare each link
         self.moving: set[LinkKey] = set()  # those whose present setter changes or leaves
 

@@ -6,7 +6,6 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from hotplate import services
-
 from .api import Api
 from .store import Store
 from .web import Call, Caller, Refusal, is_uuid, new_id

@@ -8,7 +8,6 @@ from socketserver import TCPServer
 from typing import Any
 
 from hotplate.model.errors import HotplateError, OperationError
-
 from .catalog import identity
 from .dispatch import Dropped, encoded, exchange
 from .store import Store

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 
 from hotplate.model.errors import InputError, Place, Problem
 from hotplate.model.graph import Guard
-
 from .highstate import Chunk, Highstate
 from .order import predecessors
 from .reader import Facts

@@ -1,17 +1,15 @@
 """The connections of one run of states."""
 
 import asyncio
-import os
 from collections.abc import Iterable
 from typing import Any
 
 from hotplate.cloud import Cloud
-from hotplate.cloud.connections import SANDBOX, Clouds
+from hotplate.cloud.connections import Clouds
 from hotplate.hosts import LOCAL, Hosts
 from hotplate.model.errors import HotplateError
-
 from .nova_manage.controller import Controller
-from .targets import CloudTarget, ControllerTarget, Target
+from .targets import ControllerTarget, Target
 from .translator import Step
 
 CONDITION_SECONDS = 3600
@@ -45,7 +43,7 @@ class Connections:
         if isinstance(target, ControllerTarget):
             return Controller(self._hosts.get(target.host), target.prefix, target.runas)
         # A state that finds nothing by a name must say so, and not have the sandbox make it up.
-        clouds = Clouds(self._parallel, sandbox_strict=is_sandbox(target), overridable=not target.is_in_file)
+        clouds = Clouds(self._parallel, sandbox_strict=target.is_sandbox, overridable=not target.is_in_file)
         self._clouds.append(clouds)
         return await clouds.connect(target.name, target.settings)
 
@@ -81,9 +79,3 @@ class Connections:
             if "unless" in step.conditions and await all_succeed("unless")
             else None
         )
-
-
-def is_sandbox(target: CloudTarget) -> bool:
-    return (
-        not target.settings and (target.name or os.environ.get("OS_CLOUD", "")).partition(":")[0] == SANDBOX
-    )

@@ -14,7 +14,6 @@ from hotplate.files import SALT, merge, parse_yaml, plain
 from hotplate.files.confined import SECONDS
 from hotplate.model.errors import InputError, closest
 from hotplate.model.values import Json
-
 from .data import traverse
 
 SECOND_WAY = "run this file in real Salt, with Hotplate installed as its extension (see docs/salt.md)"

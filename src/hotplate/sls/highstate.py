@@ -10,7 +10,6 @@ from typing import Any
 from hotplate.files import Map, place_of
 from hotplate.model.errors import NOWHERE, InputError, Place, Problem, closest
 from hotplate.model.values import Json
-
 from .reader import Facts, included, includes, read
 from .tree import SlsFile, Tree
 

@@ -16,7 +16,6 @@ from hotplate.files import MAX_FILE_BYTES, read_text
 from hotplate.files.confined import MEBIBYTES, OutOfTime
 from hotplate.model.errors import HotplateError, InputError, Place, Problem, closest
 from hotplate.model.values import Json
-
 from . import helpers
 from .helpers import Rendered
 from .tree import SlsFile, Tree

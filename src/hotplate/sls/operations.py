@@ -13,7 +13,6 @@ from hotplate.model.records import Event
 from hotplate.model.scrub import Scrubber
 from hotplate.model.values import Json
 from hotplate.runtime import Runtime, run
-
 from .compiler import compile_states
 from .connections import Connections
 from .data import secrets_in, traverse

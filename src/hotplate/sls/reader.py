@@ -10,7 +10,6 @@ from hotplate.files import SALT, Map, Seq, as_map, merge, parse_yaml, place_of, 
 from hotplate.files.confined import OutOfTime, confined
 from hotplate.model.errors import InputError, Place, Problem
 from hotplate.model.values import Json
-
 from .data import deepest_place, entries, local_grains, unexpanded
 from .helpers import SECOND_WAY, TOO_SLOW, Rendered
 from .tree import SlsFile, Tree

@@ -6,7 +6,6 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from hotplate.model.errors import Problem, closest
-
 from .highstate import Chunk
 from .translator import REQUISITES, SYNONYMS
 

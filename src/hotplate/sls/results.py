@@ -8,7 +8,6 @@ from hotplate.model.graph import Ownership
 from hotplate.model.plan import Action, Change, Outcome, Status
 from hotplate.model.scrub import MASK
 from hotplate.model.values import Json, Secret, Unknown, map_leaves
-
 from .translator import Step
 
 _DONE = {Action.CREATE: "created", Action.REPLACE: "replaced", Action.DELETE: "deleted"}

@@ -14,7 +14,6 @@ from hotplate.model.records import Event
 from hotplate.model.scrub import Scrubber
 from hotplate.model.values import Json
 from hotplate.runtime import Runtime
-
 from . import results
 from .connections import Connections
 from .targets import CloudTarget

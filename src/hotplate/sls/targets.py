@@ -1,6 +1,7 @@
 """Where a state does its work: a cloud, named or given as credentials, or a controller."""
 
 import hashlib
+import os
 import re
 import shlex
 from collections.abc import Callable
@@ -24,6 +25,12 @@ class CloudTarget:
     @property
     def key(self) -> str:
         return f"cloud {self.name or ''}"
+
+    @property
+    def is_sandbox(self) -> bool:
+        return (
+            not self.settings and (self.name or os.environ.get("OS_CLOUD", "")).partition(":")[0] == SANDBOX
+        )
 
 
 @dataclass(frozen=True)

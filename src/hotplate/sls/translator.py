@@ -9,7 +9,6 @@ from hotplate.model.coerce import Coercion, Complaint
 from hotplate.model.errors import NOWHERE, InputError, Problem, closest
 from hotplate.model.graph import Node, child_address
 from hotplate.model.values import Json
-
 from .helpers import SECOND_WAY
 from .highstate import Chunk
 from .states import STATES, State

@@ -7,7 +7,6 @@ from typing import Any
 from hotplate import engine
 from hotplate.model.plan import Action
 from hotplate.model.values import Unknown, leaves
-
 from .request import from_inputs
 from .runs import make_work_plan
 from .session import Session

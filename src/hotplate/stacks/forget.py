@@ -10,7 +10,6 @@ from hotplate.model.records import Phase, Record
 from hotplate.model.results import Result
 from hotplate.model.tasks import gather
 from hotplate.model.values import conceal_paths
-
 from . import history
 from .session import PARTLY_APPLIED, Session
 from .stack import Stack, in_session

@@ -10,7 +10,6 @@ from hotplate.model.errors import HotplateError, Problem
 from hotplate.model.plan import Change
 from hotplate.model.records import Event
 from hotplate.model.values import Json
-
 from .session import Session, holder
 
 RUNS_KEPT = 100

@@ -8,7 +8,6 @@ from hotplate import engine
 from hotplate.engine import Decision, Planner, fit, survey, take_over
 from hotplate.model.errors import InputError, Refused, closest, merged
 from hotplate.model.plan import Plan
-
 from .history import operation
 from .ownership import foreign_marker, other_owner
 from .pending_moves import carried_over

@@ -8,7 +8,6 @@ from hotplate.engine import Tracked
 from hotplate.model.graph import SEPARATOR
 from hotplate.model.values import Json
 from hotplate.services.nova import SERVER
-
 from .session import Session
 from .stack import Stack, in_session
 

@@ -8,7 +8,6 @@ from hotplate.engine import Consent, survey
 from hotplate.model.plan import Plan
 from hotplate.model.results import Result
 from hotplate.model.values import Json
-
 from .history import operation
 from .pending_moves import declares
 from .session import Session

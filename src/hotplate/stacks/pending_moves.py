@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from hotplate import engine, hot
 from hotplate.engine import Planner, survey
-
 from .session import Session
 
 

@@ -9,7 +9,6 @@ from hotplate.model.plan import Plan
 from hotplate.model.records import Event, Phase
 from hotplate.model.results import ResourceInfo, StackInfo, without_faults
 from hotplate.model.values import conceal_paths, reveal
-
 from .session import DESTROYED, PARTLY_APPLIED, Session, Settings, open_state
 
 

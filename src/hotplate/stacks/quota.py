@@ -7,7 +7,6 @@ from hotplate.cloud.quotas import Allowance, Quotas
 from hotplate.model.errors import OperationError, Refused
 from hotplate.model.plan import Order
 from hotplate.model.tasks import gather
-
 from .session import Session
 
 

@@ -18,7 +18,6 @@ from hotplate.model.plan import Action
 from hotplate.model.records import Phase, Policy, Record
 from hotplate.model.resource import AnyResource
 from hotplate.model.tasks import gather
-
 from .session import Session
 from .unmarked import Unmarked
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from hotplate import engine, hot
 from hotplate.model.errors import InputError
-
 from .saved_plan import SavedPlan
 from .validation import File, as_files, as_paths
 

@@ -13,7 +13,6 @@ from hotplate.model.plan import Action, Change, Plan, Report
 from hotplate.model.results import Incomplete, Result, without_faults
 from hotplate.model.tasks import gather
 from hotplate.model.values import reveal
-
 from . import history, pending_moves, quota, rollback
 from .history import operation
 from .request import Request

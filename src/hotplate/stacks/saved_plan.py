@@ -11,7 +11,6 @@ from dataclasses import astuple, dataclass, field
 from hotplate import engine, hot
 from hotplate.model.errors import InputError, Refused
 from hotplate.model.values import Json
-
 from . import secrecy
 from .private_file import FileFormat
 from .session import Session

@@ -11,7 +11,6 @@ from hotplate.model.graph import SEPARATOR
 from hotplate.model.plan import Plan
 from hotplate.model.records import Phase
 from hotplate.model.results import Result
-
 from . import runs
 from .request import Request
 from .session import Session

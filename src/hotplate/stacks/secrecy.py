@@ -10,7 +10,6 @@ from hotplate.model.errors import HotplateError
 from hotplate.model.records import Record, StackRecord
 from hotplate.model.scrub import has_password
 from hotplate.model.values import leaves
-
 from .validation import offline_graph
 
 

@@ -28,7 +28,6 @@ from hotplate.model.values import Json, Secret
 from hotplate.runtime import Runtime
 from hotplate.store import Store, Writer, open_store
 from hotplate.store.seals import needs_key
-
 from . import secrecy
 
 DESTROYED = "destroyed"  # the stack is kept only to look for creates that may yet land

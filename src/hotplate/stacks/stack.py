@@ -12,7 +12,6 @@ from hotplate.model.plan import Action, Plan
 from hotplate.model.records import Event
 from hotplate.model.results import ResourceInfo, Result, StackInfo
 from hotplate.runtime import Runtime, run
-
 from . import queries, runs, secrecy
 from .request import Request, from_inputs
 from .saved_plan import SavedPlan

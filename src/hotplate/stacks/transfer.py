@@ -7,7 +7,6 @@ from functools import partial
 from hotplate.model.errors import InputError, OperationError, Place, Problem, Refused
 from hotplate.model.records import Event, StackKey, format_of
 from hotplate.store import Stored
-
 from . import secrecy
 from .forget import dropping
 from .private_file import FileFormat

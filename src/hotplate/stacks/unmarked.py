@@ -16,7 +16,6 @@ from hotplate.model.records import Policy
 from hotplate.model.resource import AnyResource
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json, NotKnownYet, has_unknown, leaves
-
 from .session import Session
 
 TOKEN_LENGTH = 10

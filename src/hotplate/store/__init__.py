@@ -7,7 +7,6 @@ from pathlib import Path
 from hotplate.cloud import Cloud
 from hotplate.files.folders import data_folder
 from hotplate.model.errors import InputError
-
 from .backend import Backend
 from .store import Store, Stored, Writer
 

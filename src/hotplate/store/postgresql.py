@@ -17,7 +17,6 @@ from hotplate.model.errors import InputError, OperationError, Refused
 from hotplate.model.markers import digest, new_token
 from hotplate.model.records import StackKey
 from hotplate.model.scrub import MASK, SHORTEST
-
 from . import sql
 from .backend import Backend, Documents, Hold, check_format, damaged
 

@@ -10,7 +10,6 @@ from typing import Any
 
 from hotplate.model.markers import new_token
 from hotplate.model.values import Json
-
 from .backend import SHARED
 
 SMALLEST = 400  # characters of JSON

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 
 from hotplate.model.records import StackKey
-
 from .backend import EVENTS_KEPT, Documents
 
 _KEY = "project text NOT NULL, region text NOT NULL, name text NOT NULL"

@@ -14,7 +14,6 @@ from typing import Any
 from hotplate.model.errors import OperationError
 from hotplate.model.markers import digest
 from hotplate.model.records import StackKey
-
 from . import sql
 from .backend import Backend, Documents, Hold, check_format, damaged
 

@@ -14,7 +14,6 @@ from urllib.parse import quote
 from hotplate.model.errors import OperationError, Refused
 from hotplate.model.records import Batch, Event, NewerDocument, Record, StackKey, StackRecord, Target
 from hotplate.model.values import Json
-
 from .backend import SHARED, Backend, Documents, Hold, damaged
 from .seals import Sealer
 from .shared_values import Sharing

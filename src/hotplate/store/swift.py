@@ -17,7 +17,6 @@ from hotplate.model.errors import InputError, OperationError
 from hotplate.model.records import StackKey
 from hotplate.model.tasks import gather
 from hotplate.services.swift import SWIFT
-
 from . import swift_lease
 from .backend import EVENTS_KEPT, Backend, Documents, Hold, check_format, damaged
 from .swift_lease import Lease, LeaseLost

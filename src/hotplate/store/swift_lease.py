@@ -14,7 +14,6 @@ from pathlib import Path
 
 from hotplate.cloud import NotFound
 from hotplate.model.errors import OperationError
-
 from .swift_objects import Folder
 
 SECONDS = 60  # Swift itself ends a lease, so nobody's clock need be right

@@ -3,7 +3,6 @@ from typing import Any
 import click
 
 import hotplate
-
 from .. import options
 from ..review import Review
 from ..terminal import Terminal

@@ -5,7 +5,6 @@ from typing import Any
 import click
 
 import hotplate
-
 from .. import options
 from ..review import Review
 from ..terminal import Terminal

@@ -1,5 +1,4 @@
 import hotplate
-
 from .. import options
 from ..review import Review
 from ..terminal import Terminal

@@ -1,5 +1,4 @@
 import hotplate
-
 from .. import options
 from ..terminal import Terminal
 from ..times import local_time, utc_time

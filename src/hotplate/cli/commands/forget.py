@@ -3,7 +3,6 @@ from functools import partial
 import click
 
 import hotplate
-
 from .. import options
 from ..review import Review
 from ..terminal import Terminal

@@ -1,7 +1,6 @@
 from typing import Any
 
 import hotplate
-
 from .. import options
 from ..terminal import Terminal
 
@@ -17,7 +16,6 @@ def command(terminal: Terminal, stack: "hotplate.Stack", form: str | None, **inp
     Without -t, the stack's own template is planned. Nothing is changed.
     """
     from hotplate.stacks.diagram import diagram
-
     from ..diagrams.mermaid import mermaid
     from ..diagrams.page import page
 

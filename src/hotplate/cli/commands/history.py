@@ -1,7 +1,6 @@
 from typing import Any
 
 import hotplate
-
 from .. import options
 from ..terminal import Terminal
 from ..times import local_time, utc_time

@@ -8,7 +8,6 @@ import click
 
 import hotplate
 from hotplate.model.errors import Problem
-
 from .. import options
 from ..terminal import Terminal
 

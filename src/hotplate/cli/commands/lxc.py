@@ -6,7 +6,6 @@ import click
 
 from hotplate.model.errors import InputError, OperationError, Problem, closest
 from hotplate.model.plan import Action
-
 from .. import options, plan_view
 from ..review import Review, show_plan, show_values
 from ..terminal import Terminal

@@ -1,7 +1,6 @@
 import click
 
 import hotplate
-
 from .. import options
 from ..review import show_values
 from ..terminal import Terminal

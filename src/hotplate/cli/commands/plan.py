@@ -3,7 +3,6 @@ from typing import Any
 import click
 
 import hotplate
-
 from .. import options
 from ..plan_markdown import markdown
 from ..review import show_plan

@@ -4,7 +4,6 @@ from typing import Any
 import click
 
 from hotplate.model.errors import OperationError, Problem
-
 from .. import options
 from ..review import Review
 from ..salt_view import highstate, nested

@@ -1,7 +1,6 @@
 import sys
 
 import hotplate
-
 from .. import options
 from ..terminal import Terminal
 

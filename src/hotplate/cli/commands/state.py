@@ -1,7 +1,6 @@
 import click
 
 import hotplate
-
 from .. import options
 from ..review import Review
 from ..terminal import Terminal

@@ -2,7 +2,6 @@ import re
 from collections.abc import Sequence
 
 from hotplate.stacks.diagram import Box
-
 from .palette import COLOURS
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from hotplate.model.scrub import printable
 from hotplate.stacks.diagram import Box
-
 from .palette import COLOURS
 from .topology import Device, devices
 

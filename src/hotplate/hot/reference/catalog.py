@@ -12,7 +12,6 @@ from hotplate.model.errors import InputError, closest
 from hotplate.model.fields import GENERATED, UNSET, Effect, Field, Shape, Spec
 from hotplate.model.resource import Resource
 from hotplate.model.values import Json
-
 from .. import type_index
 from .examples import example_template
 

@@ -4,7 +4,6 @@ from typing import Any
 
 from hotplate.model.fields import GENERATED, UNSET, Field, Shape, Spec
 from hotplate.model.values import Json
-
 from ..catalog import EVERY_FUNCTION
 from ..parameter_types import TYPES
 from ..parameters import KEYS as PARAMETER_KEYS

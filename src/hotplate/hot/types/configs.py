@@ -8,7 +8,6 @@ from hotplate.model.coerce import Complaint
 from hotplate.model.declaration import attribute
 from hotplate.model.fields import Shape, option, updates
 from hotplate.model.values import map_leaves
-
 from .local import LocalResource
 from .sizes import oversize
 

@@ -4,7 +4,6 @@ import random
 from hotplate.model.abilities import Suspendable
 from hotplate.model.fields import updates
 from hotplate.model.live import LiveObject
-
 from .local import LocalResource
 
 

@@ -5,7 +5,6 @@ from hotplate.files import mime
 from hotplate.model.coerce import Complaint
 from hotplate.model.fields import Shape, option, updates
 from hotplate.model.values import NotKnownYet, has_unknown
-
 from .configs import FOR_DEPLOYMENTS, Config
 
 

@@ -1,6 +1,5 @@
 from hotplate.model.abilities import Snapshottable
 from hotplate.model.live import LiveObject
-
 from .local import LocalResource
 
 

@@ -10,7 +10,6 @@ from hotplate.model.errors import OperationError
 from hotplate.model.fields import Shape, option, replaces
 from hotplate.model.live import HeatOrigin, LiveObject
 from hotplate.model.values import has_unknown
-
 from .local import LocalResource
 
 CLASSES = {

@@ -13,7 +13,6 @@ from hotplate.model.live import Diff, HeatOrigin, LiveObject, Marked
 from hotplate.model.values import Json
 from hotplate.services.nova import NOVA
 from hotplate.services.swift import SWIFT
-
 from .local import LocalResource
 from .signal_box import PREFIX, SignalBox
 

@@ -8,7 +8,6 @@ from hotplate.cloud.signals import FAILURE, SUCCESS
 from hotplate.model.errors import OperationError, Refused
 from hotplate.model.live import LiveObject
 from hotplate.model.values import Json
-
 from .signal_handles import box_of, read_console
 
 HEARD = "signals"  # in the handle's memo

@@ -5,7 +5,6 @@ from hotplate.model.coerce import TYPE_WORDS, Complaint, convert
 from hotplate.model.declaration import attribute
 from hotplate.model.fields import updates
 from hotplate.model.values import NotKnownYet, Unknown, leaves
-
 from .local import LocalResource
 from .sizes import oversize
 

@@ -7,7 +7,6 @@ from hotplate.model.declaration import attribute
 from hotplate.model.errors import InputError
 from hotplate.model.fields import replaces, updates
 from hotplate.model.live import Diff, HeatOrigin, LiveObject, OrderKey
-
 from .local import LocalResource
 from .signal_handles import Handle
 from .signal_watch import Watch

@@ -1,7 +1,6 @@
 from hotplate.model.declaration import attribute
 from hotplate.model.live import LiveObject
 from hotplate.services.nova import NOVA
-
 from .local import LocalResource
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from hotplate.model.coerce import Complaint
 from hotplate.model.errors import InputError, OperationError, Refused, closest
-
 from . import values
 from .declaration import SOURCES, Declaration
 from .shell import TARBALL_TEMPLATE, words, write_file

@@ -3,7 +3,6 @@
 from typing import Any
 
 from hotplate.model.fields import Shape, option, updates
-
 from . import limits, values
 
 BACKINGS = ("dir", "loop", "lvm", "btrfs", "zfs", "overlay")

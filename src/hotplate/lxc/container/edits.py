@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from hotplate.model.coerce import Complaint
-
 from . import network
 from .declaration import Declaration
 from .limits import LIMITS, V1, V2, Cgroups, keys_of

@@ -15,7 +15,6 @@ from hotplate.hosts.local import in_thread
 from hotplate.model.coerce import Complaint
 from hotplate.model.errors import HotplateError, InputError, OperationError, Refused
 from hotplate.model.values import Json
-
 from . import minion_scripts, values
 from .creation import cached_by_minion
 from .declaration import Declaration

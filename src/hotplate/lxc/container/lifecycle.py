@@ -13,7 +13,6 @@ from hotplate.model.fields import Effect, Field
 from hotplate.model.live import Condition, Diff, Health, LiveObject
 from hotplate.model.resource import Resource
 from hotplate.model.values import Json
-
 from . import accounts, creation, edits, inside, network, obstacles
 from .declaration import Declaration
 from .edits import Edit

@@ -3,7 +3,6 @@
 import re
 
 from hotplate.model.errors import InputError, Refused, closest
-
 from . import network
 from .config import Config
 from .shell import words

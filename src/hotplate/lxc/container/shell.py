@@ -4,7 +4,6 @@ import re
 import shlex
 
 from hotplate.hosts import Completed
-
 from .survey import MARK, NOTES
 
 

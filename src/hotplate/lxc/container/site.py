@@ -10,7 +10,6 @@ from pathlib import Path
 from hotplate.hosts import Completed, Host, Hosts
 from hotplate.model.errors import HotplateError, InputError, OperationError
 from hotplate.model.values import Json
-
 from . import shell, survey
 from .config import Config
 from .shell import words, write_file

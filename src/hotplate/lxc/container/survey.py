@@ -8,7 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from hotplate.model.values import Json
-
 from .config import Config, Storage
 from .limits import Cgroups, cores
 

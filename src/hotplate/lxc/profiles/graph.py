@@ -9,7 +9,6 @@ from hotplate.model.coerce import Coercion
 from hotplate.model.errors import InputError, Place, Problem, closest
 from hotplate.model.graph import Node, Ownership, child_address
 from hotplate.model.values import Path, reveal
-
 from ..container.lifecycle import Container
 from .catalog import Catalog, Provider, Request
 from .named import AskMinion, settings_of

@@ -8,7 +8,6 @@ from typing import Any
 from hotplate.model.coerce import describe
 from hotplate.model.errors import Place, Problem
 from hotplate.model.values import Json, Path
-
 from ..container import values
 from .layers import Settings
 

@@ -5,7 +5,6 @@ from typing import Any
 
 from hotplate.files import place_of
 from hotplate.model.errors import InputError, Place, Problem
-
 from .catalog import Catalog, Request
 from .files import read_template, with_includes
 

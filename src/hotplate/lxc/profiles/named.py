@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from hotplate.model.errors import InputError
-
 from .catalog import Catalog, Request
 from .layers import Layer, Settings
 

@@ -7,7 +7,6 @@ from hotplate.files import merge
 from hotplate.model.coerce import describe
 from hotplate.model.errors import InputError, Problem, closest
 from hotplate.model.values import Json, Path, Secret
-
 from ..container import values
 from ..container.declaration import Declaration
 from . import interfaces

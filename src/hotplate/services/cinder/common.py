@@ -9,7 +9,6 @@ from hotplate.cloud.collection import RestResource
 from hotplate.cloud.markers import InMetadata
 from hotplate.cloud.rest import Rest
 from hotplate.model.values import Json
-
 from . import CINDER
 
 # Statuses that end by themselves.

@@ -6,7 +6,6 @@ from hotplate.cloud import ApiError
 from hotplate.cloud.collection import Remote, stack_of
 from hotplate.model.errors import OperationError, Uncertain
 from hotplate.model.values import Json
-
 from . import BACKUPS, CINDER
 from .common import BUSY, COPY_SECONDS, Volumes, fault_of, watch_volume
 

@@ -16,7 +16,6 @@ from hotplate.model.live import Condition, Diff, Health
 from hotplate.model.values import Json
 from hotplate.services.glance import IMAGE
 from hotplate.services.nova import NOVA
-
 from . import BACKUP, CINDER, SNAPSHOT, SNAPSHOTS, VOLUME, VOLUME_TYPE, VOLUME_TYPES, VOLUME_ZONE, common
 from .common import BUSY, Volumes, disks_of, fault_of, is_at_rest, servers_of
 from .snapshot_policy import keep_copy

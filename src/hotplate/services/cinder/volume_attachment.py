@@ -11,7 +11,6 @@ from hotplate.model.live import Claim, Condition, Health
 from hotplate.model.resource import Resource
 from hotplate.model.values import Json
 from hotplate.services.nova import NOVA, SERVER
-
 from . import VOLUME
 from .common import Volumes, disks_of, is_at_rest, servers_of, watch_volume
 

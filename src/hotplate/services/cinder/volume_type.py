@@ -12,7 +12,6 @@ from hotplate.model.markers import SUFFIX_LENGTH
 from hotplate.model.resource import Resource
 from hotplate.model.values import Json
 from hotplate.services.keystone import PROJECT
-
 from . import CINDER, VOLUME_TYPE, VOLUME_TYPES
 
 

@@ -22,7 +22,6 @@ from hotplate.model.live import Condition, Diff, Health
 from hotplate.model.markers import is_marker, stack_tag
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json, Unknown
-
 from . import IMAGE, IMAGES, checksum, origin, transfer
 from .formats import expected_of
 from .source import Location, as_written, inspect, valid_location

@@ -14,7 +14,6 @@ from typing import Any
 from hotplate.cloud.collection import Remote
 from hotplate.model.errors import OperationError
 from hotplate.model.values import Json
-
 from . import GLANCE
 from .source import PIECE, Location, Stream
 

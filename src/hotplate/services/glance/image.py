@@ -5,7 +5,6 @@ from hotplate.model.declaration import reads
 from hotplate.model.fields import updates
 from hotplate.model.live import Diff
 from hotplate.model.values import Json
-
 from .base import BaseImage
 
 

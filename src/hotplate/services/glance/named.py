@@ -17,7 +17,6 @@ from hotplate.model.live import Condition, Diff, Health
 from hotplate.model.values import Json
 from hotplate.services.cinder import CINDER, VOLUME
 from hotplate.services.keystone import PROJECT
-
 from . import images_named, origin, tasks, transfer
 from .base import CONTAINER_FORMATS, DISK_FORMATS, UNFINISHED_TAG
 from .checksum import Checksum

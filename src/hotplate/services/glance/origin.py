@@ -9,7 +9,6 @@ from hotplate.cloud.collection import Remote
 from hotplate.model.errors import OperationError, Refused
 from hotplate.model.markers import digest
 from hotplate.model.values import Json
-
 from .source import Location, Stream
 
 NOTE = "hotplate_source"  # a property. It is a hash, since others can read it and a URL may be private.

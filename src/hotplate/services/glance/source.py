@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
 from hotplate.model.errors import InputError, OperationError
-
 from .formats import refuse_misfit
 
 PIECE = 2**20

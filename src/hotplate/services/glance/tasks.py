@@ -5,7 +5,6 @@ import asyncio
 from hotplate.cloud import ApiError, Cloud
 from hotplate.cloud.rest import Rest
 from hotplate.model.values import Json
-
 from . import GLANCE
 from .source import Location
 from .transfer import LONGEST_SECONDS

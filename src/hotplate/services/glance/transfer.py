@@ -12,7 +12,6 @@ from hotplate.cloud import ApiError, Cloud
 from hotplate.cloud.collection import Remote
 from hotplate.model.errors import InputError, OperationError, Uncertain
 from hotplate.model.values import Json
-
 from . import GLANCE
 from .formats import HEAD, expected_of, refuse_misfit
 from .source import Location, Stream, check_format, inspect

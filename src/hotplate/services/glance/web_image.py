@@ -9,7 +9,6 @@ from hotplate.model.coerce import Complaint
 from hotplate.model.declaration import reads, sets
 from hotplate.model.fields import UNSET, unordered, updates
 from hotplate.model.live import Diff
-
 from . import GLANCE
 from .base import MEMBERS, BaseImage
 

@@ -10,7 +10,6 @@ from hotplate.model.abilities import Exclusive
 from hotplate.model.fields import replaces, updates
 from hotplate.model.live import Claim, Marked
 from hotplate.model.values import Json
-
 from . import DOMAIN
 
 

@@ -14,7 +14,6 @@ from hotplate.model.live import Diff
 from hotplate.model.peers import LinkKey
 from hotplate.model.resource import Resource
 from hotplate.model.values import Json, Path
-
 from . import DOMAIN, KEYSTONE, PROJECT, ROLE, USER
 
 

@@ -4,7 +4,6 @@ from hotplate.cloud import ApiError
 from hotplate.cloud.collection import Remote
 from hotplate.model.fields import GENERATED, replaces, updates
 from hotplate.services.neutron import NEUTRON, SECURITY_GROUPS
-
 from . import PROJECT, collection
 from .directory import Entry
 

@@ -1,5 +1,4 @@
 from hotplate.model.fields import GENERATED, updates
-
 from . import ROLE, collection
 from .directory import Entry
 

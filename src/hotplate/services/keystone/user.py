@@ -8,7 +8,6 @@ from hotplate.model.declaration import reads, sets
 from hotplate.model.fields import GENERATED, UNSET, Effect, Field, option, unordered, updates
 from hotplate.model.live import Diff
 from hotplate.model.values import Json
-
 from . import GROUP, KEYSTONE, PROJECT, USER, collection
 from .directory import Entry
 from .grants import WithRoles, grants_of

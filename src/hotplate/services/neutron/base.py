@@ -14,7 +14,6 @@ from hotplate.model.fields import Effect, unordered, updates
 from hotplate.model.live import Condition, Diff, Health
 from hotplate.model.markers import Marker, is_marker, without_suffix
 from hotplate.model.values import Json
-
 from . import DESCRIPTION, NEUTRON, PORTS
 
 T = TypeVar("T")

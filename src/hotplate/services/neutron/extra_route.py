@@ -10,7 +10,6 @@ from hotplate.model.abilities import Connected, Exclusive, Ordered
 from hotplate.model.fields import replaces
 from hotplate.model.live import Claim, OrderKey
 from hotplate.model.values import Json
-
 from . import NEUTRON, ROUTER, ROUTERS
 from .link import Link
 from .order import ROUTING, gateway_word, interface_word

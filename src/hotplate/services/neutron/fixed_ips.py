@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from hotplate.cloud.addresses import normal_address, valid_address
 from hotplate.model.fields import Shape, option
 from hotplate.model.values import Json
-
 from . import SUBNET
 
 

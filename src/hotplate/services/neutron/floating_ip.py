@@ -10,14 +10,13 @@ from hotplate.cloud.errors import Conflict, NotFound
 from hotplate.model.abilities import Connected, Exclusive, Ordered
 from hotplate.model.coerce import Complaint
 from hotplate.model.fields import Effect, replaces, updates
-from hotplate.model.live import Claim, Diff, OrderKey, use_of
+from hotplate.model.live import Claim, Diff, OrderKey, held, use_of, wish
 from hotplate.model.peers import WHOLE, LinkKey
 from hotplate.model.values import Json
-
 from . import FLOATING_IP, FLOATING_IPS, NETWORK, PORT, SUBNET
 from .base import PROJECT_ATTRIBUTE, Extensible, NeutronResource
 from .link import Link
-from .order import ROUTING, forwarding_word, held, interface_word, subnets_of, wish
+from .order import ROUTING, forwarding_word, interface_word, subnets_of
 from .reach import place_of_port, warn_of_no_route
 
 T = TypeVar("T")

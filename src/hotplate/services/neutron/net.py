@@ -9,7 +9,6 @@ from hotplate.model.fields import GENERATED, replaces, unordered, updates
 from hotplate.model.live import Claim, Diff
 from hotplate.model.values import Json
 from hotplate.services.keystone import owner
-
 from . import NETWORK, NETWORKS, NEUTRON, QOS_POLICY
 from .base import PROJECT_ATTRIBUTE, Extensible, Tagged, place_on_agents
 

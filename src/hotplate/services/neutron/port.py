@@ -12,7 +12,6 @@ from hotplate.model.fields import GENERATED, UNSET, Effect, Field, Shape, option
 from hotplate.model.live import Claim, Condition, Diff, Health, OrderKey
 from hotplate.model.peers import Peers
 from hotplate.model.values import Json
-
 from . import FLOATING_IPS, NETWORK, NETWORKS, PORT, PORTS, QOS_POLICY, SECURITY_GROUP, SUBNETS
 from .base import PROJECT_ATTRIBUTE, Extensible, Tagged
 from .fixed_ips import FixedIp, addresses_as_declared, addresses_to_request, pair_up, subnets_held

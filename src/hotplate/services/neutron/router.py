@@ -14,7 +14,6 @@ from hotplate.model.live import Claim, Diff, OrderKey
 from hotplate.model.peers import WHOLE, LinkKey
 from hotplate.model.values import UNKNOWN, Json, Unknown
 from hotplate.services.keystone import owner
-
 from . import NETWORK, ROUTER, ROUTERS
 from .base import PROJECT_ATTRIBUTE, Extensible, Tagged, patiently, place_on_agents
 from .fixed_ips import FixedIp, addresses_as_declared, addresses_to_request

@@ -8,13 +8,12 @@ from hotplate.cloud.errors import NotFound
 from hotplate.model.abilities import Connected, Exclusive, Ordered
 from hotplate.model.coerce import Complaint
 from hotplate.model.fields import replaces
-from hotplate.model.live import Claim, OrderKey
+from hotplate.model.live import Claim, OrderKey, held, wish
 from hotplate.model.values import Json
-
 from . import NEUTRON, PORT, PORTS, ROUTER, SUBNET
 from .base import patiently
 from .link import Link
-from .order import ROUTING, gateway_address_word, held, interface_word, wish
+from .order import ROUTING, gateway_address_word, interface_word
 
 INTERFACE_OWNERS = (
     "network:router_interface",

@@ -7,7 +7,6 @@ from hotplate.cloud import Cloud
 from hotplate.cloud.addresses import block, normal_cidr, valid_cidr
 from hotplate.model.fields import Shape, replaces
 from hotplate.model.values import Json, has_unknown
-
 from . import collection
 
 RULES = collection("security-group-rules")

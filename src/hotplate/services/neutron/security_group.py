@@ -10,7 +10,6 @@ from hotplate.model.fields import GENERATED, option, updates
 from hotplate.model.live import Diff
 from hotplate.model.markers import Marker
 from hotplate.model.values import Json
-
 from . import DESCRIPTION, SECURITY_GROUP, SECURITY_GROUPS
 from .base import NeutronResource, create_many, patiently
 from .rules import RULES, RuleFields, Traffic, as_request, fault_in, separate_rules, valid_protocol

@@ -9,7 +9,6 @@ from hotplate.model.errors import InputError, Refused
 from hotplate.model.fields import Effect, Field, replaces
 from hotplate.model.live import Claim, Diff
 from hotplate.model.values import Json
-
 from . import DESCRIPTION, SECURITY_GROUP
 from .base import NeutronResource
 from .rules import (

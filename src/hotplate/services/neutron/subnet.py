@@ -12,7 +12,6 @@ from hotplate.model.fields import GENERATED, Effect, Shape, option, replaces, up
 from hotplate.model.live import Claim, Diff, OrderKey
 from hotplate.model.values import Json, Unknown
 from hotplate.services.keystone import owner
-
 from . import NETWORK, SEGMENT, SUBNET, SUBNET_POOL, SUBNETS
 from .base import PROJECT_ATTRIBUTE, Extensible, Tagged
 from .order import any_subnet_of, gateway_address_word, subnets_of

@@ -10,7 +10,6 @@ from hotplate.model.fields import GENERATED, Effect, replaces, updates
 from hotplate.model.live import Diff
 from hotplate.model.values import Json, has_unknown
 from hotplate.services.keystone import owner
-
 from . import ADDRESS_SCOPE, SUBNET_POOL, collection
 from .base import Tagged
 from .subnet import AUTO

@@ -7,7 +7,6 @@ from hotplate.model.errors import InputError
 from hotplate.model.fields import GENERATED, Shape, option, replaces, updates
 from hotplate.model.live import Claim, Diff, use_of
 from hotplate.model.values import Json
-
 from . import DESCRIPTION, NEUTRON, PORT, collection
 from .base import NeutronResource
 

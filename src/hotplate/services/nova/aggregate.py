@@ -8,7 +8,6 @@ from hotplate.model.errors import Refused
 from hotplate.model.fields import Effect, unordered, updates
 from hotplate.model.live import Diff
 from hotplate.model.values import Json
-
 from . import HOST, NOVA
 
 ZONE = "availability_zone"

@@ -16,7 +16,6 @@ from hotplate.model.fields import GENERATED, UNSET, Effect, replaces, updates
 from hotplate.model.live import Condition, Diff, Health
 from hotplate.model.values import Json
 from hotplate.services.keystone import PROJECT
-
 from . import FLAVOR, FLAVORS, NOVA, flavor_trial
 from .flavor_trial import TRIAL
 

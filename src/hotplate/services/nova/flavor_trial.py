@@ -13,7 +13,6 @@ from hotplate.model.errors import HotplateError
 from hotplate.model.fields import Effect
 from hotplate.model.live import Diff
 from hotplate.model.values import Json
-
 from . import NOVA
 
 TRIAL = "trial"  # in the old flavor's memo: the trial's `id`, and its `description` if it was found by name

@@ -8,13 +8,12 @@ from hotplate.model.abilities import Ordered
 from hotplate.model.declaration import Attribute
 from hotplate.model.errors import InputError, OperationError
 from hotplate.model.fields import replaces, updates
-from hotplate.model.live import Claim, Diff, OrderKey
+from hotplate.model.live import Claim, Diff, OrderKey, held, wish
 from hotplate.model.values import Json
 from hotplate.services.neutron import FLOATING_IP, NETWORK, NETWORKS, PORTS
 from hotplate.services.neutron.floating_ip import Allocation, Association, bind
-from hotplate.services.neutron.order import held, subnets_of, wish
+from hotplate.services.neutron.order import subnets_of
 from hotplate.services.neutron.reach import warn_of_no_route
-
 from . import SERVER
 
 

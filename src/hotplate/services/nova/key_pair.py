@@ -14,7 +14,6 @@ from hotplate.model.fields import Effect, Kind, replaces
 from hotplate.model.live import Claim, Diff, HeatOrigin
 from hotplate.model.values import Json
 from hotplate.services import keystone
-
 from . import KEY_PAIR, KEY_PAIRS, NOVA, keys
 
 

@@ -12,7 +12,6 @@ from hotplate.model.live import Diff
 from hotplate.model.values import Json
 from hotplate.services.keystone import PROJECT
 from hotplate.services.neutron import NEUTRON
-
 from . import NOVA
 
 DEFAULT = "the default"  # what a limit returns to once it is no longer declared

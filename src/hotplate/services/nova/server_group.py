@@ -8,7 +8,6 @@ from hotplate.model.errors import Refused
 from hotplate.model.fields import GENERATED, Shape, option, replaces
 from hotplate.model.live import Diff
 from hotplate.model.values import Json
-
 from . import NOVA, SERVER_GROUP, SERVER_GROUPS
 
 POLICIES = ("anti-affinity", "affinity", "soft-anti-affinity", "soft-affinity")

@@ -5,7 +5,6 @@ from hotplate.model.declaration import reads
 from hotplate.model.errors import InputError, closest
 from hotplate.model.fields import Effect, option, updates
 from hotplate.model.live import Diff
-
 from . import SERVICES
 
 

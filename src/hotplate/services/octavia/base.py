@@ -12,7 +12,6 @@ from hotplate.model.errors import OperationError, Refused
 from hotplate.model.fields import Effect, updates
 from hotplate.model.live import Diff
 from hotplate.model.values import Json
-
 from . import BALANCERS, OCTAVIA
 
 TURNS = 50  # how often another client may get in first

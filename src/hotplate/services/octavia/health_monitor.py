@@ -7,7 +7,6 @@ from hotplate.model.fields import Effect, replaces, updates
 from hotplate.model.live import Claim, Diff
 from hotplate.model.values import Json
 from hotplate.services.keystone import owner
-
 from . import POOL, POOLS, collection
 from .base import OctaviaResource, balancer_of, first_id
 

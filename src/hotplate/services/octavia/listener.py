@@ -10,7 +10,6 @@ from hotplate.model.fields import GENERATED, replaces, unordered, updates
 from hotplate.model.live import Claim
 from hotplate.model.peers import LinkKey
 from hotplate.services.keystone import owner
-
 from . import BALANCER, LISTENER, LISTENERS, POOL
 from .base import OctaviaResource, first_id
 

@@ -9,7 +9,6 @@ from hotplate.model.live import Claim
 from hotplate.model.markers import stack_tag
 from hotplate.services.keystone import owner
 from hotplate.services.neutron import SUBNET
-
 from . import BALANCER, BALANCER_FLAVOR, BALANCERS, LISTENERS, POOLS
 from .base import OctaviaResource
 

@@ -12,7 +12,6 @@ from hotplate.model.fields import GENERATED, Effect, Shape, option, replaces, up
 from hotplate.model.live import Claim, Diff
 from hotplate.model.peers import LinkKey
 from hotplate.model.values import Json
-
 from . import BALANCER, LISTENER, LISTENERS, POOL, POOLS
 from .base import OctaviaResource, balancer_of, first_id, in_turn
 from .listener import PROTOCOLS

@@ -6,7 +6,6 @@ from hotplate.model.abilities import Exclusive
 from hotplate.model.fields import replaces, unordered, updates
 from hotplate.model.live import Claim
 from hotplate.services.neutron import SUBNET
-
 from . import POOL, POOLS, collection
 from .base import OctaviaResource, balancer_of
 

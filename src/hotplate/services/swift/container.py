@@ -16,7 +16,6 @@ from hotplate.model.live import Diff, Marked
 from hotplate.model.markers import Marker
 from hotplate.model.resource import Resource
 from hotplate.model.values import Json
-
 from . import MARKER_HEADER, SWIFT
 from .headers import changes, head, metadata, normal_acl, normal_metadata, to_wire, valid_value
 

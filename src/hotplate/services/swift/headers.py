@@ -7,7 +7,6 @@ from hotplate.cloud import Cloud
 from hotplate.cloud.errors import NotFound
 from hotplate.model.live import Diff
 from hotplate.model.values import Json
-
 from . import SWIFT
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from hotplate.cloud import Cloud
 from hotplate.model.errors import InputError, closest
-
 from . import glancev2, novav21
 
 Function = Callable[..., Awaitable[Any]]

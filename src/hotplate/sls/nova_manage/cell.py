@@ -9,7 +9,6 @@ from hotplate.model.errors import HotplateError, OperationError, Refused
 from hotplate.model.fields import Field, option, updates
 from hotplate.model.live import Condition, Diff, Health
 from hotplate.model.values import Json
-
 from . import output, urls
 from .controller import READ_SECONDS, Managed, OnController, cell_named
 from .output import CELL0, CellRow

@@ -9,7 +9,6 @@ from hotplate.model.abilities import Named
 from hotplate.model.errors import InputError, OperationError, closest
 from hotplate.model.live import LiveObject
 from hotplate.model.resource import Resource
-
 from . import output
 
 READ_SECONDS = 300

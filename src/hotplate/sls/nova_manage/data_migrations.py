@@ -3,7 +3,6 @@ from collections.abc import Hashable
 
 from hotplate.model.fields import option
 from hotplate.model.live import Condition, Health
-
 from . import output
 from .controller import Managed, OnController
 from .schema import LATEST, is_number, valid_version

@@ -2,7 +2,6 @@ from collections.abc import Hashable
 
 from hotplate.model.fields import option
 from hotplate.model.live import Condition, Health
-
 from .controller import Managed, OnController, cell_named, no_such_cell
 
 

@@ -4,7 +4,6 @@ from collections.abc import Hashable
 from hotplate.model.errors import Refused
 from hotplate.model.fields import option
 from hotplate.model.live import Condition, Health
-
 from .controller import Managed, OnController
 
 LATEST = "head"

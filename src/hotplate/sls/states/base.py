@@ -14,7 +14,6 @@ from hotplate.model.fields import UNSET, Shape, option
 from hotplate.model.graph import Ownership
 from hotplate.model.resource import AnyResource
 from hotplate.model.values import Json
-
 from ..targets import Surroundings, Target
 
 # What a state touches: a kind of thing, and which one. None is all of them.

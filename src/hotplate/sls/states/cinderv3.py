@@ -2,7 +2,6 @@ from collections.abc import Iterable
 
 from hotplate.model.fields import option
 from hotplate.model.graph import Ownership
-
 from .base import ACCESS, CloudState, Thing, thing
 
 

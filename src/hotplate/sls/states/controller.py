@@ -6,7 +6,6 @@ from hotplate.model.coerce import Complaint
 from hotplate.model.fields import Shape, option
 from hotplate.model.graph import Ownership
 from hotplate.model.values import Json, Secret, reveal
-
 from ..nova_manage import urls
 from ..nova_manage.cell import Cell
 from ..nova_manage.data_migrations import DataMigrations

@@ -6,7 +6,6 @@ from typing import Any
 from hotplate.model.fields import option
 from hotplate.model.graph import Ownership
 from hotplate.model.values import Json
-
 from ..targets import Surroundings
 from .base import CloudState, ProfileState, State, Thing, thing
 

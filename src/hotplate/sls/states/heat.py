@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from hotplate.engine import Consent
+from hotplate.model.abilities import Named
 from hotplate.model.coerce import Complaint
 from hotplate.model.errors import HotplateError, InputError, OperationError, Problem, Refused, same_kind
 from hotplate.model.fields import option
@@ -20,8 +21,6 @@ from hotplate.model.results import Incomplete, Result
 from hotplate.model.values import Json
 from hotplate.runtime import Runtime
 from hotplate.stacks.from_heat.heat import HEAT
-
-from ..connections import is_sandbox
 from ..targets import CloudTarget, Surroundings
 from .base import CloudState
 
@@ -42,7 +41,7 @@ class Job:
     allow_data_loss: bool = False
 
 
-class WholeStack(Resource[LiveObject]):
+class WholeStack(Resource[LiveObject], Named):
     name: str = option(required=True)
     job: Any = option()
 
@@ -209,7 +208,7 @@ class _StackState(CloudState):
 
         cloud = self.target(around)
         settings = Settings(
-            cloud.name, around.state, sandbox_strict=is_sandbox(cloud), credentials=cloud.settings
+            cloud.name, around.state, sandbox_strict=cloud.is_sandbox, credentials=cloud.settings
         )
         return Job(settings, request, self.timeout * 60, around.dry_run)
 

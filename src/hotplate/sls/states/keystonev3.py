@@ -7,7 +7,6 @@ from hotplate.model.coerce import Complaint
 from hotplate.model.fields import option, refused
 from hotplate.model.graph import Ownership
 from hotplate.model.values import Json
-
 from ..targets import Surroundings
 from .base import CloudState, Thing, thing
 

@@ -10,7 +10,6 @@ from hotplate.model.fields import option
 from hotplate.model.graph import Ownership
 from hotplate.model.values import Json
 from hotplate.services.nova import keys
-
 from ..targets import Surroundings
 from .base import ACCESS, CloudState, ProfileState, State, Thing, thing
 

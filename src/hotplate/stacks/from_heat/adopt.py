@@ -11,7 +11,6 @@ from hotplate.model.plan import Plan
 from hotplate.model.results import ResourceInfo
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json
-
 from ..history import operation
 from ..ownership import foreign_marker
 from ..session import Session

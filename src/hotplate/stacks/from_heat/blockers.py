@@ -7,7 +7,6 @@ from hotplate.model.markers import new_token
 from hotplate.model.tasks import gather
 from hotplate.services.glance import IMAGE
 from hotplate.services.nova import FLAVOR, KEY_PAIR
-
 from .heat import HEAT, HeatStack
 
 WAYS_OUT = {

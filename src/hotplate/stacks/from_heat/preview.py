@@ -8,7 +8,6 @@ from typing import Any
 from hotplate import engine
 from hotplate.files import read_text
 from hotplate.model.plan import Plan
-
 from .. import runs
 from ..request import from_inputs
 from ..session import Session

@@ -16,7 +16,6 @@ from hotplate.model.records import Phase, Record, StackRecord
 from hotplate.model.resource import AnyResource
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json, Secret, has_unknown
-
 from ..session import Session
 from .heat import HeatResource, HeatStack
 from .retain_edits import drop_guard

@@ -14,7 +14,6 @@ from hotplate.model.tasks import gather
 from hotplate.model.values import Json
 from hotplate.runtime import Runtime, run
 from hotplate.services.nova import NOVA, SERVER
-
 from ..history import operation
 from ..session import Session, Settings, open_stack, open_state
 from .blockers import blockers

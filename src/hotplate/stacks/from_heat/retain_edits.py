@@ -6,7 +6,6 @@ from typing import Any
 
 from hotplate.files import HOT, parse_yaml, plain
 from hotplate.model.values import Json
-
 from .heat import HeatStack
 
 # A member that waited for a later batch would be updated with its old definition.

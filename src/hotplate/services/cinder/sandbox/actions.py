@@ -8,7 +8,6 @@ from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, Reply, admin_only
 from hotplate.services.glance.sandbox.data import fill, made_up_bytes
 from hotplate.services.glance.sandbox.images import FIELDS, READ_ONLY, make_image
-
 from . import CINDER, common
 from .types import need_type
 from .volumes import VOLUMES

@@ -9,7 +9,6 @@ from hotplate.sandbox.collection import Collection, Field
 from hotplate.sandbox.metadata import add_routes
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, long_stamp
-
 from . import CINDER
 
 METADATA = s.map_of(s.NAME, s.TEXT)

@@ -3,7 +3,6 @@
 from hotplate.sandbox import work
 from hotplate.sandbox.store import Store
 from hotplate.sandbox.web import Call, new_id, provider
-
 from . import CINDER
 from .snapshots import SNAPSHOTS
 from .types import DEFAULT, TYPES

@@ -9,7 +9,6 @@ from hotplate.sandbox.metadata import add_routes
 from hotplate.sandbox.offered import Offered
 from hotplate.sandbox.store import Doc
 from hotplate.sandbox.web import Call, Refusal, Reply, admin_only
-
 from . import CINDER
 
 KIND, DEFAULT, PUBLIC = "volume type", "__DEFAULT__", "os-volume-type-access:is_public"

@@ -9,7 +9,6 @@ from hotplate.sandbox.collection import BY_KIND, Field, fixed
 from hotplate.sandbox.store import Doc, Store, shown
 from hotplate.sandbox.web import Call, Refusal, long_stamp, new_id
 from hotplate.services.glance.sandbox.images import find_image
-
 from . import CINDER, common
 from .types import DEFAULT, need_type
 

@@ -14,7 +14,6 @@ from hotplate.sandbox import work
 from hotplate.sandbox.collection import REQUIRED, Collection, Field
 from hotplate.sandbox.store import Doc, Store, shown
 from hotplate.sandbox.web import Call, Caller, Content, Refusal, Reply, new_id, stamp
-
 from . import GLANCE
 from .images import PAGES, import_methods, make_image, need_image
 

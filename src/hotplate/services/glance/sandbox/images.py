@@ -7,7 +7,6 @@ from hotplate.sandbox import paging, work
 from hotplate.sandbox import schema as s
 from hotplate.sandbox.store import EVERYONE, Doc, shown
 from hotplate.sandbox.web import Call, Refusal, Reply, new_id, stamp
-
 from . import GLANCE
 
 PAGES = paging.Style(links="top", size=25, newest_first=True)

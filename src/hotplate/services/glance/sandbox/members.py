@@ -3,7 +3,6 @@
 from hotplate.sandbox import schema as s
 from hotplate.sandbox.store import Doc
 from hotplate.sandbox.web import Call, Refusal, stamp
-
 from . import GLANCE
 from .images import need_image, save
 

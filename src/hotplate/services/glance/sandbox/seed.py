@@ -2,7 +2,6 @@
 
 from hotplate.sandbox.store import Store
 from hotplate.sandbox.web import Call, new_id, provider
-
 from . import GLANCE
 from .data import fill, made_up_bytes
 from .images import find_image, make_image

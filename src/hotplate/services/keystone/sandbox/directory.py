@@ -9,7 +9,6 @@ from hotplate.sandbox import schema as s
 from hotplate.sandbox.collection import REQUIRED, Collection, Field
 from hotplate.sandbox.store import Doc, Store, shown
 from hotplate.sandbox.web import Call, Refusal, Reply, parse_time, stamp
-
 from . import KEYSTONE
 from .tokens import digest, roles_of
 

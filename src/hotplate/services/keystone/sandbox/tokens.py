@@ -9,7 +9,6 @@ from hotplate.sandbox import catalog
 from hotplate.sandbox import schema as s
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import REGION, Call, Caller, Refusal, Reply, parse_time, stamp
-
 from . import KEYSTONE
 
 LIFE_SECONDS = 24 * 3600

@@ -4,7 +4,6 @@ import ipaddress
 
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Refusal
-
 from .collection import invalid
 
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network

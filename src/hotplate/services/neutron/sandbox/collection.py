@@ -8,7 +8,6 @@ from hotplate.sandbox import schema as s
 from hotplate.sandbox.collection import Collection, Field, fixed
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, Reply, stamp
-
 from . import NEUTRON
 
 MOST_TAGS = 50

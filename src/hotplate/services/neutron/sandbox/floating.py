@@ -4,7 +4,6 @@ from hotplate.sandbox import schema as s
 from hotplate.sandbox.collection import REQUIRED, Field, fixed
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal
-
 from .collection import Resource, bad
 from .networks import NETWORKS, QOS, check_policy
 from .ports import FLOATING, PORTS, service_port

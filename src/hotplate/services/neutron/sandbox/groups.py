@@ -7,7 +7,6 @@ from hotplate.sandbox import schema as s
 from hotplate.sandbox.collection import REQUIRED, Field, fixed
 from hotplate.sandbox.store import Doc, Store, shown
 from hotplate.sandbox.web import Call, Refusal, acting_for
-
 from .collection import NAME, Resource, forbidden, touch
 
 PROTOCOLS = {"hopopt": 0, "icmp": 1, "igmp": 2, "ipip": 4, "tcp": 6, "egp": 8, "udp": 17, "dccp": 33, "ip": 0}

@@ -4,7 +4,6 @@ from hotplate.sandbox import quotas
 from hotplate.sandbox import schema as s
 from hotplate.sandbox.store import Doc
 from hotplate.sandbox.web import Call, Refusal
-
 from . import NEUTRON
 
 EXTENSIONS = """allowed-address-pairs binding default-subnetpools dns-integration ext-gw-mode external-net

@@ -7,7 +7,6 @@ from hotplate.sandbox import schema as s
 from hotplate.sandbox.collection import REQUIRED, Field, fixed
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, acting_for
-
 from . import addresses
 from .collection import ADMIN_STATE, NAME, Resource, bad, forbidden, many, touch
 from .groups import GROUPS, default_group

@@ -6,7 +6,6 @@ from hotplate.sandbox import schema as s
 from hotplate.sandbox.collection import Field
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, acting_for
-
 from . import NEUTRON, addresses
 from .collection import ADMIN_STATE, NAME, Resource, bad, forbidden, many, touch
 from .networks import NETWORKS

@@ -2,7 +2,6 @@
 
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, acting_for, new_id, provider
-
 from . import NEUTRON
 from .groups import GROUPS, default_group
 from .networks import NETWORKS, PHYSICAL, POLICIES, TYPE

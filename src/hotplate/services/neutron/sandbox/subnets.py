@@ -8,7 +8,6 @@ from hotplate.sandbox import schema as s
 from hotplate.sandbox.collection import REQUIRED, Field, fixed
 from hotplate.sandbox.store import Doc
 from hotplate.sandbox.web import Call, Refusal
-
 from .addresses import Network, hand_out, holder, in_pools, number
 from .collection import NAME, Resource, bad, forbidden, invalid, many
 from .networks import NETWORKS

@@ -4,7 +4,6 @@ from hotplate.sandbox import schema as s
 from hotplate.sandbox.collection import REQUIRED, fixed
 from hotplate.sandbox.store import Doc
 from hotplate.sandbox.web import Call, Refusal
-
 from . import NEUTRON
 from .collection import ADMIN_STATE, NAME, Resource, invalid, many, touch
 from .ports import PORTS

@@ -12,7 +12,6 @@ from hotplate.sandbox.web import Call, Refusal, Reply, admin_only, long_stamp
 from hotplate.services.glance.sandbox.data import fill, made_up_bytes
 from hotplate.services.glance.sandbox.images import make_image
 from hotplate.services.neutron.sandbox.collection import touch
-
 from . import NOVA, hosts
 from .boot import PERSONALITY, check_fit, check_key, need_group, need_image, user_data
 from .common import (

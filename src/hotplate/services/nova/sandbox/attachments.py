@@ -11,7 +11,6 @@ from hotplate.services.cinder.sandbox.volumes import VOLUMES
 from hotplate.services.neutron.sandbox import addresses
 from hotplate.services.neutron.sandbox.networks import NETWORKS
 from hotplate.services.neutron.sandbox.ports import PORTS, bind
-
 from . import NOVA
 from .common import TAG, need_server, ready, since, update
 

@@ -13,7 +13,6 @@ from hotplate.services.cinder.sandbox.snapshots import SNAPSHOTS
 from hotplate.services.cinder.sandbox.volumes import make_volume
 from hotplate.services.glance.sandbox.images import find_image
 from hotplate.services.neutron.sandbox.groups import default_group
-
 from . import NOVA, hosts
 from .attachments import attach_volume, check_attachable, check_interface, own_networks, plug, reserve
 from .common import (

@@ -9,7 +9,6 @@ from hotplate.sandbox.metadata import add_routes
 from hotplate.sandbox.offered import Offered
 from hotplate.sandbox.store import Doc, Store, shown
 from hotplate.sandbox.web import Call, Refusal, admin_only, new_id
-
 from . import NOVA
 from .common import NAME, from_version, since
 

@@ -8,7 +8,6 @@ from hotplate.sandbox import schema as s
 from hotplate.sandbox.collection import REQUIRED, Collection, Field
 from hotplate.sandbox.store import Doc, Store, shown
 from hotplate.sandbox.web import Call, Refusal, admin_only, long_stamp, new_id
-
 from . import NOVA
 from .common import NAME, since
 

@@ -8,7 +8,6 @@ from hotplate.sandbox import schema as s
 from hotplate.sandbox.collection import REQUIRED, Collection, Field
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, Reply, admin_only, long_stamp
-
 from . import NOVA
 from .common import NAME, since
 

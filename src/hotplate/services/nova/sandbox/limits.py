@@ -4,7 +4,6 @@ from hotplate.sandbox import quotas
 from hotplate.sandbox import schema as s
 from hotplate.sandbox.store import Doc
 from hotplate.sandbox.web import Call, Reply, admin_only
-
 from . import NOVA
 from .common import since
 from .flavors import check_project

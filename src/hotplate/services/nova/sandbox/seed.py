@@ -2,7 +2,6 @@
 
 from hotplate.sandbox.store import Store
 from hotplate.sandbox.web import Call, long_stamp, new_id, provider
-
 from . import NOVA
 from .flavors import EPHEMERAL, FLAVORS
 

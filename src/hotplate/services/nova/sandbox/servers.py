@@ -9,7 +9,6 @@ from hotplate.sandbox import schema as s
 from hotplate.sandbox.metadata import add_routes
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, Reply, long_stamp, parse_time
-
 from . import NOVA
 from .attachments import detach_volume, unplug
 from .common import (

@@ -12,7 +12,6 @@ from hotplate.model.errors import OperationError, Refused
 from hotplate.model.values import Json
 from hotplate.services.cinder import CINDER, SNAPSHOTS
 from hotplate.services.glance import IMAGES
-
 from . import block_devices, status
 from .status import is_idle, status_of
 

@@ -32,7 +32,6 @@ from hotplate.services.neutron import SECURITY_GROUP
 from hotplate.services.neutron.fixed_ips import subnets_held
 from hotplate.services.neutron.floating_ip import binding_of, path_of
 from hotplate.services.neutron.order import ROUTING, any_subnet_of, subnets_of
-
 from .. import COMPUTE_ZONE, FLAVOR, KEY_PAIR, SERVER
 from . import block_devices, nics, port_security, ports, status, user_data
 from .block_devices import Device, MappingV2

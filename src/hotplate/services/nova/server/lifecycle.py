@@ -19,7 +19,6 @@ from hotplate.services import neutron
 from hotplate.services.cinder.common import disks_of
 from hotplate.services.neutron import SECURITY_GROUP
 from hotplate.services.neutron.floating_ip import path_of, unbind
-
 from .. import NOVA
 from . import actions, addresses, block_devices, made_volumes, port_security, ports, status, user_data
 from .declaration import BOOT_VOLUME, FLOATING, PORTS, REBUILDING, ServerDeclaration, as_text, truth

@@ -8,7 +8,6 @@ from hotplate.model.errors import OperationError
 from hotplate.model.live import Diff
 from hotplate.model.values import Json
 from hotplate.services.cinder.volume import Volume
-
 from .block_devices import Device
 
 

@@ -7,7 +7,6 @@ from hotplate.cloud.collection import Remote
 from hotplate.model.values import Json
 from hotplate.services import neutron
 from hotplate.services.neutron.net import Network
-
 from .nics import Nic, Wiring
 
 NAME = "port security"  # of the difference, which is no field

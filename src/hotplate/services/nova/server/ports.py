@@ -12,7 +12,6 @@ from hotplate.model.values import Json
 from hotplate.services import neutron
 from hotplate.services.neutron import SECURITY_GROUP
 from hotplate.services.neutron.floating_ip import bind, binding_of, unbind
-
 from .. import NOVA
 from . import status
 from .nics import PORT_DEFAULTS, Nic, Wiring, has_setting

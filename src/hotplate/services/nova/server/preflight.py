@@ -13,7 +13,6 @@ from hotplate.model.values import Json, NotKnownYet
 from hotplate.services.cinder import CINDER
 from hotplate.services.glance import IMAGES
 from hotplate.services.neutron.reach import warn_of_no_route
-
 from .. import FLAVORS, NOVA
 from ..key_pair import refuse_a_colleagues
 from . import block_devices, ports, status, user_data

@@ -15,7 +15,6 @@ from hotplate.model.errors import OperationError
 from hotplate.model.live import Condition, Health
 from hotplate.model.markers import stack_tag
 from hotplate.model.values import Json
-
 from .. import NOVA
 
 # The last microversion at which a server tells its flavor's id.

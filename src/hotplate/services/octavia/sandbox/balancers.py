@@ -9,7 +9,6 @@ from hotplate.sandbox.web import Call, Refusal, acting_for
 from hotplate.services.neutron.sandbox.networks import NETWORKS
 from hotplate.services.neutron.sandbox.ports import PORTS
 from hotplate.services.neutron.sandbox.subnets import SUBNETS
-
 from . import OCTAVIA
 from .entity import DESCRIBED, PARTS, Entity, invalid, references
 

@@ -8,7 +8,6 @@ from hotplate.sandbox import schema as s
 from hotplate.sandbox.collection import BY_KIND, Collection, Field
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, stamp
-
 from . import OCTAVIA
 
 Spec = tuple[s.Check, Any]  # a check, and the default

@@ -6,7 +6,6 @@ from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, acting_for
 from hotplate.services.neutron.sandbox.ports import PORTS
 from hotplate.services.neutron.sandbox.subnets import SUBNETS
-
 from .balancers import BALANCERS, existing, hold_port
 from .entity import DESCRIBED, Entity, Spec, invalid, references
 
