@@ -1,0 +1,69 @@
+from collections.abc import Iterable
+
+from hotplate.cloud.collection import Remote
+from hotplate.model.abilities import Exclusive
+from hotplate.model.coerce import Complaint
+from hotplate.model.declaration import reads
+from hotplate.model.errors import Refused
+from hotplate.model.fields import GENERATED, replaces, unordered, updates
+from hotplate.model.live import Claim
+from hotplate.model.values import GeneratedName
+from . import RECORD_SETS, ZONE, ZONES
+from .base import DnsResource
+
+TYPES = ["A", "AAAA", "CAA", "CERT", "CNAME", "HTTPS", "MX", "NAPTR", "NS", "PTR", "SOA", "SPF", "SRV"]
+TYPES += ["SSHFP", "SVCB", "TLSA", "TXT"]
+
+
+class RecordSet(DnsResource, Exclusive, name="OS::Designate::RecordSet"):
+    """The records of one name and type in a zone."""
+
+    api = RECORD_SETS
+    example = "zone: example.org.\nname: www\ntype: A\nrecords: [192.0.2.10]"
+
+    zone: str = replaces(required=True, refers=ZONE, wire="zone_id")
+    name: str = replaces(
+        GENERATED, min=1, max=255, normal=str.lower, doc="Without a final dot, it is in the zone."
+    )
+    type: str = replaces(required=True, choices=TYPES)
+    records: list[str] = updates(
+        required=True, min=1, normal=unordered, doc="Quote text with spaces: '\"a b\"'."
+    )
+    ttl: int | None = updates(min=1, max=2**31 - 1, reset=None, doc="In seconds. By default, the zone's.")
+
+    def check(self) -> Iterable[Complaint]:
+        if self.type == "SOA":
+            yield Complaint(
+                ("type",), "Designate writes the SOA record itself", "set the zone's email and ttl"
+            )
+        if self.type == "CNAME" and len(self.records) > 1:
+            yield Complaint(("records",), "a CNAME has only one")
+
+    @reads("name")
+    def read_name(self, live: Remote) -> str:
+        absolute, relative = _names(live)
+        return relative if self.name and not self.name.endswith(".") else absolute
+
+    def claims(self) -> Iterable[Claim]:
+        if not isinstance(self.name, GeneratedName):
+            yield ("name and type", self.zone, self.name.lower(), self.type)
+
+    def holdings(self, live: Remote) -> Iterable[Claim]:
+        """A CNAME cannot share its name with any other type."""
+        types = TYPES if live.found["type"] == "CNAME" else (live.found["type"], "CNAME")
+        return [("name and type", live.parent, name, each) for name in _names(live) for each in types]
+
+    async def create(self, live: Remote) -> None:
+        body = self.request_body(live)
+        if not self.name.endswith("."):
+            zone = await live.cloud.once(("zone", self.zone), lambda: ZONES.get(live.cloud, self.zone))
+            if zone is None:
+                raise Refused(f"the zone {self.zone} is gone")
+            body["name"] = f"{self.name}.{zone['name']}"
+        live.body = await live.api.post(live.cloud, body)
+        live.id = live.body["id"]
+
+
+def _names(live: Remote) -> tuple[str, str]:
+    name = live.found["name"].lower()
+    return name, name.removesuffix(f".{live.found['zone_name'].lower()}")
