@@ -1,0 +1,81 @@
+"""What Barbican's objects share. None can be changed, and only an order's create has room for a marker."""
+
+from datetime import datetime, timezone
+from typing import Any
+
+from hotplate.cloud import Cloud, NotFound
+from hotplate.cloud.collection import Remote, RestResource
+from hotplate.model.errors import InputError, OperationError
+from hotplate.model.fields import GENERATED, replaces
+from hotplate.model.values import Json
+from . import SECRETS
+
+
+def moment(text: str) -> datetime | None:
+    """To the second, as Barbican keeps it. Raises ValueError."""
+    from dateutil.parser import isoparse
+
+    if not text:
+        return None
+    parsed = isoparse(text.strip()).replace(microsecond=0)
+    return parsed if parsed.tzinfo else parsed.replace(tzinfo=timezone.utc)
+
+
+def expiry() -> Any:
+    return replaces(
+        valid=moment, normal=moment, reset=None, doc="When Barbican deletes it: 2040-01-31T12:00:00Z."
+    )
+
+
+def refuse_if_past(expiration: Any) -> None:
+    if isinstance(expiration, str) and (end := moment(expiration)) and end <= datetime.now(timezone.utc):
+        raise InputError(f"expiration: {expiration} has passed", hint="give a later time, or none")
+
+
+async def payload_of(cloud: Cloud, secret: str) -> bytes | None:
+    path = SECRETS.path, SECRETS.segment(secret), "payload"
+    try:
+        return (await SECRETS.on(cloud).request("GET", *path, headers={"Accept": "*/*"})).content
+    except NotFound:
+        return None
+
+
+class MarkedAfterwards(RestResource):
+    """Until its marker is written, it is known by being new, under its name, with what it should hold."""
+
+    name: str = replaces(GENERATED, max=255, normal=lambda name: name.strip())
+
+    async def holds_its_inputs(self, cloud: Cloud, body: Json) -> bool:
+        raise NotImplementedError
+
+    async def _namesakes(self, cloud: Cloud) -> list[Json]:
+        name = self.name.strip()
+        return [body for body in await self.api.list(cloud, {"name": name}) if (body["name"] or "") == name]
+
+    async def prepare(self, live: Remote) -> None:
+        live.memo["creator"] = live.cloud.user_id
+        live.memo["namesakes"] = [body["id"] for body in await self._namesakes(live.cloud)]
+
+    async def locate(self, live: Remote) -> None:
+        assert live.marker
+        cloud = live.cloud
+        async with cloud.lock("unmarked in Barbican"):  # two resources may be alike in every way
+            for listed in await self._namesakes(cloud):
+                taken = {*live.memo["namesakes"], *(other.id for other in live.neighbours())}
+                probe = Remote(self, cloud, listed["id"])
+                if probe.id in taken or listed["creator_id"] != live.memo["creator"]:
+                    continue
+                await self.refresh(probe)
+                marker = probe.body and self.marker_of(probe.body)
+                if probe.body and (
+                    marker == live.marker if marker else await self.holds_its_inputs(cloud, listed)
+                ):
+                    live.id, live.body = probe.id, probe.body
+                    return
+
+    async def wait_until_ready(self, live: Remote) -> None:
+        await self.refresh(live)
+        if live.body is None:
+            raise OperationError("it was deleted as soon as it was made")
+        if self.marker_of(live.body) != live.marker:
+            await self.write_marker(live)

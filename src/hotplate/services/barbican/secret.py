@@ -1,0 +1,121 @@
+import base64
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from hotplate.cloud import Cloud, Forbidden, NotFound
+from hotplate.cloud.collection import Remote, on_wire
+from hotplate.cloud.markers import InMetadata
+from hotplate.model.abilities import Guarded
+from hotplate.model.coerce import Complaint
+from hotplate.model.declaration import attribute
+from hotplate.model.fields import Effect, replaces
+from hotplate.model.live import Diff
+from hotplate.model.tasks import gather
+from hotplate.model.values import Json
+from . import SECRET, SECRETS
+from .base import MarkedAfterwards, expiry, payload_of, refuse_if_past
+
+TEXT, BYTES = "text/plain", "application/octet-stream"
+
+
+class Secret(MarkedAfterwards, Guarded, name="OS::Barbican::Secret"):
+    """A key, a certificate or a password. `get_resource` gives its URL."""
+
+    api = replace(SECRETS, marker=InMetadata())
+    kind = SECRET
+    holds = "its payload"
+    example = "name: database\npayload: {get_param: password}"
+
+    payload: str | None = replaces(
+        secret=True, readable=False, doc="Barbican strips white space off both ends."
+    )
+    payload_content_type: str | None = replaces(
+        choices=[TEXT, BYTES], readable=False, doc=f"By default, {TEXT}."
+    )
+    payload_content_encoding: str | None = replaces(
+        choices=["base64"], readable=False, doc=f"Needed for {BYTES}."
+    )
+    secret_type: str = replaces(
+        "opaque", choices=["symmetric", "public", "private", "certificate", "passphrase", "opaque"]
+    )
+    algorithm: str | None = replaces()
+    bit_length: int | None = replaces(min=0, max=32767, normal=lambda bits: bits or None)
+    mode: str | None = replaces()
+    expiration: str | None = expiry()
+
+    exposes = {"status": "Always ACTIVE."}
+
+    @attribute("decrypted_payload", secret=True)
+    async def decrypted_payload(self, live: Remote) -> str | None:
+        """Its payload."""
+        data = await payload_of(live.cloud, live.id)
+        return None if data is None else data.decode(errors="surrogateescape")
+
+    def makes_secret(self) -> bool:
+        return True  # whoever reads its payload has that kept in the record
+
+    def check(self) -> Iterable[Complaint]:
+        if self.payload_content_type and not self.payload:
+            yield Complaint(("payload_content_type",), "needs 'payload'")
+        elif (self.payload_content_type == BYTES) != bool(self.payload_content_encoding):
+            yield Complaint(
+                (), f"payload_content_type {BYTES} and payload_content_encoding base64 go together"
+            )
+        elif self.payload is not None and not self.payload.strip():
+            yield Complaint(("payload",), "is empty")
+        elif self.payload_content_encoding:
+            try:
+                self._data()
+            except ValueError:
+                yield Complaint(("payload",), "is not base64")
+
+    def _data(self) -> bytes | None:
+        if self.payload is None:
+            return None
+        if self.payload_content_encoding:
+            return base64.b64decode("".join(self.payload.split()), validate=True)
+        return self.payload.strip().encode()
+
+    def effect(self, diff: Diff, live: Remote) -> Effect:
+        is_spelling = diff.name == "payload_content_type" and {diff.before, diff.after} == {None, TEXT}
+        return Effect.NONE if is_spelling else diff.effect
+
+    async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
+        await super().preflight(live, diffs)
+        refuse_if_past(self.expiration)
+
+    @classmethod
+    async def _with_metadata(cls, cloud: Cloud, body: Json) -> Json:
+        """No listing has it. A secret that is closed to this user shows none."""
+        with suppress(Forbidden, NotFound):
+            return {
+                **body,
+                **await cls.api.on(cloud).get(cls.api.path, cls.api.segment(body["id"]), "metadata"),
+            }
+        return body
+
+    @classmethod
+    async def listing(cls, cloud: Cloud, ids: Sequence[str] | None, stack_hash: str | None) -> list[Json]:
+        listed = await cls.api.list(cloud)
+        return listed if ids else await gather(*(cls._with_metadata(cloud, body) for body in listed))
+
+    @classmethod
+    async def read_all(cls, lives: Sequence[Remote]) -> None:
+        await super().read_all(lives)
+        there = [live for live in lives if live.body]
+        bodies = await gather(*(cls._with_metadata(live.cloud, live.found) for live in there))
+        for live, body in zip(there, bodies, strict=True):
+            live.body = body
+
+    async def holds_its_inputs(self, cloud: Cloud, body: Json) -> bool:
+        return await payload_of(cloud, body["id"]) == self._data()
+
+    def request_body(self, live: Remote) -> Json:
+        body = {key: value for key, value in on_wire(Secret, self.raw).items() if value}
+        return {"payload_content_type": TEXT, **body} if self.payload else body
+
+    async def put(self, live: Remote, body: Json) -> None:
+        """Of its metadata, which is all that can change."""
+        await live.call("PUT", "metadata", json=body)
+        live.body = {**live.found, **body}
