@@ -47,7 +47,7 @@ def compare(job, size, tools, rounds, patience):
     for phase, (seconds, count) in medians.get("hotplate", {}).items():
         for name, costs in medians.items():
             if name == "floor":
-                verdict(f"{phase}, time", seconds, 1.15 * costs[phase][0] + 0.6, " s")
+                verdict(f"{phase}, time", seconds, 1.10 * costs[phase][0] + 0.4, " s")
                 verdict(f"{phase}, requests", count, 1.3 * costs[phase][1] + 10)
             elif name != "hotplate":
                 verdict(f"{phase}, time as a ratio to {name}'s", seconds / costs[phase][0], 1)

@@ -67,6 +67,7 @@ def growth(shape, small):
         verdict(f"{shape}, {phase}, ten times the size", large / seconds[small][phase], 12, " times")
     verdict(f"{shape}, unchanged plan of {small * 10}", planned, 10, " s")
     verdict(f"{shape}, its memory", memory, 500, " MiB")
+    return seconds[small * 10]
 
 
 def main():
@@ -77,8 +78,15 @@ def main():
     parser.add_argument("--validate", type=Path, default=Path(__file__).parents[1] / "examples/web-tier.yaml")
     options = parser.parse_args()
     start_up(options.validate)
-    for shape in SHAPES if options.size else ():
-        growth(shape, options.size)
+    if options.size:
+        large = {shape: growth(shape, options.size) for shape in SHAPES}
+        for shape, phase in (("flat", "destroy"), ("chain", "apply")):
+            verdict(
+                f"{shape}, {phase}, against a flat apply",
+                large[shape][phase] / large["flat"]["apply"],
+                2,
+                " times",
+            )
 
 
 if __name__ == "__main__":

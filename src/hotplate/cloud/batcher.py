@@ -4,12 +4,16 @@ import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
+from hotplate.model.tasks import let_others_run
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
 class Batcher:
-    def __init__(self) -> None:
+    def __init__(self, is_busy: Callable[[], bool]) -> None:
+        """While `is_busy`, replies are due, and each may bring another caller."""
+        self._is_busy = is_busy
         self._open: dict[Hashable, tuple[list[Any], asyncio.Task[Sequence[Any]]]] = {}
 
     async def join(
@@ -38,7 +42,9 @@ class Batcher:
     async def _run(
         self, group: Hashable, items: list[Any], run: Callable[[list[Any]], Awaitable[Sequence[Any]]]
     ) -> Sequence[Any]:
-        await asyncio.sleep(0.002)
+        await let_others_run(2)
+        if self._is_busy():
+            await asyncio.sleep(0.002)
         if group in self._open and self._open[group][0] is items:
             del self._open[group]
         try:

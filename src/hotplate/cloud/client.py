@@ -22,6 +22,7 @@ class Route:
 
     login: Login
     transport: Any = None  # a requests adapter
+    is_prompt: Callable[[], bool] = lambda: False  # the transport answers at once, so it needs no thread
     pace: float = 0.25  # the shortest pause between polls; retries start at twice this
     # Given a kind and a name that was not found, may make one, and says so in a notice.
     on_missing: Callable[[str, str], str | None] | None = None
@@ -32,10 +33,12 @@ class Route:
 class Cloud:
     def __init__(self, route: Route, parallel: int | None = None) -> None:
         self.route = route
-        self._wire = Wire(route.login, parallel or DEFAULT_PARALLEL, route.transport, route.pace * 2)
+        self._wire = Wire(
+            route.login, parallel or DEFAULT_PARALLEL, route.transport, route.pace * 2, route.is_prompt
+        )
         self._endpoints: dict[str, Endpoint] = {}
         self.poller = Poller(route.pace)
-        self.batcher = Batcher()
+        self.batcher = Batcher(lambda: self._wire.throttle.is_busy)
         self.in_thread = self._wire.in_thread
         self.reading_twice = self._wire.reading_twice
         self.notices: list[str] = []

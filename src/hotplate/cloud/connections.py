@@ -57,6 +57,7 @@ class Clouds:
         return Route(
             Login(entry, overridable=self._overridable) if entry else Login(SANDBOX, sandbox.settings()),
             transport=sandbox.adapter(),
+            is_prompt=sandbox.is_prompt,
             pace=0.005,
             on_missing=None if self._sandbox_strict else invent,
             caveat=sandbox.caveat,

@@ -22,6 +22,10 @@ class Throttle:
         self._best: dict[str, float] = {}
 
     @property
+    def is_busy(self) -> bool:
+        return self._busy.total() > 0
+
+    @property
     def allowed(self) -> int:
         return int(self._allowed)
 

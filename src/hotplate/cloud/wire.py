@@ -68,11 +68,13 @@ class Reply:
 class Wire:
     """`transport` is a requests adapter that takes the place of the network."""
 
-    def __init__(self, login: Login, parallel: int, transport: Any = None, pause: float = 0.5) -> None:
+    def __init__(
+        self, login: Login, parallel: int, transport: Any, pause: float, is_prompt: Callable[[], bool]
+    ) -> None:
         import requests
 
         self._login = login
-        self._pause = pause
+        self._pause, self._is_prompt = pause, is_prompt
         self._http = requests.Session()
         self._direct = transport is not None
         self._http.trust_env = not self._direct
@@ -161,12 +163,17 @@ class Wire:
         async with self.throttle.turn(request.service):
             token, began = self.grant.token, time.monotonic()
             self.requests[request.service] += 1
-            outcome = await self.in_thread(lambda: self._exchange(request, token))
+            is_stream = callable(request.body) or request.sink
+            if is_stream or not self._is_prompt():
+                outcome = await self.in_thread(lambda: self._exchange(request, token))
+            else:
+                await asyncio.sleep(0)
+                outcome = self._exchange(request, token)
             status = outcome.status if isinstance(outcome, Reply) else "no reply"
             if log.isEnabledFor(logging.DEBUG):
                 seconds = time.monotonic() - began
                 log.debug("%s %s: %s in %.3f s", request.service, masked(request.label), status, seconds)
-            if isinstance(outcome, Reply) and not (callable(request.body) or request.sink):
+            if isinstance(outcome, Reply) and not is_stream:
                 self.throttle.answered(request.kind, began)
             return outcome, token, began
 

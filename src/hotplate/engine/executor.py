@@ -287,10 +287,14 @@ class _Execution:
             self._work_plan.changes[step] if decision is planned and step in self._work_plan.changes else None
         )
         change = change or describe(decision, self._scrubber)
+        is_named = planned.node.ownership is not Ownership.OWNED
         if planned.node.pause:
             await asyncio.sleep(planned.node.pause)
-        await self._begin(change)
-        if planned.keep and not planned.keep.exists and planned.node.ownership is Ownership.OWNED:
+        if decision.action is Action.CREATE and not (planned.keep or decision.node.type.local or is_named):
+            self._emit(change, "started")  # its intent is journalled before anything is sent
+        else:
+            await self._begin(change)
+        if planned.keep and not planned.keep.exists and not is_named:
             await self._writes.remove(planned.keep, Policy.DELETE)
         self._attempted[step] = decision
         tracked = await self._write(decision)

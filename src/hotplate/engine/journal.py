@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from hotplate.model.errors import HotplateError, explained
 from hotplate.model.records import Batch, Event, Record, StackRecord
+from hotplate.model.tasks import let_others_run
 from .aliases import Aliases
 
 
@@ -22,6 +23,7 @@ class Journal:
         self._next: asyncio.Future[None] | None = None
         self._running: asyncio.Future[None] | None = None
         self._writer: asyncio.Task[None] | None = None
+        self._is_awaited = False
         self.failure: HotplateError | None = None
         self.aliases = Aliases()
 
@@ -42,6 +44,7 @@ class Journal:
         self._schedule()
 
     async def flush(self) -> None:
+        self._is_awaited = self._next is not None
         if pending := self._next or self._running:
             await asyncio.shield(pending)
         if self.failure:
@@ -70,6 +73,10 @@ class Journal:
 
     async def _write(self, commit: Callable[[Batch], Awaitable[None]]) -> None:
         while self._next:
+            await let_others_run(
+                8, lambda: self._is_awaited
+            )  # so that the next step's intent shares the commit
+            self._is_awaited = False
             self._running, self._next = self._next, None
             try:
                 if not self.failure:

@@ -1,5 +1,5 @@
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 
@@ -10,3 +10,11 @@ async def gather(*work: Awaitable[Any]) -> list[Any]:
         if isinstance(result, BaseException):
             raise result
     return results
+
+
+async def let_others_run(turns: int, until: Callable[[], bool] = lambda: False) -> None:
+    """For some turns of the loop, which unlike a sleep costs next to no time."""
+    for _ in range(turns):
+        if until():
+            return
+        await asyncio.sleep(0)

@@ -75,6 +75,11 @@ class Sandbox:
         with self.store.transaction() as db:
             return CAVEATS.get(topic) if db.setting(topic, True) else None
 
+    def is_prompt(self) -> bool:
+        """Whether no fault is waiting to strike, which might delay a reply."""
+        with self.store.transaction() as db:
+            return db.remembered("prompt", ("fault",), lambda: not db.select("fault"))
+
     def fail(
         self,
         method: str,

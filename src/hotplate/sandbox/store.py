@@ -11,11 +11,12 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from hotplate.model.errors import OperationError
 
 Doc = dict[str, Any]
+T = TypeVar("T")
 
 FORMAT = 1
 APPLICATION_ID = 0x48507362
@@ -67,6 +68,8 @@ class Store:
         self._inherited: list[sqlite3.Connection | None] = []
         self._loaded: dict[int, Doc] = {}
         self._settings: Doc | None = None
+        self._remembered: dict[tuple[str, tuple[str, ...]], Any] = {}
+        self._seen_version = -1
         self.afterwards: list[Callable[[], None]] = []
 
     @contextmanager
@@ -79,6 +82,8 @@ class Store:
             try:
                 self._connection = self._connection or self._connect()
                 self.sql("BEGIN IMMEDIATE")
+                if (version := self.sql("PRAGMA data_version").fetchone()[0]) != self._seen_version:
+                    self._seen_version, self._remembered = version, {}  # another connection has written
                 try:
                     yield self
                     self.sql("COMMIT")
@@ -103,7 +108,7 @@ class Store:
             if not isinstance(error, sqlite3.Error):
                 self.sql("ROLLBACK TO attempt")
                 self.sql("RELEASE attempt")
-            self._loaded, self._settings = {}, None
+            self._loaded, self._settings, self._remembered = {}, None, {}
             del self.afterwards[jobs:]
             raise
         self.sql("RELEASE attempt")
@@ -116,7 +121,7 @@ class Store:
         except OSError as error:
             raise self._unusable(error.strerror or str(error), removable=False) from None
         connection = sqlite3.connect(self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-        self._connection = connection
+        self._connection, self._remembered = connection, {}
         try:
             # A killed process loses nothing this way. Only a power cut could, and this is not a real cloud.
             self.sql("PRAGMA synchronous = OFF")
@@ -211,6 +216,7 @@ class Store:
     def _account(self, seq: int, new: Doc) -> None:
         assert self._connection
         old = json.loads(self.sql("SELECT doc FROM objects WHERE seq = ?", seq).fetchone()[0])
+        self._forget(old.get("_kind") or new["_kind"])
         before, after = _index_entries(old, self.indexed), _index_entries(new, self.indexed)
         many = self._connection.executemany
         many("DELETE FROM keys WHERE kind = ? AND field = ? AND value = ? AND seq = ?", before - after)
@@ -225,6 +231,16 @@ class Store:
                     for resource, amount in doc.get("_usage", {}).items()
                 ],
             )
+
+    def remembered(self, key: str, sources: tuple[str, ...], work_out: Callable[[], T]) -> T:
+        """For what each request asks. It holds until one of `sources`, a kind or a setting, is written."""
+        if (key, sources) not in self._remembered:
+            self._remembered[key, sources] = work_out()
+        result: T = self._remembered[key, sources]
+        return result
+
+    def _forget(self, source: str) -> None:
+        self._remembered = {key: value for key, value in self._remembered.items() if source not in key[1]}
 
     def used(self, project: str) -> dict[str, int]:
         """The sums of the `_usage` of a project's documents."""
@@ -294,6 +310,7 @@ class Store:
     def set(self, name: str, value: Any) -> None:
         self.sql("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, json.dumps(value))
         self._settings = None
+        self._forget(name)
 
     def count_up(self, name: str) -> int:
         number: int = self.setting(name, 0) + 1

@@ -39,4 +39,4 @@ def _backend(text: str, cloud: Cloud) -> Backend:
         raise InputError("the place given for the state is neither a path nor a whole URL", hint=FORMS)
     from .sqlite import Sqlite
 
-    return Sqlite(Path(os.path.expanduser(text)))
+    return Sqlite(Path(os.path.expanduser(text)), is_real=not (cloud and cloud.route.transport))

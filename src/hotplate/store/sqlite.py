@@ -5,6 +5,7 @@ import fcntl
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import astuple
@@ -17,12 +18,15 @@ from hotplate.model.records import StackKey
 from . import sql
 from .backend import Backend, Documents, Hold, check_format, damaged
 
+QUICK_SECONDS = 0.002  # where a commit takes less, handing it to a thread costs more than waiting for it
 APPLICATION_ID = 0x48504C54  # "HPLT"
 SMALLEST_DATABASE = 512
 
 
 class Sqlite(Backend):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, is_real: bool = True) -> None:
+        """A power cut may undo the last commits of a run that is not `is_real`, as it may the sandbox's own."""
+        self._synchronous = "FULL" if is_real else "NORMAL"
         self.path = path
         self.where = f"the state file {path}"
         self._connection: sqlite3.Connection | None = None
@@ -139,7 +143,7 @@ class Sqlite(Backend):
             # Another process may be switching it, and SQLite does not wait for that.
             with suppress(sqlite3.OperationalError):
                 database.execute("PRAGMA journal_mode = WAL")
-            database.execute("PRAGMA synchronous = FULL")
+            database.execute(f"PRAGMA synchronous = {self._synchronous}")
             database.execute("PRAGMA secure_delete = ON")
         if is_blank:
             self.transact(create)
@@ -151,6 +155,7 @@ class _FileLock(Hold):
         super().__init__(key)
         self._file = file
         self._descriptor = descriptor
+        self._is_quick = False
         self._identities = {lock: os.fstat(descriptor), file.path.resolve(): file.path.stat()}
 
     async def write(self, documents: Documents, *, replace: bool = False) -> None:
@@ -163,7 +168,12 @@ class _FileLock(Hold):
             if documents.format > 1:
                 database.execute(f"PRAGMA user_version = {documents.format}")
 
-        await asyncio.to_thread(self._file.transact, write, scour=replace)
+        began = time.monotonic()
+        if self._is_quick and not replace:
+            self._file.transact(write)
+        else:
+            await asyncio.to_thread(self._file.transact, write, scour=replace)
+        self._is_quick = time.monotonic() - began < QUICK_SECONDS
 
     async def release(self) -> None:
         with suppress(OSError):

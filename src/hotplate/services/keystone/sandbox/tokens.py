@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import time
+from functools import partial
 from typing import Any
 
 from hotplate.sandbox import catalog
@@ -11,6 +12,7 @@ from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import REGION, Call, Caller, Refusal, Reply, parse_time, stamp
 from . import KEYSTONE
 
+_SOURCES = ("user", "project", "role", "grant", "revoked token", "key", "token epoch")
 LIFE_SECONDS = 24 * 3600
 IMPLIED = {"admin": "manager", "manager": "member", "member": "reader"}
 _REFERENCE = s.shape({"id": s.TEXT, "name": s.TEXT, "domain": s.map_of(s.TEXT, s.TEXT)}, others=True)
@@ -56,12 +58,18 @@ def _signed(db: Store, claims: str) -> str:
 
 def authenticate(db: Store, token: str | None) -> Caller:
     claims = (token or "").rpartition(".")[0]
-    if token != _signed(db, claims) or db.get("revoked token", token):
+    is_valid = db.remembered(
+        f"valid {token}",
+        _SOURCES,
+        lambda: token == _signed(db, claims) and not db.get("revoked token", token),
+    )
+    if not is_valid:
         raise unauthorized()
     user, project, credential, issued = claims.split(".")
     if int(issued) / 1e9 + LIFE_SECONDS < time.time():
         raise unauthorized()
-    return _caller(db, user, project, credential)
+    caller = partial(_caller, db, user, project, credential)
+    return caller() if credential else db.remembered(claims, _SOURCES, caller)  # a credential can expire
 
 
 KEYSTONE.authenticate = authenticate
