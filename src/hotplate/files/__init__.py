@@ -5,22 +5,3 @@ from .scalars import HOT, SALT, Dialect
 from .scripts import clean_script
 from .text import MAX_FILE_BYTES, decode, read_bytes, read_text
 from .yaml_loader import parse_yaml, refuse_odd_spaces
-
-__all__ = [
-    "HOT",
-    "MAX_FILE_BYTES",
-    "SALT",
-    "Dialect",
-    "Map",
-    "Seq",
-    "as_map",
-    "clean_script",
-    "decode",
-    "merge",
-    "parse_yaml",
-    "place_of",
-    "plain",
-    "read_bytes",
-    "read_text",
-    "refuse_odd_spaces",
-]

@@ -2,5 +2,3 @@
 
 from .base import Completed, Host, TimedOut, Unreachable
 from .pool import LOCAL, Hosts, check_target
-
-__all__ = ["LOCAL", "Completed", "Host", "Hosts", "TimedOut", "Unreachable", "check_target"]

@@ -10,8 +10,6 @@ from hotplate.model.errors import InputError
 from .backend import Backend
 from .store import Store, Stored, Writer
 
-__all__ = ["Store", "Stored", "Writer", "open_store"]
-
 FORMS = "give a file's path, postgresql://USER@HOST/DATABASE or swift://CONTAINER"
 
 

@@ -2,5 +2,3 @@
 
 from . import cinderv3, controller, glance, heat, keystonev3, nova
 from .base import STATES, State
-
-__all__ = ["STATES", "State", "cinderv3", "controller", "glance", "heat", "keystonev3", "nova"]
