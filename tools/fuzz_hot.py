@@ -26,8 +26,8 @@ WORDS = [
     *catalog.EVERY_FUNCTION,
     *(function.name for function in catalog.CONDITION_FUNCTIONS),
     *(*template.SECTIONS, *template.RESOURCE_KEYS, *template.VERSIONS, *environment.SECTIONS),
-    *(*parameters.KEYS, *parameter_types.TYPES, *hot.scope_types()),
-    *(name for kind in hot.scope_types().values() for name in (*kind.fields, *kind.exposes)),
+    *(*parameters.KEYS, *parameter_types.TYPES, *hot.SCOPE_TYPES),
+    *(name for kind in hot.SCOPE_TYPES.values() for name in (*kind.fields, *kind.exposes)),
     *(
         "",
         "*",

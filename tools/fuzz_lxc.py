@@ -24,16 +24,16 @@ import yaml
 
 from hotplate.hosts import Completed
 from hotplate.lxc.container import creation as making
-from hotplate.lxc.container import network, shell, site, survey
+from hotplate.lxc.container import host, network, shell
 from hotplate.lxc.container.edits import Edit
 from hotplate.lxc.container.lifecycle import Container
-from hotplate.lxc.fleet import Located
+from hotplate.lxc.container.listing import ContainerInfo, Listing, parse
+from hotplate.lxc.fleet import Entry
 from hotplate.lxc.profiles.catalog import Catalog
 from hotplate.lxc.profiles.graph import nodes_for
 from hotplate.lxc.profiles.maps import read_map
 from hotplate.lxc.profiles.named import settings_of
-from hotplate.lxc.profiles.options import KNOWN
-from hotplate.lxc.profiles.paths import path_of
+from hotplate.lxc.profiles.options import KNOWN, path_of
 from hotplate.model.coerce import Coercion
 from hotplate.model.errors import HotplateError
 from hotplate.model.values import reveal
@@ -225,15 +225,15 @@ async def read_files(folder):
     return await nodes_for(read_map(str(folder / "map"), catalog), catalog, lambda provider: None)
 
 
-def check_edit(wanted, seen, found):
-    edit = Edit(wanted, seen, found)
+def check_edit(wanted, info, found):
+    edit = Edit(wanted, info, found)
     for name in edit.changed:
         edit.before(name), edit.needs_restart(name)
-    edit.cgroup_changes(), network.live_commands(seen.config, edit.config)
+    edit.cgroup_changes(), network.live_commands(info.config, edit.config)
     shell.whole([shell.write_file("config", edit.config.text), shell.words(*making._flags(wanted))])
     assert not re.search(r"^lxc\.hook", edit.config.text, re.MULTILINE), "a line was smuggled in"
-    after = survey.Seen(
-        seen.name, seen.path, config=edit.config.copy(), notes={**seen.notes, "added": edit.added}
+    after = ContainerInfo(
+        info.name, info.path, config=edit.config.copy(), notes={**info.notes, "added": edit.added}
     )
     assert not Edit(wanted, after, found).changed, "a second run would change it again"
 
@@ -243,16 +243,16 @@ def try_case(texts, folder):
         (folder / name).write_text(text, errors="surrogateescape")
     listing = (folder / "listing").read_bytes()
     shell.reason(Completed(1, stderr=listing))
-    found = survey.parse(listing) if listing.endswith(b"\nend\n") else survey.Survey()
-    place = site.Site(argparse.Namespace(name="host"), None, site.Timeouts())
-    for seen in found.containers:
-        json.dumps(Located(seen, place, "host", found.cgroups).describe(), allow_nan=False)
-        found.dependents(seen), site._destruction(seen)
+    found = parse(listing) if listing.endswith(b"\nend\n") else Listing()
+    place = host.LxcHost(argparse.Namespace(name="host"), None, host.Timeouts())
+    for info in found.containers:
+        json.dumps(Entry(info, place, "host", found.cgroups).describe(), allow_nan=False)
+        found.dependents(info), host._destruction(info)
     for node in asyncio.run(read_files(folder)):
         wanted = Container(reveal(Coercion().shape(Container, node.inputs)))
         found.cgroups.check(wanted.limits, wanted.lxc_conf or ())
-        for seen in found.containers:
-            check_edit(wanted, seen, found)
+        for info in found.containers:
+            check_edit(wanted, info, found)
 
 
 def main():

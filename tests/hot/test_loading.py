@@ -137,7 +137,7 @@ def test_a_source_from_heats_replies():
     stack = {"heat_template_version": "pike", "parameters": {"a": {"type": "string"}}}
     stack["outputs"] = {"both": {"value": [{"get_param": "a"}, {"get_file": "file:///gone/note"}]}}
     files = {"file:///gone/note": "N", "file:///gone/env": "unused"}
-    source = hot.load_from_heat(stack, files, {"parameters": {"a": "******"}, "event_sinks": []}, {"a": "A"})
+    source = hot.load_from_heat(stack, files, {"parameters": {"a": "A"}, "event_sinks": []})
     assert both(hot.Source.from_json(source.to_json())) == ["A", "N"]
     assert "file:///gone/env" not in source.files
     with pytest.raises(hotplate.InputError, match="no copy"):

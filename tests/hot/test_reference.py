@@ -4,8 +4,8 @@ import yaml
 
 import hotplate
 from hotplate.hot.reference.catalog import describe_all
-from hotplate.hot.reference.markdown import page
 from tests.support.world import ROOT, resource, run_cli
+from tools.type_reference import page
 
 TYPES = describe_all()
 

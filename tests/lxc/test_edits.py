@@ -5,7 +5,7 @@ import pytest
 from hotplate.lxc.container.config import Config
 from hotplate.lxc.container.declaration import Declaration
 from hotplate.lxc.container.edits import Edit
-from hotplate.lxc.container.survey import Seen, parse
+from hotplate.lxc.container.listing import ContainerInfo, parse
 from hotplate.model.errors import Refused
 
 LAYOUTS = {
@@ -24,7 +24,7 @@ def edit(text="", layout="v1", notes=None, **options):
     def once(config, notes):
         return Edit(
             Declaration({"name": "c", **options}),
-            Seen("c", "/p", state="running", config=config, notes=notes),
+            ContainerInfo("c", "/p", state="running", config=config, notes=notes),
             host(layout),
         )
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from hotplate.lxc.container.survey import parse
+from hotplate.lxc.container.listing import parse
 from tests.support.lxc_config import Cloud
 
 LXC_LS = """#!/bin/sh

@@ -9,7 +9,7 @@ import sys
 import click
 import pytest
 
-from hotplate.cli.main import hotplate
+from hotplate.cli.main import root
 from tests.support.world import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,7 +21,7 @@ def blocks(page, language):
 
 def unknown_words(line):
     """The subcommands and flags in a command line that Hotplate does not have."""
-    words, command = re.split(r" (?:--|[|>#]|&&) ", line)[0].split(), hotplate
+    words, command = re.split(r" (?:--|[|>#]|&&) ", line)[0].split(), root
     while isinstance(command, click.Group) and not words[0].startswith("-"):
         name = words.pop(0)
         if not (command := command.get_command(click.Context(command), name)):

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from hotplate.cli.main import hotplate
+from hotplate.cli.main import root
 from tests.safety.test_recovery import lose_state
 from tests.support.web import Web, qcow2
 from tests.support.world import attr, ids, ref, resource
@@ -169,7 +169,7 @@ def test_a_secret_shows_only_in_output(sandbox_world, image_server, monkeypatch)
     for secret in ("canary", *generated, token, encoded):
         assert not (leaks := run.places_of(secret)), leaks
         assert not any(secret.encode() in data for data in stored)
-    assert set(hotplate.list_commands(None)) - run.commands - NOT_ON_STACKS == {"output"}
+    assert set(root.list_commands(None)) - run.commands - NOT_ON_STACKS == {"output"}
 
 
 def test_no_text_can_steer_the_terminal(sandbox_world):

@@ -1,69 +1,19 @@
-"""Finds the command, runs it, and turns whatever goes wrong into a message and an exit code."""
+"""Runs a command, and turns whatever goes wrong into a message and an exit code."""
 
 import gc
-import importlib
 import os
 import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from types import FrameType
-from typing import Any
 
 import click
 
-from hotplate import __version__
-from hotplate.model.errors import HotplateError, InputError, OperationError, closest
+from hotplate.model.errors import HotplateError, InputError, OperationError
 from hotplate.model.scrub import Scrubber
+from .commands import root
 from .terminal import Terminal
-
-SECTIONS = {
-    "Stacks": ("validate", "plan", "apply", "destroy", "drift", "suspend", "resume", "scale"),
-    "Looking at a stack": ("list", "show", "output", "events", "history", "graph", "inventory"),
-    "Taking over and mending": ("adopt", "release", "import", "move", "forget", "state"),
-}
-
-
-class Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        files = (Path(__file__).parent / "commands").glob("[a-z]*.py")
-        return sorted(file.stem.rstrip("_") for file in files)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        module = f"{cmd_name}_" if cmd_name == "import" else cmd_name
-        command: click.Command = importlib.import_module(f"{__package__}.commands.{module}").command
-        command.name = cmd_name
-        return command
-
-    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
-        known = self.list_commands(ctx)
-        if args[0] not in known and not args[0].startswith("-") and not ctx.resilient_parsing:
-            raise InputError(
-                f"there is no command '{args[0]}'", hint=closest(args[0], known) or "see hotplate --help"
-            )
-        return super().resolve_command(ctx, args)
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        names = self.list_commands(ctx)
-        rest = [name for name in names if not any(name in section for section in SECTIONS.values())]
-        for title, section in {**SECTIONS, "More": rest}.items():
-            commands = [(name, self.get_command(ctx, name)) for name in section if name in names]
-            if commands:
-                with formatter.section(title):
-                    formatter.write_dl([(f"{n:9}", c.get_short_help_str(64)) for n, c in commands if c])
-
-
-@click.group(
-    cls=Commands,
-    context_settings={"help_option_names": ["-h", "--help"]},
-    epilog="\b\nExample:\n  hotplate apply web -t web.yaml --os-cloud sandbox",
-)
-@click.version_option(__version__, prog_name="hotplate", message="%(prog)s %(version)s")
-def hotplate() -> None:
-    """Apply Heat templates, Salt states and LXC profiles straight to a cloud or a host."""
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -71,7 +21,7 @@ def run(arguments: Sequence[str]) -> int:
     terminal = Terminal(as_json="--json" in ours, debug="--debug" in ours)
     try:
         with terminal.logging():
-            code = hotplate.main(list(arguments), "hotplate", standalone_mode=False, obj=terminal)
+            code = root.main(list(arguments), "hotplate", standalone_mode=False, obj=terminal)
         return code if isinstance(code, int) else 0
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message(), err=True)

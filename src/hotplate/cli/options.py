@@ -1,13 +1,14 @@
-"""Options that several commands share, and the decorator that makes a command."""
+"""Options that several commands share."""
 
-import functools
 from collections.abc import Callable
+from functools import partial, reduce, wraps
 from typing import Any
 
 import click
 
 import hotplate
-from .terminal import Terminal, pass_terminal
+from .review import Review
+from .terminal import Terminal
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 DIFFERENCES_FOUND = 3
@@ -15,29 +16,7 @@ FILE = click.Path(readable=False)  # completes as a file; whoever reads it repor
 
 
 def together(*decorators: Decorator) -> Decorator:
-    return lambda function: functools.reduce(
-        lambda result, wrap: wrap(result), reversed(decorators), function
-    )
-
-
-def epilog(*examples: str) -> str:
-    return f"\b\nExample{'s' * (len(examples) > 1)}:\n" + "\n".join(f"  {example}" for example in examples)
-
-
-def command(*examples: str, name: str | None = None) -> Callable[[Callable[..., Any]], click.Command]:
-    """A command with `--json` and `--debug`. Its function gets the Terminal first, and may give an exit code."""
-
-    def make(function: Callable[..., Any]) -> click.Command:
-        made = click.command(name, epilog=epilog(*examples))(pass_terminal(function))
-        made.params += [
-            click.Option(["--json"], is_flag=True, expose_value=False, help="Print one JSON document."),
-            click.Option(
-                ["--debug"], is_flag=True, expose_value=False, help="Show each request, and tracebacks."
-            ),
-        ]
-        return made
-
-    return make
+    return lambda function: reduce(lambda result, wrap: wrap(result), reversed(decorators), function)
 
 
 def _pairs(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -51,50 +30,28 @@ def _pairs(context: click.Context, parameter: click.Parameter, values: tuple[str
     return pairs
 
 
-def template(*, required: bool = False) -> Decorator:
-    return click.option(
-        "-t", "--template", type=FILE, metavar="FILE", required=required, help="A path or a URL."
-    )
+flag = partial(click.option, is_flag=True)
+repeated = partial(click.option, multiple=True)
+file = partial(click.option, type=FILE, metavar="FILE")
+files = partial(file, multiple=True)
+_by_key = partial(repeated, callback=_pairs)
+_addresses = partial(repeated, metavar="ADDRESS")
 
-
+template = partial(file, "-t", "--template", help="A path or a URL.")
 parameters = together(
-    click.option(
-        "--parameter",
-        "parameters",
-        metavar="KEY=VALUE",
-        multiple=True,
-        callback=_pairs,
-        help="A parameter's value.",
-    ),
-    click.option(
-        "--parameter-file",
-        "parameter_files",
-        metavar="KEY=FILE",
-        multiple=True,
-        callback=_pairs,
-        help="A parameter's value, from a file.",
+    _by_key("--parameter", "parameters", metavar="KEY=VALUE", help="A parameter's value."),
+    _by_key(
+        "--parameter-file", "parameter_files", metavar="KEY=FILE", help="A parameter's value, from a file."
     ),
 )
-inputs = together(
-    click.option(
-        "-e",
-        "--environment",
-        "environments",
-        type=FILE,
-        metavar="FILE",
-        multiple=True,
-        help="An environment file. Later ones win.",
-    ),
-    parameters,
-)
+environments = files("-e", "--environment", "environments", help="An environment file. Later ones win.")
+inputs = together(environments, parameters)
 os_cloud = click.option("--os-cloud", "cloud", metavar="NAME", help="A cloud from clouds.yaml, or 'sandbox'.")
 state = click.option("--state", metavar="PATH_OR_URL", help="Where state is kept. [env: HOTPLATE_STATE]")
-parallel = click.option(
-    "--parallel", type=click.IntRange(1, 1000), metavar="N", help="The most requests at once."
-)
-sandbox_strict = click.option(
-    "--sandbox-strict", is_flag=True, help="The sandbox makes up nothing that is missing."
-)
+at_once = partial(click.option, "--parallel", type=click.IntRange(1, 1000), metavar="N")
+parallel = at_once(help="The most requests at once.")
+from_heat = partial(click.option, "--from-heat", metavar="NAME")
+sandbox_strict = flag("--sandbox-strict", help="The sandbox makes up nothing that is missing.")
 lock_timeout = click.option(
     "--lock-timeout",
     type=click.FloatRange(0),
@@ -102,10 +59,10 @@ lock_timeout = click.option(
     metavar="SECONDS",
     help="Wait for another run's lock.",
 )
-yes = click.option("-y", "--yes", is_flag=True, help="Approve without being asked.")
-yes_on_terminal = click.option("-y", "--yes", is_flag=True, help="Do not ask, even on a terminal.")
-recover = click.option("--recover", is_flag=True, help="Rebuild lost records from the markers in the cloud.")
-quota_check = click.option(
+yes = flag("-y", "--yes", help="Approve without being asked.")
+yes_on_terminal = flag("-y", "--yes", help="Do not ask, even on a terminal.")
+recover = flag("--recover", help="Rebuild lost records from the markers in the cloud.")
+quota_check = flag(
     "--no-quota-check",
     "check_quota",
     flag_value=False,
@@ -113,28 +70,24 @@ quota_check = click.option(
     help="Do not compare the plan with the quotas.",
 )
 selection = together(
-    click.option(
-        "--existing", is_flag=True, help="Use the stack's own template and inputs; any given here win."
-    ),
-    click.option(
-        "--replace", metavar="ADDRESS", multiple=True, help="Replace this resource, though it need not be."
-    ),
-    click.option(
-        "--target", "targets", metavar="ADDRESS", multiple=True, help="Only this, and what it needs."
-    ),
-    click.option(
-        "--delete-first", metavar="ADDRESS", multiple=True, help="If it is replaced, the old one goes first."
-    ),
+    flag("--existing", help="Use the stack's own template and inputs; any given here win."),
+    _addresses("--replace", help="Replace this resource, though it need not be."),
+    _addresses("--target", "targets", help="Only this, and what it needs."),
+    _addresses("--delete-first", help="If it is replaced, the old one goes first."),
 )
 consent_and_time = together(
-    click.option("--allow-data-loss", is_flag=True, help="Let --yes approve a plan that erases data."),
-    click.option(
-        "--allow-data-loss-in", metavar="GLOB", multiple=True, help="The same, for some addresses only."
-    ),
+    flag("--allow-data-loss", help="Let --yes approve a plan that erases data."),
+    repeated("--allow-data-loss-in", metavar="GLOB", help="The same, for some addresses only."),
     click.option(
         "--timeout", type=click.FloatRange(0, min_open=True), metavar="MINUTES", help="Stop after this long."
     ),
 )
+
+
+def take_consent_and_time(given: dict[str, Any]) -> dict[str, Any]:
+    """Takes those options out of `given`, as the keywords of an operation."""
+    everywhere, places, minutes = map(given.pop, ("allow_data_loss", "allow_data_loss_in", "timeout"))
+    return {"allow_data_loss": everywhere or places, "timeout": minutes and minutes * 60}
 
 
 def output_format(*choices: str, help: str) -> Decorator:
@@ -156,10 +109,8 @@ def stack(*, writes: bool = False, resolves_names: bool = False, or_heat: bool =
     """The STACK argument and the options that say where it is. The function gets the Stack, and if it writes, a Review."""
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        @functools.wraps(function)
+        @wraps(function)
         def with_stack(terminal: Terminal, /, stack_name: str | None, **options: Any) -> Any:
-            from .review import Review
-
             if or_heat:
                 require_one({"STACK": stack_name, "--from-heat NAME": options["from_heat"]})
             terminal.on_failure = {"stack": stack_name or options["from_heat"]}
@@ -173,9 +124,7 @@ def stack(*, writes: bool = False, resolves_names: bool = False, or_heat: bool =
                 return function(terminal, opened, review, **options)
 
         extra = [lock_timeout] * writes + [sandbox_strict] * resolves_names
-        extra += [
-            click.option("--from-heat", metavar="NAME", help="In place of STACK: a stack that Heat owns.")
-        ] * or_heat
+        extra += [from_heat(help="In place of STACK: a stack that Heat owns.")] * or_heat
         name = click.argument("stack_name", metavar="[STACK]" if or_heat else "STACK", required=not or_heat)
         return together(name, os_cloud, state, parallel, *extra)(with_stack)
 

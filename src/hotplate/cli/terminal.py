@@ -84,15 +84,18 @@ class Terminal:
             line for notice in notices for line in self.wrapped("note: ", "cyan", notice, sys.stdout)
         )
 
-    def problems(self, label: str, style: str, problems: Iterable[Problem]) -> None:
+    def _problems(self, label: str, style: str, problems: Iterable[Problem]) -> None:
         for problem in problems:
             text = ": ".join(part for part in (str(problem.place), problem.address, problem.message) if part)
             _write(sys.stderr, self.wrapped(f"{label}: ", style, text))
             if problem.hint:
                 _write(sys.stderr, self.wrapped("hint: ".rjust(len(label) + 2), "dim", problem.hint))
 
+    def warn(self, *problems: Problem) -> None:
+        self._problems("warning", "yellow", problems)
+
     def fail(self, error: HotplateError) -> int:
-        self.problems("error", "alarm", error.problems)
+        self._problems("error", "alarm", error.problems)
         if self.as_json:
             with suppress(OperationError):
                 self.document(

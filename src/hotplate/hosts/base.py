@@ -82,7 +82,9 @@ class Host:
             raise InputError("a command's arguments cannot hold a NUL character")
         what = what or argv[0]
         data = stdin.encode() if isinstance(stdin, str) else stdin
-        command = Command(self._limited(argv, timeout), data, timeout, secret, read_only)
+        # The host keeps the time itself, so that the limit holds even if we are killed or cut off.
+        limited = self._as_root(("timeout", "-k", str(GRACE), str(math.ceil(timeout)), *argv))
+        command = Command(limited, data, timeout, secret, read_only)
         async with self._slots:
             if self._silence:
                 raise Unreachable(self._silence.problems)
@@ -115,7 +117,3 @@ class Host:
 
     def _as_root(self, argv: Sequence[str]) -> tuple[str, ...]:
         return ("sudo", "-n", "--", *argv) if self._sudo else tuple(argv)
-
-    def _limited(self, argv: Sequence[str], timeout: float) -> tuple[str, ...]:
-        """The host keeps the time itself, so that the limit holds even if we are killed or cut off."""
-        return self._as_root(("timeout", "-k", str(GRACE), str(math.ceil(timeout)), *argv))

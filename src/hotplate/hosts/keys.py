@@ -41,7 +41,8 @@ class Keys:
     def accept(self, minion: str, public_key: str) -> None:
         path = self._folder / ACCEPTED / minion
         try:
-            self._remove(minion, NOT_ACCEPTED)
+            for state in NOT_ACCEPTED:
+                (self._folder / state / minion).unlink(missing_ok=True)
             write_private(path, public_key)
             path.chmod(0o644)
             if os.geteuid() == 0:  # the master may run as another user
@@ -59,7 +60,3 @@ class Keys:
                     path.unlink()
         except OSError as error:
             raise OperationError(f"cannot remove the key of '{minion}': {error.strerror}") from None
-
-    def _remove(self, minion: str, states: tuple[str, ...]) -> None:
-        for state in states:
-            (self._folder / state / minion).unlink(missing_ok=True)

@@ -2,8 +2,6 @@
 
 from .context import Context
 from .loader import amend, load, load_from_heat
-from .schemas import scope_types
+from .schemas import SCOPE_TYPES
 from .source import Source
 from .stack import build
-
-__all__ = ["Context", "Source", "amend", "build", "load", "load_from_heat", "scope_types"]

@@ -20,7 +20,7 @@ from .context import Findings, Frame, Locate, Trace, Use
 from .functions import with_plain_keys
 from .paths import rebased
 from .registry import Registry, Target, is_template_name
-from .schemas import GROUPS, scope_types
+from .schemas import GROUPS, SCOPE_TYPES
 from .template import Template
 from .type_index import find_type
 from .usage import parameters_read
@@ -84,9 +84,7 @@ class Body:
             return []
         alike = Counter(targets.values())
         items = [self._item(name, target, alike[target]) for name, target in targets.items()]
-        for name in compiler.faulty - {
-            name for name, written in self.template.resources.items() if not written
-        }:
+        for name in filter(self.template.resources.get, compiler.faulty):
             compiler.address = child_address(self.frame.address, name)
             compiler.value(self.template.resources[name].get("properties"))  # for its other faults
         compiler.address = self.frame.address or None
@@ -176,10 +174,16 @@ class Body:
             external_id = self._constant(written.get("external_id"), "external_id", locate)
         requires = self._depends_on(written.get("depends_on"), locate)
         may_replace = frame.may_replace and frame.registry.may_replace(name)
-        kind = None if target.is_file or target.name in scope_types() else find_type(target.name)
-        self._check_options(kind, policy, external_id, sections["update_policy"], locate)
+        kind = None if target.is_file or target.name in SCOPE_TYPES else find_type(target.name)
 
         if kind is None:
+            what = "a nested template or a group"
+            if policy is Policy.SNAPSHOT:
+                compiler.complain(
+                    f"{what} cannot take a snapshot", locate(("deletion_policy",)), "use Retain"
+                )
+            if external_id is not None:
+                compiler.complain(f"{what} cannot have an external_id", locate(("external_id",)))
             outer = frame.but(
                 copies=frame.copies * alike,
                 doubtful=frame.doubtful or name in self._doubtful,
@@ -194,6 +198,9 @@ class Body:
                 policy=policy,
                 expand=partial(frame.run.expand, Use(outer, name, target, locate, trace, policy)),
             )
+        if sections["update_policy"] and not kind.any_attribute:
+            message = "update_policy has no effect here: only groups use it"
+            self.findings.warnings.append(Problem(message, locate(("update_policy",)), address))
         if frame.registry.resources:
             self._check_registry(frame.registry.within(name), ())
         return Node(
@@ -213,28 +220,6 @@ class Body:
             replace_hint=None if may_replace else "the environment's restricted_actions forbid that",
             pause=frame.pause,
         )
-
-    def _check_options(
-        self,
-        kind: type[AnyResource] | None,
-        policy: Policy,
-        external_id: str | None,
-        update_policy: Any,
-        locate: Locate,
-    ) -> None:
-        if policy is Policy.SNAPSHOT and kind is None:
-            self.compiler.complain(
-                "a nested template or a group cannot take a snapshot",
-                locate(("deletion_policy",)),
-                "use Retain",
-            )
-        if external_id is not None and kind is None:
-            self.compiler.complain(
-                "a nested template or a group cannot have an external_id", locate(("external_id",))
-            )
-        if update_policy and kind and not kind.any_attribute:
-            message = "update_policy has no effect here: only groups use it"
-            self.findings.warnings.append(Problem(message, locate(("update_policy",)), self.compiler.address))
 
     def _section(self, written: Json, key: str, locate: Locate) -> Any:
         """An expression that gives a map."""
@@ -290,7 +275,7 @@ def _spellings(kind: type[AnyResource], key: str) -> list[str]:
 
 def _is_type(name: str) -> bool:
     """Names with fewer parts are for Salt states and LXC profiles."""
-    return name in scope_types() or (name.count("::") >= 2 and find_type(name) is not None)
+    return name in SCOPE_TYPES or (name.count("::") >= 2 and find_type(name) is not None)
 
 
 def _as_map(argument: list[list[Any]]) -> Any:

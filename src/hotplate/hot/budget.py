@@ -20,14 +20,10 @@ def within_limit(
                 return True
             message = f"the stack would have more than the limit of {limits.RESOURCES:,} resources"
         except _TooDeep:
-            message = too_deep()
+            message = limits.TOO_DEEP
         run.excess = Problem(message, place, frame.address or None)
     findings.problems.append(run.excess)
     return False
-
-
-def too_deep() -> str:
-    return f"templates and groups are nested deeper than the limit of {limits.NESTING}; one may use itself"
 
 
 class _TooDeep(Exception):

@@ -48,17 +48,13 @@ class Function:
 
 
 def _replace(name: str, since: str, until: str = NEVER, **options: bool) -> Function:
-    usage = "{template: TEXT, params: MAP}"
-    return Function(
-        name, usage, partial(pure.str_replace, **options), since, until, keys=("template", "params")
-    )
+    compute, usage = partial(pure.str_replace, **options), "{template: TEXT, params: MAP}"
+    return Function(name, usage, compute, since, until, keys=("template", "params"))
 
 
 def _repeat(since: str, until: str = NEVER, **options: bool) -> Function:
-    usage = "{for_each: {PLACEHOLDER: LIST}, template: VALUE}"
-    return Function(
-        "repeat", usage, partial(pure.repeat, **options), since, until, keys=("for_each", "template")
-    )
+    compute, usage = partial(pure.repeat, **options), "{for_each: {PLACEHOLDER: LIST}, template: VALUE}"
+    return Function("repeat", usage, compute, since, until, keys=("for_each", "template"))
 
 
 def _oldest(name: str, usage: str, compute: Any, successor: str, count: int = 0) -> Function:

@@ -84,14 +84,8 @@ def _length(detail: Any) -> Rule:
 
 def _modulo(detail: Any) -> Rule:
     step, offset = _numbers(detail, "modulo", ("step", "offset"))
-    if (
-        step is None
-        or offset is None
-        or step % 1
-        or offset % 1
-        or abs(offset) >= abs(step)
-        or step * offset < 0
-    ):
+    are_whole = all(number is not None and number % 1 == 0 for number in (step, offset))
+    if not are_whole or abs(offset) >= abs(step) or step * offset < 0:
         raise ValueError("modulo needs a whole step, and a smaller whole offset of the same sign")
     return f"must leave {offset} when divided by {step}", lambda number: bool(number % step == offset)
 

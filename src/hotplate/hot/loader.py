@@ -42,12 +42,7 @@ def load(
     return loader.finish(environments, parameters, parameter_files)
 
 
-def load_from_heat(
-    template: Json,
-    files: Mapping[str, str],
-    environment: Json | None = None,
-    parameters: Mapping[str, Any] | None = None,
-) -> Source:
+def load_from_heat(template: Json, files: Mapping[str, str], environment: Json | None = None) -> Source:
     """From the replies to a Heat stack's /template, /files and /environment."""
     texts = {
         "template.json": json.dumps(template, indent=1),
@@ -55,7 +50,7 @@ def load_from_heat(
     }
     loader = _Loader(given={**files, **texts})
     loader.start("template.json")
-    return loader.finish(["environment.json"], parameters, None)
+    return loader.finish(["environment.json"], None, None)
 
 
 def amend(

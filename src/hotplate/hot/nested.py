@@ -7,27 +7,15 @@ from hotplate.files import HOT, parse_yaml
 from hotplate.model.errors import InputError, Problem, closest
 from hotplate.model.expressions import Attr, Call, Ref, is_constant
 from hotplate.model.graph import Expansion, Item, child_address
-from hotplate.model.values import (
-    UNKNOWN,
-    Json,
-    Path,
-    Secret,
-    Unknown,
-    conceal,
-    dig,
-    has_secret,
-    has_unknown,
-    reveal,
-)
+from hotplate.model.values import UNKNOWN, Json, Path, dig, reveal
 from . import arguments, limits, schemas
 from .body import Body
-from .parameter_types import convert
+from .parameter_types import from_property
 from .parameters import Given
 from .scopes import Opaque, Opening
 from .template import Template, advice, read_template
 
 STACK_ID = "OS::stack_id"
-BLANKS = {"string": "", "number": 0, "comma_delimited_list": [], "json": {}, "boolean": False}
 
 
 class _Instance:
@@ -103,7 +91,7 @@ def template_file(opening: Opening) -> Expansion:
         kind = template.parameters[name].type if name in template.parameters else ""
         if kind == "string" and isinstance(reveal(value), dict | list):
             opening.complain(f"the property '{name}' must be text, not a map or a list", "properties", name)
-        given[name] = Given(_as_parameter(kind, value), use.locate(("properties", name)))
+        given[name] = Given(from_property(kind, value), use.locate(("properties", name)))
     instance = _Instance(opening, template, given, ("properties",))
 
     def attribute(attr: Attr) -> Any:
@@ -129,34 +117,6 @@ def template_file(opening: Opening) -> Expansion:
     if faults := instance.faults.get(STACK_ID):
         opening.findings.problems += faults
     return instance.result(attribute, instance.outputs.get(STACK_ID))
-
-
-def _as_parameter(kind: str, value: Any) -> Any:
-    """What Heat makes of a property on its way into a nested template."""
-    if value is None:
-        return BLANKS.get(kind)
-    if kind != "comma_delimited_list" or not isinstance(reveal(value), list):
-        return value
-    if isinstance(value, Secret):
-        return conceal(_as_parameter(kind, value.value))
-    if value and all(isinstance(item, dict) for item in value):
-        if has_unknown(value):
-            return UNKNOWN
-        pairs = [
-            f".member.{at}.{key}={item}"
-            for at, each in enumerate(reveal(value))
-            for key, item in each.items()
-        ]
-        return conceal(",".join(pairs)) if has_secret(value) else ",".join(pairs)
-    # The list travels as text with commas, so an item that holds one is split.
-    items: list[Any] = []
-    for item in value:
-        text = convert("string", "" if item is None else item)
-        # A config is only an id in Heat, which no comma splits.
-        is_whole = isinstance(text, Unknown) or "\n" in reveal(text) or reveal(text).startswith('{"')
-        pieces = [text] if is_whole else reveal(text).split(",")
-        items += map(conceal, pieces) if isinstance(text, Secret) else pieces
-    return [] if reveal(items) == [""] else items
 
 
 def inline_template(opening: Opening) -> Expansion:

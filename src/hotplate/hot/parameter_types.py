@@ -14,6 +14,7 @@ TYPES = {
     "json": "a map, a list or JSON text",
     "boolean": "true or false",
 }
+BLANKS = {"string": "", "number": 0, "comma_delimited_list": [], "json": {}, "boolean": False}
 TRUTH = dict.fromkeys(("1", "t", "true", "on", "y", "yes"), True)
 TRUTH |= dict.fromkeys(("0", "f", "false", "off", "n", "no"), False)
 
@@ -51,6 +52,34 @@ def _convert(kind: str, value: Any) -> Any:
     if isinstance(value, dict):
         raise ValueError
     return str(value).split(",") if value != "" else []
+
+
+def from_property(kind: str, value: Any) -> Any:
+    """What Heat makes of a property on its way into a nested template."""
+    if value is None:
+        return BLANKS.get(kind)
+    if kind != "comma_delimited_list" or not isinstance(reveal(value), list):
+        return value
+    if isinstance(value, Secret):
+        return conceal(from_property(kind, value.value))
+    if value and all(isinstance(item, dict) for item in value):
+        if has_unknown(value):
+            return UNKNOWN
+        pairs = [
+            f".member.{at}.{key}={item}"
+            for at, each in enumerate(reveal(value))
+            for key, item in each.items()
+        ]
+        return conceal(",".join(pairs)) if has_secret(value) else ",".join(pairs)
+    # The list travels as text with commas, so an item that holds one is split.
+    items: list[Any] = []
+    for item in value:
+        text = convert("string", "" if item is None else item)
+        # A config is only an id in Heat, which no comma splits.
+        is_whole = isinstance(text, Unknown) or "\n" in reveal(text) or reveal(text).startswith('{"')
+        pieces = [text] if is_whole else reveal(text).split(",")
+        items += map(conceal, pieces) if isinstance(text, Secret) else pieces
+    return [] if reveal(items) == [""] else items
 
 
 def to_number(value: Any) -> int | float:

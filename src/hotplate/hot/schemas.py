@@ -180,7 +180,7 @@ class ResourceChain(ScopeType):
     resource_properties: dict[str, Any] = updates({})
 
 
-_TYPES: dict[str, type[ScopeType]] = {
+SCOPE_TYPES: dict[str, type[ScopeType]] = {
     "AWS::AutoScaling::LaunchConfiguration": LaunchConfiguration,
     "OS::Heat::AutoScalingGroup": AutoScalingGroup,
     "OS::Heat::InstanceGroup": InstanceGroup,
@@ -189,7 +189,3 @@ _TYPES: dict[str, type[ScopeType]] = {
     "OS::Heat::Stack": Stack,
 }
 GROUPS = ("OS::Heat::AutoScalingGroup", "OS::Heat::InstanceGroup", "OS::Heat::ResourceGroup")
-
-
-def scope_types() -> dict[str, type[ScopeType]]:
-    return _TYPES

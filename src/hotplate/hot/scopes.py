@@ -10,9 +10,8 @@ from hotplate.model.errors import Problem
 from hotplate.model.expressions import Attr
 from hotplate.model.fields import Shape
 from hotplate.model.graph import Expansion, Item, ScopeState
-from hotplate.model.values import Json, Path, Unknown, has_unknown, reveal
+from hotplate.model.values import Json, Unknown, has_unknown, reveal
 from . import limits
-from .budget import too_deep
 from .context import Findings, Frame, Undecided, Use
 from .functions import with_plain_keys
 
@@ -58,8 +57,7 @@ class Opening:
         coercion = Coercion()
         values = coercion.shape(shape, self.opened(self.inputs[section]))
         for complaint in coercion.complaints:
-            path: Path = complaint.path
-            self.complain(str(complaint), section, *path, hint=complaint.hint)
+            self.complain(str(complaint), section, *complaint.path, hint=complaint.hint)
         if coercion.complaints:
             raise Opaque
         return shape(values)
@@ -67,7 +65,9 @@ class Opening:
     def frame(self, template: str | None = None) -> Frame:
         use, outer = self.use, self.use.outer
         if outer.depth >= limits.NESTING:
-            outer.run.excess = outer.run.excess or Problem(too_deep(), use.locate(("type",)), use.address)
+            outer.run.excess = outer.run.excess or Problem(
+                limits.TOO_DEEP, use.locate(("type",)), use.address
+            )
         if outer.run.excess:
             self.findings.problems.append(outer.run.excess)
             raise Opaque

@@ -4,7 +4,7 @@ import re
 
 from hotplate import services
 from hotplate.model.errors import closest
-from .schemas import scope_types
+from .schemas import SCOPE_TYPES
 from .type_index import all_types
 
 NEEDS_A_SERVICE = "needs a service that stays up, and Hotplate runs only while it applies"
@@ -53,5 +53,5 @@ def explain(written: str, actual: str, suggest: bool) -> tuple[str, str]:
 def _spelling(name: str) -> str | None:
     """Type names share so much that only the last part tells a slip from another type."""
     last = name.rpartition(":")[2].lower()
-    known = [other for other in (*all_types(), *scope_types()) if other.count("::") >= 2]
+    known = [other for other in (*all_types(), *SCOPE_TYPES) if other.count("::") >= 2]
     return closest(name, [other for other in known if closest(last, [other.rpartition(":")[2]])])

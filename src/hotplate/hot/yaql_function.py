@@ -9,7 +9,7 @@ from hotplate.files.confined import OutOfTime
 from . import limits
 from .functions import expect
 from .patterns import bounded
-from .yaql_limits import OverLimit, metered, watched
+from .yaql_limits import OverLimit, start_meter, watched
 
 _USES_PATTERNS = ("regex", "matches", "=~", "!~")
 _lock = threading.Lock()  # the parser keeps state
@@ -61,27 +61,19 @@ def evaluate(argument: Any) -> Any:
 
 
 def _run(expression: Expression, data: Any) -> Any:
+    start_meter()
     try:
-        with metered():
-            return _as_data(
-                expression.statement.evaluate({"data": data}, _library()[1].create_child_context())
-            )
+        return _as_data(expression.statement.evaluate({"data": data}, _library()[1].create_child_context()))
     except OverLimit as error:
         raise limits.TooMuch(str(error)) from None
     except (limits.TooMuch, OutOfTime):
         raise
+    except KeyError as error:
+        raise ValueError(f"there is no key {error}") from None
+    except StopIteration:
+        raise ValueError("a collection is empty") from None
     except Exception as error:  # an expression can raise anything that Python can
-        raise ValueError(_cause(error)) from None
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, KeyError):
-        return f"there is no key {error}"
-    return (
-        "a collection is empty"
-        if isinstance(error, StopIteration)
-        else str(error)[:300] or type(error).__name__
-    )
+        raise ValueError(str(error)[:300] or type(error).__name__) from None
 
 
 def _as_data(value: Any) -> Any:

@@ -2,8 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 from . import limits
@@ -18,10 +17,8 @@ class OverLimit(BaseException):
     """Not an Exception, so that nothing in the library takes it for a failed overload."""
 
 
-@contextmanager
-def metered() -> Iterator[None]:
+def start_meter() -> None:
     _meter.deadline, _meter.characters = time.thread_time() + limits.YAQL_SECONDS, 0
-    yield
 
 
 def watched(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -11,31 +11,32 @@ from typing import IO
 from hotplate.hosts import Completed
 from hotplate.hosts.local import in_thread
 from hotplate.model.errors import Refused
-from .fleet import Fleet, Located, check_names
+from .container.shell import PATH
+from .fleet import Entry, Fleet, check_names
 
-_PATH = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-
-async def find_running(fleet: Fleet, name: str) -> Located:
+async def find_running(fleet: Fleet, name: str) -> Entry:
     check_names([name])
-    found = (await fleet.census()).require(name)
-    if (state := found.seen.state) != "running":  # attaching to a frozen one would hang
+    found = (await fleet.inventory()).require(name)
+    if (state := found.info.state) != "running":  # attaching to a frozen one would hang
         verb = {"frozen": "unfreeze", "stopped": "start"}.get(state)
         raise Refused(f"'{name}' is {state}", hint=verb and f"hotplate lxc {verb} {name}")
     return found
 
 
-async def execute(found: Located, argv: Sequence[str], *, live: bool) -> Completed:
+async def execute(found: Entry, argv: Sequence[str], *, live: bool) -> Completed:
     """With `live`, and a host that allows it, output goes straight to ours and the result has none."""
-    seen, site = found.seen, found.site
+    info, host = found.info, found.host
     terminal = live and all(map(os.isatty, range(3)))
-    variables = [_PATH, "HOME=/root", *([f"TERM={os.environ.get('TERM', 'dumb')}"] if terminal else [])]
+    variables = [PATH, "HOME=/root", *([f"TERM={os.environ.get('TERM', 'dumb')}"] if terminal else [])]
     settings = [word for variable in variables for word in ("--set-var", variable)]
-    attach = ["lxc-attach", "-P", seen.path, "-n", seen.name, "--clear-env", *settings, "--", *argv]
-    if live and (command := await site.host.attached(attach, terminal=terminal)):
+    attach = ["lxc-attach", "-P", info.path, "-n", info.name, "--clear-env", *settings, "--", *argv]
+    if live and (command := await host.connection.attached(attach, terminal=terminal)):
         return Completed(await _run_attached(command, terminal))
     stdin = await in_thread(_read_input)
-    return await site.host.run(attach, stdin=stdin, timeout=site.timeouts.exec, secret=True, what=argv[0])
+    return await host.connection.run(
+        attach, stdin=stdin, timeout=host.timeouts.exec, secret=True, what=argv[0]
+    )
 
 
 def _read_input() -> bytes:

@@ -11,11 +11,11 @@ from hotplate.model.plan import Change, Outcome, Plan, Status
 from hotplate.model.records import Event
 from hotplate.model.results import Incomplete, Result
 from hotplate.model.values import Json
+from .container.host import LxcHost
 from .container.lifecycle import Container
+from .container.listing import INCOMPLETE
 from .container.network import is_addressed
-from .container.site import Site
-from .container.survey import INCOMPLETE
-from .fleet import Census, Fleet, Located, check_names
+from .fleet import Entry, Fleet, Inventory, check_names
 from .profiles.catalog import Request
 from .profiles.graph import nodes_for
 
@@ -47,10 +47,10 @@ class Changes:
         engine.validate(
             Graph([replace(node, inputs={"name": node.inputs["name"]}) for node in nodes])
         )  # cycles
-        census = await fleet.census(requests)
-        needed = {fleet.sites[str(node.target)].host.name for node in nodes}
-        self._note_silence(census, needed)
-        refused = [node.address for node in nodes if self._is_elsewhere(node, census)]
+        inventory = await fleet.inventory(requests)
+        needed = {fleet.hosts[str(node.target)].name for node in nodes}
+        self._note_silence(inventory, needed)
+        refused = [node.address for node in nodes if self._is_elsewhere(node, inventory)]
         for name in refused:
             refused += [
                 node.address for node in nodes if name in node.requires and node.address not in refused
@@ -60,20 +60,18 @@ class Changes:
                 self._problems.append(_blocked(node.address, ", ".join(blockers)))
         return await self._run([node for node in nodes if node.address not in refused])
 
-    def _is_elsewhere(self, node: Node, census: Census) -> bool:
-        site = self.fleet.sites[str(node.target)]
-        others = [found for found in census.containers.get(node.address, ()) if found.site is not site]
+    def _is_elsewhere(self, node: Node, inventory: Inventory) -> bool:
+        host = self.fleet.hosts[str(node.target)]
+        others = [found for found in inventory.containers.get(node.address, ()) if found.host is not host]
         for found in others:
-            message = (
-                f"it is to be on {site.host.name}, and there is one of that name on {found.site.host.name}"
-            )
+            message = f"it is to be on {host.name}, and there is one of that name on {found.host.name}"
             self._problems.append(
                 Problem(message, node.locate(()), node.address, "a name can be on one host only")
             )
         return bool(others)
 
-    def _note_silence(self, census: Census, reported: set[str]) -> None:
-        for target, error in census.failures.items():
+    def _note_silence(self, inventory: Inventory, reported: set[str]) -> None:
+        for target, error in inventory.failures.items():
             if target not in reported:
                 self._notices.append(
                     f"{target} was not searched for these names: {error.problems[0].message}"
@@ -81,54 +79,54 @@ class Changes:
 
     async def destroy(self, names: Sequence[str]) -> Result:
         found = await self._find(names, must_exist=False)
-        nodes = {entry.seen: _existing(entry, Ownership.ABSENT, {}) for entry in found}
+        nodes = {entry.info: _existing(entry, Ownership.ABSENT, {}) for entry in found}
         for entry in found:
-            dependents = (await entry.site.look()).dependents(entry.seen)
-            nodes[entry.seen].requires = [seen.name for seen in dependents if seen in nodes]
+            dependents = (await entry.host.look()).dependents(entry.info)
+            nodes[entry.info].requires = [info.name for info in dependents if info in nodes]
         return await self._run(list(nodes.values()))
 
     async def switch(self, command: str, names: Sequence[str]) -> Result:
         state, origins = POWER[command]
         nodes = []
         for entry in await self._find(names, must_exist=True):
-            seen = entry.seen
-            if seen.state in origins:
+            info = entry.info
+            if info.state in origins:
                 nodes.append(_existing(entry, Ownership.PRESENT, {"state": state}))
-            elif seen.state == state or (state == "stopped" and seen.state == INCOMPLETE):
-                self._notices.append(f"{seen.name}: it is {seen.state} already")
+            elif info.state == state or (state == "stopped" and info.state == INCOMPLETE):
+                self._notices.append(f"{info.name}: it is {info.state} already")
             else:
-                hint = "create it again, or destroy it" if seen.state == INCOMPLETE else None
+                hint = "create it again, or destroy it" if info.state == INCOMPLETE else None
                 self._problems.append(
-                    Problem(f"cannot {command} it: it is {seen.state}", address=seen.name, hint=hint)
+                    Problem(f"cannot {command} it: it is {info.state}", address=info.name, hint=hint)
                 )
         return await self._run(nodes)
 
-    async def _find(self, names: Sequence[str], *, must_exist: bool) -> list[Located]:
+    async def _find(self, names: Sequence[str], *, must_exist: bool) -> list[Entry]:
         check_names(names)
-        census, found = await self.fleet.census(), []
+        inventory, found = await self.fleet.inventory(), []
         for name in dict.fromkeys(names):
             try:
-                if entry := census.require(name) if must_exist else census.find(name):
+                if entry := inventory.require(name) if must_exist else inventory.find(name):
                     found.append(entry)
                 else:
                     self._notices.append(f"there is no container '{name}', so there is nothing to destroy")
             except HotplateError as error:
                 self._problems += error.problems
-        if census.containers.keys() >= set(names):
-            self._note_silence(census, set())
+        if inventory.containers.keys() >= set(names):
+            self._note_silence(inventory, set())
         return found
 
     async def _run(self, nodes: Sequence[Node]) -> Result:
         fleet, runtime = self.fleet, self.fleet.runtime
 
-        async def connect(provider: str | None) -> Site:
-            return fleet.sites[str(provider)]
+        async def connect(provider: str | None) -> LxcHost:
+            return fleet.hosts[str(provider)]
 
         for node in nodes:
-            site = fleet.sites[str(node.target)]
-            site.in_this_run.add(node.address)
+            host = fleet.hosts[str(node.target)]
+            host.in_this_run.add(node.address)
             if is_addressed(node.inputs.get("interfaces")):
-                site.readdressed.add(node.address)
+                host.readdressed.add(node.address)
         context = engine.Context(connect, NAME, on_event=self.on_event, dry_run=self.test, stop=runtime.stop)
         work_plan = await engine.plan(engine.Tracker(context), Graph(nodes))
         outcomes = work_plan.preview()
@@ -175,8 +173,8 @@ def _blocked(name: str, blockers: str) -> Problem:
     return Problem(f"it was left alone, since it waits for {blockers}", address=name)
 
 
-def _existing(found: Located, ownership: Ownership, inputs: Json) -> Node:
-    inputs = {"name": found.seen.name, "path": found.seen.path, **inputs}
+def _existing(found: Entry, ownership: Ownership, inputs: Json) -> Node:
+    inputs = {"name": found.info.name, "path": found.info.path, **inputs}
     return Node(
-        address=found.seen.name, inputs=inputs, type=Container, ownership=ownership, target=found.provider
+        address=found.info.name, inputs=inputs, type=Container, ownership=ownership, target=found.provider
     )

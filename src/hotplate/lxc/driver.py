@@ -11,6 +11,7 @@ from hotplate.model.errors import NOWHERE, HotplateError, OperationError
 from hotplate.model.results import Result
 from hotplate.model.values import Json
 from .changes import Changes
+from .container.minion_setup import minion_id
 from .fleet import Fleet, with_fleet
 from .profiles.catalog import DEFAULT_FOLDER, DRIVER, Catalog, shared_options
 from .profiles.layers import Settings
@@ -37,10 +38,10 @@ class Driver:
         )
 
     def nodes(self) -> dict[str, Json]:
-        census = with_fleet(self._catalog, Fleet.census)
-        if census.failures:
-            raise OperationError(census.problems)
-        return {name: found[0].describe() for name, found in census.containers.items()}
+        inventory = with_fleet(self._catalog, Fleet.inventory)
+        if inventory.failures:
+            raise OperationError(inventory.problems)
+        return {name: found[0].describe() for name, found in inventory.containers.items()}
 
     def show(self, name: str) -> Json:
         return with_fleet(self._catalog, lambda fleet: fleet.show(name))
@@ -56,14 +57,17 @@ class Driver:
         overrides = {**_one_source(overrides), "provider": self._provider}
         request = self._catalog.request(machine["name"], machine.get("profile"), overrides)
         keys = {key: machine[key] for key in ("pub_key", "priv_key") if machine.get(key)}
+        settings = Settings(request.layers)
         try:
             self._change(lambda changes: changes.create([replace(request, keys=keys)]), on_request)
             node = self.nodes()[request.name]
         except HotplateError:
-            self._withdraw_unused_key(machine, Settings(request.layers))
+            with suppress(HotplateError):
+                if not self.nodes().get(request.name, {}).get("minion_id"):
+                    self._withdraw(machine, settings)
             raise
-        if not node["minion_id"] or Settings(request.layers).get("approve_key") is False:
-            self._withdraw(machine, Settings(request.layers))
+        if not node["minion_id"] or settings.get("approve_key") is False:
+            self._withdraw(machine, settings)
         return node
 
     def destroy(self, name: str, on_request: Callable[[], None]) -> bool:
@@ -85,18 +89,10 @@ class Driver:
         is_salts = key in self._opts and (key not in KNOWN or value == self._opts[key])
         return value is not None and not (is_salts or key in _ADDED or key.startswith("__"))
 
-    def _withdraw_unused_key(self, machine: Json, settings: Settings) -> None:
-        with suppress(HotplateError):
-            if not self.nodes().get(machine["name"], {}).get("minion_id"):
-                self._withdraw(machine, settings)
-
     def _withdraw(self, machine: Json, settings: Settings) -> None:
         """salt-cloud accepts a new key before it calls any driver, whether or not anything will use it."""
         minion = settings.get("minion")
-        minion = minion if isinstance(minion, dict) else {}
-        key_id = ".".join(
-            map(str, filter(None, (minion.get("id", machine["name"]), minion.get("append_domain"))))
-        )
+        key_id = minion_id({"id": machine["name"], **(minion if isinstance(minion, dict) else {})})
         if machine.get("pub_key"):
             with suppress(HotplateError):
                 Keys(Path(self._opts["pki_dir"]), "localfs_key").remove(

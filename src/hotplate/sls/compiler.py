@@ -1,7 +1,7 @@
 """From the names of SLS files to steps that know what they wait for, or to every problem at once."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from hotplate.model.errors import InputError, Place, Problem
 from hotplate.model.graph import Guard
@@ -9,19 +9,14 @@ from .highstate import Chunk, Highstate
 from .order import predecessors
 from .reader import Facts
 from .requisites import Requisites
+from .runner import check
 from .targets import Surroundings
 from .translator import Step, translate
 from .tree import Tree
 
 
-def compile_states(
-    names: Sequence[str],
-    tree: Tree,
-    facts: Facts,
-    around: Surroundings,
-    check: Callable[[list[Step]], list[Problem]],
-) -> list[Step]:
-    """In the order in which Salt would run them. `check` gives what the resource types find wrong."""
+def compile_states(names: Sequence[str], tree: Tree, facts: Facts, around: Surroundings) -> list[Step]:
+    """In the order in which Salt would run them."""
     high = Highstate(names, tree, facts)
     if not high.chunks and not high.problems:
         raise InputError(_nothing_to_do(names, tree, facts))
@@ -53,12 +48,9 @@ def compile_states(
 
 
 def _nothing_to_do(names: Sequence[str], tree: Tree, facts: Facts) -> Problem:
-    hint = (
-        "check the pillar's layout and its `enabled: true`" if facts.pillar_files else "is --pillar missing?"
-    )
-    place = Place(tree.given(names[0]).path)
+    place, hint = Place(tree.given(names[0]).path), "is --pillar missing?"
     if facts.pillar_files:
-        place = Place(facts.pillar_files[-1].file)
+        place, hint = Place(facts.pillar_files[-1].file), "check the pillar's layout and its `enabled: true`"
     if "parameters" in facts.pillar:
         hint = "the pillar looks like a reclass model; expand it first, with `reclass --nodeinfo NODE`"
     return Problem(f"{', '.join(names)} gave no states, so there is nothing to apply", place, hint=hint)

@@ -74,8 +74,6 @@ class Connections:
 
         if "onlyif" in step.conditions and not await all_succeed("onlyif"):
             return "onlyif condition is false"
-        return (
-            "unless condition is true"
-            if "unless" in step.conditions and await all_succeed("unless")
-            else None
-        )
+        if "unless" in step.conditions and await all_succeed("unless"):
+            return "unless condition is true"
+        return None

@@ -4,12 +4,12 @@ import os
 import platform
 import re
 import socket
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from hotplate.files import Map, Seq, place_of
-from hotplate.model.errors import Place, Problem
+from hotplate.model.errors import Problem
 from hotplate.model.values import Json, Secret
 
 _FAMILIES = {"debian": "Debian", "ubuntu": "Debian", "rhel": "RedHat", "fedora": "RedHat", "centos": "RedHat"}
@@ -60,15 +60,6 @@ def secrets_in(data: Any) -> list[Secret]:
         for _, key, value in entries(data)
         if isinstance(key, str) and not isinstance(value, dict | list) and _SECRET_KEY.search(key)
     ]
-
-
-def deepest_place(documents: Sequence[Any], path: Sequence[Any]) -> Place | None:
-    """Where the last of several merged documents that has the most of `path` wrote it."""
-    for length in range(len(path), 0, -1):
-        for document in reversed(documents):
-            if traverse(document, list(path[:length]), document) is not document:
-                return place_of(document, path[:length])
-    return None
 
 
 def local_grains() -> Json:

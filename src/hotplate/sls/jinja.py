@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable
+from traceback import walk_tb
 from types import TracebackType
 from typing import Any
 
@@ -187,9 +188,5 @@ def _explain(error: Exception, environment: _Environment, path: str) -> Problem:
 
 def _innermost(trace: TracebackType | None, files: set[str]) -> Place | None:
     """Jinja rewrites a traceback so that it has the templates' own names and lines."""
-    place = None
-    while trace:
-        if (name := trace.tb_frame.f_code.co_filename) in files:
-            place = Place(name, trace.tb_lineno)
-        trace = trace.tb_next
-    return place
+    places = [Place(frame.f_code.co_filename, line) for frame, line in walk_tb(trace)]
+    return next((place for place in reversed(places) if place.file in files), None)

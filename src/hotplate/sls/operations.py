@@ -73,7 +73,7 @@ def prepare(names: Sequence[str], options: Options) -> list[Step]:
     """All that can be done without a cloud. Raises InputError with every problem."""
     facts, tree, around = _read(options)
     try:
-        return compile_states(names, tree, facts, around, check)
+        return compile_states(names, tree, facts, around)
     except InputError as error:
         scrubber = Scrubber()
         scrubber.learn(secrets_in(facts.pillar))

@@ -10,7 +10,7 @@ from hotplate.files import SALT, Map, Seq, as_map, merge, parse_yaml, place_of, 
 from hotplate.files.confined import OutOfTime, confined
 from hotplate.model.errors import InputError, Place, Problem
 from hotplate.model.values import Json
-from .data import deepest_place, entries, local_grains, unexpanded
+from .data import entries, local_grains, traverse, unexpanded
 from .helpers import SECOND_WAY, TOO_SLOW, Rendered
 from .tree import SlsFile, Tree
 
@@ -27,7 +27,12 @@ class Facts:
     pillar_files: list[Map] = field(default_factory=list)  # as written, to tell where a value came from
 
     def place(self, path: Sequence[Any]) -> Place | None:
-        return deepest_place(self.pillar_files, path)
+        """Where the last of the pillar's files that has the most of `path` wrote it."""
+        for length in range(len(path), 0, -1):
+            for document in reversed(self.pillar_files):
+                if traverse(document, list(path[:length]), document) is not document:
+                    return place_of(document, path[:length])
+        return None
 
 
 def read(file: SlsFile, tree: Tree, facts: Facts) -> Map:
@@ -132,13 +137,9 @@ def load_facts(pillar_files: Sequence[str] = (), grains_file: str | None = None)
 
     for path in pillar_files:
         folder, name = os.path.split(path)
+        tree = Tree([folder if os.path.isdir(folder) else "."])
         try:
-            add(
-                SlsFile(name.removesuffix(".sls"), name, path),
-                Tree([folder if os.path.isdir(folder) else "."]),
-                set(),
-                0,
-            )
+            add(SlsFile(name.removesuffix(".sls"), name, path), tree, set(), 0)
         except InputError as error:
             problems += error.problems
     if problems:

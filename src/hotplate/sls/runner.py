@@ -102,7 +102,7 @@ class Run:
             self._on_event(replace(event, action="run") if is_vague or event.action == "converge" else event)
 
     def _guarded(self, step: Step, dry_run: bool) -> Node:
-        only_previewed = step.state.is_dry_run and not dry_run
+        only_previewed = step.state.raw.get("test") and not dry_run
 
         async def skip_reason() -> str | None:
             reason = await self._connections.reason_to_skip(step)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hotplate.model.errors import InputError
-from hotplate.model.values import Json
+from hotplate.model.values import Json, dig
 
 SANDBOX = "sandbox"
 
@@ -69,8 +69,8 @@ class Surroundings:
             return CloudTarget(self.cloud)
         files = self.config("keystone:client:os_client_config:cfgs")
         for entry in files.values() if isinstance(files, dict) else ():
-            settings = _section(_section(_section(entry, "content"), "clouds"), name)
-            if settings:
+            settings = dig(entry, ["content", "clouds", name])
+            if settings and isinstance(settings, dict):
                 return _with_settings(name, settings)
         return CloudTarget(name, is_in_file=name != self.cloud)
 
@@ -113,14 +113,9 @@ class Surroundings:
         return ControllerTarget(host, tuple(words), runas)
 
 
-def _section(data: Any, key: str) -> Json:
-    found = data.get(key) if isinstance(data, dict) else None
-    return found if isinstance(found, dict) else {}
-
-
 def _with_settings(label: str, settings: Json) -> CloudTarget:
     """Tokens are cached by name, and another pillar may use the same name for another cloud."""
-    address = str(_section(settings, "auth").get("auth_url"))
+    address = str(dig(settings, ["auth", "auth_url"]))
     return CloudTarget(f"{label} ({hashlib.sha256(address.encode()).hexdigest()[:6]})", settings)
 
 

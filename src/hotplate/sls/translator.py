@@ -52,10 +52,7 @@ def translate(chunk: Chunk, around: Surroundings, label: str) -> Step:
         problems.append(chunk.problem("cloud_name: is empty", "cloud_name", hint=hint))
     coercion = Coercion()
     state = kind(coercion.shape(kind, _arguments(chunk, kind)))
-    for complaint in coercion.complaints or list(state.check()):
-        problems.append(
-            chunk.problem(_reworded(complaint, chunk), *complaint.path, hint=_hint(complaint, kind))
-        )
+    problems += [_as_problem(entry, chunk, kind) for entry in coercion.complaints or list(state.check())]
     conditions = {key: _commands(chunk, key, problems) for key in CONDITIONS if key in chunk.arguments}
     if problems:
         raise InputError(problems)
@@ -70,7 +67,7 @@ def translate(chunk: Chunk, around: Surroundings, label: str) -> Step:
         ownership=state.ownership,
         target=target.key,
         defaults=state.defaults,
-        may_replace=state.may_replace,
+        may_replace=state.may_replace or bool(state.raw.get("replace")),
         replace_hint=state.replace_hint,
         locate=lambda path: chunk.locate(state.path_for(path)),
     )
@@ -101,17 +98,13 @@ def _arguments(chunk: Chunk, kind: type[State]) -> Json:
     return {**given, "name": given.get("name", chunk.id) if name is None else name}
 
 
-def _reworded(complaint: Complaint, chunk: Chunk) -> str:
-    if len(complaint.path) == 1 and complaint.message == "there is no such property":
-        return f"{chunk.call} has no argument '{complaint.path[0]}'"
-    return str(complaint).replace("the property '", "the argument '")
-
-
-def _hint(complaint: Complaint, kind: type[State]) -> str | None:
+def _as_problem(complaint: Complaint, chunk: Chunk, kind: type[State]) -> Problem:
+    message, hint = str(complaint).replace("the property '", "the argument '"), complaint.hint
     if len(complaint.path) == 1 and complaint.message == "there is no such property":
         known = [*kind.spellings, *filter(None, [kind.name_from])]
-        return closest(str(complaint.path[0]), [*known, *OURS]) or f"it takes {', '.join(known)}"
-    return complaint.hint
+        message = f"{chunk.call} has no argument '{complaint.path[0]}'"
+        hint = closest(str(complaint.path[0]), [*known, *OURS]) or f"it takes {', '.join(known)}"
+    return chunk.problem(message, *complaint.path, hint=hint)
 
 
 def _at_its_argument(problem: Problem, chunk: Chunk) -> Problem:

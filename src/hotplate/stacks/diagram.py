@@ -1,6 +1,5 @@
 """A stack as boxes and links, with what a plan would do to each."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +10,6 @@ from .request import from_inputs
 from .runs import make_work_plan
 from .session import Session
 from .stack import Stack, in_session
-from .validation import File
 
 
 @dataclass
@@ -25,14 +23,9 @@ class Box:
     links: list[str] = field(default_factory=list)  # the addresses that it refers to
 
 
-def diagram(
-    stack: Stack,
-    template: File | None,
-    environments: Sequence[File],
-    parameters: Mapping[str, Any],
-    parameter_files: Mapping[str, File],
-) -> list[Box]:
-    request = from_inputs(template, environments, parameters, parameter_files)
+def diagram(stack: Stack, **inputs: Any) -> list[Box]:
+    """`inputs` are those of `from_inputs`."""
+    request = from_inputs(**inputs)
 
     async def work(session: Session) -> list[Box]:
         if request.needs_stack:
@@ -48,15 +41,9 @@ def _boxes(work_plan: engine.WorkPlan) -> list[Box]:
     addresses = {
         tracked.live.id: tracked.record.address for tracked in tracker.all_objects() if tracked.exists
     }
+    current = (tracked for tracked in tracker.all_objects() if tracked.record.current)
     described = {
-        tracked.record.address: (
-            tracked.resource,
-            tracked.record.pins,
-            tracked.record.secret_paths,
-            set[str](),
-        )
-        for tracked in tracker.all_objects()
-        if tracked.record.current
+        t.record.address: (t.resource, t.record.pins, t.record.secret_paths, set[str]()) for t in current
     }
     for decision in work_plan.planner.decisions:
         if wanted := decision.wanted:

@@ -18,7 +18,7 @@ from hotplate.model.markers import digest, new_token
 from hotplate.model.records import StackKey
 from hotplate.model.scrub import MASK, SHORTEST
 from . import sql
-from .backend import Backend, Documents, Hold, check_format, damaged
+from .backend import Documents, Hold, check_format, damaged
 
 if TYPE_CHECKING:
     from psycopg import AsyncConnection
@@ -70,7 +70,7 @@ def _settings(address: str) -> dict[str, Any]:
     )
 
 
-class PostgreSQL(Backend):
+class PostgreSQL(sql.Database):
     lock_pause = 0.2
 
     def __init__(self, address: str) -> None:
@@ -80,15 +80,6 @@ class PostgreSQL(Backend):
         self._connection: AsyncConnection[Any] | None = None
         self._has_schema = False
         self._turn = asyncio.Lock()
-
-    async def stacks(self, project: str, region: str) -> list[str]:
-        return [document for (document,) in await self._read(sql.STACKS, project, region)]
-
-    async def load(self, key: StackKey) -> Documents:
-        return sql.loaded(await self._read(sql.LOAD, *astuple(key) * 2))
-
-    async def events(self, key: StackKey) -> list[str]:
-        return [document for (document,) in await self._read(sql.EVENTS, *astuple(key))]
 
     async def try_lock(self, key: StackKey, holder: str) -> Hold | str:
         async with self.talking() as connection:

@@ -1,21 +1,15 @@
 """The statements that SQLite and PostgreSQL share. Parameters are written `?`."""
 
-from collections.abc import Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import astuple
+from typing import Any
 
 from hotplate.model.records import StackKey
-from .backend import EVENTS_KEPT, Documents
+from .backend import EVENTS_KEPT, Backend, Documents
 
 _KEY = "project text NOT NULL, region text NOT NULL, name text NOT NULL"
 _OF_STACK = "project = ? AND region = ? AND name = ?"
-
-STACKS = "SELECT document FROM hotplate_stacks WHERE project = ? AND region = ?"
-# One statement, so that it sees one moment. The stack's own row has no token.
-LOAD = (
-    f"SELECT NULL, document FROM hotplate_stacks WHERE {_OF_STACK} "
-    f"UNION ALL SELECT token, document FROM hotplate_records WHERE {_OF_STACK}"
-)
-EVENTS = f"SELECT document FROM hotplate_events WHERE {_OF_STACK} ORDER BY id"
 
 
 def schema(serial: str) -> list[str]:
@@ -29,9 +23,27 @@ def schema(serial: str) -> list[str]:
     ]
 
 
-def loaded(rows: Sequence[tuple[str | None, str]]) -> Documents:
-    by_token = dict(rows)
-    return Documents(by_token.get(None), {token: text for token, text in by_token.items() if token})
+class Database(Backend):
+    @abstractmethod
+    async def _read(self, query: str, *parameters: str) -> list[Any]:
+        """No rows if nothing has been written yet."""
+
+    async def stacks(self, project: str, region: str) -> list[str]:
+        query = "SELECT document FROM hotplate_stacks WHERE project = ? AND region = ?"
+        return [document for (document,) in await self._read(query, project, region)]
+
+    async def load(self, key: StackKey) -> Documents:
+        # One statement, so that it sees one moment. The stack's own row has no token.
+        query = (
+            f"SELECT NULL, document FROM hotplate_stacks WHERE {_OF_STACK} "
+            f"UNION ALL SELECT token, document FROM hotplate_records WHERE {_OF_STACK}"
+        )
+        by_token = dict(await self._read(query, *astuple(key) * 2))
+        return Documents(by_token.get(None), {token: text for token, text in by_token.items() if token})
+
+    async def events(self, key: StackKey) -> list[str]:
+        query = f"SELECT document FROM hotplate_events WHERE {_OF_STACK} ORDER BY id"
+        return [document for (document,) in await self._read(query, *astuple(key))]
 
 
 def writes(

@@ -16,14 +16,14 @@ from hotplate.model.errors import OperationError
 from hotplate.model.markers import digest
 from hotplate.model.records import StackKey
 from . import sql
-from .backend import Backend, Documents, Hold, check_format, damaged
+from .backend import Documents, Hold, check_format, damaged
 
 QUICK_SECONDS = 0.002  # where a commit takes less, handing it to a thread costs more than waiting for it
 APPLICATION_ID = 0x48504C54  # "HPLT"
 SMALLEST_DATABASE = 512
 
 
-class Sqlite(Backend):
+class Sqlite(sql.Database):
     def __init__(self, path: Path, *, is_real: bool = True) -> None:
         """A power cut may undo the last commits of a run that is not `is_real`, as it may the sandbox's own."""
         self._synchronous = "FULL" if is_real else "NORMAL"
@@ -32,15 +32,6 @@ class Sqlite(Backend):
         self._connection: sqlite3.Connection | None = None
         self._is_writable = False
         self._turn = threading.Lock()
-
-    async def stacks(self, project: str, region: str) -> list[str]:
-        return [document for (document,) in self._read(sql.STACKS, project, region)]
-
-    async def load(self, key: StackKey) -> Documents:
-        return sql.loaded(self._read(sql.LOAD, *astuple(key) * 2))
-
-    async def events(self, key: StackKey) -> list[str]:
-        return [document for (document,) in self._read(sql.EVENTS, *astuple(key))]
 
     async def try_lock(self, key: StackKey, holder: str) -> Hold | str:
         if not self._is_writable:
@@ -77,7 +68,7 @@ class Sqlite(Backend):
             if scour:
                 database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def _read(self, query: str, *parameters: str) -> list[Any]:
+    async def _read(self, query: str, *parameters: str) -> list[Any]:
         with self._turn, self._explaining():
             if not self.path.exists() or self._is_blank(database := self._connect()):
                 return []

@@ -42,14 +42,8 @@ class Stored:
 def _check_kinds(found: Any, model: Any) -> None:
     for name, value in vars(found).items():
         example = getattr(model, name)
-        kinds = (
-            (dict, Target, type(None))
-            if example is None
-            else (int, float)
-            if name in ("created", "updated")
-            else None
-        )
-        if not isinstance(value, kinds or type(example)):
+        kinds = (dict, Target, type(None)) if example is None else (type(example),)
+        if not isinstance(value, (int, float) if name in ("created", "updated") else kinds):
             raise TypeError(f"'{name}' has a value of the wrong kind")
 
 

@@ -1,1 +1,4 @@
-"""One module a command, named after it, each with a click command called `command`."""
+"""The commands. Each module adds its own to `root`."""
+
+from ..groups import root
+from . import from_heat, inventory, looking, lxc, mending, reference, salt, sandbox, stacks

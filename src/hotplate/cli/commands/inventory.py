@@ -9,19 +9,22 @@ import click
 import hotplate
 from hotplate.model.errors import Problem
 from .. import options
+from ..groups import root
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
     from hotplate.stacks.inventory import Host
 
 
-@options.command(
+@root.add(
     "hotplate inventory web > hosts.yaml", "hotplate inventory web --format ssh --user ubuntu > web.ssh"
 )
 @options.stack()
 @options.output_format("ansible", "ssh", help="By default, ansible.")
 @click.option("--user", metavar="NAME", help="Who to log in as. By default, each server's admin_user.")
-def command(terminal: Terminal, stack: "hotplate.Stack", form: str | None, user: str | None) -> None:
+def inventory_command(
+    terminal: Terminal, stack: "hotplate.Stack", form: str | None, user: str | None
+) -> None:
     """Print a stack's servers as an Ansible inventory or an SSH config."""
     from hotplate.stacks.inventory import hosts
 
@@ -29,19 +32,17 @@ def command(terminal: Terminal, stack: "hotplate.Stack", form: str | None, user:
     for host in hosts(stack):
         host = replace(host, user=user or host.user)
         if host.ip is None:
-            _leave_out(terminal, host, "it has no IP address")
+            terminal.warn(Problem("left out, since it has no IP address", address=host.address))
         elif host.user and not re.fullmatch(r"\w[\w.@-]*", host.user):
-            _leave_out(terminal, host, f"{host.user!r} is not a user's name")
+            terminal.warn(
+                Problem(f"left out, since {host.user!r} is not a user's name", address=host.address)
+            )
         else:
             usable.append(host)
     if terminal.as_json:
         terminal.document({"stack": stack.name, "hosts": [vars(host) for host in usable]})
     else:
         terminal.raw("".join(f"{line}\n" for line in (_ssh if form == "ssh" else _ansible)(usable)))
-
-
-def _leave_out(terminal: Terminal, host: "Host", why: str) -> None:
-    terminal.problems("warning", "yellow", [Problem(f"left out, since {why}", address=host.address)])
 
 
 def _ssh(hosts: Sequence["Host"]) -> Iterator[str]:

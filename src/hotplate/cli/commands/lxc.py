@@ -7,6 +7,7 @@ import click
 from hotplate.model.errors import InputError, OperationError, Problem, closest
 from hotplate.model.plan import Action
 from .. import options, plan_view
+from ..groups import root
 from ..review import Review, show_plan, show_values
 from ..terminal import Terminal
 
@@ -17,26 +18,26 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 names = click.argument("names", metavar="NAME...", nargs=-1, required=True)
-test = click.option("--test", is_flag=True, help="Only show what would be done.")
+test = options.flag("--test", help="Only show what would be done.")
 # A command that changes nothing is its own preview.
-harmless_test = click.option("--test", is_flag=True, expose_value=False, help="Changes nothing here.")
+harmless_test = options.flag("--test", expose_value=False, help="Changes nothing here.")
 hosts = options.together(
-    click.option(
+    options.file(
         "-c",
         "--config-dir",
-        type=options.FILE,
         metavar="DIR",
         help="Holds cloud.providers and cloud.profiles. [default: /etc/salt]",
     ),
-    click.option(
-        "--parallel", type=click.IntRange(1, 1000), metavar="N", help="The most commands at once on a host."
-    ),
+    options.at_once(help="The most commands at once on a host."),
 )
 
 
-@click.group(epilog=options.epilog("hotplate lxc create web1 web2 --profile web", "hotplate lxc list"))
-def command() -> None:
-    """Manage LXC containers from salt-cloud's profiles."""
+lxc_group = root.add_group(
+    "lxc",
+    "Manage LXC containers from salt-cloud's profiles.",
+    "hotplate lxc create web1 web2 --profile web",
+    "hotplate lxc list",
+)
 
 
 def _with_fleet(work: "Callable[[Fleet], Awaitable[T]]", config_dir: str | None, parallel: int | None) -> T:
@@ -76,13 +77,12 @@ def _change(
         terminal.summary(terminal.on_failure)
 
 
-@command.add_command
-@options.command("hotplate lxc create web1 web2 --profile web")
+@lxc_group.add("hotplate lxc create web1 web2 --profile web")
 @names
 @click.option("-p", "--profile", required=True, metavar="NAME", help="From cloud.profiles.")
-@click.option("-y", "--yes", is_flag=True, help="Restart those that need it, without being asked.")
+@options.flag("-y", "--yes", help="Restart those that need it, without being asked.")
 @options.together(test, hosts)
-def create(terminal: Terminal, names: tuple[str, ...], profile: str, **rest: Any) -> None:
+def create_command(terminal: Terminal, names: tuple[str, ...], profile: str, **rest: Any) -> None:
     """Make containers, or bring them in line with their profile."""
     from hotplate.lxc.fleet import check_names
 
@@ -93,23 +93,19 @@ def create(terminal: Terminal, names: tuple[str, ...], profile: str, **rest: Any
     _change(terminal, work, asks_about=Action.RESIZE, **rest)
 
 
-@command.add_command
-@options.command("hotplate lxc apply --map site.map")
-@click.option(
-    "-m", "--map", "map_file", type=options.FILE, required=True, metavar="FILE", help="A salt-cloud map."
-)
+@lxc_group.add("hotplate lxc apply --map site.map")
+@options.file("-m", "--map", "map_file", required=True, help="A salt-cloud map.")
 @options.together(options.yes, test, hosts)
-def apply(terminal: Terminal, map_file: str, **rest: Any) -> None:
+def apply_command(terminal: Terminal, map_file: str, **rest: Any) -> None:
     """Show what a map asks for, and make it so. Nothing is destroyed."""
     from hotplate.lxc.profiles.maps import read_map
 
     _change(terminal, lambda changes: changes.create(read_map(map_file, changes.fleet.catalog)), **rest)
 
 
-@command.add_command
-@options.command("hotplate lxc destroy web1 web2 --yes")
+@lxc_group.add("hotplate lxc destroy web1 web2 --yes")
 @options.together(names, options.yes, test, hosts)
-def destroy(terminal: Terminal, names: tuple[str, ...], **rest: Any) -> None:
+def destroy_command(terminal: Terminal, names: tuple[str, ...], **rest: Any) -> None:
     """Stop and remove containers, and their keys on the master."""
     _change(terminal, lambda changes: changes.destroy(names), **rest)
 
@@ -119,8 +115,7 @@ def _add_switch(verb: str, summary: str) -> None:
         _change(terminal, lambda changes: changes.switch(verb, names), yes=True, **rest)
 
     switch.__doc__ = summary
-    decorated = options.together(names, test, hosts)(switch)
-    command.add_command(options.command(f"hotplate lxc {verb} web1 web2", name=verb)(decorated))
+    lxc_group.add(f"hotplate lxc {verb} web1 web2", name=verb)(options.together(names, test, hosts)(switch))
 
 
 _add_switch("start", "Start containers.")
@@ -130,7 +125,6 @@ _add_switch("unfreeze", "Let frozen containers go on.")
 
 
 def _cell(value: Any) -> str:
-
     if isinstance(value, list):
         return ",".join(map(str, value)) or "-"
     return "-" if value is None else value if isinstance(value, str) else plan_view.show(value)
@@ -144,12 +138,11 @@ def _finish(terminal: Terminal, document: dict[str, Any], problems: Sequence[Pro
     terminal.summary(document)
 
 
-@command.add_command
-@options.command("hotplate lxc list", "hotplate lxc list --select state,private_ips", name="list")
-@click.option("--full", is_flag=True, help="Everything about each.")
+@lxc_group.add("hotplate lxc list", "hotplate lxc list --select state,private_ips")
+@options.flag("--full", help="Everything about each.")
 @click.option("--select", metavar="FIELD,...", help="Only these fields.")
 @options.together(harmless_test, hosts)
-def list_(terminal: Terminal, full: bool, select: str | None, **where: Any) -> None:
+def list_command(terminal: Terminal, full: bool, select: str | None, **where: Any) -> None:
     """List the containers on every host."""
     from hotplate.lxc.fleet import FIELDS, SUMMARY
 
@@ -159,8 +152,8 @@ def list_(terminal: Terminal, full: bool, select: str | None, **where: Any) -> N
     if unknown := [field for field in fields if field not in FIELDS]:
         hint = closest(unknown[0], FIELDS) or f"the fields are {', '.join(FIELDS)}"
         raise InputError(f"there is no field '{unknown[0]}'", hint=hint)
-    census = _with_fleet(lambda fleet: fleet.census(), **where)
-    rows = [entry.describe() for found in census.containers.values() for entry in found]
+    inventory = _with_fleet(lambda fleet: fleet.inventory(), **where)
+    rows = [entry.describe() for found in inventory.containers.values() for entry in found]
     if not terminal.as_json:
         columns = fields if select else ("state", "host", "image", "size", "public_ips", "private_ips")
         columns = list(dict.fromkeys(["name", *columns]))
@@ -170,21 +163,21 @@ def list_(terminal: Terminal, full: bool, select: str | None, **where: Any) -> N
         elif rows:
             header = [column.upper().replace("_", " ") for column in columns]
             terminal.table(header, [[_cell(row[column]) for column in columns] for row in rows])
-        if not rows and not census.failures:
+        if not rows and not inventory.failures:
             terminal.say("There are no containers.")
-    _finish(terminal, {row["name"]: {field: row[field] for field in fields} for row in rows}, census.problems)
+    _finish(
+        terminal, {row["name"]: {field: row[field] for field in fields} for row in rows}, inventory.problems
+    )
 
 
 def _show_one(terminal: Terminal, row: dict[str, Any]) -> None:
-
     terminal.say((row["name"], "bold"))
     show_values(terminal, {key: value for key, value in row.items() if key not in ("id", "name")}, "  ")
 
 
-@command.add_command
-@options.command("hotplate lxc show web1")
+@lxc_group.add("hotplate lxc show web1")
 @options.together(click.argument("name"), harmless_test, hosts)
-def show(terminal: Terminal, name: str, **where: Any) -> None:
+def show_command(terminal: Terminal, name: str, **where: Any) -> None:
     """Everything about one container."""
     row = _with_fleet(lambda fleet: fleet.show(name), **where)
     if terminal.as_json:
@@ -193,10 +186,9 @@ def show(terminal: Terminal, name: str, **where: Any) -> None:
         _show_one(terminal, row)
 
 
-@command.add_command
-@options.command("hotplate lxc images")
+@lxc_group.add("hotplate lxc images")
 @options.together(harmless_test, hosts)
-def images(terminal: Terminal, **where: Any) -> None:
+def images_command(terminal: Terminal, **where: Any) -> None:
     """List each host's templates."""
     found, problems = _with_fleet(lambda fleet: fleet.images(), **where)
     if found and not terminal.as_json:
@@ -206,12 +198,11 @@ def images(terminal: Terminal, **where: Any) -> None:
     _finish(terminal, dict(found), problems)
 
 
-@command.add_command
-@options.command("hotplate lxc exec web1 -- uname -a", name="exec")
+@lxc_group.add("hotplate lxc exec web1 -- uname -a")
 @click.argument("name")
 @click.argument("argv", metavar="-- COMMAND...", nargs=-1, required=True)
 @options.together(test, hosts)
-def exec_(terminal: Terminal, name: str, argv: tuple[str, ...], test: bool, **where: Any) -> int:
+def exec_command(terminal: Terminal, name: str, argv: tuple[str, ...], test: bool, **where: Any) -> int:
     """Run a command in a container, and exit with its code."""
     import shlex
 
@@ -219,12 +210,12 @@ def exec_(terminal: Terminal, name: str, argv: tuple[str, ...], test: bool, **wh
 
     async def work(fleet: "Fleet") -> Any:
         found = await find_running(fleet, name)
-        return found.site.host.name if test else await execute(found, argv, live=not terminal.as_json)
+        return found.host.name if test else await execute(found, argv, live=not terminal.as_json)
 
     done = _with_fleet(work, **where)
     if test:
         terminal.say(f"Would run in {name} on {done}: {shlex.join(argv)}")
-        _finish(terminal, {"name": name, "host": done, "command": list(argv)}, ())
+        terminal.summary({"name": name, "host": done, "command": list(argv)})
         return 0
     if terminal.as_json:
         stderr = done.stderr.decode(errors="replace")

@@ -5,48 +5,36 @@ import click
 
 from hotplate.model.errors import OperationError, Problem
 from .. import options
+from ..groups import root
 from ..review import Review
 from ..salt_view import highstate, nested
 from ..terminal import Terminal
 
-_pillar = click.option(
-    "--pillar",
-    "pillars",
-    type=options.FILE,
-    metavar="FILE",
-    multiple=True,
-    help="Pillar data. Later files win.",
+_pillar = options.files("--pillar", "pillars", help="Pillar data. Later files win.")
+
+
+salt_group = root.add_group(
+    "salt",
+    "Apply Salt's OpenStack states, without Salt.",
+    "hotplate salt apply nova.client glance.client --pillar cloud.sls --test",
+    "hotplate salt call novav21.flavor_list cloud_name=admin_identity",
 )
 
 
-@click.group(
-    epilog=options.epilog(
-        "hotplate salt apply nova.client glance.client --pillar cloud.sls --test",
-        "hotplate salt call novav21.flavor_list cloud_name=admin_identity",
-    )
-)
-def command() -> None:
-    """Apply Salt's OpenStack states, without Salt."""
-
-
-@command.add_command
-@options.command(
+@salt_group.add(
     "hotplate salt apply flavors images --file-root /srv/salt --test",
     "hotplate salt apply nova.client --pillar cloud.sls --controller ssh://admin@ctl01",
-    name="apply",
 )
 @click.argument("names", metavar="SLS...", nargs=-1, required=True)
-@click.option(
+@options.files(
     "--file-root",
     "file_roots",
-    type=options.FILE,
     metavar="DIR",
-    multiple=True,
     help="Where SLS files are. The first that has one wins. [default: .]",
 )
 @_pillar
-@click.option("--grains", type=options.FILE, metavar="FILE", help="Grains, over those of this machine.")
-@click.option("--test", is_flag=True, help="Show what would change, and write nothing.")
+@options.file("--grains", help="Grains, over those of this machine.")
+@options.flag("--test", help="Show what would change, and write nothing.")
 @click.option("--controller", metavar="HOST", help="Where nova-manage runs: ssh://[USER@]HOST[:PORT].")
 @click.option("--command-prefix", metavar="WORDS", help="What goes before nova-manage, such as sudo.")
 @click.option(
@@ -57,7 +45,7 @@ def command() -> None:
 )
 @options.state
 @options.parallel
-def apply(terminal: Terminal, names: tuple[str, ...], **given: Any) -> int:
+def apply_command(terminal: Terminal, names: tuple[str, ...], **given: Any) -> int:
     """Apply SLS files, by their dotted names or their paths."""
     from hotplate.sls import operations as salt
 
@@ -66,17 +54,11 @@ def apply(terminal: Terminal, names: tuple[str, ...], **given: Any) -> int:
             if match[1] != "test" or match[2].lower() not in ("true", "false"):
                 raise click.UsageError(f"{match[1]}= is Salt's; use --test, --pillar FILE or --file-root DIR")
             given["test"] |= match[2].lower() == "true"
-    if not (
-        wanted := [name for word in names if not word.startswith("test=") for name in word.split(",") if name]
-    ):
+    wanted = [name for word in names if not word.startswith("test=") for name in word.split(",") if name]
+    if not wanted:
         raise click.UsageError("name at least one SLS")
     with Review(terminal) as review:
-        done = salt.apply(
-            wanted,
-            salt.Options(**given),
-            review.progress.show,
-            lambda problem: terminal.problems("warning", "yellow", [problem]),
-        )
+        done = salt.apply(wanted, salt.Options(**given), review.progress.show, terminal.warn)
     if terminal.as_json:
         errors = {"errors": [problem.to_json() for problem in done.failures]} if done.failures else {}
         terminal.document({**done.results, **errors})
@@ -85,17 +67,15 @@ def apply(terminal: Terminal, names: tuple[str, ...], **given: Any) -> int:
     return OperationError.exit_code if done.failures else 0
 
 
-@command.add_command
-@options.command(
+@salt_group.add(
     "hotplate salt call glancev2.image_list visibility=public --os-cloud mycloud",
     "hotplate salt call novav21.flavor_create m1.large 4 8192 80 cloud_name=admin_identity",
-    name="call",
 )
 @click.argument("function", metavar="MODULE.FUNCTION")
 @click.argument("words", metavar="[ARG | KEY=VALUE]...", nargs=-1)
 @_pillar
 @options.os_cloud
-def call(terminal: Terminal, function: str, words: tuple[str, ...], **given: Any) -> int:
+def call_command(terminal: Terminal, function: str, words: tuple[str, ...], **given: Any) -> int:
     """Call a function of glancev2 or novav21. Values are read as YAML."""
     from hotplate.sls import operations as salt
 
@@ -114,10 +94,9 @@ def call(terminal: Terminal, function: str, words: tuple[str, ...], **given: Any
     return OperationError.exit_code if failure else 0
 
 
-@command.add_command
-@options.command("hotplate salt list", "hotplate salt list novav21.flavor", name="list")
+@salt_group.add("hotplate salt list", "hotplate salt list novav21.flavor")
 @click.argument("start", metavar="[PREFIX]", default="")
-def list_(terminal: Terminal, start: str) -> None:
+def list_command(terminal: Terminal, start: str) -> None:
     """Show the states and functions, with their arguments."""
     from hotplate.sls import operations as salt
 

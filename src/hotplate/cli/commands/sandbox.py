@@ -2,18 +2,19 @@ from contextlib import suppress
 
 import click
 
-from .. import options
+from ..groups import root
 from ..terminal import Terminal
 
+sandbox_group = root.add_group(
+    "sandbox",
+    "Empty the built-in stand-in cloud, or serve it on loopback.",
+    "hotplate sandbox reset",
+    "hotplate sandbox serve > clouds.yaml",
+)
 
-@click.group(epilog=options.epilog("hotplate sandbox reset", "hotplate sandbox serve > clouds.yaml"))
-def command() -> None:
-    """Empty the built-in stand-in cloud, or serve it on loopback."""
 
-
-@command.add_command
-@options.command("hotplate sandbox reset", name="reset")
-def reset(terminal: Terminal) -> None:
+@sandbox_group.add("hotplate sandbox reset")
+def reset_command(terminal: Terminal) -> None:
     """Empty the sandbox. Its stacks are gone too, and no real cloud is touched."""
     from hotplate.sandbox import Sandbox, default_path
 
@@ -24,14 +25,11 @@ def reset(terminal: Terminal) -> None:
     terminal.summary({"sandbox": str(sandbox.path)})
 
 
-@command.add_command
-@options.command(
-    "hotplate sandbox serve > clouds.yaml &", "openstack --os-cloud sandbox server list", name="serve"
-)
+@sandbox_group.add("hotplate sandbox serve > clouds.yaml &", "openstack --os-cloud sandbox server list")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="By default, any that is free."
 )
-def serve(terminal: Terminal, port: int) -> None:
+def serve_command(terminal: Terminal, port: int) -> None:
     """Put the sandbox on 127.0.0.1 until Ctrl-C, and print a clouds.yaml for it."""
     import signal
 

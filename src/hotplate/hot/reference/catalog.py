@@ -3,7 +3,7 @@
 import inspect
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -11,7 +11,6 @@ from hotplate import hot
 from hotplate.model.errors import InputError, closest
 from hotplate.model.fields import GENERATED, UNSET, Effect, Field, Shape, Spec
 from hotplate.model.resource import Resource
-from hotplate.model.values import Json
 from .. import type_index
 from .examples import example_template
 
@@ -38,14 +37,11 @@ class TypeInfo:
     attributes: dict[str, str]
     example: str  # a whole template
 
-    def to_json(self) -> Json:
-        return asdict(self)
-
 
 @cache
 def declarations() -> dict[str, type[Shape]]:
     resources = {name: kind for name, kind in type_index.all_types().items() if name.count("::") > 1}
-    return dict(sorted({**resources, **hot.scope_types()}.items()))
+    return dict(sorted({**resources, **hot.SCOPE_TYPES}.items()))
 
 
 def describe(name: str) -> TypeInfo:
@@ -83,13 +79,8 @@ def _describe(name: str, kind: Any) -> TypeInfo:
 
 def _properties(shape: type[Shape], prefix: str = "") -> Iterator[PropertyInfo]:
     for name, field in shape.fields.items():
-        change = (
-            "refused"
-            if field.refusal
-            else ""
-            if prefix or field.effect is Effect.NONE
-            else field.effect.name.lower()
-        )
+        effect = "" if prefix or field.effect is Effect.NONE else field.effect.name.lower()
+        change = "refused" if field.refusal else effect
         default = None if field.default in (UNSET, GENERATED) else field.default
         yield PropertyInfo(
             prefix + name, type_name(field.spec), change, field.required, default, notes(field)

@@ -8,8 +8,8 @@ from hotplate.model.coerce import Complaint
 from hotplate.model.declaration import attribute
 from hotplate.model.fields import Shape, option, updates
 from hotplate.model.values import map_leaves
+from ..limits import oversize
 from .local import LocalResource
-from .sizes import oversize
 
 VALUE_TYPES = ("String", "Number", "CommaDelimitedList", "Json", "Boolean")
 FOR_DEPLOYMENTS = "Only a software deployment would read this."
@@ -22,7 +22,7 @@ class Config(LocalResource):
         return oversize(self.raw)
 
     def render(self) -> Any:
-        raise NotImplementedError
+        return self.raw.get("config")
 
     @attribute("config", from_inputs=True)
     def rendered(self) -> Any:
@@ -74,9 +74,6 @@ class SoftwareConfig(Deployable, name="OS::Heat::SoftwareConfig"):
 
     config: str = updates("")
 
-    def render(self) -> Any:
-        return self.config
-
 
 class StructuredConfig(Deployable, name="OS::Heat::StructuredConfig"):
     """A map for a server's user data, which gets it as JSON."""
@@ -85,9 +82,6 @@ class StructuredConfig(Deployable, name="OS::Heat::StructuredConfig"):
     example = "config: {role: web}"
 
     config: dict[str, Any] = updates({}, affects=["text"])
-
-    def render(self) -> Any:
-        return self.config
 
     @attribute("text", from_inputs=True)
     def text(self) -> Any:

@@ -35,21 +35,14 @@ class MultipartMime(Config, name="OS::Heat::MultipartMime"):
 
         yield from super().check()
         for at, part in enumerate(self.parts):
-            is_known = isinstance(part.config, str) and part.config
-            if (
-                is_known
-                and part.type == "multipart"
-                and not email.message_from_string(part.config).is_multipart()
-            ):
+            is_spliced = isinstance(part.config, str) and part.config and part.type == "multipart"
+            if is_spliced and not email.message_from_string(part.config).is_multipart():
                 yield Complaint(
                     ("parts", at, "type"), "is multipart, but the config is not", "remove the type"
                 )
 
     def render(self) -> Any:
-        return mime.bundle(part.raw for part in map(_known, self.parts))
-
-
-def _known(part: Part) -> Part:
-    if has_unknown(part.raw):
-        raise NotKnownYet
-    return part
+        parts = [part.raw for part in self.parts]
+        if has_unknown(parts):
+            raise NotKnownYet
+        return mime.bundle(parts)

@@ -18,8 +18,6 @@ from hotplate.services.swift import MARKER_HEADER, SWIFT
 OBJECT = "signal"
 EXPIRES = 2**31 - 60  # a server may be rebuilt, and signal again, years later
 DELETE_ROUNDS = 8
-
-
 PREFIX = "hotplate-signal-"
 
 

@@ -45,7 +45,7 @@ async def read_console(cloud: Cloud, server_id: str, lines: int | None = None) -
 
 class Handle(LocalResource, Recoverable, Guarded, WithHelpers, Adoptable):
     def needs_swift(self) -> bool:
-        raise NotImplementedError
+        return True
 
     def uses_console(self) -> bool:
         return False
@@ -173,9 +173,6 @@ class SwiftSignalHandle(Handle, name="OS::Heat::SwiftSignalHandle"):
     def memo_from_helper(cls, helper: Marked) -> Json | None:
         """A handle's id is its token, and its container is named after that."""
         return {KEY: ""} if helper.id.startswith(PREFIX) else None
-
-    def needs_swift(self) -> bool:
-        return True
 
     @attribute("curl_cli", secret=True)
     async def curl_cli(self, live: LiveObject) -> str:

@@ -5,8 +5,8 @@ from hotplate.model.coerce import TYPE_WORDS, Complaint, convert
 from hotplate.model.declaration import attribute
 from hotplate.model.fields import updates
 from hotplate.model.values import NotKnownYet, Unknown, leaves
+from ..limits import oversize
 from .local import LocalResource
-from .sizes import oversize
 
 TYPES = {"string": str, "number": float, "comma_delimited_list": list, "json": dict, "boolean": bool}
 

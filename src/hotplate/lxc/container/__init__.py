@@ -1,1 +1,1 @@
-"""LXC containers, known by name. `container` is the type, and `site` is what it does on a host."""
+"""LXC containers, known by name. `lifecycle` has the type, and `host` the commands that it runs."""

@@ -7,9 +7,9 @@ from hotplate.model.coerce import Complaint
 from hotplate.model.errors import InputError, OperationError, Refused, closest
 from . import values
 from .declaration import SOURCES, Declaration
+from .host import LxcHost
+from .listing import ContainerInfo, Listing
 from .shell import TARBALL_TEMPLATE, words, write_file
-from .site import Site
-from .survey import Seen, Survey
 
 IDMAP = "lxc.idmap"
 # The backing stores for which each option means something.
@@ -70,20 +70,20 @@ def _check_flags(wanted: Declaration) -> Iterator[Complaint]:
         yield Complaint(("options",), f"the download template needs {', '.join(missing)}")
 
 
-def find_base(wanted: Declaration, survey: Survey, path: str) -> Seen | None:
+def find_base(wanted: Declaration, listing: Listing, path: str) -> ContainerInfo | None:
     """One in the same path wins."""
-    found = survey.named(wanted.clone_from)
-    found = [seen for seen in found if survey.is_in(seen, path)] or found
+    found = listing.named(wanted.clone_from)
+    found = [info for info in found if listing.is_in(info, path)] or found
     if len(found) > 1:
         raise Refused(f"clone_from: '{wanted.clone_from}' is in both {found[0].path} and {found[1].path}")
     return found[0] if found else None
 
 
-def _usable_base(wanted: Declaration, site: Site, survey: Survey, path: str) -> Seen:
-    base, name = find_base(wanted, survey, path), wanted.clone_from
+def _usable_base(wanted: Declaration, host: LxcHost, listing: Listing, path: str) -> ContainerInfo:
+    base, name = find_base(wanted, listing, path), wanted.clone_from
     if base is None:
-        hint = closest(name, (seen.name for seen in survey.containers))
-        raise InputError(f"clone_from: there is no container '{name}' on {site.host.name}", hint=hint)
+        hint = closest(name, (info.name for info in listing.containers))
+        raise InputError(f"clone_from: there is no container '{name}' on {host.name}", hint=hint)
     if base.state != "stopped":
         hint = f"LXC copies only a stopped container: hotplate lxc stop {name}" if base.is_up else None
         raise Refused(f"clone_from: '{name}' is {base.state}", hint=hint)
@@ -92,16 +92,16 @@ def _usable_base(wanted: Declaration, site: Site, survey: Survey, path: str) -> 
     return base
 
 
-async def preflight(wanted: Declaration, site: Site, path: str) -> None:
+async def preflight(wanted: Declaration, host: LxcHost, path: str) -> None:
     if wanted.clone_from:
-        if wanted.clone_from not in site.in_this_run:
-            _usable_base(wanted, site, await site.look(), path)
+        if wanted.clone_from not in host.in_this_run:
+            _usable_base(wanted, host, await host.look(), path)
     elif wanted.tarball:
         if "://" in (tarball := wanted.tarball.removeprefix("file://")):
-            if not hasattr(site.host, "call"):
+            if not hasattr(host.connection, "call"):
                 raise InputError("image: only a minion can fetch a URL", hint="give a path on the host")
         else:
-            await site.read(
+            await host.read(
                 [f'[ -f {words(tarball)} ] || {{ echo "there is no such file" >&2; exit 1; }}'],
                 f"read {tarball}",
             )
@@ -110,17 +110,17 @@ async def preflight(wanted: Declaration, site: Site, path: str) -> None:
             f"it does not exist, and the profile '{wanted.profile}' does not say what to make it from",
             hint="give template, image or clone_from",
         )
-    elif "/" not in wanted.template and wanted.template not in (known := await site.templates()):
+    elif "/" not in wanted.template and wanted.template not in (known := await host.templates()):
         hint = closest(wanted.template, known) or "`hotplate lxc images` lists them"
-        raise InputError(f"template: {site.host.name} has no template '{wanted.template}'", hint=hint)
+        raise InputError(f"template: {host.name} has no template '{wanted.template}'", hint=hint)
 
 
-async def commands(wanted: Declaration, site: Site, path: str) -> list[str]:
+async def commands(wanted: Declaration, host: LxcHost, path: str) -> list[str]:
     if wanted.clone_from:
-        survey = await site.look(again=wanted.clone_from in site.in_this_run)
-        if wanted.clone_from in site.in_this_run:  # the first may have begun before the base was done
-            survey = await site.look(again=True)
-        return [_clone(wanted, _usable_base(wanted, site, survey, path))]
+        listing = await host.look(again=wanted.clone_from in host.in_this_run)
+        if wanted.clone_from in host.in_this_run:  # the first may have begun before the base was done
+            listing = await host.look(again=True)
+        return [_clone(wanted, _usable_base(wanted, host, listing, path))]
     script, arguments = [], ["-B", _backing(wanted) or "dir"]
     for name in _STORES_FOR:
         if value := wanted.raw.get(name):
@@ -133,7 +133,7 @@ async def commands(wanted: Declaration, site: Site, path: str) -> list[str]:
     if wanted.tarball:
         # In its own folder, since /tmp may not allow programs.
         script.append(write_file('"$d/unpack"', TARBALL_TEMPLATE) + '; chmod 755 "$d/unpack"')
-        flag = words(f"--tarball={await _on_host(wanted.tarball, site)}")
+        flag = words(f"--tarball={await _on_host(wanted.tarball, host)}")
         return [
             *script,
             f'here create {config}{words(*arguments)} -t "$d/unpack" -- {flag}',
@@ -155,7 +155,7 @@ def _flags(wanted: Declaration) -> Iterator[str]:
                 yield str(value)
 
 
-def _clone(wanted: Declaration, base: Seen) -> str:
+def _clone(wanted: Declaration, base: ContainerInfo) -> str:
     backing, storage = wanted.backing, base.config.storage
     arguments = ["-P", base.path, "-n", base.name, "-N", wanted.name]
     if wanted.is_snapshot or backing == "overlay":
@@ -168,19 +168,19 @@ def _clone(wanted: Declaration, base: Seen) -> str:
     return f'lxc copy {words(*arguments)} -p "$p"'
 
 
-async def _on_host(tarball: str, site: Site) -> str:
+async def _on_host(tarball: str, host: LxcHost) -> str:
     tarball = tarball.removeprefix("file://")
     if "://" not in tarball:
         return tarball
-    return await cached_by_minion(site, tarball, site.timeouts.create)
+    return await cached_by_minion(host, tarball, host.timeouts.create)
 
 
-async def cached_by_minion(site: Site, url: str, timeout: float) -> str:
+async def cached_by_minion(host: LxcHost, url: str, timeout: float) -> str:
     from hotplate.hosts.minion import MinionHost
 
-    if not isinstance(site.host, MinionHost):
+    if not isinstance(host.connection, MinionHost):
         raise InputError(f"only a minion can fetch {url}", hint="give the path of a file")
-    cached = await site.host.call("cp.cache_file", url, timeout=timeout)
+    cached = await host.connection.call("cp.cache_file", url, timeout=timeout)
     if not isinstance(cached, str) or not cached.startswith("/"):
-        raise OperationError(f"the minion '{site.host.name}' could not fetch {url}")
+        raise OperationError(f"the minion '{host.name}' could not fetch {url}")
     return cached

@@ -8,7 +8,7 @@ from hotplate.model.coerce import Complaint
 from . import network
 from .declaration import Declaration
 from .limits import LIMITS, V1, V2, Cgroups, keys_of
-from .survey import Seen, Survey
+from .listing import ContainerInfo, Listing
 
 AUTOSTART = "lxc.start.auto"
 WAS = "was: "  # among the added lines, starts one that ours took the place of
@@ -38,8 +38,8 @@ def check(wanted: Declaration) -> Iterator[Complaint]:
             elif key in owners:
                 yield Complaint((name,), f"{key} is also set by the option {owners[key]}", "keep one of them")
     if wanted.interfaces and (wanted.lxc_conf or wanted.lxc_conf_unset):
-        once = Edit(wanted, Seen(wanted.name, ""), Survey()).config
-        if once.differences(Edit(wanted, Seen(wanted.name, "", config=once), Survey()).config):
+        once = Edit(wanted, ContainerInfo(wanted.name, ""), Listing()).config
+        if once.differences(Edit(wanted, ContainerInfo(wanted.name, "", config=once), Listing()).config):
             name = "lxc_conf" if wanted.lxc_conf else "lxc_conf_unset"
             yield Complaint((name,), "contradicts the options for the network", "say it in nic_opts instead")
 
@@ -49,42 +49,42 @@ class Edit:
     """`config` is the result, and `changed` has the keys that each option changes."""
 
     wanted: Declaration
-    seen: Seen
-    survey: Survey
+    info: ContainerInfo
+    listing: Listing
     added: list[str] = field(default_factory=list)  # the lines that are there only for `lxc_conf`
 
     def __post_init__(self) -> None:
         wanted = self.wanted
-        self.config = config = self.seen.config.copy()
+        self.config = config = self.info.config.copy()
         owners = self._take_back()
         if wanted.autostart is not None and wanted.autostart != (config.value(AUTOSTART) == "1"):
             config.set(AUTOSTART, [str(int(wanted.autostart))])
             owners[AUTOSTART] = "autostart"
         for name, limit in wanted.limits.items():
-            key = self.survey.cgroups.key(name)
+            key = self.listing.cgroups.key(name)
             if name != "cpu" or not wanted.cpuset:
-                value = self.survey.cgroups.value(name, limit, config.value(key), wanted.name)
+                value = self.listing.cgroups.value(name, limit, config.value(key), wanted.name)
                 if value != config.value(key):
                     config.set(key, [value] if value else [])
                     owners[key] = name
         if wanted.interfaces:
-            seed = self.seen.notes.get("token", self.seen.folder)
-            network.configure(config, wanted.interfaces, self.survey.usual_bridge, seed)
+            seed = self.info.notes.get("token", self.info.folder)
+            network.configure(config, wanted.interfaces, self.listing.usual_bridge, seed)
         owners |= self._unset() | self._set()
         self.changed: dict[str, list[str]] = {}
-        for key in self.seen.config.differences(config):
+        for key in self.info.config.differences(config):
             self.changed.setdefault(owners.get(key, "interfaces"), []).append(key)
         if not self.changed:
-            self.config = self.seen.config
-        for key in self.seen.wired.differences(self.seen.config) if self.seen.wired else ():
+            self.config = self.info.config
+        for key in self.info.wired.differences(self.info.config) if self.info.wired else ():
             self.changed.setdefault("interfaces", []).append(key)
         for name, limit in wanted.limits.items():
-            key = self.survey.cgroups.key(name)
-            present = self.seen.in_effect.get(key)
-            if limit and present and self.survey.cgroups.value(name, limit, present, wanted.name) != present:
+            key = self.listing.cgroups.key(name)
+            present = self.info.in_effect.get(key)
+            if limit and present and self.listing.cgroups.value(name, limit, present, wanted.name) != present:
                 self.changed[name] = [key]
-        for key, number in self.survey.cgroups.plain_numbers(wanted.lxc_conf).items():
-            present = self.seen.in_effect.get(key)
+        for key, number in self.listing.cgroups.plain_numbers(wanted.lxc_conf).items():
+            present = self.info.in_effect.get(key)
             if present and not Cgroups.holds(key, number, present):
                 self.changed["lxc_conf"] = list(dict.fromkeys([*self.changed.get("lxc_conf", ()), key]))
 
@@ -92,7 +92,7 @@ class Edit:
         start = f"{prefix}{key} = "
         return [
             line.removeprefix(start)
-            for line in map(str, self.seen.notes.get("added", ()))
+            for line in map(str, self.info.notes.get("added", ()))
             if line.startswith(start)
         ]
 
@@ -120,14 +120,14 @@ class Edit:
         return dict.fromkeys(keys, "lxc_conf_unset")
 
     def _set(self) -> dict[str, str]:
-        earlier = self.seen.notes.get("added", ())
+        earlier = self.info.notes.get("added", ())
         for key, values in (self.wanted.lxc_conf or {}).items():
             if _ADDITIVE.fullmatch(key):
                 present = self.config.values(key)
                 self.added += [
                     f"{key} = {v}" for v in values if v not in present or f"{key} = {v}" in earlier
                 ]
-                unset = [v for v in self.seen.config.values(key) if v not in (*present, *self._noted(key))]
+                unset = [v for v in self.info.config.values(key) if v not in (*present, *self._noted(key))]
                 self.added += [f"{WAS}{key} = {v}" for v in (*self._noted(key, WAS), *unset)]
                 kept = [value for value in present if value in values or f"{key} = {value}" not in earlier]
                 values = kept + [value for value in values if value not in kept]
@@ -139,13 +139,13 @@ class Edit:
 
     def before(self, name: str) -> object:
         """What the container has now, in the option's terms."""
-        config, cgroups = self.seen.config, self.survey.cgroups
+        config, cgroups = self.info.config, self.listing.cgroups
         if name in LIMITS:
             key = cgroups.key(name)
             is_rewritten = config.values(key) != self.config.values(key)
-            return cgroups.shown(name, config.value(key) if is_rewritten else self.seen.in_effect.get(key))
+            return cgroups.shown(name, config.value(key) if is_rewritten else self.info.in_effect.get(key))
         if name == "interfaces":
-            return network.describe(self.seen.wired or config)
+            return network.describe(self.info.wired or config)
         if name == "autostart":
             return not self.wanted.autostart
         if name == "lxc_conf":
@@ -158,24 +158,24 @@ class Edit:
     def _as_far_as_ours(self, key: str) -> list[str]:
         """The present values, without the template's lines that stay."""
         declared, staying = (self.wanted.lxc_conf or {}).get(key, ()), self.config.values(key)
-        if key in self.seen.in_effect and self.seen.config.values(key) == staying:
-            return [self.seen.in_effect[key]]
-        return [value for value in self.seen.config.values(key) if value in declared or value not in staying]
+        if key in self.info.in_effect and self.info.config.values(key) == staying:
+            return [self.info.in_effect[key]]
+        return [value for value in self.info.config.values(key) if value in declared or value not in staying]
 
     def needs_restart(self, name: str) -> bool:
-        return self.seen.is_up and not all(map(self._can_follow, self.changed.get(name, ())))
+        return self.info.is_up and not all(map(self._can_follow, self.changed.get(name, ())))
 
     def _can_follow(self, key: str) -> bool:
         return bool(
             _PASSIVE.fullmatch(key)
-            or _is_ignored(key, self.survey.cgroups)
-            or self.survey.cgroups.live_change(key, self.config.values(key))
-            or network.can_change_live(key, self.seen.config, self.config)
+            or _is_ignored(key, self.listing.cgroups)
+            or self.listing.cgroups.live_change(key, self.config.values(key))
+            or network.can_change_live(key, self.info.config, self.config)
         )
 
     def cgroup_changes(self) -> list[tuple[str, str]]:
         keys = (key for keys in self.changed.values() for key in keys)
-        changes = (self.survey.cgroups.live_change(key, self.config.values(key)) for key in keys)
+        changes = (self.listing.cgroups.live_change(key, self.config.values(key)) for key in keys)
         return [change for change in changes if change]
 
 

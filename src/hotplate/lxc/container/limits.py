@@ -11,17 +11,12 @@ MEGABYTE = 2**20
 V1, V2 = "lxc.cgroup.", "lxc.cgroup2."
 
 
-@dataclass(frozen=True)
-class Limit:
-    controller: str
-    files: tuple[str, str]  # in cgroup v1, and in v2
-
-
+# Each option's file in cgroup v1, and in v2. Its name starts with that of the controller.
 LIMITS = {
-    "memory": Limit("memory", ("memory.limit_in_bytes", "memory.max")),
-    "cpu": Limit("cpuset", ("cpuset.cpus", "cpuset.cpus")),
-    "cpuset": Limit("cpuset", ("cpuset.cpus", "cpuset.cpus")),
-    "cpushare": Limit("cpu", ("cpu.shares", "cpu.weight")),
+    "memory": ("memory.limit_in_bytes", "memory.max"),
+    "cpu": ("cpuset.cpus", "cpuset.cpus"),
+    "cpuset": ("cpuset.cpus", "cpuset.cpus"),
+    "cpushare": ("cpu.shares", "cpu.weight"),
 }
 # What a running container goes back to once a limit is taken away.
 _UNLIMITED = {
@@ -35,7 +30,7 @@ _UNLIMITED = {
 
 
 def keys_of(option: str) -> tuple[str, str]:
-    old, new = LIMITS[option].files
+    old, new = LIMITS[option]
     return V1 + old, V2 + new
 
 
@@ -109,7 +104,7 @@ class Cgroups:
 
     def check(self, limits: dict[str, int | str], other_keys: Iterable[str]) -> None:
         for option, wanted in limits.items():
-            if wanted and (controller := LIMITS[option].controller) not in self.controllers:
+            if wanted and (controller := LIMITS[option][0].partition(".")[0]) not in self.controllers:
                 raise Refused(f"{option}: LXC cannot use the {controller} cgroup controller on this host")
         if int(limits.get("cpu", 0)) > len(self.cores):
             raise Refused(f"cpu: {limits['cpu']} cores are asked for, and the host has {len(self.cores)}")

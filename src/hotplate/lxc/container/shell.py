@@ -4,7 +4,9 @@ import re
 import shlex
 
 from hotplate.hosts import Completed
-from .survey import MARK, NOTES
+from .listing import MARK, NOTES
+
+PATH = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"  # inside a container
 
 
 def words(*values: object) -> str:

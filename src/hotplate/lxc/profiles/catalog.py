@@ -13,7 +13,7 @@ from hotplate.files import Map, merge, place_of
 from hotplate.hosts import check_target
 from hotplate.model.coerce import convert
 from hotplate.model.errors import NOWHERE, InputError, Place, Problem, closest
-from ..container.site import Timeouts
+from ..container.host import Timeouts
 from .files import read_family
 from .layers import Layer, Settings
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from hotplate.hosts import Unreachable
 from hotplate.model.coerce import Coercion
 from hotplate.model.errors import InputError, Place, Problem, closest
 from hotplate.model.graph import Node, Ownership, child_address
@@ -14,12 +15,13 @@ from .catalog import Catalog, Provider, Request
 from .named import AskMinion, settings_of
 from .options import Translation
 
+_UNIQUE_ON_A_LINK = {"ipv4.address": "the address", "ipv6.address": "the address", "hwaddr": "the MAC"}
+
 
 async def nodes_for(
     requests: Sequence[Request], catalog: Catalog, asker: Callable[[Provider], AskMinion]
 ) -> list[Node]:
     """Raises InputError with every fault that can be seen without looking at a container."""
-    from hotplate.hosts import Unreachable
 
     async def attempt(request: Request) -> Node | InputError:
         try:
@@ -96,11 +98,7 @@ def _clashes(requests: Sequence[Request], nodes: Sequence[Node]) -> list[Problem
         if "minion" in node.inputs:
             claims.append(("the minion id", str(node.inputs["minion"]["id"]), None, None))
         for interface in node.inputs.get("interfaces", {}).values():
-            for key, label in (
-                ("ipv4.address", "the address"),
-                ("ipv6.address", "the address"),
-                ("hwaddr", "the MAC"),
-            ):
+            for key, label in _UNIQUE_ON_A_LINK.items():
                 if isinstance(value := interface.get(key), str) and "x" not in value.lower():
                     claims.append(
                         (label, value.partition("/")[0], hosts[node.address], interface.get("link"))

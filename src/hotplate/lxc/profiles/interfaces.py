@@ -11,17 +11,8 @@ from hotplate.model.values import Json, Path
 from ..container import values
 from .layers import Settings
 
-OPTIONS = (
-    "ip",
-    "netmask",
-    "mac",
-    "bridge",
-    "gateway",
-    "default_nic",
-    "additional_ips",
-    "nic_opts",
-    "network_profile",
-)
+_SHORT = ("ip", "netmask", "mac", "bridge", "gateway")  # for the first interface
+OPTIONS = (*_SHORT, "default_nic", "additional_ips", "nic_opts", "network_profile")
 _TYPES = ("veth", "macvlan", "ipvlan", "vlan", "phys", "empty", "none")
 _SPELLINGS = {
     "mac": "hwaddr",
@@ -54,7 +45,7 @@ class Interfaces:
         if self._is(list, more := settings.get("additional_ips", []), (at, ("additional_ips",))):
             for index, options in enumerate(more):
                 self._add(f"eth{index + 1}", options, (at, ("additional_ips", index)))
-        short = {key: settings.get(key) for key in OPTIONS[:5] if settings.get(key) not in (None, "")}
+        short = {key: settings.get(key) for key in _SHORT if settings.get(key) not in (None, "")}
         if "ip" in short:
             short.setdefault("netmask", None if re.search("[/:]", str(short["ip"])) else 24)
         if short:

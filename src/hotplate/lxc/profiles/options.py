@@ -13,15 +13,14 @@ from . import interfaces
 from .catalog import Catalog, Request
 from .layers import ALIASES, Settings
 from .named import AskMinion, named_layers
-from .paths import tidy_path
 
-_FOR_ENROLMENT = (
+_FOR_MINION_SETUP = (
     *("approve_key", "pub_key", "priv_key", "keysize", "install", "force_install"),
     *("script", "script_args", "bootstrap_shell", "bootstrap_delay"),
 )
 _ASK_FOR_A_MINION = (
     *("minion", "master", "master_port", "master_finger", "grains", "unconditional_install"),
-    *(name for name in _FOR_ENROLMENT if name != "keysize"),
+    *(name for name in _FOR_MINION_SETUP if name != "keysize"),
 )
 _AS_THEY_ARE = (
     *("path", "template", "options", "clone_from", "snapshot", "backing", "size", "fstype", "vgname"),
@@ -46,7 +45,7 @@ _REFUSED: dict[str, tuple[str, Any]] = {
     "inline_script": ("use `script`, or a state", []),
     **{f"ssh_gateway{end}": (_NO_SSH, "") for end in ("", "_user", "_key", "_port", "_password", "_command")},
 }
-KNOWN = frozenset((*_FOR_ENROLMENT, *_AS_THEY_ARE, *_TRANSLATED, *_OF_THE_PROVIDER, *_REFUSED, *ALIASES))
+KNOWN = frozenset((*_FOR_MINION_SETUP, *_AS_THEY_ARE, *_TRANSLATED, *_OF_THE_PROVIDER, *_REFUSED, *ALIASES))
 # Keys that LXC renamed in version 2.1, and has rejected since version 3.
 _OLD_KEYS = {
     "lxc.utsname": "lxc.uts.name",
@@ -181,7 +180,7 @@ class Translation:
             hint = "give `minion: {master: ADDRESS}`, or set `seed: false` for a plain container"
             self._complain(("minion",), "it is to be a minion, and no master is named", hint)
             return
-        self._pass_on(_FOR_ENROLMENT)
+        self._pass_on(_FOR_MINION_SETUP)
         if "priv_key" not in self.inputs and "pub_key" not in self.inputs:
             self.inputs.update(self._request.keys)
         if self._flag("unconditional_install", False):
@@ -200,8 +199,24 @@ def _as_meant(key: str, value: Any, kind: type) -> Any:
     if key == "backing" and isinstance(value, str):
         return value.lower().replace("overlayfs", "overlay")
     if key == "path" and isinstance(value, str):
-        return tidy_path(value)
+        return _tidy_path(value)
     return value
+
+
+def _tidy_path(path: str) -> str:
+    """LXC finds a running container only by the very spelling with which it was started."""
+    return re.sub("/+", "/", path).rstrip("/") or path
+
+
+def path_of(settings: Settings) -> str | None:
+    """Empty for LXC's default, and None for one that cannot be."""
+    path = _tidy_path(str(settings.get("path", "")))
+    try:
+        if path:
+            values.folder(path)
+    except ValueError:
+        return None
+    return path
 
 
 def _config_key(key: Any) -> str:

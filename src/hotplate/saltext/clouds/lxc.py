@@ -28,11 +28,8 @@ _SUMMARY = ("id", "name", "image", "size", "state", "public_ips", "private_ips")
 
 
 def __virtual__() -> str | bool:
-    return (
-        __virtualname__
-        if any("lxc" in drivers for drivers in __opts__.get("providers", {}).values())
-        else False
-    )
+    is_used = any("lxc" in drivers for drivers in __opts__.get("providers", {}).values())
+    return __virtualname__ if is_used else False
 
 
 def _provider() -> str:

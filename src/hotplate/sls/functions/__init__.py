@@ -36,12 +36,8 @@ def bind(
     first = [*signature.parameters, ""][1]
     if name == "novav21.services_wait" and arguments and cloud_name is None:
         cloud_name, *arguments = arguments
-    if (
-        first in ("image", "server", "aggregate")
-        and not arguments
-        and first not in keywords
-        and "name" in keywords
-    ):
+    is_named = first in ("image", "server", "aggregate") and "name" in keywords
+    if is_named and not arguments and first not in keywords:
         keywords[first] = keywords.pop("name")
     try:
         bound = signature.bind(None, *arguments, **keywords)

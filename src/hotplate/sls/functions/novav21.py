@@ -1,6 +1,7 @@
 """All but `services_wait` give `result` and `status_code`, with Nova's answer in `body` or its refusal in `comment`."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from hotplate.cloud import ApiError, Cloud
@@ -208,28 +209,18 @@ async def server_delete(cloud: Cloud, /, server: str) -> Json:
     return await _send(cloud, "DELETE", "servers", (SERVER, server))
 
 
-async def _on_server(cloud: Cloud, server: str, action: str) -> Json:
-    return await _send(cloud, "POST", "servers", (SERVER, server), "action", json={action: None})
+def _server_action(action: str) -> Callable[..., Awaitable[Json]]:
+    async def act(cloud: Cloud, /, server: str) -> Json:
+        return await _send(cloud, "POST", "servers", (SERVER, server), "action", json={action: None})
+
+    act.__doc__ = f"{action.capitalize()}s a server."
+    return act
 
 
-async def server_lock(cloud: Cloud, /, server: str) -> Json:
-    """Locks a server."""
-    return await _on_server(cloud, server, "lock")
-
-
-async def server_unlock(cloud: Cloud, /, server: str) -> Json:
-    """Unlocks a server."""
-    return await _on_server(cloud, server, "unlock")
-
-
-async def server_suspend(cloud: Cloud, /, server: str) -> Json:
-    """Suspends a server."""
-    return await _on_server(cloud, server, "suspend")
-
-
-async def server_resume(cloud: Cloud, /, server: str) -> Json:
-    """Resumes a server."""
-    return await _on_server(cloud, server, "resume")
+server_lock = _server_action("lock")
+server_unlock = _server_action("unlock")
+server_suspend = _server_action("suspend")
+server_resume = _server_action("resume")
 
 
 async def services_list(cloud: Cloud, /, host: str | None = None, **filters: Any) -> Json:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from hotplate.hosts import Completed, Host
 from hotplate.model.abilities import Named
-from hotplate.model.errors import InputError, OperationError, closest
+from hotplate.model.errors import InputError, OperationError
 from hotplate.model.live import LiveObject
 from hotplate.model.resource import Resource
 from . import output
@@ -145,7 +145,3 @@ def cell_named(cells: Sequence[output.CellRow], name: str) -> output.CellRow | N
         uuids = ", ".join(cell.uuid for cell in matches)
         raise InputError(f"{len(matches)} cells are named '{name}': {uuids}", hint="give the UUID of one")
     return matches[0] if matches else None
-
-
-def no_such_cell(cells: Sequence[output.CellRow], name: str) -> InputError:
-    return InputError(f"there is no cell '{name}'", hint=closest(name, (cell.name for cell in cells)))

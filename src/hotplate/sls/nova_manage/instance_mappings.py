@@ -1,8 +1,9 @@
 from collections.abc import Hashable
 
+from hotplate.model.errors import InputError, closest
 from hotplate.model.fields import option
 from hotplate.model.live import Condition, Health
-from .controller import Managed, OnController, cell_named, no_such_cell
+from .controller import Managed, OnController, cell_named
 
 
 class InstanceMappings(Managed):
@@ -22,7 +23,8 @@ class InstanceMappings(Managed):
     async def find(self, live: OnController) -> None:
         cells = await live.controller.cells()
         if (row := cell_named(cells, self.cell)) is None:
-            raise no_such_cell(cells, self.cell)
+            hint = closest(self.cell, (cell.name for cell in cells))
+            raise InputError(f"there is no cell '{self.cell}'", hint=hint)
         live.id, live.body, live.findings = row.uuid, {}, {}
 
     def health(self, live: OnController) -> Health:

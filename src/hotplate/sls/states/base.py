@@ -31,10 +31,12 @@ def thing(kind: str, name: str | None) -> Thing:
 class State(Shape):
     noun: ClassVar[str]
     resource: ClassVar[str | type[AnyResource]]
-    ownership: ClassVar[Ownership] = Ownership.PRESENT
+    ownership: ClassVar[Ownership]  # its name in an SLS file tells
+    title: ClassVar[str] = "{noun} {name}"  # what comments call its object, from its arguments
     fixed: ClassVar[Json] = {}  # inputs that it always gives
     defaults: ClassVar[Json] = {}  # inputs that only a new object gets
     stands_alone: ClassVar[bool] = False  # it may affect, or depend on, any other state
+    may_replace: ClassVar[bool] = True  # if not, only an argument `replace` allows it
     replace_hint: ClassVar[str | None] = None
     name_from: ClassVar[str | None] = None  # an argument that takes the place of `name`
 
@@ -44,6 +46,7 @@ class State(Shape):
         super().__init_subclass__()
         if call:
             STATES[call] = cls
+            cls.ownership = Ownership.ABSENT if call.endswith(("absent", "unassign")) else Ownership.PRESENT
 
     @classmethod
     def usage(cls, call: str) -> str:
@@ -80,19 +83,11 @@ class State(Shape):
 
     @property
     def subject(self) -> str:
-        return f"{self.noun} {self.name}"
-
-    @property
-    def may_replace(self) -> bool:
-        return True
+        return self.title.format(noun=self.noun, **self.raw)
 
     @property
     def remarks(self) -> list[str]:
         return []
-
-    @property
-    def is_dry_run(self) -> bool:
-        return False
 
     def changes(self) -> Iterable[Thing]:
         return [thing(self.noun.lower(), self.name)]

@@ -1,16 +1,12 @@
 from collections.abc import Iterable
 
 from hotplate.model.fields import option
-from hotplate.model.graph import Ownership
 from .base import ACCESS, CloudState, Thing, thing
 
 
 class _VolumeType(CloudState):
     noun = "Volume type"
     resource = "OS::Cinder::VolumeType"
-
-    def changes(self) -> Iterable[Thing]:
-        return [thing("volume type", self.name)]
 
 
 class VolumeTypePresent(_VolumeType, call="cinderv3.volume_type_present"):
@@ -23,18 +19,13 @@ class VolumeTypePresent(_VolumeType, call="cinderv3.volume_type_present"):
 class VolumeTypeAbsent(_VolumeType, call="cinderv3.volume_type_absent"):
     """No volume type has this name."""
 
-    ownership = Ownership.ABSENT
-
 
 class _Key(_VolumeType):
     resource = "Cinder::VolumeTypeKey"
+    title = "Key {key} of volume type {name}"
 
     name: str = option(required=True, min=1, wire="volume_type")
     key: str = option(required=True)
-
-    @property
-    def subject(self) -> str:
-        return f"Key {self.key} of volume type {self.name}"
 
     def changes(self) -> Iterable[Thing]:
         return [thing(f"volume type key {self.key}", self.name)]
@@ -51,5 +42,3 @@ class KeyPresent(_Key, call="cinderv3.volume_type_key_present"):
 
 class KeyAbsent(_Key, call="cinderv3.volume_type_key_absent"):
     """The volume type `name` lacks this extra spec."""
-
-    ownership = Ownership.ABSENT

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from hotplate.model.coerce import Complaint
 from hotplate.model.fields import Shape, option
-from hotplate.model.graph import Ownership
 from hotplate.model.values import Json, Secret, reveal
 from ..nova_manage import urls
 from ..nova_manage.cell import Cell
@@ -29,11 +28,7 @@ class _Cell(ControllerState):
     noun = "Cell"
     resource = Cell
 
-    test: bool | None = option(wire=None)
-
-    @property
-    def is_dry_run(self) -> bool:
-        return bool(self.test)
+    test: bool | None = option(wire=None)  # the runner makes this one state a dry run
 
 
 class MessagingHost(Shape):
@@ -87,8 +82,6 @@ class CellPresent(_Cell, call="novav21.cell_present"):
 class CellAbsent(_Cell, call="novav21.cell_absent"):
     """No cell has this name. `force` also removes the mappings of its hosts. Its database stays."""
 
-    ownership = Ownership.ABSENT
-
     force: bool | None = option()
 
 
@@ -103,11 +96,9 @@ class InstancesMapped(ControllerState, call="novav21.instances_mapped_to_cell"):
 
 
 class _Nameless(ControllerState):
-    name: str = option(required=True, wire=None)
+    title = "{noun}"
 
-    @property
-    def subject(self) -> str:
-        return self.noun
+    name: str = option(required=True, wire=None)
 
 
 class ApiDbVersion(_Nameless, call="novav21.api_db_version_present"):

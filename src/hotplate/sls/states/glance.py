@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from hotplate.model.fields import option
-from hotplate.model.graph import Ownership
 from hotplate.model.values import Json
 from ..targets import Surroundings
 from .base import CloudState, ProfileState, State, Thing, thing
@@ -57,7 +56,6 @@ class ImageAbsent(CloudState, call="glancev2.image_absent"):
 
     noun = "Image"
     resource = "Glance::Image"
-    ownership = Ownership.ABSENT
 
 
 class OlderImageImport(_Image, ProfileState, call="glanceng.image_import"):

@@ -12,7 +12,7 @@ from hotplate.model.abilities import Named
 from hotplate.model.coerce import Complaint
 from hotplate.model.errors import HotplateError, InputError, OperationError, Problem, Refused, same_kind
 from hotplate.model.fields import option
-from hotplate.model.graph import Graph, Ownership
+from hotplate.model.graph import Graph
 from hotplate.model.live import Condition, Health, LiveObject
 from hotplate.model.plan import Change
 from hotplate.model.records import Event
@@ -76,6 +76,9 @@ class WholeStack(Resource[LiveObject], Named):
                 _note(live, error.result)
             raise same_kind(error, map(_for_a_state, error.problems)) from None
 
+    async def _write(self, live: LiveObject, work: Callable[["Session"], Awaitable[Result]]) -> None:
+        _note(live, await self._in_session(live, work, write=True))
+
     async def find(self, live: LiveObject) -> None:
         await self._in_session(live, lambda session: self._look(live, session))
 
@@ -133,22 +136,14 @@ class WholeStack(Resource[LiveObject], Named):
         job: Job = self.job
         request, consent = job.request, Consent(job.allow_data_loss)
         assert request
-        _note(
-            live,
-            await self._in_session(live, lambda session: runs.apply(session, request, consent), True),
-        )
+        await self._write(live, lambda session: runs.apply(session, request, consent))
         if not live.was_ready:
             live.findings = live.findings or None  # even an empty stack is new
 
     async def delete(self, live: LiveObject) -> None:
         from hotplate.stacks.runs import destroy
 
-        _note(
-            live,
-            await self._in_session(
-                live, lambda session: destroy(session, Consent(True), self.job.seconds), True
-            ),
-        )
+        await self._write(live, lambda session: destroy(session, Consent(True), self.job.seconds))
         live.findings = live.findings or None
 
 
@@ -253,8 +248,6 @@ class Deployed(_StackState, call="heat.deployed"):
 
 class Absent(_StackState, call="heat.absent"):
     """No stack has this name. Its objects are deleted, data and all."""
-
-    ownership = Ownership.ABSENT
 
     def inputs(self, around: Surroundings) -> Json:
         return {"name": self.name, "job": self._job(around, None)}

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 
 from hotplate.model.coerce import Complaint
 from hotplate.model.fields import option, refused
-from hotplate.model.graph import Ownership
 from hotplate.model.values import Json
 from ..targets import Surroundings
 from .base import CloudState, Thing, thing
 
 
 class _InDomain(CloudState):
+    may_replace = False
+
     domain_id: str | None = option(wire="domain")
 
     def check(self) -> Iterable[Complaint]:
@@ -28,7 +29,6 @@ class ProjectAbsent(_InDomain, call="keystonev3.project_absent"):
 
     noun = "Project"
     resource = "OS::Keystone::Project"
-    ownership = Ownership.ABSENT
 
     def changes(self) -> Iterable[Thing]:
         return [("project", None)]  # its children must be gone first, and it does not say which they are
@@ -46,10 +46,6 @@ class ProjectPresent(_InDomain, call="keystonev3.project_present"):
     tags: list[str] = option()
     is_domain: bool = refused("domains are not managed", False)
 
-    @property
-    def may_replace(self) -> bool:
-        return False
-
     def looks_at(self) -> Iterable[Thing]:
         return [thing("project", self.parent_id)] if self.parent_id else []
 
@@ -59,7 +55,6 @@ class UserAbsent(_InDomain, call="keystonev3.user_absent"):
 
     noun = "User"
     resource = "OS::Keystone::User"
-    ownership = Ownership.ABSENT
 
 
 class UserPresent(_InDomain, call="keystonev3.user_present"):
@@ -75,10 +70,6 @@ class UserPresent(_InDomain, call="keystonev3.user_present"):
     password_reset: bool | None = option()
     default_project_id: str | None = option(wire="default_project")
 
-    @property
-    def may_replace(self) -> bool:
-        return False
-
     def looks_at(self) -> Iterable[Thing]:
         return [thing("project", self.default_project_id)] if self.default_project_id else []
 
@@ -88,7 +79,6 @@ class RoleAbsent(_InDomain, call="keystonev3.role_absent"):
 
     noun = "Role"
     resource = "OS::Keystone::Role"
-    ownership = Ownership.ABSENT
 
 
 class RolePresent(_InDomain, call="keystonev3.role_present"):
@@ -98,10 +88,6 @@ class RolePresent(_InDomain, call="keystonev3.role_present"):
     resource = "OS::Keystone::Role"
 
     description: str | None = option()
-
-    @property
-    def may_replace(self) -> bool:
-        return False
 
 
 class RoleAssigned(CloudState, call="keystonev3.user_role_assigned"):
@@ -140,5 +126,3 @@ class RoleAssigned(CloudState, call="keystonev3.user_role_assigned"):
 
 class RoleUnassigned(RoleAssigned, call="keystonev3.user_role_unassign"):
     """The user `name` lacks a role on a project or a domain."""
-
-    ownership = Ownership.ABSENT

@@ -18,6 +18,7 @@ class _Flavor(State):
     noun = "Flavor"
     resource = "OS::Nova::Flavor"
     defaults = {"vcpus": 1, "ram": 256, "disk": 0}
+    may_replace = False
     replace_hint = "add `replace: true`; the new flavor keeps the id, the extra specs and the access list"
 
     vcpus: int | None = option()
@@ -35,10 +36,6 @@ class _Flavor(State):
         if self.flavor_id == "auto":
             del inputs["flavorid"]
         return inputs
-
-    @property
-    def may_replace(self) -> bool:
-        return bool(self.replace)
 
     def changes(self) -> Iterable[Thing]:
         yield from super().changes()
@@ -63,7 +60,6 @@ class FlavorAbsent(CloudState, call="novav21.flavor_absent"):
 
     noun = "Flavor"
     resource = "OS::Nova::Flavor"
-    ownership = Ownership.ABSENT
 
     def looks_at(self) -> Iterable[Thing]:
         return [*ACCESS, ("flavor id", None)]  # it frees one
@@ -107,8 +103,6 @@ class OlderQuotaPresent(_Limits, ProfileState, call="novang.quota_present"):
 class QuotaAbsent(_Quota, CloudState, call="novav21.quota_absent"):
     """The project `name` has the default compute quotas."""
 
-    ownership = Ownership.ABSENT
-
 
 class _Aggregate(State):
     noun = "Aggregate"
@@ -117,10 +111,8 @@ class _Aggregate(State):
     def changes(self) -> Iterable[Thing]:
         yield from super().changes()
         # A host can be in one zone only, and which hosts an aggregate lets go of is not written anywhere.
-        if (
-            self.raw.keys() & {"hosts", "availability_zone_name", "metadata"}
-            or self.ownership is Ownership.ABSENT
-        ):
+        is_absent = self.ownership is Ownership.ABSENT
+        if is_absent or self.raw.keys() & {"hosts", "availability_zone_name", "metadata"}:
             yield "zone", None
 
 
@@ -134,8 +126,6 @@ class AggregatePresent(_Aggregate, CloudState, call="novav21.aggregate_present")
 
 class AggregateAbsent(_Aggregate, CloudState, call="novav21.aggregate_absent"):
     """No aggregate has this name. Its hosts are taken out first."""
-
-    ownership = Ownership.ABSENT
 
 
 class OlderAggregatePresent(_Aggregate, ProfileState, call="novang.aggregate_present"):
@@ -188,22 +178,18 @@ class KeyPairAbsent(CloudState, call="novav21.keypair_absent"):
 
     noun = "Key pair"
     resource = "OS::Nova::KeyPair"
-    ownership = Ownership.ABSENT
 
 
 class ServiceEnabled(CloudState, call="novav21.service_enabled"):
     """The scheduler may use the service on the host `name`."""
 
-    noun = "Service on"
+    noun = "Service"
+    title = "Service {binary} on {name}"
     resource = "Nova::Service"
     fixed = {"enabled": True}
 
     name: str = option(required=True, min=1, wire="host")
     binary: str = option("nova-compute")
-
-    @property
-    def subject(self) -> str:
-        return f"Service {self.binary} on {self.name}"
 
 
 class ServiceDisabled(ServiceEnabled, call="novav21.service_disabled"):

@@ -42,16 +42,15 @@ def _statuses(heat: HeatStack, status: str, begun: bool) -> list[Problem]:
     if begun and status == "UPDATE_FAILED":
         return []  # an update that succeeds is the only way on, and the guard stops it from replacing
     hint = "an update would replace what has failed, so mend the stack in Heat first"
-    failed = [resource for resource in heat.all_resources() if not resource.status.endswith("COMPLETE")]
-    problems = [
-        Problem(f"in Heat it is {resource.status}", address=resource.address, hint=hint)
-        for resource in failed
+    found = [
+        (None, "Heat's stack", status),
+        *((r.address, "in Heat it", r.status) for r in heat.all_resources()),
     ]
-    return (
-        problems
-        if status.endswith("COMPLETE")
-        else [Problem(f"Heat's stack is {status}", hint=hint), *problems]
-    )
+    return [
+        Problem(f"{subject} is {state}", address=address, hint=hint)
+        for address, subject, state in found
+        if not state.endswith("COMPLETE")
+    ]
 
 
 async def _key_pair(cloud: Cloud, tracked: engine.Tracked) -> list[Problem]:

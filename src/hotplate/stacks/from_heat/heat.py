@@ -17,6 +17,7 @@ PATIENCE_SECONDS = 3600
 ALL_LEVELS = 1000  # Heat cuts this down to the deepest that it allows
 # Heat takes a while to load a stack for each request, so these are asked for all resources of a type at once.
 BULK_ATTRIBUTES = {"value": "OS::Heat::RandomString"}
+_KEYS = ("resource_name", "resource_type", "resource_status", "physical_resource_id", "creation_time")
 
 
 @dataclass(eq=False)
@@ -58,15 +59,11 @@ class HeatStack:
     def root(self) -> "HeatStack":
         return self.parent.stack.root if self.parent else self
 
-    @property
-    def children(self) -> list["HeatStack"]:
-        return [resource.nested for resource in self.resources if resource.nested]
-
     def levels(self) -> Iterator[list["HeatStack"]]:
         level = [self]
         while level:
             yield level
-            level = [child for stack in level for child in stack.children]
+            level = [resource.nested for stack in level for resource in stack.resources if resource.nested]
 
     def all_resources(self) -> list[HeatResource]:
         return [resource for level in self.levels() for stack in level for resource in stack.resources]
@@ -127,14 +124,7 @@ class HeatStack:
         while pending:
             stack = pending.pop()
             for entry in sorted(by_stack.pop(stack.id, ()), key=lambda entry: entry["resource_name"]):
-                keys = (
-                    "resource_name",
-                    "resource_type",
-                    "resource_status",
-                    "physical_resource_id",
-                    "creation_time",
-                )
-                name, kind, status, physical_id, created = (str(entry.get(key) or "") for key in keys)
+                name, kind, status, physical_id, created = (str(entry.get(key) or "") for key in _KEYS)
                 resource = HeatResource(stack, name, kind, status, physical_id, created)
                 stack.resources.append(resource)
                 if (nested := _link(entry, "nested"))[1]:

@@ -1,6 +1,6 @@
 """Plans and drift for a stack that Heat still owns. Nothing is written, to the cloud or to the state."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -27,33 +27,18 @@ async def _as_ours(session: Session, name: str, given: Mapping[str, Any]) -> Ses
     return await translate(session, heat, given)
 
 
-def plan(
-    stack: Stack,
-    name: str,
-    template: File | None,
-    *,
-    environments: Sequence[File],
-    parameters: Mapping[str, Any],
-    parameter_files: Mapping[str, File],
-    check_quota: bool,
-    **limits: Sequence[str],
-) -> Plan:
-    request = from_inputs(template, environments, parameters, parameter_files, **limits)
-    given = given_values(parameters, parameter_files)
+def plan(stack: Stack, name: str, template: File | None, *, check_quota: bool, **inputs: Any) -> Plan:
+    """`inputs` are those of `from_inputs`."""
+    request = replace(from_inputs(template, **inputs), check_quota=check_quota)
+    given = given_values(inputs["parameters"], inputs["parameter_files"])
 
     async def work(session: Session) -> Plan:
-        return await runs.preview(
-            await _as_ours(session, name, given), replace(request, check_quota=check_quota), None
-        )
+        return await runs.preview(await _as_ours(session, name, given), request, None)
 
     return in_session(stack, work)
 
 
-def drift(
-    stack: Stack, name: str, parameters: Mapping[str, Any], parameter_files: Mapping[str, File]
-) -> Plan:
-    given = given_values(parameters, parameter_files)
-
+def drift(stack: Stack, name: str, given: Mapping[str, Any]) -> Plan:
     async def work(session: Session) -> Plan:
         tracker = (await _as_ours(session, name, given)).tracker
         return Plan(tracker.context.stack, tuple(engine.drift(tracker)), notices=tuple(tracker.notices))

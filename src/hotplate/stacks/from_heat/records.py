@@ -146,17 +146,11 @@ class _Translation:
         kind, address = decision.node.type, decision.address
         if live.body is None:
             self._tracker.notice(f"{address}: Heat has it, but the cloud does not; an apply creates it again")
-            record = Record(
-                address,
-                kind.type_name,
-                new_token(),
-                Phase.READY,
-                id=live.id or "gone",
-                policy=decision.policy,
-            )
+            record = Record(address, kind.type_name, new_token(), Phase.READY, policy=decision.policy)
             if _is_link(kind):
-                record.phase, record.id = Phase.LOST, ""
+                record.phase = Phase.LOST
                 return engine.Tracked(record, live)
+            record.id = live.id or "gone"
             return self._tracker.track(record, kind({}), self._cloud)
         tracked = take_over(
             self._tracker, address, kind, self._cloud, live.id, live.body, policy=decision.policy
@@ -189,16 +183,11 @@ class _Translation:
                 hint = "take it out of the template with deletion_policy Retain, and adopt it as a stack of its own"
                 problems.append(Problem("Heat keeps it as a separate stack", address=address, hint=hint))
             elif item is None:
+                message = f"Heat has this {resource.type}, but the template does not give it"
                 hint = (
                     "update the stack in Heat, so that it matches its template; check any hidden parameters"
                 )
-                problems.append(
-                    Problem(
-                        f"Heat has this {resource.type}, but the template does not give it",
-                        address=address,
-                        hint=hint,
-                    )
-                )
+                problems.append(Problem(message, address=address, hint=hint))
         if problems:
             raise Refused(problems)
 

@@ -1,9 +1,12 @@
+"""The commands that describe Hotplate to people, editors and shells."""
+
 import textwrap
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import click
 
-from .. import options
+from ..groups import root
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
@@ -18,14 +21,14 @@ def _complete(context: click.Context, parameter: click.Parameter, start: str) ->
     return [name for name in declarations() if name.startswith(start)]
 
 
-@options.command("hotplate types", "hotplate types OS::Nova::Server")
+@root.add("hotplate types", "hotplate types OS::Nova::Server")
 @click.argument("name", metavar="[TYPE]", required=False, shell_complete=_complete)
-def command(terminal: Terminal, name: str | None) -> None:
+def types_command(terminal: Terminal, name: str | None) -> None:
     """List the resource types, or describe one."""
     from hotplate.hot.reference.catalog import describe, describe_all
 
     if name and terminal.as_json:
-        terminal.document(describe(name).to_json())
+        terminal.document(asdict(describe(name)))
     elif name:
         _show(terminal, describe(name))
     elif terminal.as_json:
@@ -51,9 +54,7 @@ def _show(terminal: Terminal, info: "TypeInfo") -> None:
     terminal.say_all([[], [("Properties", "bold")]] if info.properties else [])
     for entry in info.properties:
         indent = "  " * (1 + 2 * entry.name.count("."))
-        change = (
-            "refused" if entry.change == "refused" else f"on change: {entry.change}" if entry.change else ""
-        )
+        change = entry.change if entry.change in ("refused", "") else f"on change: {entry.change}"
         name = entry.name.rpartition(".")[2]
         terminal.say(
             indent, (name, "bold"), f" ({entry.type})", (f"  {change}".rstrip(), STYLES.get(entry.change, ""))
@@ -64,3 +65,26 @@ def _show(terminal: Terminal, info: "TypeInfo") -> None:
         terminal.say("  ", (name, "bold"))
         paragraph(text, "    ", "dim")
     terminal.say_all([[], [("Example", "bold")], *([f"  {line}"] for line in info.example.splitlines())])
+
+
+@root.add("hotplate schema > hot.schema.json")
+def schema_command(terminal: Terminal) -> None:
+    """Print a JSON Schema of templates, for editors."""
+    from hotplate.hot.reference.schema import template_schema
+
+    terminal.document(template_schema())
+
+
+@root.add('eval "$(hotplate completion bash)"', "hotplate completion fish | source")
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion_command(terminal: Terminal, shell: str) -> None:
+    """Print the script that turns on a shell's tab completion."""
+    from click.shell_completion import get_completion_class
+
+    completion = get_completion_class(shell)
+    assert completion
+    script = completion(root, {}, "hotplate", "_HOTPLATE_COMPLETE").source()
+    if terminal.as_json:
+        terminal.document({"script": script})
+    else:
+        terminal.raw(script + "\n")

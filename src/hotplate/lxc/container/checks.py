@@ -5,30 +5,30 @@ import re
 from hotplate.model.errors import InputError, Refused, closest
 from . import network
 from .config import Config
+from .host import LxcHost
+from .listing import INCOMPLETE, ContainerInfo, Listing
 from .shell import words
-from .site import Site
-from .survey import INCOMPLETE, Seen, Survey
 
 
-def refuse_missing_links(config: Config, survey: Survey, site: Site) -> None:
-    for link in sorted(network.links(config) - set(survey.links)):
-        hint = closest(link, survey.links) or f"its bridges are: {', '.join(survey.bridges) or 'none'}"
-        raise Refused(f"{site.host.name} has no bridge or interface '{link}'", hint=hint)
+def refuse_missing_links(config: Config, listing: Listing, host: LxcHost) -> None:
+    for link in sorted(network.links(config) - set(listing.links)):
+        hint = closest(link, listing.links) or f"its bridges are: {', '.join(listing.bridges) or 'none'}"
+        raise Refused(f"{host.name} has no bridge or interface '{link}'", hint=hint)
 
 
-def refuse_taken_addresses(seen: Seen, config: Config, survey: Survey, site: Site) -> None:
-    new = network.places(config) - network.places(seen.config)
-    for other in survey.containers if new else ():
-        if other.name != seen.name and other.name not in site.readdressed and other.state != INCOMPLETE:
+def refuse_taken_addresses(info: ContainerInfo, config: Config, listing: Listing, host: LxcHost) -> None:
+    new = network.places(config) - network.places(info.config)
+    for other in listing.containers if new else ():
+        if other.name != info.name and other.name not in host.readdressed and other.state != INCOMPLETE:
             for link, address in sorted(new & network.places(other.config)):
                 message = f"the container '{other.name}' already has the address {address} on {link}"
                 raise InputError(message, hint="give each its own, in a map")
 
 
-def refuse_to_run_a_base(seen: Seen, survey: Survey) -> None:
+def refuse_to_run_a_base(info: ContainerInfo, listing: Listing) -> None:
     """An overlay's lower files must never change under it."""
     layered = (
-        other for other in survey.dependents(seen) if (storage := other.config.storage) and storage.beneath
+        other for other in listing.dependents(info) if (storage := other.config.storage) and storage.beneath
     )
     if clones := [other.name for other in layered]:
         raise Refused(
@@ -37,16 +37,16 @@ def refuse_to_run_a_base(seen: Seen, survey: Survey) -> None:
         )
 
 
-async def refuse_to_stay_small(size: str, seen: Seen, site: Site) -> None:
+async def refuse_to_stay_small(size: str, info: ContainerInfo, host: LxcHost) -> None:
     """Growing a file system is for someone who has a backup of it."""
-    storage = seen.config.storage
+    storage = info.config.storage
     if not (
         storage and storage.kind in ("loop", "lvm") and (match := re.match(r"(\d+) ?([KMGT]?)", size.upper()))
     ):
         return
     wanted, place = int(match[1]) * 1024 ** " KMGT".index(match[2] or "M"), words(storage.written)
     script = [f"blockdev --getsize64 {place} 2>/dev/null || wc -c <{place}"]
-    if (present := seen.size or int((await site.read(script, "measure it")).text)) < wanted:
+    if (present := info.size or int((await host.read(script, "measure it")).text)) < wanted:
         grow = f"truncate -s {wanted} {place}" if storage.kind == "loop" else f"lvextend -L {wanted}b {place}"
         raise Refused(
             f"size: it has {present >> 20}M, and Hotplate does not grow a container to {size}",

@@ -10,10 +10,10 @@ from pathlib import Path
 from hotplate.hosts import Completed, Host, Hosts
 from hotplate.model.errors import HotplateError, InputError, OperationError
 from hotplate.model.values import Json
-from . import shell, survey
+from . import listing, shell
 from .config import Config
+from .listing import BROKEN, INCOMPLETE, ContainerInfo, Listing
 from .shell import words, write_file
-from .survey import BROKEN, INCOMPLETE, Seen, Survey
 
 _TEMPLATES = """for d in "$(dirname "$(command -v lxc-create)")/../share" /usr/share /usr/local/share; do
   for f in "$d"/lxc/templates/lxc-*; do [ -x "$f" ] && printf '%s\\n' "${f##*/lxc-}"; done
@@ -50,31 +50,48 @@ class Transition:
 
 
 @dataclass(eq=False)
-class Site:
-    host: Host
-    hosts: Hosts
+class LxcHost:
+    connection: Host
+    pool: Hosts  # for the Salt master
     timeouts: Timeouts
     paths: list[str] = field(default_factory=list)  # an empty one is LXC's default
     script_folders: Sequence[Path] = ()
     in_this_run: set[str] = field(default_factory=set)  # the names that this run creates or destroys
     readdressed: set[str] = field(default_factory=set)  # those of them whose addresses it declares
-    _survey: "asyncio.Future[Survey] | None" = None
+    _listing: "asyncio.Future[Listing] | None" = None
     _templates: "asyncio.Future[list[str]] | None" = None
+
+    @property
+    def name(self) -> str:
+        return self.connection.name
+
+    async def _run(
+        self, script: list[str], what: str, timeout: float, *, read_only: bool = False
+    ) -> Completed:
+        stdin, attempt = shell.whole(script), f"the attempt to {what}"
+        done = await self.connection.run(
+            ["sh"], stdin=stdin, timeout=timeout, read_only=read_only, what=attempt
+        )
+        if done.code:
+            is_denied = read_only and done.code == _DENIED
+            hint = "log in as root, or set `sudo: true` in the provider" if is_denied else None
+            raise OperationError(f"cannot {what} on {self.name}: {shell.reason(done)}", hint=hint)
+        return done
 
     # Reading
 
-    async def look(self, *, again: bool = False) -> Survey:
+    async def look(self, *, again: bool = False) -> Listing:
         """All who ask share one command. With `again`, an answer that is already there does not count."""
-        if self._survey is None or (again and self._survey.done()):
-            self._survey = asyncio.ensure_future(self._take_survey())
-        return await asyncio.shield(self._survey)
+        if self._listing is None or (again and self._listing.done()):
+            self._listing = asyncio.ensure_future(self._take_listing())
+        return await asyncio.shield(self._listing)
 
-    async def _take_survey(self) -> Survey:
-        script = [f"set -- {words(*dict.fromkeys(self.paths))}", survey.SCRIPT]
+    async def _take_listing(self) -> Listing:
+        script = [f"set -- {words(*dict.fromkeys(self.paths))}", listing.SCRIPT]
         try:
-            return survey.parse((await self.read(script, "list the containers")).stdout)
+            return listing.parse((await self.read(script, "list the containers")).stdout)
         except ValueError as error:
-            raise OperationError(f"cannot list the containers on {self.host.name}: {error}") from None
+            raise OperationError(f"cannot list the containers on {self.name}: {error}") from None
 
     async def templates(self) -> list[str]:
         async def fetch() -> list[str]:
@@ -84,42 +101,32 @@ class Site:
         return await asyncio.shield(self._templates)
 
     async def read(self, script: list[str], what: str) -> Completed:
-        done = await self.host.run(
-            ["sh"],
-            stdin=shell.whole(script),
-            timeout=self.timeouts.read,
-            read_only=True,
-            what=f"the attempt to {what}",
-        )
-        if done.code:
-            hint = "log in as root, or set `sudo: true` in the provider" if done.code == _DENIED else None
-            raise OperationError(f"cannot {what} on {self.host.name}: {shell.reason(done)}", hint=hint)
-        return done
+        return await self._run(script, what, self.timeouts.read, read_only=True)
 
     async def check_config(self, config: Config) -> None:
         """Raises LXC's reason if it would not load it."""
         script = ["p=/ n=try", shell.PRELUDE, write_file('"$t/config"', config.text), 'loads "$t/config"']
-        done = await self.host.run(
+        done = await self.connection.run(
             ["sh"], stdin=shell.whole(script), timeout=self.timeouts.read, read_only=True
         )
         if done.code:
-            raise InputError(f"LXC on {self.host.name} rejects its configuration: {shell.reason(done)}")
+            raise InputError(f"LXC on {self.name} rejects its configuration: {shell.reason(done)}")
 
-    async def limits_in_effect(self, seen: Seen, keys: Sequence[str]) -> dict[str, str]:
+    async def limits_in_effect(self, info: ContainerInfo, keys: Sequence[str]) -> dict[str, str]:
         """A running container need not have what its config says. What cannot be read is left out."""
-        tool = words("lxc-cgroup", "-P", seen.path, "-n", seen.name)
+        tool = words("lxc-cgroup", "-P", info.path, "-n", info.name)
         script = [f'echo "$({tool} {words(key.split(".", 2)[2])} 2>/dev/null | head -n 1)"' for key in keys]
         lines = (await self.read(script, "read its limits")).text.splitlines()
         return {key: line for key, line in zip(keys, lines, strict=False) if line}
 
-    async def refuse_mounts(self, seen: Seen) -> None:
-        await self.read([shell.UNMOUNTED, *_mount_checks(seen)], "destroy it")
+    async def refuse_mounts(self, info: ContainerInfo) -> None:
+        await self.read([shell.UNMOUNTED, *_mount_checks(info)], "destroy it")
 
-    async def disk_use(self, seen: Seen) -> int | None:
+    async def disk_use(self, info: ContainerInfo) -> int | None:
         """In bytes, where its files are in its folder."""
-        storage = seen.config.storage
+        storage = info.config.storage
         try:
-            if storage and seen.holds(storage.written):
+            if storage and info.holds(storage.written):
                 done = await self.read([f"du -skx {words(storage.written)} 2>/dev/null; :"], "measure it")
                 return int(done.text.split()[0]) * 1024
         except (HotplateError, ValueError, IndexError):
@@ -128,16 +135,11 @@ class Site:
 
     # Writing
 
-    async def _change(self, seen: Seen, script: list[str], what: str, timeout: float) -> Completed:
-        script = [f"p={words(seen.path)} n={words(seen.name)}", shell.PRELUDE, *script]
-        done = await self.host.run(
-            ["sh"], stdin=shell.whole(script), timeout=timeout, what=f"the attempt to {what}"
-        )
-        if done.code:
-            raise OperationError(f"cannot {what} on {self.host.name}: {shell.reason(done)}")
-        return done
+    async def _change(self, info: ContainerInfo, script: list[str], what: str, timeout: float) -> Completed:
+        script = [f"p={words(info.path)} n={words(info.name)}", shell.PRELUDE, *script]
+        return await self._run(script, what, timeout)
 
-    async def make(self, seen: Seen, commands: list[str]) -> None:
+    async def make(self, info: ContainerInfo, commands: list[str]) -> None:
         """Until `commands` have succeeded the folder is marked. If another run got there first, its work stands."""
         script = [
             'mkdir -p "$p" || exit',
@@ -149,32 +151,32 @@ class Site:
             ")",
             # Never lxc-destroy here: the config may still name the base's files.
             '[ $? = 0 ] || { [ ! -d "$d" ] || remove_folder; exit 1; }',
-            write_file('"$notes"', json.dumps(seen.notes) + "\n") + ' && chmod 600 "$notes" || exit',
+            write_file('"$notes"', json.dumps(info.notes) + "\n") + ' && chmod 600 "$notes" || exit',
             'rm -f "$mark"',
             "fi",
             '[ ! -e "$mark" ] || fail "another run left it half made; try again"',
             '[ -f "$d/config" ] || fail "$d holds files, and is not a container"',
             '''printf '%s\\n' "$(cat "$notes" 2>/dev/null)"; cat "$d/config"''',
         ]
-        done = await self._change(seen, script, "make it", self.timeouts.create)
+        done = await self._change(info, script, "make it", self.timeouts.create)
         notes, _, config = done.stdout.decode(errors="surrogateescape").partition("\n")
-        seen.notes, seen.config, seen.state = survey.read_notes(notes), Config(config), "stopped"
+        info.notes, info.config, info.state = listing.read_notes(notes), Config(config), "stopped"
 
-    async def apply(self, seen: Seen, step: Transition) -> None:
+    async def apply(self, info: ContainerInfo, step: Transition) -> None:
         """In an order such that the config never says more than is true, wherever this is cut short."""
         script = [
             'lock || fail "it is gone"',
-            '[ ! -e "$mark" ] || rm "$mark"' if seen.is_up else '[ ! -e "$mark" ] || fail "it is half made"',
+            '[ ! -e "$mark" ] || rm "$mark"' if info.is_up else '[ ! -e "$mark" ] || fail "it is half made"',
         ]
-        state, stop = seen.state, f"stop -t {max(round(self.timeouts.stop), 1)}"
-        edits = step.config.text != seen.config.text
+        state, stop = info.state, f"stop -t {max(round(self.timeouts.stop), 1)}"
+        edits = step.config.text != info.config.text
         if edits:
             script += [write_file('"$t/config"', step.config.text), 'loads "$t/config" || exit']
         # A frozen container would sit out a shutdown, and could not be attached to.
         if state == "frozen" and (step.state != "frozen" or step.restart or step.ip):
             script.append("here unfreeze || exit")
             state = "running"
-        if step.restart or (step.state == "stopped" and seen.is_up):
+        if step.restart or (step.state == "stopped" and info.is_up):
             script += [f"{stop} || exit", 'cp "$d/config" "$t/before"']
             state = "stopped"
         else:
@@ -193,66 +195,63 @@ class Site:
             script.append(f"{own_log}here start || {{ {undo}exit 1; }}")
         if step.state == "frozen" and state != "frozen":
             script.append("here freeze || exit")
-        if step.notes != seen.notes:
+        if step.notes != info.notes:
             script += ["umask 077", write_file('"$t/notes"', json.dumps(step.notes) + "\n")]
             script.append('install "$t/notes" "$notes"')
         verb = {"running": "start", "stopped": "stop", "frozen": "freeze"}.get(step.state, "change")
-        verb = "restart" if step.restart else "change" if step.state == seen.state else verb
-        await self._change(seen, script, f"{verb} it", self.timeouts.start + self.timeouts.stop)
-        seen.config, seen.state, seen.notes = step.config, step.state, step.notes
-        seen.in_effect, seen.wired = {}, None
+        verb = "restart" if step.restart else "change" if step.state == info.state else verb
+        await self._change(info, script, f"{verb} it", self.timeouts.start + self.timeouts.stop)
+        info.config, info.state, info.notes = step.config, step.state, step.notes
+        info.in_effect, info.wired = {}, None
 
-    async def inside(self, seen: Seen, script: list[str], what: str, timeout: float) -> str:
+    async def inside(self, info: ContainerInfo, script: list[str], what: str, timeout: float) -> str:
         """From within, a symbolic link in the container cannot lead to the host's files."""
-        attach = ["lxc-attach", "-P", seen.path, "-n", seen.name, "--clear-env", "--", "/bin/sh"]
-        script = [
-            "export HOME=/root PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
-            *script,
-        ]
-        done = await self.host.run(
+        attach = ["lxc-attach", "-P", info.path, "-n", info.name, "--clear-env", "--", "/bin/sh"]
+        script = [f"export HOME=/root {shell.PATH}", *script]
+        done = await self.connection.run(
             attach, stdin=shell.whole(script), timeout=timeout, secret=True, what=f"the attempt to {what}"
         )
         if done.code:
             raise OperationError(f"cannot {what}: {shell.reason(done)}")
         return done.text
 
-    async def destroy(self, seen: Seen, *, only_if_incomplete: bool) -> str | None:
+    async def destroy(self, info: ContainerInfo, *, only_if_incomplete: bool) -> str | None:
         """Gives the place to which it moved a folder that it could not be sure about."""
         script = ["lock || exit 0"]
-        if only_if_incomplete and seen.marked:
+        if only_if_incomplete and info.marked:
             script.append('[ -e "$mark" ] || [ -e "$d/partial" ] || exit 0')
         script.append(
             'if [ -e "$d/partial" ] && grep -q ":$(stat -c %i "$d/partial") " /proc/locks; then'
             ' fail "lxc-create is still at work on it"; fi'
         )
-        if only_if_incomplete and not seen.marked:
+        if only_if_incomplete and not info.marked:
             script.append('aside=$(mktemp -d "$p/.$n.incomplete.XXXXXX") && mv "$d" "$aside" || exit')
             script.append('printf %s "$aside/$n"')
         else:
-            script += [*_mount_checks(seen), *_destruction(seen)]
-        return (await self._change(seen, script, "destroy it", self.timeouts.destroy)).text or None
+            script += [*_mount_checks(info), *_destruction(info)]
+        return (await self._change(info, script, "destroy it", self.timeouts.destroy)).text or None
 
 
-def _mount_checks(seen: Seen) -> list[str]:
-    storage = None if seen.shares_storage_with else seen.config.storage
+def _mount_checks(info: ContainerInfo) -> list[str]:
+    storage = None if info.shares_storage_with else info.config.storage
     own = storage.written if storage and storage.kind in ("btrfs", "zfs") else ""
     if storage and storage.kind == "zfs":  # which names a data set
-        own = f"{seen.folder}/rootfs"
-    folders = [seen.folder, *([storage.written] if storage and storage.written.startswith("/") else ())]
+        own = f"{info.folder}/rootfs"
+    folders = [info.folder, *([storage.written] if storage and storage.written.startswith("/") else ())]
     return [f"unmounted {words(folder, own)}" for folder in folders]
 
 
-def _destruction(seen: Seen) -> list[str]:
+def _destruction(info: ContainerInfo) -> list[str]:
     """lxc-destroy deletes whatever the config names, and with -s every clone too."""
-    storage = seen.config.storage
-    kill = "stop -k || exit" if seen.is_up else "stop -k 2>/dev/null"
-    if not storage or seen.shares_storage_with:
+    storage = info.config.storage
+    kill = "stop -k || exit" if info.is_up else "stop -k 2>/dev/null"
+    if not storage or info.shares_storage_with:
         return [kill, "remove_folder"]
     beside = posixpath.dirname(storage.written.removesuffix("/delta")) + "/config"
-    minimal = [f"lxc.rootfs.path = {seen.config.value('lxc.rootfs.path') or seen.config.value('lxc.rootfs')}"]
-    minimal += [f"lxc.idmap = {value}" for value in seen.config.values("lxc.idmap")]
+    minimal = [f"lxc.rootfs.path = {info.config.value('lxc.rootfs.path') or info.config.value('lxc.rootfs')}"]
+    minimal += [f"lxc.idmap = {value}" for value in info.config.values("lxc.idmap")]
     script = []
-    if not seen.holds(storage.written):
+    if not info.holds(storage.written):
         another = f'[ -f {words(beside)} ] && ! [ {words(beside)} -ef "$d/config" ]'
         script.append(f"if {another}; then {kill}; remove_folder; exit; fi")
     script += [
@@ -262,12 +261,12 @@ def _destruction(seen: Seen) -> list[str]:
         'done <"$d/lxc_snapshots"',
         'rm -f "$d/lxc_snapshots"',
     ]
-    if seen.state in (BROKEN, INCOMPLETE):  # LXC refuses to destroy what it cannot load
+    if info.state in (BROKEN, INCOMPLETE):  # LXC refuses to destroy what it cannot load
         script.append(write_file('"$d/config"', "\n".join(minimal) + "\n"))
     script += [
         kill,
         ': >"$mark"; set --; [ -d "$d/snaps" ] && set -- -s',
         'here destroy -q "$@" && exit',
-        "remove_folder" if seen.state == INCOMPLETE else 'rm -f "$mark"; exit 1',
+        "remove_folder" if info.state == INCOMPLETE else 'rm -f "$mark"; exit 1',
     ]
     return script

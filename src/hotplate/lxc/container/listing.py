@@ -30,7 +30,7 @@ for b in /sys/class/net/*; do printf 'link %s\n' "${b##*/}"; done
 denied() { printf 'this user may not read %s\n' "$1" >&2; exit 13; }
 newline='
 '
-survey() {
+list_path() {
   p=$1; set --; up=$p; partial=
   until [ -e "${up:-/}" ]; do up=${up%/*}; done
   [ -x "${up:-/}" ] || denied "$p"
@@ -74,7 +74,7 @@ survey() {
 }
 for p; do
   [ -n "$p" ] || { p=$(lxc-config lxc.lxcpath) && p=${p%/} && printf 'default %s\n' "$p"; } || exit
-  survey "$p"
+  list_path "$p"
 done
 echo end
 """
@@ -86,7 +86,7 @@ def _is_within(inner: str, outer: str) -> bool:
 
 
 @dataclass(eq=False)
-class Seen:
+class ContainerInfo:
     """One container, as it is now."""
 
     name: str
@@ -150,30 +150,30 @@ class Seen:
 
 
 @dataclass
-class Survey:
-    containers: list[Seen] = field(default_factory=list)
+class Listing:
+    containers: list[ContainerInfo] = field(default_factory=list)
     cgroups: Cgroups = field(default_factory=Cgroups)
     bridges: list[str] = field(default_factory=list)
     links: list[str] = field(default_factory=list)  # every interface of the host
     default_path: str = ""
     real_paths: dict[str, str] = field(default_factory=dict)
 
-    def named(self, name: str) -> list[Seen]:
-        return [seen for seen in self.containers if seen.name == name]
+    def named(self, name: str) -> list[ContainerInfo]:
+        return [info for info in self.containers if info.name == name]
 
-    def is_in(self, seen: Seen, path: str) -> bool:
-        return path == seen.path or self.real_paths.get(path) == seen.real_path
+    def is_in(self, info: ContainerInfo, path: str) -> bool:
+        return path == info.path or self.real_paths.get(path) == info.real_path
 
     @property
     def usual_bridge(self) -> str:
         return next((name for name in ("lxcbr0", "br0") if name in self.bridges), "lxcbr0")
 
-    def dependents(self, base: Seen) -> list[Seen]:
+    def dependents(self, base: ContainerInfo) -> list[ContainerInfo]:
         """Those that would lose their files with it."""
         found = []
-        for seen in self.containers:
-            if seen is not base and seen.state != INCOMPLETE and (storage := seen.config.storage):
-                found += [seen] * any(map(base.holds, (*seen.bases, *storage.beneath, storage.written)))
+        for info in self.containers:
+            if info is not base and info.state != INCOMPLETE and (storage := info.config.storage):
+                found += [info] * any(map(base.holds, (*info.bases, *storage.beneath, storage.written)))
         return found
 
 
@@ -192,13 +192,13 @@ def read_notes(text: str) -> Json:
     }
 
 
-def parse(output: bytes) -> Survey:
+def parse(output: bytes) -> Listing:
     """Raises ValueError if the script did not get to its end."""
     lines = output.decode(errors="surrogateescape").split("\n")
     if lines[-2:] != ["end", ""]:
         raise ValueError("its listing was cut short")
-    survey, path, seen = Survey(), "", Seen("", "")
-    by_folder: dict[str, Seen] = {}
+    listing, path, info = Listing(), "", ContainerInfo("", "")
+    by_folder: dict[str, ContainerInfo] = {}
     files: dict[str, list[str]] = {}
     content: list[str] = []
     for line in lines:
@@ -210,50 +210,50 @@ def parse(output: bytes) -> Survey:
         elif word == "path":
             path = rest
         elif word == "real":
-            survey.real_paths[path] = rest
+            listing.real_paths[path] = rest
         elif word == "container":
-            seen = Seen(rest, path, survey.real_paths.get(path, path))
-            by_folder[seen.folder] = seen
+            info = ContainerInfo(rest, path, listing.real_paths.get(path, path))
+            by_folder[info.folder] = info
         elif word == "state" and (match := _STATE.match(rest)):
-            _take_state(by_folder.get(f"{path}/{match[1]}") or Seen("", ""), match[2], match[3])
+            _take_state(by_folder.get(f"{path}/{match[1]}") or ContainerInfo("", ""), match[2], match[3])
         else:
-            _take_fact(survey, seen, word, rest)
-    distinct: dict[tuple[str, str], Seen] = {}
-    for folder, seen in by_folder.items():
-        seen.config = Config("\n".join(files.get(f"{folder}/config", ())))
-        seen.notes = read_notes("".join(files.get(f"{folder}/{NOTES}", ())))
+            _take_fact(listing, info, word, rest)
+    distinct: dict[tuple[str, str], ContainerInfo] = {}
+    for folder, info in by_folder.items():
+        info.config = Config("\n".join(files.get(f"{folder}/config", ())))
+        info.notes = read_notes("".join(files.get(f"{folder}/{NOTES}", ())))
         # Through two spellings of one path, only that with which it was started shows it running.
-        if seen.is_up or (seen.real_path, seen.name) not in distinct:
-            distinct[seen.real_path, seen.name] = seen
-    survey.containers = list(distinct.values())
-    _find_incomplete(survey.containers)
-    return survey
+        if info.is_up or (info.real_path, info.name) not in distinct:
+            distinct[info.real_path, info.name] = info
+    listing.containers = list(distinct.values())
+    _find_incomplete(listing.containers)
+    return listing
 
 
-def _take_state(seen: Seen, state: str, rest: str) -> None:
-    seen.state = state.lower()
+def _take_state(info: ContainerInfo, state: str, rest: str) -> None:
+    info.state = state.lower()
     for word in rest.replace(",", " ").split():
         with suppress(ValueError):
             if word.isdigit():
-                seen.pid = int(word)
+                info.pid = int(word)
             else:
-                seen.addresses.append(str(ipaddress.ip_address(word)))
+                info.addresses.append(str(ipaddress.ip_address(word)))
 
 
-def _take_fact(survey: Survey, seen: Seen, word: str, rest: str) -> None:
-    cgroups = survey.cgroups
+def _take_fact(listing: Listing, info: ContainerInfo, word: str, rest: str) -> None:
+    cgroups = listing.cgroups
     if word == "marked":
-        seen.marked = True
+        info.marked = True
     elif word == "needs":
-        seen.bases.append(rest)
+        info.bases.append(rest)
     elif word == "key":
-        seen.minion_key = rest or None
+        info.minion_key = rest or None
     elif word == "default":
-        survey.default_path = rest
+        listing.default_path = rest
     elif word == "bridge":
-        survey.bridges.append(rest)
+        listing.bridges.append(rest)
     elif word == "link":
-        survey.links.append(rest)
+        listing.links.append(rest)
     elif word == "unified":
         cgroups.unified, cgroups.controllers = True, set(rest.split())
     elif word == "cgroup":
@@ -262,32 +262,34 @@ def _take_fact(survey: Survey, seen: Seen, word: str, rest: str) -> None:
         if word == "cores":
             cgroups.cores = cores(rest)
         elif word == "bytes":
-            seen.size = int(rest)
+            info.size = int(rest)
 
 
-def _find_incomplete(containers: list[Seen]) -> None:
+def _find_incomplete(containers: list[ContainerInfo]) -> None:
     """A clone that was cut short has a config that names no root filesystem yet, or still its base's."""
-    stores = {seen: seen.config.storage for seen in containers}
-    for seen, storage in stores.items():
-        owner = _owner(seen, storage, stores) if storage else None
-        seen.shares_storage_with = owner.name if owner else None
-        is_renamed = seen.config.value("lxc.uts.name") in (seen.name, None)
+    stores = {info: info.config.storage for info in containers}
+    for info, storage in stores.items():
+        owner = _owner(info, storage, stores) if storage else None
+        info.shares_storage_with = owner.name if owner else None
+        is_renamed = info.config.value("lxc.uts.name") in (info.name, None)
         borrows = bool(owner and storage and (owner.holds(storage.written) or not is_renamed))
         # An included file may name it, but those that come with LXC never do.
-        included = any(not file.startswith("/usr/") for file in seen.config.values("lxc.include"))
-        if not seen.is_up and (seen.marked or borrows or not (storage or included)):
-            seen.state = INCOMPLETE
+        included = any(not file.startswith("/usr/") for file in info.config.values("lxc.include"))
+        if not info.is_up and (info.marked or borrows or not (storage or included)):
+            info.state = INCOMPLETE
 
 
-def _owner(seen: Seen, storage: Storage, stores: dict[Seen, Storage | None]) -> Seen | None:
-    if seen.holds(storage.written):
+def _owner(
+    info: ContainerInfo, storage: Storage, stores: dict[ContainerInfo, Storage | None]
+) -> ContainerInfo | None:
+    if info.holds(storage.written):
         return None
     for other, theirs in stores.items():
-        if other is not seen and (
+        if other is not info and (
             other.holds(storage.written) or (theirs and theirs.written == storage.written)
         ):
             return other
     # A base in a path that no profile names
     folder, name = posixpath.split(storage.written.removesuffix("/rootfs"))
-    is_base = storage.written.endswith("/rootfs") and name == seen.config.value("lxc.uts.name") != seen.name
-    return Seen(name, folder) if is_base else None
+    is_base = storage.written.endswith("/rootfs") and name == info.config.value("lxc.uts.name") != info.name
+    return ContainerInfo(name, folder) if is_base else None

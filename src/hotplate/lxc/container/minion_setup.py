@@ -18,9 +18,9 @@ from hotplate.model.values import Json
 from . import minion_scripts, values
 from .creation import cached_by_minion
 from .declaration import Declaration
+from .host import LxcHost
+from .listing import INCOMPLETE, ContainerInfo
 from .shell import words
-from .site import Site
-from .survey import INCOMPLETE, Seen
 
 DEFAULT_SCRIPT = "bootstrap-salt"
 _WITHOUT_MASTER = (
@@ -82,15 +82,15 @@ def _key_pair(given: str | None, bits: int) -> tuple[str, str]:
     return private.decode(), public.decode()
 
 
-def key_of(seen: Seen) -> tuple[str, str] | None:
+def key_of(info: ContainerInfo) -> tuple[str, str] | None:
     """The id and the fingerprint of the key that is known to be this container's."""
-    known = seen.notes.get("fingerprint") or (seen.minion_key and fingerprint(seen.minion_key))
-    return (seen.notes.get("minion", seen.name), known) if known else None
+    known = info.notes.get("fingerprint") or (info.minion_key and fingerprint(info.minion_key))
+    return (info.notes.get("minion", info.name), known) if known else None
 
 
-class Enrolment:
-    def __init__(self, wanted: Declaration, site: Site) -> None:
-        self._wanted, self._site = wanted, site
+class MinionSetup:
+    def __init__(self, wanted: Declaration, host: LxcHost) -> None:
+        self._wanted, self._host = wanted, host
         self._config = wanted.minion
         self.id = minion_id(wanted.minion)
         self._approves = wanted.approve_key is not False
@@ -98,34 +98,34 @@ class Enrolment:
 
     async def _keys(self) -> Keys:
         try:
-            return await self._site.hosts.master.keys()
+            return await self._host.pool.master.keys()
         except OperationError as error:
             raise _refusal(error) from None
 
-    async def shortfall(self, seen: Seen) -> str | None:
+    async def shortfall(self, info: ContainerInfo) -> str | None:
         """What is missing, if anything."""
         accepted, can_tell = None, False
         if self._approves:
             with suppress(Refused):  # one that is enrolled can be looked after from anywhere
                 accepted, can_tell = (await self._keys()).accepted(self.id), True
-        if "minion" not in seen.notes:
-            return None if accepted and self._was_enrolled_by_others(seen, accepted) else "not enrolled"
-        if "minion_config" not in seen.notes:
+        if "minion" not in info.notes:
+            return None if accepted and self._was_enrolled_by_others(info, accepted) else "not enrolled"
+        if "minion_config" not in info.notes:
             return "its enrolment was not finished"
-        if seen.notes["minion_config"] != _digest(self._config):
+        if info.notes["minion_config"] != _digest(self._config):
             return "another configuration"
         return "the master has no key for it" if can_tell and not accepted else None
 
-    def _was_enrolled_by_others(self, seen: Seen, accepted: str) -> bool:
-        storage = seen.config.storage
-        if not seen.is_finished or not storage:
+    def _was_enrolled_by_others(self, info: ContainerInfo, accepted: str) -> bool:
+        storage = info.config.storage
+        if not info.is_finished or not storage:
             return False
-        if seen.minion_key:
-            return fingerprint(seen.minion_key) == fingerprint(accepted)
+        if info.minion_key:
+            return fingerprint(info.minion_key) == fingerprint(accepted)
         return storage.kind not in ("dir", "overlay", "btrfs") or self._pki != minion_scripts.PKI
 
-    async def preflight(self, seen: Seen | None) -> None:
-        notes = seen.notes if seen and seen.state != INCOMPLETE else {}
+    async def preflight(self, info: ContainerInfo | None) -> None:
+        notes = info.notes if info and info.state != INCOMPLETE else {}
         if notes.get("minion", self.id) != self.id and "fingerprint" in notes:
             raise Refused(
                 f"minion: it is enrolled as '{notes['minion']}', and its id cannot become '{self.id}'"
@@ -133,7 +133,7 @@ class Enrolment:
         if self._approves:
             keys = await self._keys()
             try:
-                await self._site.hosts.master.check_running()
+                await self._host.pool.master.check_running()
             except Unreachable as error:
                 raise _refusal(error) from None
             self._check_id_is_free(keys, notes)
@@ -155,15 +155,15 @@ class Enrolment:
 
     async def _script(self) -> str:
         """Looked for where salt-cloud looks, and then on the host, where its LXC driver did."""
-        name, site = self._wanted.script or DEFAULT_SCRIPT, self._site
+        name, host = self._wanted.script or DEFAULT_SCRIPT, self._host
         if "://" in name:
-            name = await cached_by_minion(site, name, site.timeouts.read)
-        elif found := self._script_here(name, list(site.script_folders)):
+            name = await cached_by_minion(host, name, host.timeouts.read)
+        elif found := self._script_here(name, list(host.script_folders)):
             return found
         if name.startswith("/"):
-            return decode((await site.read([f"cat {words(name)}"], "read the bootstrap script")).stdout, name)
+            return decode((await host.read([f"cat {words(name)}"], "read the bootstrap script")).stdout, name)
         with suppress(Unreachable):
-            if found := self._script_here(name, [Path((await site.hosts.master.settings())["scripts"])]):
+            if found := self._script_here(name, [Path((await host.pool.master.settings())["scripts"])]):
                 return found
         raise InputError(
             f"script: there is no bootstrap script '{name}'", hint="give a path, or put it in cloud.deploy.d"
@@ -180,20 +180,20 @@ class Enrolment:
         return None
 
     async def carry_out(
-        self, seen: Seen, note: Callable[[Json], Awaitable[None]], report: Callable[[str], None]
+        self, info: ContainerInfo, note: Callable[[Json], Awaitable[None]], report: Callable[[str], None]
     ) -> Json:
         """Every step can be repeated. `note` records at once, and the result is for when all is done."""
         import yaml
 
-        wanted, site, timeouts = self._wanted, self._site, self._site.timeouts
-        first_time = "minion_config" not in seen.notes
+        wanted, host, timeouts = self._wanted, self._host, self._host.timeouts
+        first_time = "minion_config" not in info.notes
         keys = await in_thread(lambda: _key_pair(wanted.priv_key, wanted.keysize or 2048))
         config = yaml.safe_dump(self._config)
         seed = minion_scripts.seed(
-            config, self._pki, keys, seen.notes["token"], keep_any_key=seen.is_finished
+            config, self._pki, keys, info.notes["token"], keep_any_key=info.is_finished
         )
         report("writing the minion's keys and configuration")
-        salt, _, public = (await site.inside(seen, seed, "seed the minion", timeouts.enrol)).partition("\n")
+        salt, _, public = (await host.inside(info, seed, "seed the minion", timeouts.enrol)).partition("\n")
         await note({"fingerprint": fingerprint(public)})
         if self._approves:
             (await self._keys()).accept(self.id, public)
@@ -203,26 +203,26 @@ class Enrolment:
             report("running the bootstrap script")
             shell, arguments = wanted.bootstrap_shell or "sh", wanted.script_args or ""
             script = minion_scripts.bootstrap(await self._script(), shell, arguments, self._pki)
-            await site.inside(seen, script, "run the bootstrap script", timeouts.bootstrap)
+            await host.inside(info, script, "run the bootstrap script", timeouts.bootstrap)
         elif not has_salt:
             report("Salt is not inside and `install` is false, so it has only its keys and configuration")
             return {"minion_config": _digest(self._config)}
-        await site.inside(seen, minion_scripts.START, "start the minion", timeouts.enrol)
+        await host.inside(info, minion_scripts.START, "start the minion", timeouts.enrol)
         if self._approves:
             report("waiting for the minion to answer")
-            await self._await_answer(seen)
+            await self._await_answer(info)
         return {"minion_config": _digest(self._config)}
 
-    async def _await_answer(self, seen: Seen) -> None:
-        site, said = self._site, ""
-        if await site.hosts.master.answers(self.id, site.timeouts.enrol):
+    async def _await_answer(self, info: ContainerInfo) -> None:
+        host, said = self._host, ""
+        if await host.pool.master.answers(self.id, host.timeouts.enrol):
             return
         with suppress(HotplateError):
             said = (
-                await site.inside(seen, minion_scripts.LAST_WORDS, "read its log", site.timeouts.read)
+                await host.inside(info, minion_scripts.LAST_WORDS, "read its log", host.timeouts.read)
             ).strip()
         raise OperationError(
-            f"the minion '{self.id}' did not answer within {site.timeouts.enrol:g} s"
+            f"the minion '{self.id}' did not answer within {host.timeouts.enrol:g} s"
             + (f". Its log ends:\n{said[-800:]}" if said else ""),
             hint=f"check that it can reach the master {self._config.get('master')}, then create it again",
         )
