@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 import pytest
 
-from hotplate.cli.main import root
+from hotplate.cli.groups import root
 from hotplate.model.abilities import ABILITIES, HOOKS
 from hotplate.model.resource import Resource
 from tests.support.world import ROOT
@@ -127,7 +127,7 @@ def test_the_guide_has_the_hooks_and_the_abilities_that_there_are():
 
 
 def test_the_guides_files_make_a_service_that_passes_the_shared_tests(tmp_path):
-    for folder in ("src", "tests"):
+    for folder in ("src", "tests", "tools"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     shutil.copy(ROOT / "pyproject.toml", tmp_path)
     for text in blocks(GUIDE, "python"):

@@ -204,3 +204,13 @@ def test_a_recovering_destroy_that_fails_is_finished_by_a_plain_one(sandbox_worl
     stack.destroy()
     assert world.leftovers() == []
     assert "there is no stack 's'" in world.cli("destroy", "s", "--recover", "--yes").err
+
+
+def test_recovering_deletes_what_may_be_a_colleagues_only_with_consent(world):
+    theirs, ours = world.stack(state=world.folder / "theirs.db"), world.stack()
+    theirs.apply(world.template({"net": resource("Neutron::Net", name="theirs")}, "theirs.yaml"))
+    file = world.template({"group": resource("Neutron::SecurityGroup")})
+    ours.apply(file)
+    with pytest.raises(Refused, match="may be of a colleague's stack"):
+        ours.apply(file, recover=True)
+    assert ("networks", "theirs") in world.leftovers()

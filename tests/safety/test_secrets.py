@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from hotplate.cli.main import root
+from hotplate.cli.groups import root
 from tests.safety.test_recovery import lose_state
 from tests.support.web import Web, qcow2
 from tests.support.world import attr, ids, ref, resource

@@ -1,4 +1,4 @@
-"""Observe, plan, apply. Knows no resource type and no file format; see docs/architecture.md."""
+"""Observe, plan, apply. Knows no resource type and no file format; see docs/contributing/architecture.md."""
 
 from .aliases import Aliases, is_within
 from .baseline import settle_records

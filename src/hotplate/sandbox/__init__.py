@@ -96,7 +96,7 @@ class Sandbox:
         skip: int = 0,
         service: str | None = None,
     ) -> None:
-        """Spoil the next requests that match. docs/sandbox.md explains each argument."""
+        """Spoil the next requests that match. docs/contributing/faults.md explains each argument."""
         if not (status or delay or drop_reply or late):
             raise ValueError("a fault needs a status, a delay, drop_reply or late")
         if not isinstance(body, bytes | None):
@@ -173,7 +173,7 @@ class Sandbox:
             db.count_up("token epoch")
 
     def configure(self, **behaviours: int | bool | None) -> None:
-        """Make it behave like another kind of cloud. docs/sandbox.md lists the settings."""
+        """Make it behave like another kind of cloud. docs/contributing/faults.md lists the settings."""
         from .catalog import apis
 
         known = {*BEHAVIOURS, *(name for api in apis() for name in api.settings)}

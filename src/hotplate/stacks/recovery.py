@@ -10,7 +10,7 @@ from hotplate import engine
 from hotplate.engine import Decision, Expanded, Planner, fit, keeps_secrets, survey, take_over
 from hotplate.hot import type_index
 from hotplate.hot.schemas import GROUPS
-from hotplate.model.abilities import WithHelpers
+from hotplate.model.abilities import Recoverable, WithHelpers
 from hotplate.model.graph import SEPARATOR, Graph, parent_address
 from hotplate.model.live import LiveObject, Marked
 from hotplate.model.markers import address_hash, stand_in_address
@@ -192,6 +192,20 @@ class Recovery:
             shaped = True
         return shaped
 
+    def guard_strays(self, work_plan: engine.WorkPlan) -> dict[str, str]:
+        """A first apply looks for a namesake only among its own types, so objects of others may be a colleague's."""
+        declared = {_collection(decision.node.type) for decision in work_plan.planner.decisions}
+        return {
+            tracked.record.address: "though it may be of a colleague's stack of this name, as the template has none of its type"
+            for tracked in self._taken
+            if tracked.exists
+            and tracked.policy is not Policy.RETAIN
+            and tracked in work_plan.conflicts.leaving
+            and _collection(type(tracked.resource)) not in declared
+            and tracked.record.token
+            == getattr(Recoverable.of(tracked.resource).marker_of(tracked.live.found), "token", None)
+        }
+
     def guard_secrets(self, work_plan: engine.WorkPlan) -> dict[str, str]:
         """Names each generated secret that is lost. Gives what would be replaced for it, with the reason."""
         items, flow, guarded = work_plan.planner.items, _Flow(work_plan.planner), {}
@@ -212,6 +226,10 @@ class Recovery:
             elif address in taken:
                 self._tracker.notice(f"{address}: a secret that was generated for it cannot be recovered")
         return guarded
+
+
+def _collection(kind: type[AnyResource]) -> object:
+    return getattr(kind, "api", kind)
 
 
 def _is_in(address: str, scope: str) -> bool:

@@ -60,7 +60,7 @@ async def _first_work_plan(
     with session.timing("recover"):
         await recovery.run()
     work_plan = await make_work_plan(session, graph, request)
-    return work_plan, recovery.guard_secrets(work_plan)
+    return work_plan, recovery.guard_strays(work_plan) | recovery.guard_secrets(work_plan)
 
 
 async def _compile(session: Session, request: Request) -> tuple["hot.Source", Graph, Request]:

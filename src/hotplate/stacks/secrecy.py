@@ -7,7 +7,7 @@ from hotplate.hot import type_index
 from hotplate.hot.secret_inputs import has_written_secret
 from hotplate.model.abilities import Guarded
 from hotplate.model.errors import HotplateError
-from hotplate.model.records import Record, StackRecord
+from hotplate.model.records import Phase, Record, StackRecord
 from hotplate.model.scrub import has_password
 from hotplate.model.values import leaves
 from .validation import offline_graph
@@ -41,7 +41,7 @@ def is_held(stack: StackRecord, records: Iterable[Record]) -> bool:
 def _has_secret(record: Record) -> bool:
     if any(record.inputs.get(path[0], record.metadata) not in ("", {}) for path in record.secret_paths):
         return True
-    if (kind := type_index.find_type(record.type) if record.type.startswith("OS::") else None) is None:
+    if (kind := type_index.find_type(record.type) if record.phase is not Phase.SCOPE else None) is None:
         return False
     consumed = (name for name, entry in kind.attributes.items() if entry.secret)
     is_consumed = any(key.startswith(f'["{name}"') for name in consumed for key in record.attributes)

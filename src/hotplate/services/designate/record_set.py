@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterable
 
 from hotplate.cloud.collection import Remote
@@ -15,6 +16,11 @@ TYPES = ["A", "AAAA", "CAA", "CERT", "CNAME", "HTTPS", "MX", "NAPTR", "NS", "PTR
 TYPES += ["SSHFP", "SVCB", "TLSA", "TXT"]
 
 
+def valid_name(text: str) -> None:
+    if not re.fullmatch(r"(\*|[\w/-]{1,63})(\.[\w/-]{1,63})*\.?", text, re.ASCII):
+        raise ValueError(f"'{text}' is not a DNS name; for the zone itself, give its name with the final dot")
+
+
 class RecordSet(DnsResource, Exclusive, name="OS::Designate::RecordSet"):
     """The records of one name and type in a zone."""
 
@@ -23,7 +29,12 @@ class RecordSet(DnsResource, Exclusive, name="OS::Designate::RecordSet"):
 
     zone: str = replaces(required=True, refers=ZONE, wire="zone_id")
     name: str = replaces(
-        GENERATED, min=1, max=255, normal=str.lower, doc="Without a final dot, it is in the zone."
+        GENERATED,
+        max=255,
+        min=1,
+        valid=valid_name,
+        normal=str.lower,
+        doc="Without a final dot, it is in the zone.",
     )
     type: str = replaces(required=True, choices=TYPES)
     records: list[str] = updates(

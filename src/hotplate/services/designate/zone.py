@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -19,6 +20,8 @@ NOT_FOR = {"PRIMARY": ("primaries",), "SECONDARY": ("email", "ttl")}
 def valid_name(text: str) -> None:
     if not text.endswith("."):
         raise ValueError(f"must end in a dot, as in '{text}.'")
+    if not re.fullmatch(r"([\w/-]{1,63}\.){2,}", text, re.ASCII):
+        raise ValueError(f"'{text}' is not the name of a zone, such as 'example.org.'")
 
 
 def _above(name: str) -> list[str]:

@@ -27,7 +27,6 @@ SECURITY_GROUPS = collection("security-groups")
 NAMES_PER_REQUEST = 30  # names may be long, and proxies refuse a URL of 8 KiB
 
 # Of some objects that are not this project's, gives those that it may use.
-# Of some objects that are not this project's, gives those that it may use.
 Usable = Callable[[Cloud, list[Json]], Awaitable[list[Json]]]
 
 
