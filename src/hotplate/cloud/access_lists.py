@@ -1,10 +1,11 @@
 """The base of types whose objects are public, or else have a list of the projects that may use them."""
 
-import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
+from hotplate.model.coerce import Complaint
+from hotplate.model.fields import Field
 from hotplate.model.live import Diff
 from .collection import Remote, RestResource
 
@@ -21,22 +22,24 @@ class AccessList:
 class Restricted(RestResource):
     access: ClassVar[AccessList]
 
-    @classmethod
-    async def read_all(cls, lives: Sequence[Remote]) -> None:
-        await super().read_all(lives)
-        await asyncio.gather(*map(cls.read_access, lives))
+    def check(self) -> Iterable[Complaint]:
+        if self.raw.get("is_public") is True and len(self.raw.get(self.access.field) or ()):
+            message = f"only a private {self.api.singular.replace('_', ' ')} has an access list"
+            yield Complaint((self.access.field,), message, "set is_public: false")
 
     async def find(self, live: Remote) -> None:
         await super().find(live)
         if self.raw.get(self.access.field) is not None:
-            await self.read_access(live)
+            await self.read_more(live)
 
-    @classmethod
-    async def read_access(cls, live: Remote) -> None:
-        access = cls.access
+    async def read_more(self, live: Remote) -> None:
+        access = self.access
         if live.body and not live.body[access.is_public]:
             entries = (await live.call("GET", access.path))[access.plural]
-            live.body = {**live.body, access.field: [entry[f"{access.word}_id"] for entry in entries]}
+            live.note({access.field: [entry[f"{access.word}_id"] for entry in entries]})
+
+    def read_field(self, field: Field, live: Remote) -> Any:
+        return self.allowed(live) if field.name == self.access.field else super().read_field(field, live)
 
     def allowed(self, live: Remote) -> list[str]:
         return list(live.found.get(self.access.field, []))
@@ -46,4 +49,4 @@ class Restricted(RestResource):
         for verb, projects in (("add", diff.added), ("remove", diff.removed)):
             for project in projects:
                 await live.call("POST", "action", json={f"{verb}{word.title()}Access": {word: project}})
-        live.body = {**live.found, self.access.field: diff.after}
+        live.note({self.access.field: diff.after})

@@ -2,23 +2,26 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 from hotplate.model.abilities import Named, Recoverable
 from hotplate.model.errors import InputError, OperationError
-from hotplate.model.fields import Field, Shape, Spec
+from hotplate.model.fields import Effect, Field, Shape, Spec
 from hotplate.model.live import Condition, Diff, Health, LiveObject, Marked
 from hotplate.model.markers import Marker
 from hotplate.model.resource import Resource
+from hotplate.model.tasks import gather
 from hotplate.model.values import Json
 from .client import Cloud
 from .markers import InText
+from .poller import Fetch
 from .rest import Rest
 
 
 class Remote(LiveObject):
-    """An object in a cloud."""
+    """An object in a cloud. In its body, a key in brackets such as "(ports)" is the type's own."""
 
     @property
     def cloud(self) -> Cloud:
@@ -45,12 +48,39 @@ class Remote(LiveObject):
         options.setdefault("version", api.version)
         return await api.on(self.cloud).call(method, api.path, api.segment(self.id), *segments, **options)
 
+    def take(self, body: Json | None) -> None:
+        """Stand for this object, or for none."""
+        self.id, self.body = body["id"] if body else "", body
+
+    def note(self, values: Json) -> None:
+        self.body = {**self.found, **values}
+
+    async def watch(
+        self,
+        group: Hashable,
+        fetch: Fetch,
+        done: Callable[[Json | None], bool],
+        what: str,
+        seconds: float | None,
+    ) -> None:
+        """Keep `body` up to date, along with the stack's others of this group, until `done` accepts it."""
+
+        def look(body: Json | None) -> bool:
+            self.body = body
+            return done(body)
+
+        await self.cloud.poller.wait(
+            (group, stack_of(self), self.parent), fetch, self.id, look, what, seconds
+        )
+
 
 class RestResource(Resource[Remote], Recoverable, Named):
     """Create is a POST of the fields, update a PUT or a PATCH, delete a DELETE. Override what differs."""
 
     api: ClassVar[Rest]
     live_class = Remote
+    is_for_admins: ClassVar[bool] = False  # nobody else can have made one
+    later_attributes: ClassVar[Sequence[str]] = ()  # they tell of objects that are made after it
 
     def __init_subclass__(cls, name: str = "") -> None:
         super().__init_subclass__(name)
@@ -92,6 +122,10 @@ class RestResource(Resource[Remote], Recoverable, Named):
                 live.body = bodies.get(live.id)
 
         await asyncio.gather(*(read(*entry) for entry in families.items()))
+        await gather(*(live.resource.read_more(live) for live in lives if live.body))
+
+    async def read_more(self, live: Remote) -> None:
+        """Add to the body of one that exists what no listing tells."""
 
     @classmethod
     def marker_of(cls, body: Json) -> Marker | None:
@@ -99,7 +133,9 @@ class RestResource(Resource[Remote], Recoverable, Named):
 
     @classmethod
     async def scan(cls, target: Cloud, stack_hash: str) -> list[Marked]:
-        if not cls.is_markable or not cls.api.on(target).available:
+        if not (
+            cls.is_markable and cls.api.on(target).available and (target.is_admin or not cls.is_for_admins)
+        ):
             return []
         marked = ((body, cls.marker_of(body)) for body in await cls.listing(target, None, stack_hash))
         return [Marked(body["id"], mark, body) for body, mark in marked if mark and mark.stack == stack_hash]
@@ -108,19 +144,32 @@ class RestResource(Resource[Remote], Recoverable, Named):
         """Candidates for `find`. The name is checked again afterwards."""
         return await self.listing(cloud, None, None)
 
+    async def namesakes(self, cloud: Cloud) -> list[Json]:
+        return [body for body in await self.named(cloud) if body.get("name") == self.raw["name"]]
+
     async def find(self, live: Remote) -> None:
-        name = self.raw["name"]
-        matches = [body for body in await self.named(live.cloud) if body.get("name") == name]
-        if len(matches) > 1:
+        if len(matches := await self.namesakes(live.cloud)) > 1:
             ids = ", ".join(sorted(body["id"] for body in matches))
-            raise InputError(f"{len(matches)} {self.api.plural} are named '{name}': {ids}")
-        live.id, live.body = (matches[0]["id"], matches[0]) if matches else ("", None)
+            raise InputError(f"{len(matches)} {self.api.plural} are named '{self.raw['name']}': {ids}")
+        live.take(matches[0] if matches else None)
 
     def show(self, live: Remote) -> Json:
-        place = self.api.marker
-        if place and live.found.get(place.key):
-            return {**live.found, place.key: place.marked(live.found[place.key], None)}
-        return live.found
+        shown = {key: value for key, value in live.found.items() if not key.startswith("(")}
+        if (place := self.api.marker) and shown.get(place.key):
+            shown[place.key] = place.marked(shown[place.key], None)
+        return shown
+
+    async def read_attribute(self, live: Remote, name: str) -> Any:
+        if name in self.later_attributes:
+            return (await live.api.get(live.cloud, live.id) or live.found)[name]
+        return await super().read_attribute(live, name)
+
+    def is_ignored(self, name: str, value: Any) -> bool:
+        """Whether a field with this value counts as not given."""
+        return False
+
+    def effect(self, diff: Diff, live: Remote) -> Effect:
+        return Effect.NONE if self.is_ignored(diff.name, diff.after) else diff.effect
 
     def read_field(self, field: Field, live: Remote) -> Any:
         place = self.api.marker
@@ -147,19 +196,22 @@ class RestResource(Resource[Remote], Recoverable, Named):
 
     # Writing
 
+    def to_send(self, values: Json) -> Json:
+        given = {name: value for name, value in values.items() if not self.is_ignored(name, value)}
+        return on_wire(type(self), given)
+
     def request_body(self, live: Remote) -> Json:
         """The create request: each field that is set, but for those that a setter applies afterwards."""
         later = {
             name for names in self.setters.values() for name in names if not self.fields[name].with_create
         }
-        body = on_wire(type(self), {name: value for name, value in self.raw.items() if name not in later})
+        body = self.to_send({name: value for name, value in self.raw.items() if name not in later})
         if (place := self.api.marker) and live.marker:
             body[place.key] = place.marked(body.get(place.key), live.marker)
         return body
 
     async def create(self, live: Remote) -> None:
-        live.body = await live.api.post(live.cloud, self.request_body(live))
-        live.id = live.body["id"]
+        live.take(await live.api.post(live.cloud, self.request_body(live)))
 
     async def wait_until_ready(self, live: Remote) -> None:
         if not self.api.statuses:
@@ -179,7 +231,7 @@ class RestResource(Resource[Remote], Recoverable, Named):
             await self.put(live, body)
 
     async def put(self, live: Remote, body: Json) -> None:
-        live.body = {**live.found, **await live.api.put(live.cloud, live.id, body)}
+        live.note(await live.api.put(live.cloud, live.id, body))
         if self.api.statuses:
             await self.wait_until_ready(live)
 
@@ -214,21 +266,9 @@ class RestResource(Resource[Remote], Recoverable, Named):
     async def wait(
         self, live: Remote, done: Callable[[Json | None], bool], what: str, seconds: float | None = 3600
     ) -> None:
-        """Poll, together with all others of this type, until `done` accepts the body. None is "gone"."""
-        cloud, stack_hash, parent = live.cloud, stack_of(live), live.parent
-
-        def note(body: Json | None) -> bool:
-            live.body = body
-            return done(body)
-
-        await cloud.poller.wait(
-            (self.type_name, stack_hash, parent),
-            lambda ids: self.fetch(cloud, ids, stack_hash, parent),
-            live.id,
-            note,
-            what=what,
-            seconds=seconds,
-        )
+        """Poll, together with all others of this collection, until `done` accepts the body. None is "gone"."""
+        fetch = partial(self.fetch, live.cloud, stack_hash=stack_of(live), parent=live.parent)
+        await live.watch(self.api, fetch, done, what, seconds)
 
 
 def stack_of(live: LiveObject) -> str | None:

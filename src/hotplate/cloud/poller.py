@@ -36,7 +36,6 @@ class Poller:
         fetch: Fetch,
         object_id: str,
         done: Callable[[Any], bool],
-        *,
         what: str,
         seconds: float | None = 3600,
     ) -> Any:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from hotplate.model.values import Json
 from .client import Cloud
+from .service import Service, as_segment
 
 
 @dataclass(frozen=True)
@@ -34,3 +35,13 @@ class Quotas:
             for name, entry in (await self.read(cloud)).items()
             if isinstance(entry, dict) and int(entry["limit"]) >= 0
         }
+
+
+def shown_at(service: Service, path: str, key: str, **query: str) -> Callable[[Cloud], Awaitable[Json]]:
+    """A `read` that takes one request. In the path, `{}` stands for the project."""
+
+    async def read(cloud: Cloud) -> Json:
+        reply = await service.on(cloud).get(path.format(as_segment(cloud.project_id, service)), query=query)
+        return dict(reply[key])
+
+    return read

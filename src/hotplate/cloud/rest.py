@@ -3,12 +3,12 @@
 import asyncio
 import builtins
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from hotplate.model.live import Condition, Health
+from hotplate.model.live import Condition, Diff, Health
 from hotplate.model.values import Json, NotKnownYet, has_unknown
 from .client import Cloud
 from .errors import NotFound
@@ -53,6 +53,7 @@ class Rest:
     version: str | None = None
     list_path: str | None = None  # if listing whole objects has a path of its own
     project_filter: str | None = None  # needed where an administrator's listing has every project's objects
+    filters_ids: bool = False  # a listing can be asked for just some ids
     query: Mapping[str, Any] = field(default_factory=dict)  # sent with each listing, such as a page size
     parent: Mapping[str, str] = field(default_factory=dict)  # see `under`
 
@@ -101,9 +102,15 @@ class Rest:
         reply = await self.on(cloud).get_or_none(self.path, self.segment(object_id), version=self.version)
         return None if reply is None else self.unwrap(reply)
 
-    async def post(self, cloud: Cloud, body: Json) -> Json:
-        body = {key: value for key, value in body.items() if key not in self.parent}
-        return self.unwrap(await self.on(cloud).post(self.path, json=self.wrap(body), version=self.version))
+    async def post(
+        self, cloud: Cloud, body: Json, version: str | None = None, beside: Json | None = None
+    ) -> Json:
+        """What is `beside` the object in the request is sent only if it is not empty."""
+        request = self.wrap({key: value for key, value in body.items() if key not in self.parent})
+        request |= {key: value for key, value in (beside or {}).items() if value}
+        return self.unwrap(
+            await self.on(cloud).post(self.path, json=request, version=version or self.version)
+        )
 
     async def put(self, cloud: Cloud, object_id: str, body: Json) -> Json:
         options = {"json": self.wrap(body), "version": self.version, "repeatable": True}
@@ -115,6 +122,29 @@ class Rest:
         return await self.on(cloud).delete(
             self.path, self.segment(object_id), version=self.version, **options
         )
+
+    async def change_map(self, cloud: Cloud, object_id: str, name: str, diff: Diff) -> None:
+        """For a map at an address of its own below the object, such as `metadata`."""
+        api, path = self.on(cloud), (self.path, object_id, name)
+        if diff.put:
+            await api.post(*path, json={name.removeprefix("os-"): diff.put}, repeatable=True)
+        for key in diff.removed:
+            await api.delete(*path, key)
+
+    async def watch(
+        self, cloud: Cloud, object_id: str, done: Callable[[Json], bool], what: str, seconds: float = 3600
+    ) -> Json | None:
+        """The object once `done` accepts it, or None once it is gone."""
+
+        async def fetch(ids: Sequence[str]) -> dict[str, Json | None]:
+            return await self.fetch(
+                cloud, ids, await self.where(cloud, "id", ids) if self.filters_ids else ()
+            )
+
+        body: Json | None = await cloud.poller.wait(
+            self, fetch, object_id, lambda body: body is None or done(body), what, seconds
+        )
+        return body
 
     async def fetch(self, cloud: Cloud, ids: Iterable[str], listed: Iterable[Json]) -> dict[str, Json | None]:
         """Each object's body, or None. Lists can leave out live objects, so only a 404 counts as gone."""

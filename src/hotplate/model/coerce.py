@@ -68,7 +68,20 @@ class Coercion:
                     self._complain(path, f"the property '{name}' is required")
                 elif field.default is not UNSET and field.default is not GENERATED:
                     values[name] = copy.deepcopy(field.default)
+        for field in shape.fields.values() if self._complete and not self.complaints else ():
+            self._check_partners(field, values, path)
         return values
+
+    def _check_partners(self, field: Field, values: Json, path: Path) -> None:
+        def value(name: str) -> Any:
+            return reveal(values.get(name))
+
+        if field.unless and not (value(field.name) or value(field.unless)):
+            self._complain(path, f"either '{field.name}' or '{field.unless}' is required")
+        if field.needs and is_surely_given(value(field.name)) and not value(field.needs):
+            self._complain((*path, field.name), f"needs '{field.needs}'")
+        if field.excludes and is_surely_given(value(field.name)) and is_surely_given(value(field.excludes)):
+            self._complain((*path, field.name), f"cannot be given with '{field.excludes}'")
 
     def _complain(self, path: Path, message: str, hint: str | None = None) -> None:
         self.complaints.append(Complaint(path, message, hint))
@@ -143,6 +156,11 @@ def _is_blank(field: Field, value: Any) -> bool:
     if value is None:
         return not field.nullable
     return value == "" and (field.refers is not None or field.default is GENERATED)
+
+
+def is_surely_given(value: Any) -> bool:
+    """A value that is not known yet may turn out to be empty, unless it is a new object's id."""
+    return bool(value.origin if isinstance(value, Unknown) else value)
 
 
 def describe(value: Any) -> str:

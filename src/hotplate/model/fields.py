@@ -2,16 +2,17 @@
 
 import enum
 import inspect
+import re
 import types
 import typing
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, TypedDict
+from functools import partial
+from typing import Any, ClassVar, Concatenate, ParamSpec
 
 from .values import Json
 
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
+P = ParamSpec("P")
 
 
 class Effect(enum.IntEnum):
@@ -76,31 +77,6 @@ class Spec:
         return value
 
 
-class Options(TypedDict, total=False):
-    """See `Field`."""
-
-    doc: str
-    required: bool
-    name: str
-    aliases: Sequence[str]
-    choices: Sequence[Any]
-    min: float
-    max: float
-    valid: Callable[[Any], object]
-    nullable: bool
-    secret: bool
-    path: bool
-    refers: Kind
-    unique: bool
-    wire: str | None
-    readable: bool
-    with_create: bool
-    normal: Callable[[Any], Any]
-    reset: Any
-    shared: bool
-    affects: Sequence[str]
-
-
 @dataclass(eq=False)
 class Field:
     effect: Effect
@@ -109,6 +85,7 @@ class Field:
     required: bool = False
     name: str = ""  # as users write it, where that is not a Python name
     aliases: Sequence[str] = ()  # old spellings
+    formerly: str = ""  # an old spelling that is still the key in the API
 
     # In a list of scalars, `choices`, `valid` and `refers` apply to each item.
     choices: Sequence[Any] = ()
@@ -121,8 +98,12 @@ class Field:
     refers: Kind | None = None  # a name is resolved, and the type sees the id
     unique: bool = False  # two objects of this type cannot share the value
     refusal: str | None = None  # why any value is refused
+    unless: str = ""  # it is required, unless this other field is given
+    needs: str = ""  # another field that it cannot be given without
+    excludes: str = ""  # another field that it cannot be given with
 
     wire: str | None = ""  # the key in the API, if it differs; None if there is none
+    read: Callable[[Json], Any] | None = None  # gives it from the body, if it is not simply under that key
     readable: bool = True  # if not, it is compared with the recorded input
     with_create: bool = False  # goes into the create request even though it has a `@sets` method
     normal: Callable[[Any], Any] | None = None  # applied to both sides before they are compared
@@ -134,8 +115,10 @@ class Field:
 
     def __set_name__(self, owner: type, attribute: str) -> None:
         self.name = self.name or attribute
+        if self.formerly:
+            self.aliases = [self.formerly]
         if self.wire == "":
-            self.wire = self.name
+            self.wire = self.formerly or self.name
 
     @property
     def is_referring(self) -> bool:
@@ -146,34 +129,21 @@ class Field:
         return self if instance is None else self.spec.view(instance.raw.get(self.name))
 
 
-def updates(default: Any = UNSET, **options: "Unpack[Options]") -> Any:
-    """A field that changes in place."""
-    return Field(Effect.UPDATE, default, **options)
+def _declaring(field: Callable[Concatenate[Effect, P], Field], effect: Effect) -> Callable[P, Any]:
+    return partial(field, effect)
 
 
-def resizes(default: Any = UNSET, **options: "Unpack[Options]") -> Any:
-    """A field whose change means downtime."""
-    return Field(Effect.RESIZE, default, **options)
+# Each takes a default, and then the options of a Field.
+updates = _declaring(Field, Effect.UPDATE)  # it changes in place
+resizes = _declaring(Field, Effect.RESIZE)  # its change means downtime
+rebuilds = _declaring(Field, Effect.REBUILD)  # its change erases the object's data but keeps its id
+replaces = _declaring(Field, Effect.REPLACE)  # its change needs a new object
+option = _declaring(Field, Effect.NONE)  # of a nested Shape, or it only steers the type, as a policy does
 
 
-def rebuilds(default: Any = UNSET, **options: "Unpack[Options]") -> Any:
-    """A field whose change erases the object's data but keeps its id."""
-    return Field(Effect.REBUILD, default, **options)
-
-
-def replaces(default: Any = UNSET, **options: "Unpack[Options]") -> Any:
-    """A field whose change needs a new object."""
-    return Field(Effect.REPLACE, default, **options)
-
-
-def option(default: Any = UNSET, **options: "Unpack[Options]") -> Any:
-    """A field of a nested Shape, or one that only steers what the type does, such as a policy."""
-    return Field(Effect.NONE, default, **options)
-
-
-def refused(why: str, default: Any = UNSET, **options: "Unpack[Options]") -> Any:
+def refused(why: str, default: Any = UNSET) -> Any:
     """A field that files may name but that cannot be honoured. Only its default or nothing passes."""
-    return Field(Effect.NONE, default, refusal=why, **options)
+    return Field(Effect.NONE, default, refusal=why)
 
 
 class Shape:
@@ -204,4 +174,15 @@ class Shape:
 
 
 def unordered(items: Iterable[Any]) -> list[Any]:
-    return sorted(set(items))
+    """Without repeats, in a fixed order. Maps become text, so they are good only for comparing."""
+    return sorted({repr(sorted(item.items())) if isinstance(item, dict) else item for item in items})
+
+
+def matching(pattern: str, complaint: str) -> Callable[[str], None]:
+    """A `valid` for text. In the complaint, `{}` stands for the text."""
+
+    def valid(text: str) -> None:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(complaint.format(text))
+
+    return valid

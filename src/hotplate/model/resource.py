@@ -83,6 +83,8 @@ class Resource(Declaration, Generic[L]):
         """A field's present value, or UNSET if the object does not tell."""
         if method := self.readers.get(field.name):
             return getattr(self, method)(live)
+        if field.read:
+            return field.read(live.found)
         return live.found.get(field.wire, UNSET) if field.wire and field.readable else UNSET
 
     async def read_attribute(self, live: L, name: str) -> Any:

@@ -4,6 +4,7 @@ import copy
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from . import paging, quotas, work
@@ -71,6 +72,9 @@ class Collection:
     pages = paging.Style()
     total = ""  # where a list says how many match, such as "metadata.total_count"
     detail = False  # the list is at /detail too
+    takes_fields = False  # `fields` in a query chooses what is shown
+
+    made_up: tuple[str, Doc] | None = None  # its kind as templates know it, and a request that makes one up
 
     def __init__(self) -> None:
         self.plural = self.plural or self.path.rpartition("/")[2].removeprefix("os-").replace("-", "_")
@@ -79,6 +83,8 @@ class Collection:
         self.known = {"id", *self.fields, *self.computed, *self.times, *self.owner_keys}
         BY_KIND[self.kind] = self
         self.route(self.path)
+        if self.made_up:
+            self.api.invents(self.made_up[0], self.kind)(partial(self._invent, self.made_up[1]))
 
     def prepare(self, call: Call, doc: Doc) -> None:
         """Check and complete a new object."""
@@ -125,10 +131,6 @@ class Collection:
         problem = "missing" if self.statuses[problem] == 404 else problem
         return self.refusal(problem, f"{self.title} {object_id} could not be found.")
 
-    def find(self, call: Call, object_id: Any) -> Doc | None:
-        doc = call.db.get(self.kind, object_id)
-        return doc if doc and self.visible(call, doc) else None
-
     def need(self, call: Call, *ids: Any) -> Doc:
         """By its id, which may follow those of its parents."""
         parent = self._parent(call, ids[:-1])
@@ -137,6 +139,13 @@ class Collection:
             raise self.missing(ids[-1])
         if not self.visible(call, doc):
             raise self.missing(ids[-1], "foreign")
+        return doc
+
+    def referred(self, call: Call, object_id: Any, status: int = 400) -> Doc:
+        """An object that a request for something else names. `status` is for when there is none."""
+        doc = call.db.get(self.kind, object_id)
+        if not doc or not self.visible(call, doc):
+            raise Refusal(status, f"{self.title} {object_id} could not be found.")
         return doc
 
     def own(self, call: Call, *ids: str) -> Doc:
@@ -160,7 +169,8 @@ class Collection:
         if self.ref_key:
             del full["id"]
             full[self.ref_key] = self.url(call, doc)
-        return full
+        wanted = call.query.get("fields") if self.takes_fields else None
+        return {key: value for key, value in full.items() if key in wanted} if wanted else full
 
     def reply(self, call: Call, action: str, doc: Doc) -> Reply:
         if action == "delete":
@@ -245,9 +255,15 @@ class Collection:
         elif action == "delete":
             self.remove(db, doc)
 
+    def filtered_by(self, call: Call) -> dict[str, list[str]]:
+        names = self.known - {"tags"} if self.filters is None else self.filters
+        return {name: values for name, values in call.query.items() if name in names}
+
     def selector(self, call: Call) -> Callable[[Doc], bool]:
         """Tells which objects a list keeps."""
-        wanted = {name: {value.lower() for value in values} for name, values in self._filters(call).items()}
+        wanted = {
+            name: {value.lower() for value in values} for name, values in self.filtered_by(call).items()
+        }
         return lambda doc: all(self.matches(doc.get(name), wanted[name]) for name in wanted)
 
     def matches(self, value: Any, wanted: set[str]) -> bool:
@@ -259,10 +275,14 @@ class Collection:
 
     def candidates(self, call: Call) -> list[int]:
         """Through the narrowest index that the filters allow."""
-        filters = self._filters(call)
+        filters = self.filtered_by(call)
         for name in ("id", *call.db.indexed, *self.owner_keys):
             values = filters.get(name, [""])
-            if all(values) and not (self.wildcard and self.wildcard in "".join(values)):
+            if (
+                name in self.known
+                and all(values)
+                and not (self.wildcard and self.wildcard in "".join(values))
+            ):
                 return call.db.select(self.kind, "_project" if name in self.owner_keys else name, values)
         everyone = not self.owned or self.lists_everyone(call)
         return call.db.select(self.kind, None if everyone else "_project", [call.project, EVERYONE])
@@ -320,16 +340,15 @@ class Collection:
             self.begin(call.db, action, doc)
         return self.reply(call, action, doc)
 
+    def _invent(self, request: Doc, call: Call, name: str, object_id: str) -> None:
+        self.make(call, {**request, "name": name}, id=object_id, _made_up=True)
+
     def _parent(self, call: Call, ids: tuple[str, ...]) -> Doc | None:
         return self.parent.need(call, *ids) if self.parent and ids else None
 
     def _sent(self, call: Call) -> Any:
         sent = call.json()
         return sent.get(self.key) if self.key and isinstance(sent, dict) else sent
-
-    def _filters(self, call: Call) -> dict[str, list[str]]:
-        names = self.known - {"tags"} if self.filters is None else self.filters
-        return {name: values for name, values in call.query.items() if name in names}
 
     def _admit(self, call: Call, doc: Doc) -> None:
         self.check(call, doc)

@@ -1,4 +1,4 @@
-"""The routes for a dictionary of an object, whole and by key, as several services have them."""
+"""The routes for a dictionary of an object, whole and by key, and for its tags, as several services have them."""
 
 from collections.abc import Callable
 
@@ -42,3 +42,10 @@ def add_routes(
             return Reply(200, {key: pairs[key]} if specs else {"meta": {key: pairs[key]}})
         save(call, object_id, {other: value for other, value in pairs.items() if other != key})
         return Reply(deleted)
+
+
+def tags_after(call: Call, tags: list[str], tag: str) -> list[str]:
+    """What a request for one tag leaves of them."""
+    if call.method != "PUT" and tag not in tags:
+        raise Refusal(404, f"Tag {tag} could not be found.", "TagNotFound")
+    return sorted({*tags} - {tag} if call.method == "DELETE" else {*tags, tag})

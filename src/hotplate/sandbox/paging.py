@@ -114,8 +114,3 @@ def has_tags(call: Call, tags: Iterable[str]) -> bool:
             if matched == name.startswith("not"):
                 return False
     return True
-
-
-def only_fields(call: Call, view: Doc) -> Doc:
-    wanted = call.query.get("fields")
-    return {key: value for key, value in view.items() if key in wanted} if wanted else view

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from . import catalog
+from . import schema as s
 from .store import Doc, Store
-from .web import Refusal
+from .web import Call, Refusal
 
 
 def _default(name: str) -> int:
@@ -34,12 +35,23 @@ def change(db: Store, project: str, values: Mapping[str, int | None], *, force: 
     db.put(doc)
 
 
-def details(db: Store, project: str, defaults: Mapping[str, int], word: str = "in_use") -> Doc:
-    used = db.used(project)
-    return {
-        name: {"limit": limit, word: used.get(name, 0), "reserved": 0}
-        for name, limit in limits(db, project, defaults).items()
-    }
+def answer(
+    call: Call, project: str, key: str, defaults: Mapping[str, int], word: str, **options: s.Check
+) -> Doc:
+    """Read, change or reset a project's quotas. `word` is for what is used, and `options` may come with a change."""
+    db, view = call.db, call.path.rpartition("/")[2]
+    if call.method == "DELETE":
+        change(db, project, dict.fromkeys(defaults))
+    elif call.method == "PUT":
+        given = s.body(call, key, {**dict.fromkeys(defaults, s.integer(-1)), **options})
+        wanted = {name: given[name] for name in given.keys() & defaults}
+        change(db, project, wanted, force=given.get("force", False))
+    most, used = limits(db, project, defaults), db.used(project)
+    if view.startswith("default"):
+        return dict(defaults)
+    if view.startswith("detail") or call.flag("usage"):
+        return {name: {"limit": most[name], word: used.get(name, 0), "reserved": 0} for name in most}
+    return most
 
 
 def exceeded(db: Store, project: str, wanted: Mapping[str, int]) -> dict[str, tuple[int, int]]:

@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from .store import Doc, Store
@@ -45,6 +45,13 @@ def look(db: Store, doc: Doc) -> Doc | None:
             db.put(busy)
     found = db.load(seq)
     return found if found and found["_kind"] == kind else None
+
+
+def look_at_busy(db: Store, docs: Iterable[Doc]) -> None:
+    """For objects that a client sees as parts of another."""
+    for doc in docs:
+        if "_work" in doc:
+            look(db, doc)
 
 
 def finish(db: Store, doc: Doc) -> None:

@@ -97,7 +97,8 @@ def type_name(spec: Spec) -> str:
 def notes(field: Field) -> str:
     if field.refusal:
         return f"Not supported: {field.refusal.removesuffix('.')}."
-    sentences = ["Required." * field.required, _one_line(field.doc)]
+    required = f"Required without `{field.unless}`." if field.unless else "Required." * field.required
+    sentences = [required, _one_line(field.doc)]
     if field.refers:
         sentences.append(f"{field.refers.name[0].upper()}{field.refers.name[1:]}, by name or id.")
     if field.choices:

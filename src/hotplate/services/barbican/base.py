@@ -48,19 +48,19 @@ class MarkedAfterwards(RestResource):
     async def holds_its_inputs(self, cloud: Cloud, body: Json) -> bool:
         raise NotImplementedError
 
-    async def _namesakes(self, cloud: Cloud) -> list[Json]:
+    async def namesakes(self, cloud: Cloud) -> list[Json]:
         name = self.name.strip()
         return [body for body in await self.api.list(cloud, {"name": name}) if (body["name"] or "") == name]
 
     async def prepare(self, live: Remote) -> None:
         live.memo["creator"] = live.cloud.user_id
-        live.memo["namesakes"] = [body["id"] for body in await self._namesakes(live.cloud)]
+        live.memo["namesakes"] = [body["id"] for body in await self.namesakes(live.cloud)]
 
     async def locate(self, live: Remote) -> None:
         assert live.marker
         cloud = live.cloud
         async with cloud.lock("unmarked in Barbican"):  # two resources may be alike in every way
-            for listed in await self._namesakes(cloud):
+            for listed in await self.namesakes(cloud):
                 taken = {*live.memo["namesakes"], *(other.id for other in live.neighbours())}
                 probe = Remote(self, cloud, listed["id"])
                 if probe.id in taken or listed["creator_id"] != live.memo["creator"]:
@@ -70,7 +70,7 @@ class MarkedAfterwards(RestResource):
                 if probe.body and (
                     marker == live.marker if marker else await self.holds_its_inputs(cloud, listed)
                 ):
-                    live.id, live.body = probe.id, probe.body
+                    live.take(probe.body)
                     return
 
     async def wait_until_ready(self, live: Remote) -> None:

@@ -83,7 +83,7 @@ class Container(MarkedAfterwards):
                 await self.api.on(live.cloud).delete(
                     self.api.path, self.api.segment(live.id), "consumers", json=entry
                 )
-        live.body = {**live.body, "consumers": [*self.show(live)["consumers"], *wanted]}
+        live.note({"consumers": [*self.show(live)["consumers"], *wanted]})
 
 
 def _members(body: Json) -> dict[str, str]:

@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from hotplate.cloud.collection import Remote, RestResource, on_wire
@@ -86,19 +86,14 @@ class Order(RestResource, Guarded, name="OS::Barbican::Order"):
     def loss(self, live: Remote, successor: Any) -> str | None:
         return None if live.found.get(MADE) == {} else self.holds
 
-    @classmethod
-    async def read_all(cls, lives: Sequence[Remote]) -> None:
-        async def add_secrets(live: Remote) -> None:
-            live.body = {**live.found, MADE: await _secrets(live)}
-
-        await super().read_all(lives)
-        await gather(*(add_secrets(live) for live in lives if live.body))
+    async def read_more(self, live: Remote) -> None:
+        live.note({MADE: await _secrets(live)})
 
     def read_field(self, field: Field, live: Remote) -> Any:
         return {**live.found["meta"], "type": live.found["type"]}.get(field.name) if field.readable else UNSET
 
     def show(self, live: Remote) -> Json:
-        shown = {key: value for key, value in super().show(live).items() if key != MADE}
+        shown = super().show(live)
         hidden = ("passphrase", "pass_phrase")
         return {**shown, "meta": {key: value for key, value in shown["meta"].items() if key not in hidden}}
 

@@ -44,6 +44,7 @@ class Entries(Collection):
 
 class Secrets(Entries):
     path, title, ref_key = "secrets", "Secret", "secret_ref"
+    made_up = "secret", {"payload": "made up", "payload_content_type": "text/plain"}
     fields = {
         "name": NAME,
         "secret_type": Field(s.TEXT, "opaque"),
@@ -64,6 +65,7 @@ class Secrets(Entries):
 
 class Containers(Entries):
     path, title, ref_key = "containers", "Container", "container_ref"
+    made_up = "secret container", {"type": "generic"}
     computed = {**Entries.computed, "consumers": []}
     fields = {
         "name": NAME,
@@ -172,15 +174,3 @@ def _consumers(call: Call, container: str) -> Doc:
     entry = s.checked("body", call.json(), s.shape({"name": s.NAME, "URL": s.NAME}, ["name", "URL"]))
     consumers = [other for other in doc["consumers"] if other != entry] + [entry] * (call.method == "POST")
     return CONTAINERS.view(call, call.db.put({**doc, "consumers": consumers}))
-
-
-@BARBICAN.invents("secret", SECRETS.kind)
-def _invent_secret(call: Call, name: str, object_id: str) -> None:
-    SECRETS.make(
-        call, {"name": name, "payload": "made up", "payload_content_type": "text/plain"}, id=object_id
-    )
-
-
-@BARBICAN.invents("secret container", CONTAINERS.kind)
-def _invent_container(call: Call, name: str, object_id: str) -> None:
-    CONTAINERS.make(call, {"name": name, "type": "generic"}, id=object_id)

@@ -31,7 +31,7 @@ class Secret(MarkedAfterwards, Guarded, name="OS::Barbican::Secret"):
         secret=True, readable=False, doc="Barbican strips white space off both ends."
     )
     payload_content_type: str | None = replaces(
-        choices=[TEXT, BYTES], readable=False, doc=f"By default, {TEXT}."
+        choices=[TEXT, BYTES], needs="payload", readable=False, doc=f"By default, {TEXT}."
     )
     payload_content_encoding: str | None = replaces(
         choices=["base64"], readable=False, doc=f"Needed for {BYTES}."
@@ -56,9 +56,7 @@ class Secret(MarkedAfterwards, Guarded, name="OS::Barbican::Secret"):
         return True  # whoever reads its payload has that kept in the record
 
     def check(self) -> Iterable[Complaint]:
-        if self.payload_content_type and not self.payload:
-            yield Complaint(("payload_content_type",), "needs 'payload'")
-        elif (self.payload_content_type == BYTES) != bool(self.payload_content_encoding):
+        if (self.payload_content_type == BYTES) != bool(self.payload_content_encoding):
             yield Complaint(
                 (), f"payload_content_type {BYTES} and payload_content_encoding base64 go together"
             )
@@ -100,13 +98,8 @@ class Secret(MarkedAfterwards, Guarded, name="OS::Barbican::Secret"):
         listed = await cls.api.list(cloud)
         return listed if ids else await gather(*(cls._with_metadata(cloud, body) for body in listed))
 
-    @classmethod
-    async def read_all(cls, lives: Sequence[Remote]) -> None:
-        await super().read_all(lives)
-        there = [live for live in lives if live.body]
-        bodies = await gather(*(cls._with_metadata(live.cloud, live.found) for live in there))
-        for live, body in zip(there, bodies, strict=True):
-            live.body = body
+    async def read_more(self, live: Remote) -> None:
+        live.body = await self._with_metadata(live.cloud, live.found)
 
     async def holds_its_inputs(self, cloud: Cloud, body: Json) -> bool:
         return await payload_of(cloud, body["id"]) == self._data()
@@ -118,4 +111,4 @@ class Secret(MarkedAfterwards, Guarded, name="OS::Barbican::Secret"):
     async def put(self, live: Remote, body: Json) -> None:
         """Of its metadata, which is all that can change."""
         await live.call("PUT", "metadata", json=body)
-        live.body = {**live.found, **body}
+        live.note(body)

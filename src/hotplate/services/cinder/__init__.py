@@ -1,11 +1,9 @@
 """Cinder: volumes and their types."""
 
-from typing import Any
-
-from hotplate.cloud import Cloud, Service
+from hotplate.cloud import Service
 from hotplate.cloud.lookup import listed_kind, zones_kind
 from hotplate.cloud.markers import InText
-from hotplate.cloud.quotas import Quotas
+from hotplate.cloud.quotas import Quotas, shown_at
 from hotplate.cloud.rest import Rest
 
 CINDER = Service("Cinder", "block-storage", "/v3", has_project_in_path=True, microversion="volume 3.0")
@@ -27,10 +25,4 @@ CONSTRAINTS = {
 }
 
 
-async def _quotas(cloud: Cloud) -> Any:
-    return (await CINDER.on(cloud).get("os-quota-sets", cloud.project_id, query={"usage": "true"}))[
-        "quota_set"
-    ]
-
-
-QUOTAS = Quotas(_quotas)
+QUOTAS = Quotas(shown_at(CINDER, "os-quota-sets/{}", "quota_set", usage="true"))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from hotplate.cloud import ApiError, Cloud
-from hotplate.cloud.collection import RestResource
+from hotplate.cloud.collection import Remote, RestResource
 from hotplate.cloud.markers import InMetadata
 from hotplate.cloud.rest import Rest
 from hotplate.model.values import Json
@@ -23,23 +23,16 @@ class Volumes(RestResource):
 
 
 async def watch_volume(
-    cloud: Cloud,
-    stack_hash: str | None,
-    volume_id: str,
-    done: Callable[[Json], bool],
-    what: str,
-    seconds: float = 3600,
+    live: Remote, volume_id: str, done: Callable[[Json], bool], what: str, seconds: float = 3600
 ) -> Json | None:
-    """The volume once `done` accepts it, or None once it is gone."""
-    volume: Json | None = await cloud.poller.wait(
-        ("volumes", stack_hash),
-        lambda ids: Volumes.fetch(cloud, ids, stack_hash),
-        volume_id,
-        lambda body: body is None or done(body),
-        what=what,
-        seconds=seconds,
-    )
-    return volume
+    """The volume once `done` accepts it, or None once it is gone. A stack's volumes share a listing."""
+    volume = Remote(Volumes({}), live.target, volume_id, marker=live.marker)
+    await volume.resource.wait(volume, lambda body: body is None or done(body), what, seconds)
+    return volume.body
+
+
+def is_done(volume: Json) -> bool:
+    return volume["status"] not in BUSY
 
 
 def is_at_rest(volume: Json) -> bool:

@@ -1,11 +1,11 @@
 import asyncio
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 from hotplate.cloud import ApiError, Forbidden
-from hotplate.cloud.collection import Remote, stack_of
+from hotplate.cloud.collection import Remote
 from hotplate.cloud.markers import MARKER_KEY, STACK_KEY, InMetadata
 from hotplate.model.abilities import Connected, Guarded, Snapshottable
 from hotplate.model.coerce import Complaint
@@ -16,8 +16,17 @@ from hotplate.model.live import Condition, Diff, Health
 from hotplate.model.values import Json
 from hotplate.services.glance import IMAGE
 from hotplate.services.nova import NOVA
-from . import BACKUP, CINDER, SNAPSHOT, SNAPSHOTS, VOLUME, VOLUME_TYPE, VOLUME_TYPES, VOLUME_ZONE, common
-from .common import BUSY, Volumes, disks_of, fault_of, is_at_rest, servers_of
+from . import BACKUP, CINDER, SNAPSHOT, SNAPSHOTS, VOLUME, VOLUME_TYPE, VOLUME_TYPES, VOLUME_ZONE
+from .common import (
+    COPY_SECONDS,
+    Volumes,
+    disks_of,
+    fault_of,
+    is_at_rest,
+    is_done,
+    servers_of,
+    watch_volume,
+)
 from .snapshot_policy import keep_copy
 
 SOURCES = ("image", "snapshot_id", "source_volid", "backup_id")
@@ -57,7 +66,7 @@ class Volume(Volumes, Connected, Guarded, Snapshottable, name="OS::Cinder::Volum
     )
     read_only: bool | None = updates(reset=False, wire=None, doc="It can change only while detached.")
     availability_zone: str | None = replaces()
-    image: str | None = replaces(refers=IMAGE, aliases=["imageRef"], wire="imageRef")
+    image: str | None = replaces(refers=IMAGE, formerly="imageRef")
     snapshot_id: str | None = replaces(refers=SNAPSHOT, doc="The snapshot to make it from.")
     source_volid: str | None = replaces(refers=VOLUME, doc="The volume to clone.")
     backup_id: str | None = replaces(refers=BACKUP, doc="The backup to make it from.")
@@ -116,18 +125,16 @@ class Volume(Volumes, Connected, Guarded, Snapshottable, name="OS::Cinder::Volum
         ids = {key: entry["id"] for entry in types for key in (entry["name"], entry["id"])}
         for live in lives:
             if live.body and live.body["volume_type"] in ids:
-                live.body = {**live.body, "volume_type_id": ids[live.body["volume_type"]]}
+                live.note({"volume_type_id": ids[live.body["volume_type"]]})
 
     def read_field(self, field: Field, live: Remote) -> Any:
+        if field.name == "volume_type":
+            return live.found.get("volume_type_id", UNSET)
         if field.name == "image":
             cloned = live.found.get("snapshot_id") or live.found.get("source_volid")
             return UNSET if cloned else live.found.get("volume_image_metadata", {}).get("image_id", UNSET)
         value = super().read_field(field, live)
         return UNSET if value is None and field.name in SOURCES else value
-
-    @reads("volume_type")
-    def read_volume_type(self, live: Remote) -> Any:
-        return live.found.get("volume_type_id", UNSET)
 
     @reads("metadata")
     def read_metadata(self, live: Remote) -> Json:
@@ -185,19 +192,11 @@ class Volume(Volumes, Connected, Guarded, Snapshottable, name="OS::Cinder::Volum
 
     async def create(self, live: Remote) -> None:
         volume = {key: value for key, value in self.request_body(live).items() if value != ""}
-        request: Json = {"volume": volume}
-        if self.scheduler_hints:
-            request["OS-SCH-HNT:scheduler_hints"] = self.scheduler_hints
-        reply = await CINDER.on(live.cloud).post("volumes", json=request, version=self.backup_id and "3.47")
-        live.id, live.body = reply["volume"]["id"], reply["volume"]
-
-    async def _watch(self, live: Remote, done: Callable[[Json], bool], what: str) -> None:
-        live.body = await common.watch_volume(
-            live.cloud, stack_of(live), live.id, done, what, common.COPY_SECONDS
-        )
+        hints = {"OS-SCH-HNT:scheduler_hints": self.scheduler_hints}
+        live.take(await self.api.post(live.cloud, volume, self.backup_id and "3.47", hints))
 
     async def _await_rest(self, live: Remote, what: str) -> None:
-        await self._watch(live, lambda volume: volume["status"] not in BUSY, what)
+        live.body = await watch_volume(live, live.id, is_done, what, COPY_SECONDS)
         if live.body is None:
             raise OperationError(f"the volume was deleted during {what}")
         if (status := live.body["status"]).startswith("error"):
@@ -211,17 +210,14 @@ class Volume(Volumes, Connected, Guarded, Snapshottable, name="OS::Cinder::Volum
 
     async def _act(self, live: Remote, action: Json, version: str | None = None) -> None:
         if not is_at_rest(live.found):
-            await self._watch(live, is_at_rest, "the volume to be free")
+            live.body = await watch_volume(live, live.id, is_at_rest, "the volume to be free", COPY_SECONDS)
         await live.call("POST", "action", json=action, version=version)
 
     @sets("metadata")
     async def set_metadata(self, live: Remote, diff: Diff) -> None:
-        if diff.put:
-            await live.call("POST", "metadata", json={"metadata": diff.put}, repeatable=True)
-        for key in diff.removed:
-            await CINDER.on(live.cloud).delete("volumes", live.id, "metadata", key)
+        await self.api.change_map(live.cloud, live.id, "metadata", diff)
         kept = {key: value for key, value in live.found["metadata"].items() if key not in diff.removed}
-        live.body = {**live.found, "metadata": {**kept, **diff.put}}
+        live.note({"metadata": {**kept, **diff.put}})
 
     async def update(self, live: Remote, diffs: Mapping[str, Diff]) -> None:
         async with AsyncExitStack() as held:
@@ -258,7 +254,7 @@ class Volume(Volumes, Connected, Guarded, Snapshottable, name="OS::Cinder::Volum
     @sets("read_only")
     async def set_read_only(self, live: Remote, diff: Diff) -> None:
         await self._act(live, {"os-update_readonly_flag": {"readonly": diff.after}})
-        live.body = {**live.found, "metadata": {**live.found["metadata"], "readonly": str(diff.after)}}
+        live.note({"metadata": {**live.found["metadata"], "readonly": str(diff.after)}})
 
     async def write_marker(self, live: Remote) -> None:
         if live.body is not None:
@@ -276,9 +272,7 @@ class Volume(Volumes, Connected, Guarded, Snapshottable, name="OS::Cinder::Volum
             if await NOVA.on(live.cloud).get_or_none("servers", server):
                 raise OperationError(f"the volume is attached to the server {server}", hint="detach it first")
         if live.body and not _is_free(live.body):
-            live.body = await common.watch_volume(
-                live.cloud, stack_of(live), live.id, _is_free, "the volume to be free"
-            )
+            live.body = await watch_volume(live, live.id, _is_free, "the volume to be free")
 
     async def snapshot(self, live: Remote) -> None:
         await self._await_free(live)
@@ -296,10 +290,15 @@ class Volume(Volumes, Connected, Guarded, Snapshottable, name="OS::Cinder::Volum
             except ApiError as error:
                 if error.status != 400:
                     raise
-                live.body = {**live.body, "status": "unknown"}
+                live.note({"status": "unknown"})
                 await self._await_free(live)
                 await super().delete(live)
-        await self._watch(live, lambda volume: volume["status"] == "error_deleting", "the volume to go")
+        await self.wait(
+            live,
+            lambda body: not body or body["status"] == "error_deleting",
+            "the volume to go",
+            COPY_SECONDS,
+        )
         if live.body is not None:
             raise OperationError(f"Cinder could not delete it: {await fault_of(live.cloud, live.id)}")
 

@@ -1,5 +1,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from functools import partial
 
 from hotplate.cloud import Cloud, Conflict
 from hotplate.cloud.collection import Remote, stack_of
@@ -15,6 +16,7 @@ from . import VOLUME
 from .common import Volumes, disks_of, is_at_rest, servers_of, watch_volume
 
 SECONDS = 900
+_watch = partial(watch_volume, seconds=SECONDS)
 
 
 class VolumeAttachment(Resource[Remote], Joining, Exclusive, Connected, name="OS::Cinder::VolumeAttachment"):
@@ -73,17 +75,15 @@ class VolumeAttachment(Resource[Remote], Joining, Exclusive, Connected, name="OS
 
     async def locate_existing(self, live: Remote) -> None:
         """Set `id` and `body` if this volume is attached to this server."""
-        live.body = await _link(
-            live.cloud, self.instance_uuid, await Volumes.api.get(live.cloud, self.volume_id)
-        )
-        live.id = live.body["id"] if live.body else ""
+        volume = await Volumes.api.get(live.cloud, self.volume_id)
+        live.take(await _link(live.cloud, self.instance_uuid, volume))
 
     # Writing
 
     async def prepare(self, live: Remote) -> None:
         volume = await Volumes.api.get(live.cloud, self.volume_id)
         if volume and not is_at_rest(volume):
-            volume = await self._watch(live, self.volume_id, is_at_rest, "the volume to be free")
+            volume = await _watch(live, self.volume_id, is_at_rest, "the volume to be free")
         if volume is None:
             raise Refused(f"the volume {self.volume_id} is gone")
         servers, live.memo["shared"] = servers_of(volume), volume["multiattach"]
@@ -103,10 +103,9 @@ class VolumeAttachment(Resource[Remote], Joining, Exclusive, Connected, name="OS
         # Even a shared volume takes one attachment at a time.
         async with live.cloud.lock(("volume", self.volume_id)):
             if live.memo.get("shared"):
-                await self._watch(live, self.volume_id, is_at_rest, "the volume to be free")
+                await _watch(live, self.volume_id, is_at_rest, "the volume to be free")
             await _once_server_allows(live, self.instance_uuid, attach)
-        live.body = _body(self.instance_uuid, {"id": self.volume_id}, "attaching")
-        live.id = live.body["id"]
+        live.take(_body(self.instance_uuid, {"id": self.volume_id}, "attaching"))
 
     async def wait_until_ready(self, live: Remote) -> None:
         server, volume_id = _ends(live)
@@ -116,7 +115,7 @@ class VolumeAttachment(Resource[Remote], Joining, Exclusive, Connected, name="OS
             return is_at_rest(volume) or server in servers_of(volume)
 
         while live.body and live.body["status"] == "attaching":
-            volume = await self._watch(live, volume_id, over, "the volume to be attached")
+            volume = await _watch(live, volume_id, over, "the volume to be attached")
             live.body = await _link(live.cloud, server, volume)
         if live.body is None:
             raise OperationError(
@@ -127,14 +126,14 @@ class VolumeAttachment(Resource[Remote], Joining, Exclusive, Connected, name="OS
         server, volume_id = _ends(live)
         path = ("servers", server, "os-volume_attachments", volume_id)
         if live.found["status"] == "attaching":
-            await self._watch(live, volume_id, is_at_rest, "the volume to be attached")
+            await _watch(live, volume_id, is_at_rest, "the volume to be attached")
 
         async def detach() -> None:
             if live.found["status"] != "detaching":
                 await NOVA.on(live.cloud).delete(*path, repeatable=False)  # a second one is refused
-            volume = await self._watch(live, volume_id, is_at_rest, "the volume to be detached")
+            volume = await _watch(live, volume_id, is_at_rest, "the volume to be detached")
             if volume and volume["multiattach"] and server in servers_of(volume):
-                volume = await self._watch(
+                volume = await _watch(
                     live, volume_id, lambda body: server not in servers_of(body), "the volume to be detached"
                 )
             if volume and server in servers_of(volume):
@@ -146,10 +145,6 @@ class VolumeAttachment(Resource[Remote], Joining, Exclusive, Connected, name="OS
 
         async with live.cloud.lock(("volume", volume_id)):
             await _once_server_allows(live, server, detach, may_wake=True)
-
-    @staticmethod
-    async def _watch(live: Remote, volume_id: str, done: Callable[[Json], bool], what: str) -> Json | None:
-        return await watch_volume(live.cloud, stack_of(live), volume_id, done, what, SECONDS)
 
 
 def _ends(live: Remote) -> tuple[str, str]:

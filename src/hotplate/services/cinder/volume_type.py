@@ -1,27 +1,16 @@
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 
-from hotplate.cloud import Cloud
 from hotplate.cloud.access_lists import AccessList, Restricted
 from hotplate.cloud.collection import Remote
 from hotplate.model.abilities import Named
-from hotplate.model.coerce import Complaint
-from hotplate.model.declaration import reads, sets
+from hotplate.model.declaration import sets
 from hotplate.model.fields import option, unordered, updates
-from hotplate.model.live import Diff, Marked
+from hotplate.model.live import Diff
 from hotplate.model.markers import SUFFIX_LENGTH
 from hotplate.model.resource import Resource
 from hotplate.model.values import Json
 from hotplate.services.keystone import PROJECT
-from . import CINDER, VOLUME_TYPE, VOLUME_TYPES
-
-
-async def _write_specs(cloud: Cloud, type_id: str, diff: Diff) -> None:
-    if diff.put:
-        await CINDER.on(cloud).post(
-            "types", type_id, "extra_specs", json={"extra_specs": diff.put}, repeatable=True
-        )
-    for key in diff.removed:
-        await CINDER.on(cloud).delete("types", type_id, "extra_specs", key)
+from . import VOLUME_TYPE, VOLUME_TYPES
 
 
 class VolumeType(Restricted, name="OS::Cinder::VolumeType"):
@@ -30,6 +19,7 @@ class VolumeType(Restricted, name="OS::Cinder::VolumeType"):
     api = VOLUME_TYPES
     access = AccessList("projects", "is_public", "os-volume-type-access", "volume_type_access", "project")
     kind = VOLUME_TYPE
+    is_for_admins = True
     example = "name: fast\nmetadata: {volume_backend_name: ssd}"
 
     name: str = updates(required=True, unique=True, min=1, max=255)
@@ -37,18 +27,6 @@ class VolumeType(Restricted, name="OS::Cinder::VolumeType"):
     is_public: bool = updates(True)
     metadata: dict[str, str] = updates(wire="extra_specs", with_create=True, doc="Its extra specs.")
     projects: list[str] = updates(refers=PROJECT, normal=unordered, doc="Those that may use a private type.")
-
-    def check(self) -> Iterable[Complaint]:
-        if self.is_public is True and self.projects and self.projects[0]:
-            yield Complaint(("projects",), "only a private type has an access list", "set is_public: false")
-
-    @classmethod
-    async def scan(cls, target: Cloud, stack_hash: str) -> list[Marked]:
-        return await super().scan(target, stack_hash) if target.is_admin else []
-
-    @reads("projects")
-    def read_projects(self, live: Remote) -> list[str]:
-        return self.allowed(live)
 
     def request_body(self, live: Remote) -> Json:
         body = super().request_body(live)
@@ -62,14 +40,14 @@ class VolumeType(Restricted, name="OS::Cinder::VolumeType"):
 
     @sets("metadata")
     async def set_metadata(self, live: Remote, diff: Diff) -> None:
-        await _write_specs(live.cloud, live.id, diff)
-        live.body = {**live.found, "extra_specs": diff.after}
+        await VOLUME_TYPES.change_map(live.cloud, live.id, "extra_specs", diff)
+        live.note({"extra_specs": diff.after})
 
     @sets("projects")
     async def set_projects(self, live: Remote, diff: Diff) -> None:
         if live.found["is_public"]:
             return
-        await self.read_access(live)  # making a type private may itself add the caller's project
+        await self.read_more(live)  # making a type private may itself add the caller's project
         await self.write_access(live, Diff("projects", self.allowed(live), list(dict.fromkeys(diff.after))))
 
 
@@ -86,11 +64,8 @@ class VolumeTypeKey(Resource[Remote], Named, name="Cinder::VolumeTypeKey"):
         return (self.volume_type, self.key)
 
     async def find(self, live: Remote) -> None:
-        types = await VolumeType.listing(live.cloud, None, None)
-        specs = (
-            next((entry.get("extra_specs") for entry in types if entry["id"] == self.volume_type), None) or {}
-        )
-        self._note(live, specs.get(self.key))
+        specs = {entry["id"]: entry.get("extra_specs") for entry in await VOLUME_TYPES.list(live.cloud)}
+        self._note(live, (specs.get(self.volume_type) or {}).get(self.key))
 
     async def refresh(self, live: Remote) -> None:
         await self.find(live)
@@ -99,11 +74,15 @@ class VolumeTypeKey(Resource[Remote], Named, name="Cinder::VolumeTypeKey"):
         live.id, live.body = f"{self.volume_type}:{self.key}", None if value is None else {"value": value}
 
     async def create(self, live: Remote) -> None:
-        await _write_specs(live.cloud, self.volume_type, Diff("value", {}, {self.key: self.value}))
+        await VOLUME_TYPES.change_map(
+            live.cloud, self.volume_type, "extra_specs", Diff("value", {}, {self.key: self.value})
+        )
         self._note(live, self.value)
 
     async def update_fields(self, live: Remote, diffs: Mapping[str, Diff]) -> None:
         await self.create(live)
 
     async def delete(self, live: Remote) -> None:
-        await _write_specs(live.cloud, self.volume_type, Diff("value", {self.key: ""}, {}))
+        await VOLUME_TYPES.change_map(
+            live.cloud, self.volume_type, "extra_specs", Diff("value", {self.key: ""}, {})
+        )

@@ -71,8 +71,7 @@ class RecordSet(DnsResource, Exclusive, name="OS::Designate::RecordSet"):
             if zone is None:
                 raise Refused(f"the zone {self.zone} is gone")
             body["name"] = f"{self.name}.{zone['name']}"
-        live.body = await live.api.post(live.cloud, body)
-        live.id = live.body["id"]
+        live.take(await live.api.post(live.cloud, body))
 
 
 def _names(live: Remote) -> tuple[str, str]:

@@ -6,9 +6,8 @@ from hotplate.cloud.collection import Remote
 from hotplate.model.abilities import Connected, Exclusive, Guarded
 from hotplate.model.coerce import Complaint
 from hotplate.model.errors import Refused
-from hotplate.model.fields import Effect, replaces, unordered, updates
+from hotplate.model.fields import matching, replaces, unordered, updates
 from hotplate.model.live import Claim, Diff, Health, held, wish
-from hotplate.model.values import Json
 from . import RECORD_SETS, ZONE, ZONES
 from .base import DnsResource
 
@@ -42,7 +41,7 @@ class Zone(DnsResource, Exclusive, Connected, Guarded, name="OS::Designate::Zone
     email: str | None = updates(doc="Of whoever runs it. Required for a primary zone.")
     ttl: int | None = updates(min=1, max=2**31 - 1, reset=3600, doc="In seconds, for records that have none.")
     primaries: list[str] = updates(
-        aliases=["masters"], wire="masters", normal=unordered, doc="The servers that a secondary zone copies."
+        formerly="masters", normal=unordered, doc="The servers that a secondary zone copies."
     )
     pool_attributes: dict[str, str] = updates(name="attributes", doc="For choosing its pool of name servers.")
 
@@ -53,8 +52,8 @@ class Zone(DnsResource, Exclusive, Connected, Guarded, name="OS::Designate::Zone
         if not self.raw.get(needed):
             yield Complaint((), f"a {self.type.lower()} zone needs '{needed}'")
 
-    def effect(self, diff: Diff, live: Remote) -> Effect:
-        return Effect.NONE if diff.name in NOT_FOR.get(self.type, ()) else diff.effect
+    def is_ignored(self, name: str, value: Any) -> bool:
+        return name in NOT_FOR.get(self.type, ())
 
     def health(self, live: Remote) -> Health:
         """Each change to any of its records makes it PENDING for a while."""
@@ -102,8 +101,4 @@ class Zone(DnsResource, Exclusive, Connected, Guarded, name="OS::Designate::Zone
             for body in await RECORD_SETS.under(live.id).list(live.cloud)
             if body["id"] not in ours and not (body["name"] in given and body["type"] in given)
         ]
-        live.body = {**live.found, OTHERS: sorted(others) if live.found["type"] == "PRIMARY" else []}
-
-    def request_body(self, live: Remote) -> Json:
-        idle = [self.fields[name].wire for name in NOT_FOR[self.type]]
-        return {key: value for key, value in super().request_body(live).items() if key not in idle}
+        live.note({OTHERS: sorted(others) if live.found["type"] == "PRIMARY" else []})

@@ -5,8 +5,8 @@ also how one whose import was cut short is finished.
 """
 
 import json
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -17,7 +17,7 @@ from hotplate.model.abilities import Guarded, Predictable
 from hotplate.model.coerce import Complaint
 from hotplate.model.declaration import reads, sets
 from hotplate.model.errors import InputError, OperationError, Refused
-from hotplate.model.fields import UNSET, Effect, Field, replaces, unordered, updates
+from hotplate.model.fields import UNSET, Effect, Field, matching, replaces, unordered, updates
 from hotplate.model.live import Condition, Diff, Health
 from hotplate.model.markers import is_marker, stack_tag
 from hotplate.model.tasks import gather
@@ -41,9 +41,10 @@ MEMBERS = "(members)"  # where `read_all` keeps them in the body; no property is
 OUTDATED = "(outdated)"  # in the body of one whose file has changed
 
 
-def valid_uuid(text: str) -> None:
-    if text and not re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text, re.IGNORECASE):
-        raise ValueError("must be a UUID, such as 3f2a9c1e-7b54-4d08-a6e1-90c2d5b8f417")
+valid_uuid = matching(
+    r"(?i)([0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})?",
+    "must be a UUID, such as 3f2a9c1e-7b54-4d08-a6e1-90c2d5b8f417",
+)
 
 
 def _is_ours(tag: str) -> bool:
@@ -164,17 +165,13 @@ class BaseImage(RestResource, Predictable, Guarded):
         # Anyone can copy a tag that they have seen onto an image of their own.
         return [image for image in found if ids or cloud.is_admin or image["owner"] == cloud.project_id]
 
-    @classmethod
-    async def read_all(cls, lives: Sequence[Remote]) -> None:
-        await super().read_all(lives)
-        await gather(*(cls._compare_file(live) for live in lives if live.body and live.marker))
-
-    @staticmethod
-    async def _compare_file(live: Remote) -> None:
-        declared, image = live.resource.raw, live.found
-        is_comparable = has_data(image) and declared.get("disk_format") == image["disk_format"]
+    async def read_more(self, live: Remote) -> None:
+        declared, image = self.raw, live.found
+        is_comparable = (
+            live.marker and has_data(image) and declared.get("disk_format") == image["disk_format"]
+        )
         if is_comparable and await origin.is_same(live, Location(declared.get("location", ""))) is False:
-            live.body = {**image, OUTDATED: True}
+            live.note({OUTDATED: True})
 
     def show(self, live: Remote) -> Json:
         shown = {key: value for key, value in live.found.items() if key not in (MEMBERS, OUTDATED)}
@@ -261,17 +258,11 @@ class BaseImage(RestResource, Predictable, Guarded):
             await transfer.check_fetched(live, Location(self.location))
 
     async def may_web_download(self, cloud: Cloud) -> bool:
-        # Glance would keep a password in its task, for all of the project to read.
-        location = Location(self.location)
-        return not (location.is_local or location.has_login) and await transfer.offers_web_download(cloud)
+        return Location(self.location).is_for_the_cloud and await transfer.offers_web_download(cloud)
 
     async def fill(self, live: Remote, algorithms: Sequence[str] = ()) -> dict[str, str]:
         """Gives the digests of the bytes, if they passed through here."""
-        location = Location(self.location)
-
-        async def wait(done: Callable[[Json], bool], seconds: float) -> None:
-            await self.watch(live, done, seconds)
-
+        location, wait = Location(self.location), partial(self.watch, live)
         if await self.may_web_download(live.cloud):
             try:
                 await transfer.web_download(live, location, wait)

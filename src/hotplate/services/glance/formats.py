@@ -37,6 +37,7 @@ def expected_of(image: Mapping[str, Any], disk_format: str | None) -> str | None
 
 
 def refuse_misfit(start: bytes, disk_format: str | None, name: str) -> None:
+    """Glance's own refusal of a wrong format comes late, and after an import it gives no reason."""
     if re.match(_PAGE, start):
         raise OperationError(
             f"{name} is a web page, not a disk image", hint="give the address of the file itself"

@@ -18,7 +18,7 @@ from hotplate.model.values import Json
 from hotplate.services.cinder import CINDER, VOLUME
 from hotplate.services.keystone import PROJECT
 from . import images_named, origin, tasks, transfer
-from .base import CONTAINER_FORMATS, DISK_FORMATS, UNFINISHED_TAG
+from .base import BUILT_IN, CONTAINER_FORMATS, DISK_FORMATS, UNFINISHED_TAG
 from .checksum import Checksum
 from .formats import expected_of
 from .source import Location, inspect, valid_location
@@ -26,23 +26,12 @@ from .transfer import IDLE_SECONDS, LONGEST_SECONDS, has_data, is_filling
 from .web_image import VISIBILITIES, WebImage
 
 METHODS = ("auto", "web-download", "task", "stream")
-_PROPERTIES = {
-    "id",
-    "disk_format",
-    "container_format",
-    "visibility",
-    "protected",
-    "os_hidden",
-    "tags",
-    "owner",
-}
-_PROPERTIES |= {"min_disk", "min_ram"}
 
 
 def image_fields(properties: Mapping[str, Any]) -> Json:
     """Glance's flat map of properties, as fields of this type. The name is given apart."""
-    fields = {key: value for key, value in properties.items() if key in _PROPERTIES}
-    extra = {key: value for key, value in properties.items() if key not in _PROPERTIES and key != "name"}
+    fields = {key: value for key, value in properties.items() if key in BUILT_IN - {"name"}}
+    extra = {key: value for key, value in properties.items() if key not in BUILT_IN}
     return {**fields, "extra_properties": extra} if extra else fields
 
 
@@ -51,8 +40,12 @@ class NamedImage(WebImage, name="Glance::Image"):
 
     name: str = updates(required=True, min=1, max=255, doc="Its name, or its UUID.")
     location: str = replaces(wire=None, path=True, valid=valid_location, doc="A URL, or the path of a file.")
-    volume_name: str | None = option(wire=None, doc="The name or id of a volume to make it from.")
-    volume_kwargs: dict[str, Any] = option(wire=None, doc="For Cinder's upload, such as force.")
+    volume_name: str | None = option(
+        wire=None, excludes="location", doc="The name or id of a volume to make it from."
+    )
+    volume_kwargs: dict[str, Any] = option(
+        wire=None, needs="volume_name", doc="For Cinder's upload, such as force."
+    )
     disk_format: str = replaces(choices=DISK_FORMATS, doc="By default, import_from_format or raw.")
     container_format: str = replaces(choices=CONTAINER_FORMATS, doc="By default, bare.")
     # With no defaults, so that what Glance or Cinder chooses stands.
@@ -71,11 +64,7 @@ class NamedImage(WebImage, name="Glance::Image"):
 
     def check(self) -> Iterable[Complaint]:
         yield from super().check()
-        if self.location and self.volume_name:
-            yield Complaint(("volume_name",), "an image has one source, but location is given too")
-        if self.volume_kwargs and not self.volume_name:
-            yield Complaint(("volume_kwargs",), "is of use only with volume_name")
-        if self.import_method in ("web-download", "task") and not self._cloud_can_fetch:
+        if self.import_method in ("web-download", "task") and not self._source.is_for_the_cloud:
             yield Complaint(("import_method",), f"{self.import_method} needs a URL without a password")
         if self.import_method == "task" and self.fixed_id:
             yield Complaint(("import_method",), "a task cannot choose the image's id")
@@ -85,17 +74,12 @@ class NamedImage(WebImage, name="Glance::Image"):
         return self.disk_format or self.import_from_format or "raw"
 
     @property
-    def _declared_format(self) -> str | None:
-        return self.disk_format or self.import_from_format
-
-    @property
     def fixed_id(self) -> str | None:
         return self.image_id or (self.name if is_uuid(self.name) and "-" in self.name else None)
 
     @property
-    def _cloud_can_fetch(self) -> bool:
-        location = Location(self.location or "")
-        return not (location.is_local or location.has_login)
+    def _source(self) -> Location:
+        return Location(self.location or "")
 
     @staticmethod
     def _is_half_made(live: Remote) -> bool:
@@ -138,10 +122,8 @@ class NamedImage(WebImage, name="Glance::Image"):
         return listed
 
     async def find(self, live: Remote) -> None:
-        live.body = await self.api.get(live.cloud, self.fixed_id) if self.fixed_id else None
-        if live.body:
-            live.id = live.body["id"]
-        else:
+        live.take(await self.api.get(live.cloud, self.fixed_id) if self.fixed_id else None)
+        if not live.body:
             await super().find(live)
         if live.body is None:
             return
@@ -157,7 +139,7 @@ class NamedImage(WebImage, name="Glance::Image"):
         await self._check_formats(live, is_converted)
         if self.checksum:
             wanted = Checksum.parse(self.checksum)
-            actual = await wanted.of_existing(live, self._declared_format)
+            actual = await wanted.of_existing(live, self.disk_format or self.import_from_format)
             if actual is None:
                 live.warn("the cloud converted this image to raw, so its checksum cannot be checked")
             elif actual != wanted.digest:
@@ -173,7 +155,7 @@ class NamedImage(WebImage, name="Glance::Image"):
             labels |= self.extra_properties or {}
             await origin.check(
                 live,
-                Location(self.location),
+                self._source,
                 is_converted=is_converted,
                 is_relabelled=any(live.found.get(key, value) != value for key, value in labels.items()),
                 is_vouched_for=is_vouched_for,
@@ -181,7 +163,7 @@ class NamedImage(WebImage, name="Glance::Image"):
 
     async def _check_formats(self, live: Remote, is_converted: bool) -> None:
         """A cloud may convert an image to raw, or unpack it, but changes it in no other way."""
-        image, location = live.found, Location(self.location or "")
+        image, location = live.found, self._source
         for name, is_excused in (
             ("disk_format", is_converted),
             ("container_format", is_converted or self.container_format == "compressed"),
@@ -220,7 +202,7 @@ class NamedImage(WebImage, name="Glance::Image"):
         disk_format = self.source_format
         container = disk_format if disk_format in CONTAINER_FORMATS else "bare"
         body = {"disk_format": disk_format, "container_format": container, **super().request_body(live)}
-        body |= origin.note(Location(self.location)) if self.location else {}
+        body |= origin.note(self._source) if self.location else {}
         return {**body, "id": self.fixed_id} if self.fixed_id else body
 
     async def may_web_download(self, cloud: Cloud) -> bool:
@@ -237,9 +219,7 @@ class NamedImage(WebImage, name="Glance::Image"):
             try:
                 source_format = self.import_from_format or self.source_format
                 image = {"owner": live.cloud.project_id, **self.request_body(live)}  # or it has none
-                live.memo["task"] = await tasks.start(
-                    live.cloud, Location(self.location), source_format, image
-                )
+                live.memo["task"] = await tasks.start(live.cloud, self._source, source_format, image)
                 return None
             except ApiError as error:
                 if self.import_method == "task" or not tasks.is_closed(error):
@@ -247,7 +227,7 @@ class NamedImage(WebImage, name="Glance::Image"):
         return await super().create(live)
 
     async def _prefers_task(self, cloud: Cloud) -> bool:
-        possible = self.import_method == "auto" and cloud.is_admin and self._cloud_can_fetch
+        possible = self.import_method == "auto" and cloud.is_admin and self._source.is_for_the_cloud
         return possible and not self.fixed_id and not await transfer.offers_web_download(cloud)
 
     async def _upload_volume(self, live: Remote, volume: str) -> None:
@@ -294,11 +274,13 @@ class NamedImage(WebImage, name="Glance::Image"):
 
     async def _await_import(self, live: Remote) -> None:
         if task_id := live.memo.pop("task", None):
-            live.report(f"Glance is downloading {Location(self.location)}")
-            task = await tasks.outcome(live.cloud, task_id)
-            if task["status"] != "success":
+            live.report(f"Glance is downloading {self._source}")
+            task = await tasks.TASKS.watch(
+                live.cloud, task_id, tasks.has_ended, "the import", LONGEST_SECONDS
+            )
+            if not task or task["status"] != "success":
                 raise await transfer.import_failure(
-                    live.cloud, Location(self.location), None, task["message"]
+                    live.cloud, self._source, None, (task or {}).get("message")
                 )
             live.id = task["result"]["image_id"]
             live.body = await live.call("GET")
@@ -346,20 +328,18 @@ class NamedImage(WebImage, name="Glance::Image"):
             return await self._check_existing(live)
         values: Json = {}
         if self.location and not digests:
-            await transfer.check_fetched(live, Location(self.location))
+            await transfer.check_fetched(live, self._source)
         if self.checksum:
             wanted = Checksum.parse(self.checksum)
-            location = Location(self.location) if self.location else None
+            location = self._source if self.location else None
             actual = digests.get(wanted.algorithm) or await wanted.of_new(live, location, self.source_format)
             if actual != wanted.digest:
-                if live.found["protected"]:
-                    await self.patch(live, {"protected": False})
-                await self.delete(live)
+                await transfer.discard(live)
                 raise OperationError(f"the new image was removed, since {wanted.mismatch(actual)}")
             values = wanted.note(live.found)
         if self._is_half_made(live):
             values["tags"] = [tag for tag in live.found["tags"] if tag != UNFINISHED_TAG]
-            values |= origin.note(Location(self.location)) if self.location and digests else {}
+            values |= origin.note(self._source) if self.location and digests else {}
         return await self.patch(live, values)
 
 

@@ -39,8 +39,9 @@ class Location:
         return self.text.strip()
 
     @property
-    def has_login(self) -> bool:
-        return not self.is_local and "@" in urlsplit(self.url).netloc
+    def is_for_the_cloud(self) -> bool:
+        """Whether Glance may fetch it. It would keep a password in its task, for all of the project to read."""
+        return not self.is_local and "@" not in urlsplit(self.url).netloc
 
     @property
     def path(self) -> str:
@@ -163,15 +164,10 @@ def _cause(error: BaseException) -> str:
     return getattr(error, "strerror", None) or ("the reply was cut short" if "Incomplete" in name else name)
 
 
-def check_format(stream: Stream, disk_format: str | None) -> None:
-    """Glance's own refusal of a wrong format comes late, and after an import it gives no reason."""
-    refuse_misfit(stream.start, disk_format, str(stream.location))
-
-
 def inspect(location: Location, disk_format: str | None) -> None:
     """Raise InputError unless its first bytes can be read and fit the format."""
     try:
         with closing(Stream(location)) as stream:
-            check_format(stream, disk_format)
+            refuse_misfit(stream.start, disk_format, str(location))
     except OperationError as error:
         raise InputError(error.problems) from None

@@ -7,7 +7,6 @@ from hotplate.cloud.rest import Rest
 from hotplate.model.values import Json
 from . import GLANCE
 from .source import Location
-from .transfer import LONGEST_SECONDS
 
 TASKS = Rest(GLANCE, "tasks", is_wrapped=False)
 UNDER_WAY = ("pending", "processing")
@@ -22,22 +21,11 @@ async def start(cloud: Cloud, location: Location, source_format: str, image: Jso
         if task and given.get("image_properties", {}).get("name") == image["name"]:
             return str(task["id"])
     given = {"import_from": location.url, "import_from_format": source_format, "image_properties": image}
-    return str((await GLANCE.on(cloud).post("tasks", json={"type": "import", "input": given}))["id"])
+    return str((await TASKS.post(cloud, {"type": "import", "input": given}))["id"])
 
 
-async def outcome(cloud: Cloud, task_id: str) -> Json:
-    async def fetch(ids: object) -> dict[str, Json]:
-        return {task_id: await GLANCE.on(cloud).get("tasks", task_id)}
-
-    task: Json = await cloud.poller.wait(
-        ("task", task_id),
-        fetch,
-        task_id,
-        lambda task: task["status"] not in UNDER_WAY,
-        what="the import",
-        seconds=LONGEST_SECONDS,
-    )
-    return task
+def has_ended(task: Json) -> bool:
+    return task["status"] not in UNDER_WAY
 
 
 def is_closed(error: ApiError) -> bool:

@@ -14,7 +14,7 @@ from hotplate.model.errors import InputError, OperationError, Uncertain
 from hotplate.model.values import Json
 from . import GLANCE
 from .formats import HEAD, expected_of, refuse_misfit
-from .source import Location, Stream, check_format, inspect
+from .source import Location, Stream, inspect
 
 # Glance shows no progress for an import, so this only ends a wait for one that died.
 LONGEST_SECONDS = 6 * 3600
@@ -96,11 +96,15 @@ async def check_fetched(live: Remote, location: Location) -> None:
         for start in filter(None, starts[-1:]):
             refuse_misfit(start, expected_of(live.found, live.found["disk_format"]), str(location))
     except OperationError:
-        if live.found["protected"]:
-            await live.resource.patch(live, {"protected": False})
-        await live.call("DELETE")
-        live.body = None
+        await discard(live)
         raise
+
+
+async def discard(live: Remote) -> None:
+    if live.found["protected"]:
+        await live.resource.patch(live, {"protected": False})
+    await live.api.delete(live.cloud, live.id)
+    live.body = None
 
 
 async def _task_message(live: Remote) -> str | None:
@@ -142,20 +146,13 @@ async def upload(live: Remote, location: Location, wait: Wait, algorithms: Itera
 
     def open_stream() -> Stream:
         streams.append(Stream(location, {"sha512", *algorithms}))
-        check_format(streams[-1], disk_format)
+        refuse_misfit(streams[-1].start, disk_format, str(location))
         return streams[-1]
 
     reporter = asyncio.create_task(_report_progress(live, streams))
     try:
-        await GLANCE.on(live.cloud).request(
-            "PUT",
-            "images",
-            live.id,
-            "file",
-            data=open_stream,
-            headers={"Content-Type": "application/octet-stream"},
-            repeatable=False,
-        )
+        headers = {"Content-Type": "application/octet-stream"}
+        await live.call("PUT", "file", data=open_stream, headers=headers, repeatable=False)
     except Uncertain:
         await wait(lambda image: not is_filling(image), IDLE_SECONDS)
         if not has_data(live.found):
@@ -164,14 +161,13 @@ async def upload(live: Remote, location: Location, wait: Wait, algorithms: Itera
         reporter.cancel()
         for stream in streams:
             stream.close()
-    live.body = {**live.found, **await live.call("GET")}
+    live.note(await live.call("GET"))
     if not has_data(live.found):
         await wait(lambda image: not is_filling(image), LONGEST_SECONDS)
     sent, image = streams[-1], live.found
     altered = image.get("os_hash_algo") == "sha512" and image["os_hash_value"] != sent.digests["sha512"]
     if not has_data(image) or altered or image["size"] != (sent.len or sent.count):
-        await live.call("DELETE")
-        live.body = None
+        await discard(live)
         raise OperationError(
             f"Glance did not store the bytes of {location} as sent, so the image was removed"
         )

@@ -1,5 +1,4 @@
-import asyncio
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -28,25 +27,19 @@ class WebImage(BaseImage, name="OS::Glance::WebImage"):
 
     def check(self) -> Iterable[Complaint]:
         yield from super().check()
-        if (
-            isinstance(self.visibility, str)
-            and self.visibility != "shared"
-            and self.members
-            and self.members[0]
-        ):
+        if self.visibility in ("public", "private", "community") and self.members and self.members[0]:
             yield Complaint(("members",), "only a shared image has members", "set visibility: shared")
 
-    @classmethod
-    async def read_all(cls, lives: Sequence[Remote]) -> None:
-        await super().read_all(lives)
-        await asyncio.gather(*map(cls.load_members, lives))
+    async def read_more(self, live: Remote) -> None:
+        await super().read_more(live)
+        await self.load_members(live)
 
     @staticmethod
     async def load_members(live: Remote) -> None:
         if live.body and live.body["visibility"] == "shared":
             with suppress(Forbidden):
                 found = (await live.call("GET", "members"))["members"]
-                live.body = {**live.body, MEMBERS: [member["member_id"] for member in found]}
+                live.note({MEMBERS: [member["member_id"] for member in found]})
 
     @reads("members")
     def read_members(self, live: Remote) -> Any:
@@ -74,9 +67,9 @@ class WebImage(BaseImage, name="OS::Glance::WebImage"):
             await live.call("POST", "members", json={"member": member})
         for member in diff.removed:
             await GLANCE.on(live.cloud).delete("images", live.id, "members", member)
-        live.body = {**live.found, MEMBERS: diff.after}
+        live.note({MEMBERS: diff.after})
 
     @sets("active")
     async def set_active(self, live: Remote, diff: Diff) -> None:
         await live.call("POST", "actions", "reactivate" if diff.after else "deactivate", repeatable=True)
-        live.body = {**live.found, "status": "active" if diff.after else "deactivated"}
+        live.note({"status": "active" if diff.after else "deactivated"})

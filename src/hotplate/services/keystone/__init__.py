@@ -1,6 +1,7 @@
 """Keystone: projects, users, roles, and who has which role where."""
 
 import re
+from functools import partial
 from typing import Any
 
 from hotplate.cloud import Cloud, Forbidden, Service
@@ -8,7 +9,7 @@ from hotplate.cloud.lookup import is_uuid, kind
 from hotplate.cloud.markers import InText
 from hotplate.cloud.rest import Rest
 from hotplate.model.errors import InputError
-from hotplate.model.fields import Kind, replaces
+from hotplate.model.fields import replaces
 from hotplate.model.values import Json
 
 KEYSTONE = Service("Keystone", "identity", "/v3")
@@ -18,7 +19,7 @@ def collection(singular: str) -> Rest:
     return Rest(KEYSTONE, f"{singular}s", update_method="PATCH", marker=InText())
 
 
-async def _in_directory(cloud: Cloud, singular: str, text: str | None) -> list[Json]:
+async def _in_directory(singular: str, cloud: Cloud, text: str | None) -> list[Json]:
     """A bare name is of the domain of whoever logs in. As in Heat, `NAME{DOMAIN}` is of another."""
     api = collection(singular)
     own = {} if singular in ("domain", "role") else {"domain_id": cloud.domain_id}
@@ -46,20 +47,18 @@ async def _in_directory(cloud: Cloud, singular: str, text: str | None) -> list[J
     return await api.list(cloud) if singular == "domain" else []
 
 
-def keystone_kind(singular: str) -> Kind:
-    return kind(singular, lambda cloud, text: _in_directory(cloud, singular, text))
-
-
 async def _projects(cloud: Cloud, text: str | None) -> list[Json]:
     if text == cloud.project_id or (text and is_uuid(text) and not cloud.is_admin):
         return [{"id": text}]  # a member cannot look at other projects, but may share with them
     try:
-        return await _in_directory(cloud, "project", text)
+        return await _in_directory("project", cloud, text)
     except Forbidden:
         return await KEYSTONE.on(cloud).list("auth/projects", key="projects")
 
 
-DOMAIN, USER, GROUP, ROLE = map(keystone_kind, ("domain", "user", "group", "role"))
+DOMAIN, USER, GROUP, ROLE = (
+    kind(name, partial(_in_directory, name)) for name in ("domain", "user", "group", "role")
+)
 PROJECT = kind("project", _projects)
 
 CONSTRAINTS = {f"keystone.{each.name}": each for each in (DOMAIN, USER, GROUP, ROLE, PROJECT)}

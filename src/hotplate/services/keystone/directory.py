@@ -8,12 +8,13 @@ from hotplate.cloud.collection import Remote, RestResource
 from hotplate.cloud.lookup import is_uuid
 from hotplate.model.abilities import Exclusive
 from hotplate.model.fields import replaces, updates
-from hotplate.model.live import Claim, Marked
+from hotplate.model.live import Claim
 from hotplate.model.values import Json
 from . import DOMAIN
 
 
 class Entry(RestResource, Exclusive):
+    is_for_admins = True
     is_global: ClassVar[bool] = False  # if not, one that declares no domain is in that of whoever logs in
 
     name: str = updates()
@@ -33,10 +34,6 @@ class Entry(RestResource, Exclusive):
         return self.domain or (None if self.is_global or "parent" in self.raw else cloud.domain_id)
 
     @classmethod
-    async def scan(cls, target: Cloud, stack_hash: str) -> list[Marked]:
-        return await super().scan(target, stack_hash) if target.is_admin else []
-
-    @classmethod
     async def listing(cls, cloud: Cloud, ids: Sequence[str] | None, stack_hash: str | None) -> list[Json]:
         # A directory can be vast, and has no filter for ids, so a few are read one by one.
         return [] if ids is not None and len(ids) < 20 else await cls.api.list(cloud)
@@ -53,7 +50,7 @@ class Entry(RestResource, Exclusive):
         for body in await self.named(live.cloud):
             marker = self.marker_of(body)
             if marker and live.marker and marker.token == live.marker.token:
-                live.id, live.body = body["id"], body
+                live.take(body)
 
     def request_body(self, live: Remote) -> Json:
         home = self._home(live.cloud)

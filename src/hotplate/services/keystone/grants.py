@@ -7,24 +7,19 @@ from typing import Any
 from hotplate.cloud import Cloud
 from hotplate.cloud.collection import Remote
 from hotplate.model.abilities import Connected, Named, Recoverable
-from hotplate.model.coerce import Complaint
 from hotplate.model.declaration import reads, sets
-from hotplate.model.fields import Shape, option, replaces, updates
+from hotplate.model.fields import Shape, option, replaces, unordered, updates
 from hotplate.model.live import Diff
 from hotplate.model.peers import LinkKey
 from hotplate.model.resource import Resource
-from hotplate.model.values import Json, Path
+from hotplate.model.values import Json
 from . import DOMAIN, KEYSTONE, PROJECT, ROLE, USER
 
 
 class Grant(Shape):
     role: str = option(required=True, refers=ROLE)
-    project: str | None = option(refers=PROJECT)
-    domain: str | None = option(refers=DOMAIN)
-
-    def complaints(self, path: Path) -> Iterable[Complaint]:
-        if ("project" in self.raw) == ("domain" in self.raw):
-            yield Complaint(path, "give either project or domain")
+    project: str | None = option(refers=PROJECT, unless="domain")
+    domain: str | None = option(refers=DOMAIN, excludes="project")
 
 
 def _address(user: str, grant: Json) -> tuple[str, ...]:
@@ -49,18 +44,10 @@ def _tie(user: Hashable, grant: Json) -> LinkKey:
     return ("grant", user, *sorted(grant.items()))
 
 
-def _in_order(grants: list[Json]) -> Any:
-    return sorted({tuple(sorted(grant.items())) for grant in grants})
-
-
 class WithRoles(Resource[Remote], Recoverable, Connected):
     """The body holds the user's `id` and all of the user's `roles`. The memo holds those that we gave."""
 
-    roles: list[Grant] = updates(wire=None, normal=_in_order, doc="Each with a project or a domain.")
-
-    def check(self) -> Iterable[Complaint]:
-        for at, grant in enumerate(self.roles or ()):
-            yield from grant.complaints(("roles", at))
+    roles: list[Grant] = updates(wire=None, normal=unordered, doc="Each with a project or a domain.")
 
     @staticmethod
     def given(live: Remote) -> list[Json]:
@@ -93,7 +80,7 @@ class WithRoles(Resource[Remote], Recoverable, Connected):
             if not live.peers.heirs(_tie(user, grant), live.address):
                 await KEYSTONE.on(live.cloud).delete(*_address(user, grant))
         live.memo["given"] = [grant for grant in live.memo["given"] if grant not in leaving]
-        live.body = {**live.found, "roles": [grant for grant in held + adding if grant not in leaving]}
+        live.note({"roles": [grant for grant in held + adding if grant not in leaving]})
 
 
 class UserRoleAssignment(WithRoles, name="OS::Keystone::UserRoleAssignment"):
@@ -133,9 +120,6 @@ class RoleGrant(Resource[Remote], Grant, Named, name="Keystone::RoleGrant"):
     @property
     def _grant(self) -> Json:
         return {name: value for name, value in self.raw.items() if name != "user"}
-
-    def check(self) -> Iterable[Complaint]:
-        return self.complaints(())
 
     def identity(self) -> Hashable:
         return (self.user, self.role, self.project, self.domain)

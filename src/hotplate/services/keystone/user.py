@@ -1,11 +1,7 @@
-import asyncio
-from collections.abc import Sequence
-from typing import Any
-
 from hotplate.cloud import ApiError
 from hotplate.cloud.collection import Remote
 from hotplate.model.declaration import reads, sets
-from hotplate.model.fields import GENERATED, UNSET, Effect, Field, option, unordered, updates
+from hotplate.model.fields import GENERATED, UNSET, Effect, option, unordered, updates
 from hotplate.model.live import Diff
 from hotplate.model.values import Json
 from . import GROUP, KEYSTONE, PROJECT, USER, collection
@@ -23,13 +19,18 @@ class User(Entry, WithRoles, name="OS::Keystone::User"):
 
     name: str = updates(GENERATED, max=255)
     enabled: bool = updates(True)
-    email: str | None = updates()
-    password: str | None = updates(secret=True)
+    email: str | None = updates(read=lambda user: user.get("email"))  # Keystone leaves out what is not set
+    password: str | None = updates(
+        secret=True, read=lambda user: UNSET if user.get("password_works", True) else ""
+    )
     password_reset: bool = option(
         False, wire=None, doc="Log in with the password on every run, and set it again if that fails."
     )
     default_project: str | None = updates(
-        refers=PROJECT, wire="default_project_id", affects=["default_project_id"]
+        refers=PROJECT,
+        wire="default_project_id",
+        read=lambda user: user.get("default_project_id"),
+        affects=["default_project_id"],
     )
     groups: list[str] = updates(refers=GROUP, normal=unordered, doc="Others are left alone.")
 
@@ -44,28 +45,19 @@ class User(Entry, WithRoles, name="OS::Keystone::User"):
     def effect(self, diff: Diff, live: Remote) -> Effect:
         return Effect.NONE if diff.name == "password" and not diff.after else diff.effect
 
-    @classmethod
-    async def read_all(cls, lives: Sequence[Remote]) -> None:
-        await super().read_all(lives)
-        await asyncio.gather(*(live.resource.read_more(live) for live in lives))
-
     async def find(self, live: Remote) -> None:
         await super().find(live)
-        await self.read_more(live)
+        if live.body:
+            await self.read_more(live)
 
     async def read_more(self, live: Remote) -> None:
-        if live.body is None:
-            return
-        identity, more = KEYSTONE.on(live.cloud), dict[str, Any]()
         if self.roles:
-            more["roles"] = await grants_of(live.cloud, live.id)
+            live.note({"roles": await grants_of(live.cloud, live.id)})
         if self.groups:
-            more["groups"] = [
-                group["id"] for group in await identity.list("users", live.id, "groups", key="groups")
-            ]
-        if self.password_reset and isinstance(self.password, str) and live.body["enabled"]:
-            more["password_works"] = await self._logs_in(live)
-        live.body = {**live.body, **more}
+            groups = await KEYSTONE.on(live.cloud).list("users", live.id, "groups", key="groups")
+            live.note({"groups": [group["id"] for group in groups]})
+        if self.password_reset and isinstance(self.password, str) and live.found["enabled"]:
+            live.note({"password_works": await self._logs_in(live)})
 
     async def _logs_in(self, live: Remote) -> bool:
         async def attempt() -> bool:
@@ -82,15 +74,6 @@ class User(Entry, WithRoles, name="OS::Keystone::User"):
         # Only once, since failed logins can lock an account.
         return await live.cloud.once(("login", live.address, live.id, self.password), attempt)
 
-    def read_field(self, field: Field, live: Remote) -> Any:
-        if field.name in ("email", "default_project"):  # Keystone leaves out what is not set
-            return live.found.get(str(field.wire))
-        return super().read_field(field, live)
-
-    @reads("password")
-    def read_password(self, live: Remote) -> Any:
-        return "" if live.found.get("password_works") is False else UNSET
-
     @reads("groups")
     def read_groups(self, live: Remote) -> list[str]:
         ours = [*(self.groups or ()), *(live.resource.groups or ())]
@@ -99,7 +82,7 @@ class User(Entry, WithRoles, name="OS::Keystone::User"):
     async def put(self, live: Remote, body: Json) -> None:
         await super().put(live, body)
         if "password" in body:
-            live.body = {**live.found, "password_works": True}
+            live.note({"password_works": True})
 
     @sets("groups")
     async def set_groups(self, live: Remote, diff: Diff) -> None:
@@ -107,4 +90,4 @@ class User(Entry, WithRoles, name="OS::Keystone::User"):
             await KEYSTONE.on(live.cloud).put("groups", group, "users", live.id)
         for group in diff.removed:
             await KEYSTONE.on(live.cloud).delete("groups", group, "users", live.id)
-        live.body = {**live.found, "groups": diff.after}
+        live.note({"groups": diff.after})

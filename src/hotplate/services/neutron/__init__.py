@@ -1,12 +1,11 @@
 """Neutron: networks, routers, ports and security groups."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
 
 from hotplate.cloud import Cloud, Service
 from hotplate.cloud.lookup import is_uuid, kind
 from hotplate.cloud.markers import InText
-from hotplate.cloud.quotas import Quotas
+from hotplate.cloud.quotas import Quotas, shown_at
 from hotplate.cloud.rest import Rest
 from hotplate.model.fields import Kind
 from hotplate.model.values import Json
@@ -18,7 +17,7 @@ DESCRIPTION = InText(length=255)
 
 
 def collection(path: str) -> Rest:
-    return Rest(NEUTRON, path, marker=DESCRIPTION, project_filter="project_id")
+    return Rest(NEUTRON, path, marker=DESCRIPTION, project_filter="project_id", filters_ids=True)
 
 
 NETWORKS, SUBNETS, PORTS = collection("networks"), collection("subnets"), collection("ports")
@@ -28,10 +27,6 @@ NAMES_PER_REQUEST = 30  # names may be long, and proxies refuse a URL of 8 KiB
 
 # Of some objects that are not this project's, gives those that it may use.
 Usable = Callable[[Cloud, list[Json]], Awaitable[list[Json]]]
-
-
-async def _nothing(cloud: Cloud, items: list[Json]) -> list[Json]:
-    return []
 
 
 async def _shared(cloud: Cloud, items: list[Json]) -> list[Json]:
@@ -46,7 +41,7 @@ async def _on_usable_networks(cloud: Cloud, subnets: list[Json]) -> list[Json]:
     return [subnet for subnet in subnets if subnet["network_id"] in usable]
 
 
-def neutron_kind(name: str, path: str, usable: Usable = _nothing, *, own_first: bool = False) -> Kind:
+def neutron_kind(name: str, path: str, usable: Usable | None = None, *, own_first: bool = False) -> Kind:
     """Some roles see every project's objects. A name means only this project's and those that are `usable`.
 
     With `own_first`, one of its own hides the others: every project has a security group named `default`.
@@ -66,7 +61,7 @@ def neutron_kind(name: str, path: str, usable: Usable = _nothing, *, own_first: 
             found = await api.list(cloud, {"name": text})  # a name that looks like an id
         found = [item for item in found if text in (None, item.get("name"))]
         own = [item for item in found if item.get("project_id", cloud.project_id) == cloud.project_id]
-        if own_first and own and text:
+        if not usable or (own_first and own and text):
             return own
         return own + await usable(cloud, [item for item in found if item not in own])
 
@@ -106,12 +101,8 @@ CONSTRAINTS = {
 }
 
 
-async def _quotas(cloud: Cloud) -> Any:
-    return (await NEUTRON.on(cloud).get("quotas", cloud.project_id, "details"))["quota"]
-
-
 QUOTAS = Quotas(
-    _quotas,
+    shown_at(NEUTRON, "quotas/{}/details", "quota"),
     {
         **{name: f"{name.replace('_', ' ')}s" for name in ("network", "subnet", "router", "port")},
         "floatingip": "floating IPs",

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 from hotplate.cloud import Cloud
-from hotplate.cloud.collection import Remote, RestResource, on_wire
+from hotplate.cloud.collection import Remote, RestResource
 from hotplate.cloud.errors import ApiError, Conflict, NotFound
 from hotplate.cloud.rest import Rest
 from hotplate.model.declaration import Attribute, reads, sets
@@ -91,13 +91,10 @@ class NeutronResource(RestResource):
         tags = {"tags": [tag for tag in body["tags"] if not is_marker(tag)]} if body.get("tags") else {}
         return {**body, "description": without_suffix(body.get("description")), **tags}
 
-    def is_blank(self, name: str, value: Any) -> bool:
+    def is_ignored(self, name: str, value: Any) -> bool:
         """An address that is '' was not given."""
         field = self.fields[name]
         return bool(value == "" and field.valid and not field.nullable)
-
-    def effect(self, diff: Diff, live: Remote) -> Effect:
-        return Effect.NONE if self.is_blank(diff.name, diff.after) else diff.effect
 
     def health(self, live: Remote) -> Health:
         # One that has worked is left to recover: replacing it would take everything on it along.
@@ -113,9 +110,7 @@ class NeutronResource(RestResource):
         """Finish the body of a create or, if `live.body` is set, of an update."""
 
     def _finished(self, values: Json, specs: Json, live: Remote) -> Json:
-        body = on_wire(
-            type(self), {name: value for name, value in values.items() if not self.is_blank(name, value)}
-        )
+        body = self.to_send(values)
         self.adjust(body, live)
         body.update(specs)
         if "description" in body or live.body is None:
@@ -132,13 +127,13 @@ class NeutronResource(RestResource):
 
     async def create(self, live: Remote) -> None:
         body, api, cloud = self.request_body(live), self.api, live.cloud
-        live.body = await cloud.batcher.join(
+        made = await cloud.batcher.join(
             ("create", api.path, body.get("security_group_id")),  # a bulk of rules is for one group
             body,
             lambda bodies: create_many(api, cloud, bodies),
             most=BULK_SIZE if self.in_bulk else 1,
         )
-        live.id = live.found["id"]
+        live.take(made)
 
     async def wait_until_ready(self, live: Remote) -> None:
         if live.found.get("status") == "BUILD":
@@ -197,7 +192,7 @@ class Tagged(NeutronResource):
         reply = await live.call(
             "PUT", "tags", json={"tags": unordered([*diff.after, *_marker_tags(live.found)])}
         )
-        live.body = {**live.found, "tags": reply["tags"]}
+        live.note({"tags": reply["tags"]})
 
     async def write_marker(self, live: Remote) -> None:
         wanted = []
@@ -211,7 +206,7 @@ class Tagged(NeutronResource):
         for tag in set(present) - set(wanted):
             await NEUTRON.on(live.cloud).delete(self.api.path, live.id, "tags", tag)
         if present != wanted:
-            live.body = {**live.found, "tags": [*self.read_tags(live), *wanted]}
+            live.note({"tags": [*self.read_tags(live), *wanted]})
 
 
 def _marker_tags(body: Json) -> list[str]:

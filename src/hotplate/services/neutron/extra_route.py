@@ -11,11 +11,11 @@ from hotplate.model.fields import replaces
 from hotplate.model.live import Claim, OrderKey
 from hotplate.model.values import Json
 from . import NEUTRON, ROUTER, ROUTERS
-from .link import Link
+from .link import RouterSetting
 from .order import ROUTING, gateway_word, interface_word
 
 
-class ExtraRoute(Link, Exclusive, Connected, Ordered, name="OS::Neutron::ExtraRoute"):
+class ExtraRoute(RouterSetting, Exclusive, Connected, Ordered, name="OS::Neutron::ExtraRoute"):
     """A static route of a router, whose other routes are left alone. Its id is `ROUTER:DESTINATION:NEXTHOP`."""
 
     example = "router_id: {get_resource: router}\ndestination: 10.9.0.0/16\nnexthop: 10.0.0.5"
@@ -30,17 +30,16 @@ class ExtraRoute(Link, Exclusive, Connected, Ordered, name="OS::Neutron::ExtraRo
         doc="An address on one of its subnets.",
     )
 
-    def _route(self) -> Json:
-        return {"destination": normal_cidr(self.destination), "nexthop": normal_address(self.nexthop)}
-
     def link_id(self) -> str:
-        return ":".join([self.router_id, *self._route().values()])
+        return ":".join([self.router_id, *_normal(self.raw).values()])
 
-    @classmethod
-    async def read_all(cls, lives: Sequence[Remote]) -> None:
-        routers = await ROUTERS.by_id(lives[0].cloud, [live.id.partition(":")[0] for live in lives])
-        for live in lives:
-            _take_route(live, routers.get(live.id.partition(":")[0]))
+    @staticmethod
+    def within(router: Json, rest: str) -> Json | None:
+        if parts := re.fullmatch(r"(.+/\d+):(.+)", rest):
+            with suppress(ValueError):  # an id that was typed in may be anything
+                wanted = _normal({"destination": parts[1], "nexthop": parts[2]})
+                return next((route for route in router.get("routes", []) if _normal(route) == wanted), None)
+        return None
 
     @classmethod
     async def blocking(cls, target: Cloud, doomed: Sequence[Remote]) -> list[Json]:
@@ -48,7 +47,7 @@ class ExtraRoute(Link, Exclusive, Connected, Ordered, name="OS::Neutron::ExtraRo
         return [{"router_id": live.id, **route} for live in routers for route in live.found.get("routes", ())]
 
     def claims(self) -> Iterable[Claim]:
-        yield ("route", self.router_id, *self._route().values())
+        yield ("route", self.router_id, *_normal(self.raw).values())
 
     def uses(self, live: Remote) -> Iterable[str]:
         return (self.router_id, interface_word(self.router_id), gateway_word(self.router_id))
@@ -57,9 +56,9 @@ class ExtraRoute(Link, Exclusive, Connected, Ordered, name="OS::Neutron::ExtraRo
         yield ROUTING
 
     async def create(self, live: Remote) -> None:
-        router = await self._send(live, "add_extraroutes", self._route())
+        router = await self._send(live, "add_extraroutes", _normal(self.raw))
         live.id = self.link_id()
-        _take_route(live, router)
+        self.read_from(live, router)
 
     async def delete(self, live: Remote) -> None:
         with suppress(NotFound):
@@ -75,11 +74,5 @@ class ExtraRoute(Link, Exclusive, Connected, Ordered, name="OS::Neutron::ExtraRo
             )
 
 
-def _take_route(live: Remote, router: Json | None) -> None:
-    live.body = None
-    if router and (parts := re.fullmatch(r"[^:]+:(.+/\d+):(.+)", live.id)):
-        with suppress(ValueError):  # an id that was typed in may be anything
-            wanted = normal_cidr(parts[1]), normal_address(parts[2])
-            for route in router.get("routes", []):
-                if (normal_cidr(route["destination"]), normal_address(route["nexthop"])) == wanted:
-                    live.body = {**route, "router_id": router["id"]}
+def _normal(route: Json) -> Json:
+    return {"destination": normal_cidr(route["destination"]), "nexthop": normal_address(route["nexthop"])}

@@ -10,7 +10,7 @@ from . import SUBNET
 
 
 class FixedIp(Shape):
-    subnet: str | None = option(refers=SUBNET, aliases=["subnet_id"], wire="subnet_id")
+    subnet: str | None = option(refers=SUBNET, formerly="subnet_id")
     ip_address: str | None = option(valid=valid_address, doc="By default, any free address.")
 
     def request(self) -> Json:

@@ -8,7 +8,6 @@ from hotplate.cloud.addresses import normal_address, valid_address
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.errors import Conflict, NotFound
 from hotplate.model.abilities import Connected, Exclusive, Ordered
-from hotplate.model.coerce import Complaint
 from hotplate.model.fields import Effect, replaces, updates
 from hotplate.model.live import Claim, Diff, OrderKey, held, use_of, wish
 from hotplate.model.peers import WHOLE, LinkKey
@@ -71,6 +70,11 @@ async def bind(live: Remote, floating_ip: str, port: str, address: str | None = 
     return await making_way(live, port, write)
 
 
+def _fixed_address() -> Any:
+    doc = "Which of the port's addresses, if it has several."
+    return updates(needs="port_id", valid=valid_address, normal=normal_address, doc=doc)
+
+
 class Allocation(NeutronResource):
     """An address on an external network."""
 
@@ -89,9 +93,7 @@ class FloatingIP(Allocation, Extensible, Exclusive, Connected, Ordered, name="OS
 
     example = "floating_network: public\nport_id: {get_resource: port}"
 
-    floating_network: str = replaces(
-        required=True, refers=NETWORK, aliases=["floating_network_id"], wire="floating_network_id"
-    )
+    floating_network: str = replaces(required=True, refers=NETWORK, formerly="floating_network_id")
     floating_subnet: str | None = replaces(refers=SUBNET, wire="subnet_id", readable=False)
     floating_ip_address: str | None = replaces(
         valid=valid_address,
@@ -99,9 +101,7 @@ class FloatingIP(Allocation, Extensible, Exclusive, Connected, Ordered, name="OS
         doc="The address to ask for. Usually only for administrators.",
     )
     port_id: str | None = updates(refers=PORT, affects=["fixed_ip_address", "router_id"])
-    fixed_ip_address: str | None = updates(
-        valid=valid_address, normal=normal_address, doc="Which of the port's addresses, if it has several."
-    )
+    fixed_ip_address: str | None = _fixed_address()
     dns_name: str | None = replaces(normal=str.lower)
     dns_domain: str | None = replaces(normal=str.lower)
 
@@ -113,10 +113,6 @@ class FloatingIP(Allocation, Extensible, Exclusive, Connected, Ordered, name="OS
         "router_id": "The router that does the forwarding.",
         "tenant_id": PROJECT_ATTRIBUTE,
     }
-
-    def check(self) -> Iterable[Complaint]:
-        if isinstance(self.fixed_ip_address, str) and self.fixed_ip_address and not self.port_id:
-            yield Complaint(("fixed_ip_address",), "needs 'port_id'")
 
     def effect(self, diff: Diff, live: Remote) -> Effect:
         effect = super().effect(diff, live)
@@ -215,8 +211,7 @@ class Association(Link, Exclusive, Connected, Ordered):
         """Nothing to look at: a create points the address here whatever it did before."""
 
     async def create(self, live: Remote) -> None:
-        live.body = await self.associate(live)
-        live.id = live.body["id"]
+        live.take(await self.associate(live))
 
     async def update_fields(self, live: Remote, diffs: Mapping[str, Diff]) -> None:
         live.body = await self.associate(live)
@@ -235,9 +230,7 @@ class FloatingIPAssociation(Association, name="OS::Neutron::FloatingIPAssociatio
 
     floatingip_id: str = replaces(required=True, refers=FLOATING_IP, wire="id", doc="Its id or its address.")
     port_id: str = updates(required=True, refers=PORT)
-    fixed_ip_address: str | None = updates(
-        valid=valid_address, normal=normal_address, doc="Which of the port's addresses, if it has several."
-    )
+    fixed_ip_address: str | None = _fixed_address()
 
     def link_id(self) -> str:
         return self.floatingip_id

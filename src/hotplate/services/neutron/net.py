@@ -1,5 +1,5 @@
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from hotplate.cloud.collection import Remote
 from hotplate.model.abilities import Exclusive
@@ -17,6 +17,7 @@ class Network(Tagged):
     api = NETWORKS
     kind = NETWORK
     in_bulk = True
+    later_attributes = ("subnets",)
 
     name: str = updates(GENERATED, max=255)
     admin_state_up: bool = updates(True)
@@ -25,13 +26,10 @@ class Network(Tagged):
     availability_zone_hints: list[str] = replaces(normal=unordered)
     tenant_id: str | None = owner()
 
-    exposes: ClassVar[Mapping[str, str | Attribute]] = {"status": "Such as ACTIVE."}
-
-    @attribute("subnets")
-    async def subnets(self, live: Remote) -> Any:
-        """The ids of its subnets."""
-        # They are made after it, so what the create answered is out of date.
-        return (await self.api.get(live.cloud, live.id) or live.found)["subnets"]
+    exposes: ClassVar[Mapping[str, str | Attribute]] = {
+        "status": "Such as ACTIVE.",
+        "subnets": "The ids of its subnets.",
+    }
 
     @attribute("segments")
     async def segments(self, live: Remote) -> list[Json]:

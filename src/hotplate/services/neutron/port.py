@@ -5,7 +5,6 @@ from hotplate.cloud.addresses import normal_address, normal_cidr, normal_mac, va
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.errors import ApiError
 from hotplate.model.abilities import Connected, Exclusive, Ordered, Predictable
-from hotplate.model.coerce import Complaint
 from hotplate.model.declaration import attribute, reads
 from hotplate.model.errors import OperationError
 from hotplate.model.fields import GENERATED, UNSET, Effect, Field, Shape, option, replaces, unordered, updates
@@ -30,6 +29,10 @@ class AddressPair(Shape):
     mac_address: str | None = option(valid=valid_mac, doc="By default, the port's own.")
 
 
+def normal_pair(pair: Json, port: Json) -> tuple[str, str]:
+    return normal_cidr(pair["ip_address"]), normal_mac(pair.get("mac_address") or port["mac_address"])
+
+
 def _in_any_order(entries: list[Json]) -> list[str]:
     return sorted(repr(sorted(entry.items())) for entry in entries)
 
@@ -42,14 +45,16 @@ class Port(Tagged, Extensible, Exclusive, Connected, Ordered, Predictable, name=
     in_bulk = True
     example = "network: private\nfixed_ips: [{ip_address: 10.0.0.10}]\nsecurity_groups: [default]"
 
-    network: str = replaces(required=True, refers=NETWORK, aliases=["network_id"], wire="network_id")
+    network: str = replaces(required=True, refers=NETWORK, formerly="network_id")
     name: str = updates(GENERATED, max=255)
     fixed_ips: list[FixedIp] = updates(
         normal=_in_any_order,
         affects=["subnets", "dns_assignment"],
         doc="By default, any address. A port keeps its addresses when this is dropped.",
     )
-    no_fixed_ips: bool = updates(False, affects=["fixed_ips", "subnets"], doc="Give it no address at all.")
+    no_fixed_ips: bool = updates(
+        False, excludes="fixed_ips", affects=["fixed_ips", "subnets"], doc="Give it no address at all."
+    )
     mac_address: str | None = replaces(valid=valid_mac, normal=normal_mac)
     security_groups: list[str] = updates(
         refers=SECURITY_GROUP,
@@ -115,10 +120,6 @@ class Port(Tagged, Extensible, Exclusive, Connected, Ordered, Predictable, name=
         found = await NETWORKS.where(live.cloud, "id", [live.found["network_id"]])
         return self.unmarked(found[0]) if found else None
 
-    def check(self) -> Iterable[Complaint]:
-        if self.no_fixed_ips is True and self.fixed_ips and len(self.fixed_ips):
-            yield Complaint(("no_fixed_ips",), "cannot be true when 'fixed_ips' is given")
-
     def forced_replacement(self) -> str | None:
         return (
             "its replacement_policy is REPLACE_ALWAYS"
@@ -160,13 +161,11 @@ class Port(Tagged, Extensible, Exclusive, Connected, Ordered, Predictable, name=
 
     @reads("allowed_address_pairs")
     def read_pairs(self, live: Remote) -> list[Json]:
-        def key(pair: Json) -> Any:
-            return normal_cidr(pair["ip_address"]), normal_mac(
-                pair.get("mac_address") or live.found["mac_address"]
-            )
-
-        written = {key(pair.raw): pair.raw for pair in self.allowed_address_pairs or []}
-        return [written.get(key(pair), pair) for pair in live.found.get("allowed_address_pairs") or []]
+        port = live.found
+        written = {normal_pair(pair.raw, port): pair.raw for pair in self.allowed_address_pairs or []}
+        return [
+            written.get(normal_pair(pair, port), pair) for pair in port.get("allowed_address_pairs") or []
+        ]
 
     def effect(self, diff: Diff, live: Remote) -> Effect:
         if diff.name == "fixed_ips" and not any(entry.request() for entry in self.fixed_ips or []):

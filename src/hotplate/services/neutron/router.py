@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -17,7 +17,7 @@ from hotplate.services.keystone import owner
 from . import NETWORK, ROUTER, ROUTERS
 from .base import PROJECT_ATTRIBUTE, Extensible, Tagged, patiently, place_on_agents
 from .fixed_ips import FixedIp, addresses_as_declared, addresses_to_request
-from .link import Link
+from .link import RouterSetting
 from .order import ROUTING, forwarding_word, gateway_word, subnets_of
 
 
@@ -43,7 +43,9 @@ class Router(Tagged, Extensible, Exclusive, Connected, Ordered, name="OS::Neutro
     l3_agent_ids: list[str] = updates(
         wire=None, normal=unordered, doc="The agents to host it. Only for administrators."
     )
-    l3_agent_id: str | None = updates(wire=None, doc="An older form of `l3_agent_ids`.")
+    l3_agent_id: str | None = updates(
+        wire=None, excludes="l3_agent_ids", doc="An older form of `l3_agent_ids`."
+    )
     tenant_id: str | None = owner()
 
     exposes = {
@@ -58,8 +60,6 @@ class Router(Tagged, Extensible, Exclusive, Connected, Ordered, name="OS::Neutro
         return self.l3_agent_ids or ([self.l3_agent_id] if self.l3_agent_id else [])
 
     def check(self) -> Iterable[Complaint]:
-        if self.l3_agent_id and self.l3_agent_ids:
-            yield Complaint(("l3_agent_id",), "cannot be given with 'l3_agent_ids'")
         if self.distributed is True and len(self._agents()):
             yield Complaint(("distributed",), "a distributed router cannot be tied to agents")
         if not self.ha and len(self._agents()) > 1:
@@ -149,22 +149,21 @@ def _gateway_subnets(gateway: Json | None) -> list[str]:
     return [entry["subnet_id"] for entry in (gateway or {}).get("external_fixed_ips", [])]
 
 
-class RouterGateway(Link, Exclusive, Connected, Ordered, name="OS::Neutron::RouterGateway"):
+class RouterGateway(RouterSetting, Exclusive, Connected, Ordered, name="OS::Neutron::RouterGateway"):
     """An older way to give a router its `external_gateway_info`. Its id is `ROUTER:NETWORK`."""
 
     example = "router_id: {get_resource: router}\nnetwork: public"
 
     router_id: str = replaces(required=True, refers=ROUTER)
-    network: str = replaces(required=True, refers=NETWORK, aliases=["network_id"], wire="network_id")
+    network: str = replaces(required=True, refers=NETWORK, formerly="network_id")
 
     def link_id(self) -> str:
         return f"{self.router_id}:{self.network}"
 
-    @classmethod
-    async def read_all(cls, lives: Sequence[Remote]) -> None:
-        routers = await ROUTERS.by_id(lives[0].cloud, [live.id.partition(":")[0] for live in lives])
-        for live in lives:
-            _take_gateway(live, routers.get(live.id.partition(":")[0]))
+    @staticmethod
+    def within(router: Json, rest: str) -> Json | None:
+        gateway: Json | None = router["external_gateway_info"]
+        return gateway if gateway and gateway["network_id"] == rest else None
 
     def claims(self) -> Iterable[Claim]:
         yield ("gateway", self.router_id)
@@ -212,7 +211,7 @@ class RouterGateway(Link, Exclusive, Connected, Ordered, name="OS::Neutron::Rout
             del live.memo["borrowed"]
         router = await self._set(live, {"network_id": self.network})
         live.id = self.link_id()
-        _take_gateway(live, router)
+        self.read_from(live, router)
 
     async def delete(self, live: Remote) -> None:
         await self.refresh(live)
@@ -222,9 +221,3 @@ class RouterGateway(Link, Exclusive, Connected, Ordered, name="OS::Neutron::Rout
 
     async def _set(self, live: Remote, gateway: Json) -> Json:
         return await ROUTERS.put(live.cloud, self.router_id, {"external_gateway_info": gateway})
-
-
-def _take_gateway(live: Remote, router: Json | None) -> None:
-    gateway = router["external_gateway_info"] if router else None
-    router_id, _, network = live.id.partition(":")
-    live.body = {**gateway, "router_id": router_id} if gateway and gateway["network_id"] == network else None

@@ -6,7 +6,6 @@ from hotplate.cloud import Cloud
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.errors import NotFound
 from hotplate.model.abilities import Connected, Exclusive, Ordered
-from hotplate.model.coerce import Complaint
 from hotplate.model.fields import replaces
 from hotplate.model.live import Claim, OrderKey, held, wish
 from hotplate.model.values import Json
@@ -55,25 +54,16 @@ class RouterInterface(Link, Exclusive, Connected, Ordered, name="OS::Neutron::Ro
 
     example = "router: {get_resource: router}\nsubnet: {get_resource: subnet}"
 
-    router: str = replaces(required=True, refers=ROUTER, aliases=["router_id"], wire="router_id")
+    router: str = replaces(required=True, refers=ROUTER, formerly="router_id")
     subnet: str | None = replaces(
-        refers=SUBNET,
-        aliases=["subnet_id"],
-        wire="subnet_id",
-        doc="The router takes its gateway address.",
+        refers=SUBNET, formerly="subnet_id", unless="port", doc="The router takes its gateway address."
     )
     port: str | None = replaces(
         refers=PORT,
-        aliases=["port_id"],
-        wire="port_id",
+        formerly="port_id",
+        excludes="subnet",
         doc="Instead of `subnet`. Neutron deletes the port when the interface is removed.",
     )
-
-    def check(self) -> Iterable[Complaint]:
-        if not self.subnet and not self.port:
-            yield Complaint((), "either 'subnet' or 'port' is required")
-        elif isinstance(self.subnet, str) and isinstance(self.port, str):
-            yield Complaint(("port",), "cannot be given with 'subnet'")
 
     def _end(self) -> Json:
         return {"subnet_id": self.subnet} if self.subnet else {"port_id": self.port}

@@ -53,6 +53,10 @@ def protocol_number(protocol: Any) -> Any:
     return None if protocol.lower() in ("", "any") else PROTOCOLS.get(protocol.lower(), protocol)
 
 
+def is_icmp(protocol: Any) -> bool:
+    return protocol_number(protocol) in (ICMP, ICMPV6)
+
+
 def valid_protocol(text: str) -> None:
     if protocol_number(text) not in (None, *range(256)):
         raise ValueError(

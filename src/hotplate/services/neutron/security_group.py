@@ -1,12 +1,13 @@
 import asyncio
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 from hotplate.cloud.collection import Remote
 from hotplate.model.abilities import Connected
 from hotplate.model.coerce import Complaint
 from hotplate.model.declaration import reads, sets
 from hotplate.model.errors import InputError, Problem
-from hotplate.model.fields import GENERATED, option, updates
+from hotplate.model.fields import GENERATED, option, unordered, updates
 from hotplate.model.live import Diff
 from hotplate.model.markers import Marker
 from hotplate.model.values import Json
@@ -14,6 +15,7 @@ from . import DESCRIPTION, SECURITY_GROUP, SECURITY_GROUPS
 from .base import NeutronResource, create_many, patiently
 from .rules import RULES, RuleFields, Traffic, as_request, fault_in, separate_rules, valid_protocol
 
+KEY = "security_group_rules"  # in its body
 OPEN_EGRESS = [{"direction": "egress", "ethertype": version} for version in ("IPv4", "IPv6")]
 
 
@@ -40,10 +42,6 @@ class InlineRule(RuleFields):
         return same and self.description in (None, rule.get("description") or "")
 
 
-def _as_a_set(rules: list[Json]) -> set[str]:
-    return {repr(sorted(rule.items())) for rule in rules}
-
-
 def _has_egress(rules: Iterable[InlineRule] | None) -> bool:
     return any(rule.direction == "egress" for rule in rules or ())
 
@@ -59,7 +57,7 @@ class SecurityGroup(NeutronResource, Connected, name="OS::Neutron::SecurityGroup
     description: str | None = DESCRIPTION.field()
     stateful: bool | None = updates(reset=True, doc="Neutron changes it only while no port uses the group.")
     rules: list[InlineRule] = updates(
-        normal=_as_a_set,
+        normal=unordered,
         doc="All of its rules, but for SecurityGroupRule resources: one that is added by hand is removed. "
         "Outgoing traffic is open unless there is an egress rule.",
     )
@@ -98,15 +96,15 @@ class SecurityGroup(NeutronResource, Connected, name="OS::Neutron::SecurityGroup
         return {**super().quota(live), "neutron.security_group_rule": count}
 
     def show(self, live: Remote) -> Json:
-        rules = [self.unmarked(rule) for rule in live.found["security_group_rules"]]
-        return {**super().show(live), "security_group_rules": rules}
+        rules = [self.unmarked(rule) for rule in live.found[KEY]]
+        return {**super().show(live), KEY: rules}
 
     def _inline(self, live: Remote) -> list[Json]:
         """The group's rules that `rules` answers for."""
         separate = separate_rules.get(live.cloud, ())
         return [
             rule
-            for rule in live.found["security_group_rules"]
+            for rule in live.found[KEY]
             if rule["id"] not in separate and not Marker.find(rule.get("description"))
         ]
 
@@ -141,7 +139,7 @@ class SecurityGroup(NeutronResource, Connected, name="OS::Neutron::SecurityGroup
 
     async def create(self, live: Remote) -> None:
         await super().create(live)
-        live.memo["given"] = [rule["id"] for rule in live.found["security_group_rules"]]
+        live.memo["given"] = [rule["id"] for rule in live.found[KEY]]
 
     @sets("rules")
     async def set_rules(self, live: Remote, diff: Diff) -> None:
@@ -154,7 +152,7 @@ class SecurityGroup(NeutronResource, Connected, name="OS::Neutron::SecurityGroup
         wanted = {Traffic.of(request): request for request in reversed(requests)}
         await self._add(live, [request for traffic, request in wanted.items() if traffic not in present])
         await asyncio.gather(*(RULES.delete(live.cloud, rule["id"]) for rule in unwanted))
-        self._note_rules(live, [rule for rule in live.found["security_group_rules"] if rule not in unwanted])
+        live.note({KEY: [rule for rule in live.found[KEY] if rule not in unwanted]})
         # A rule cannot be edited or doubled, so one with a new description has to go first.
         await self._add(live, [wanted[traffic] for traffic in map(Traffic.of, unwanted) if traffic in wanted])
 
@@ -163,14 +161,6 @@ class SecurityGroup(NeutronResource, Connected, name="OS::Neutron::SecurityGroup
             if isinstance(made, Exception):
                 if getattr(made, "fault", "") != "SecurityGroupRuleExists":
                     raise made
-                made = await self._add_when_free(live, request)
-            self._note_rules(live, [*live.found["security_group_rules"], made])
-
-    @staticmethod
-    async def _add_when_free(live: Remote, request: Json) -> Json:
-        """Its twin may be a separate rule that this same run removes."""
-        return await patiently(live.cloud, lambda: RULES.post(live.cloud, request))
-
-    @staticmethod
-    def _note_rules(live: Remote, rules: list[Json]) -> None:
-        live.body = {**live.found, "security_group_rules": rules}
+                # Its twin may be a separate rule that this same run removes.
+                made = await patiently(live.cloud, partial(RULES.post, live.cloud, request))
+            live.note({KEY: [*live.found[KEY], made]})

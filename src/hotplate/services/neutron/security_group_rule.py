@@ -11,18 +11,7 @@ from hotplate.model.live import Claim, Diff
 from hotplate.model.values import Json
 from . import DESCRIPTION, SECURITY_GROUP
 from .base import NeutronResource
-from .rules import (
-    ICMP,
-    ICMPV6,
-    RULES,
-    RuleFields,
-    Traffic,
-    as_request,
-    fault_in,
-    protocol_number,
-    separate_rules,
-    valid_protocol,
-)
+from .rules import RULES, RuleFields, Traffic, as_request, fault_in, is_icmp, separate_rules, valid_protocol
 
 
 class SecurityGroupRule(NeutronResource, RuleFields, Exclusive, name="OS::Neutron::SecurityGroupRule"):
@@ -35,18 +24,17 @@ class SecurityGroupRule(NeutronResource, RuleFields, Exclusive, name="OS::Neutro
 
     security_group: str = replaces(required=True, refers=SECURITY_GROUP, wire="security_group_id")
     protocol: str = replaces("tcp", valid=valid_protocol, doc="A name or a number, or `any`.")
-    remote_group: str | None = replaces(refers=SECURITY_GROUP, wire="remote_group_id", reset=None)
+    remote_group: str | None = replaces(
+        refers=SECURITY_GROUP, wire="remote_group_id", excludes="remote_ip_prefix", reset=None
+    )
     description: str | None = replaces(max=255, normal=DESCRIPTION.clipped, reset="")
 
     def _rule(self) -> Json:
         return on_wire(type(self), self.raw)
 
     def check(self) -> Iterable[Complaint]:
-        if self.remote_group and isinstance(self.remote_ip_prefix, str) and self.remote_ip_prefix:
-            yield Complaint(("remote_group",), "cannot be given with 'remote_ip_prefix'")
         low, high = self.port_range_min, self.port_range_max
-        is_icmp = protocol_number(self.protocol) in (ICMP, ICMPV6)
-        if low is not None and high is not None and not is_icmp and low > high:
+        if low is not None and high is not None and not is_icmp(self.protocol) and low > high:
             yield Complaint(("port_range_min",), "is greater than port_range_max")
 
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:

@@ -71,11 +71,13 @@ class Subnet(Tagged, Extensible, Exclusive, Connected, Ordered, name="OS::Neutro
     is_picked = True
     example = "network: {get_resource: net}\ncidr: 10.0.0.0/24\ndns_nameservers: [192.0.2.53]"
 
-    network: str = replaces(required=True, refers=NETWORK, aliases=["network_id"], wire="network_id")
+    network: str = replaces(required=True, refers=NETWORK, formerly="network_id")
     name: str = updates(GENERATED, max=255)
-    cidr: str | None = replaces(valid=valid_cidr, normal=normal_cidr, doc="Required without `subnetpool`.")
+    cidr: str | None = replaces(valid=valid_cidr, normal=normal_cidr, unless="subnetpool")
     subnetpool: str | None = replaces(refers=SUBNET_POOL, wire="subnetpool_id")
-    prefixlen: int | None = replaces(min=0, max=128, doc="The size to take from `subnetpool`.")
+    prefixlen: int | None = replaces(
+        min=0, max=128, excludes="cidr", doc="The size to take from `subnetpool`."
+    )
     ip_version: int = replaces(4, choices=[4, 6])
     gateway_ip: str | None = updates(
         nullable=True,
@@ -110,10 +112,6 @@ class Subnet(Tagged, Extensible, Exclusive, Connected, Ordered, name="OS::Neutro
     }
 
     def check(self) -> Iterable[Complaint]:
-        if not self.cidr and not self.subnetpool:
-            yield Complaint((), "either 'cidr' or 'subnetpool' is required")
-        if self.prefixlen and isinstance(self.cidr, str) and self.cidr:
-            yield Complaint(("prefixlen",), "cannot be given with 'cidr', which has its own")
         modes = {name: self.raw[name] for name in ("ipv6_ra_mode", "ipv6_address_mode") if name in self.raw}
         if modes and self.ip_version == 4:
             yield Complaint((next(iter(modes)),), "is only for IPv6", "set ip_version: 6")

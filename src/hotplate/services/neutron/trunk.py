@@ -4,7 +4,7 @@ from hotplate.cloud.collection import Remote, on_wire
 from hotplate.model.abilities import Exclusive
 from hotplate.model.declaration import reads, sets
 from hotplate.model.errors import InputError
-from hotplate.model.fields import GENERATED, Shape, option, replaces, updates
+from hotplate.model.fields import GENERATED, Shape, option, replaces, unordered, updates
 from hotplate.model.live import Claim, Diff, use_of
 from hotplate.model.values import Json
 from . import DESCRIPTION, NEUTRON, PORT, collection
@@ -29,9 +29,7 @@ class Trunk(NeutronResource, Exclusive, name="OS::Neutron::Trunk"):
     port: str = replaces(required=True, refers=PORT, wire="port_id", doc="The parent port.")
     name: str = updates(GENERATED, max=255)
     description: str | None = DESCRIPTION.field()
-    sub_ports: list[SubPort] = updates(
-        normal=lambda entries: sorted(entries, key=lambda entry: entry["port"])
-    )
+    sub_ports: list[SubPort] = updates(normal=unordered)
     admin_state_up: bool | None = updates(
         reset=True, doc="While false, Neutron allows no change to `sub_ports`."
     )

@@ -1,10 +1,8 @@
 """Nova: servers, flavors, key pairs and compute hosts."""
 
-from typing import Any
-
 from hotplate.cloud import Cloud, Service
 from hotplate.cloud.lookup import kind, listed_kind, zones_kind
-from hotplate.cloud.quotas import Quotas
+from hotplate.cloud.quotas import Quotas, shown_at
 from hotplate.cloud.rest import Rest
 from hotplate.model.errors import InputError
 from hotplate.model.fields import Kind
@@ -48,8 +46,4 @@ COMPUTE_ZONE = Kind("availability zone", _resolve_zone)
 CONSTRAINTS = {"nova.flavor": FLAVOR, "nova.host": HOST, "nova.keypair": KEY_PAIR, "nova.server": SERVER}
 
 
-async def _quotas(cloud: Cloud) -> Any:
-    return (await NOVA.on(cloud).get("os-quota-sets", cloud.project_id, "detail"))["quota_set"]
-
-
-QUOTAS = Quotas(_quotas, {"ram": "ram (MB)"})
+QUOTAS = Quotas(shown_at(NOVA, "os-quota-sets/{}/detail", "quota_set"), {"ram": "ram (MB)"})

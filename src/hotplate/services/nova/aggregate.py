@@ -5,17 +5,13 @@ from hotplate.cloud.rest import Rest
 from hotplate.model.coerce import Complaint
 from hotplate.model.declaration import reads
 from hotplate.model.errors import Refused
-from hotplate.model.fields import Effect, unordered, updates
+from hotplate.model.fields import Effect, matching, unordered, updates
 from hotplate.model.live import Diff
 from hotplate.model.values import Json
 from . import HOST, NOVA
 
 ZONE = "availability_zone"
-
-
-def valid_zone(name: str) -> None:
-    if ":" in name:
-        raise ValueError("may not hold a colon")
+valid_zone = matching("[^:]*", "may not hold a colon")
 
 
 class HostAggregate(RestResource, name="OS::Nova::HostAggregate"):
@@ -49,24 +45,16 @@ class HostAggregate(RestResource, name="OS::Nova::HostAggregate"):
 
     async def prepare(self, live: Remote) -> None:
         """It can carry no marker. Once its name is seen to be free, the name tells that it is ours."""
-        if live.marker:
-            for other in await self.listing(live.cloud, None, None):
-                if other["name"] == self.name:
-                    raise Refused(
-                        f"there is already an aggregate named '{self.name}', with the id {other['id']}"
-                    )
+        if live.marker and (others := await self.namesakes(live.cloud)):
+            raise Refused(f"there is already an aggregate named '{self.name}', with the id {others[0]['id']}")
 
     async def locate(self, live: Remote) -> None:
         await self.find(live)
 
     async def create(self, live: Remote) -> None:
         zone = {ZONE: self.availability_zone} if self.availability_zone else {}
-        live.body = {
-            "hosts": [],
-            "metadata": zone,
-            **await self.api.post(live.cloud, {"name": self.name, **zone}),
-        }
-        live.id = live.body["id"]
+        made = await self.api.post(live.cloud, {"name": self.name, **zone})
+        live.take({"hosts": [], "metadata": zone, **made})
 
     async def _act(self, live: Remote, action: str, arguments: Json) -> None:
         live.body = (await live.call("POST", "action", json={action: arguments}))["aggregate"]

@@ -1,7 +1,6 @@
 import asyncio
-import re
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,20 +8,16 @@ from hotplate.cloud.access_lists import AccessList, Restricted
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.markers import InText
 from hotplate.model.abilities import Exclusive, Predictable, WithHelpers
-from hotplate.model.coerce import Complaint
-from hotplate.model.declaration import Attribute, reads, sets
+from hotplate.model.declaration import Attribute, sets
 from hotplate.model.errors import Refused
-from hotplate.model.fields import GENERATED, UNSET, Effect, replaces, updates
+from hotplate.model.fields import GENERATED, UNSET, Effect, matching, replaces, updates
 from hotplate.model.live import Condition, Diff, Health
 from hotplate.model.values import Json
 from hotplate.services.keystone import PROJECT
-from . import FLAVOR, FLAVORS, NOVA, flavor_trial
+from . import FLAVOR, FLAVORS, flavor_trial
 from .flavor_trial import TRIAL
 
-
-def valid_id(text: str) -> None:
-    if text and not re.fullmatch(r"(?! )[a-zA-Z0-9. _-]+(?<! )", text):
-        raise ValueError("may hold only letters, digits, inner spaces and . _ -")
+valid_id = matching(r"(?! )[a-zA-Z0-9. _-]*(?<! )", "may hold only letters, digits, inner spaces and . _ -")
 
 
 class Flavor(Restricted, Exclusive, Predictable, WithHelpers, name="OS::Nova::Flavor"):
@@ -52,14 +47,6 @@ class Flavor(Restricted, Exclusive, Predictable, WithHelpers, name="OS::Nova::Fl
         "extra_specs": "Its extra specs.",
         "is_public": Attribute("Whether every project may use it.", key="os-flavor-access:is_public"),
     }
-
-    def check(self) -> Iterable[Complaint]:
-        if self.tenants and self.is_public is True:
-            yield Complaint(("tenants",), "only a private flavor has an access list", "set is_public: false")
-
-    @reads("tenants")
-    def read_tenants(self, live: Remote) -> list[str]:
-        return self.allowed(live)
 
     def predicted_id(self) -> Any:
         return self.flavorid or None
@@ -108,7 +95,7 @@ class Flavor(Restricted, Exclusive, Predictable, WithHelpers, name="OS::Nova::Fl
         old = live.replaces
         if live.stack or not isinstance(old, Remote):
             return
-        await self.read_access(old)  # for `replacement_inputs`
+        await self.read_more(old)  # for `replacement_inputs`
         if (
             self.flavorid
             and self.flavorid != old.id
@@ -123,16 +110,13 @@ class Flavor(Restricted, Exclusive, Predictable, WithHelpers, name="OS::Nova::Fl
         if TRIAL in live.memo:
             await flavor_trial.finish(live)
         # As in Heat: without this, not even its maker could boot from a private flavor.
-        if live.marker and self.is_public is False and not self.tenants and not self.read_tenants(live):
+        if live.marker and self.is_public is False and not self.tenants and not self.allowed(live):
             await self.set_tenants(live, Diff("tenants", [], [live.cloud.project_id]))
 
     @sets("extra_specs")
     async def set_extra_specs(self, live: Remote, diff: Diff) -> None:
-        if diff.put:
-            await live.call("POST", "os-extra_specs", json={"extra_specs": diff.put}, repeatable=True)
-        for key in diff.removed:
-            await NOVA.on(live.cloud).delete("flavors", live.id, "os-extra_specs", key)
-        live.body = {**live.found, "extra_specs": diff.after}
+        await self.api.change_map(live.cloud, live.id, "os-extra_specs", diff)
+        live.note({"extra_specs": diff.after})
 
     @sets("tenants")
     async def set_tenants(self, live: Remote, diff: Diff) -> None:

@@ -61,7 +61,7 @@ async def finish(live: Remote) -> None:
         field for name, field in flavor.fields.items() if field.effect is Effect.REPLACE and name in inputs
     ]
     if fixed and all((flavor.read_field(field, live) or 0) == (inputs[field.name] or 0) for field in fixed):
-        await flavor.read_access(live)
+        await flavor.read_more(live)
         await _add_the_rest(live, inputs)
     await remove(live)
 

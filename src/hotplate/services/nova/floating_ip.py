@@ -86,7 +86,7 @@ class FloatingIPAssociation(Association, name="OS::Nova::FloatingIPAssociation")
         for live in lives:
             if live.body:
                 port = live.body.get("port_details") or ports.get(live.body["port_id"], {})
-                live.body = {**live.body, "server_id": port.get("device_id")}
+                live.note({"server_id": port.get("device_id")})
 
     def claims(self) -> Iterable[Claim]:
         return [*super().claims(), wish("floating IP on a server", self.server_id)]

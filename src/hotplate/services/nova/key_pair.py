@@ -10,7 +10,7 @@ from hotplate.cloud.collection import Remote, RestResource
 from hotplate.model.abilities import Adoptable, Exclusive, Guarded, Predictable
 from hotplate.model.declaration import attribute, reads
 from hotplate.model.errors import InputError, OperationError, Refused
-from hotplate.model.fields import Effect, Kind, replaces
+from hotplate.model.fields import Effect, Kind, matching, replaces
 from hotplate.model.live import Claim, Diff, HeatOrigin
 from hotplate.model.values import Json
 from hotplate.services import keystone
@@ -26,11 +26,9 @@ async def _resolve_user(cloud: Cloud, text: str) -> str:
 
 
 USER = Kind(keystone.USER.name, _resolve_user)
-
-
-def valid_name(text: str) -> None:
-    if not re.fullmatch(r"(?! )[a-zA-Z0-9 _@.-]+(?<! )", text) or not text.strip("."):
-        raise ValueError("may hold only letters, digits, inner spaces and _ - @ .")
+valid_name = matching(
+    r"(?! |\.+\Z)[a-zA-Z0-9 _@.-]+(?<! )", "may hold only letters, digits, inner spaces and _ - @ ."
+)
 
 
 def _for(cloud: Cloud, owner: str) -> Json:
@@ -214,16 +212,13 @@ class KeyPair(RestResource, Exclusive, Predictable, Guarded, Adoptable, name="OS
 
     async def create(self, live: Remote) -> None:
         body = {"name": self.name, "public_key": live.memo["public_key"], "type": self.type or "ssh"}
-        reply = await NOVA.on(live.cloud).post(
-            "os-keypairs",
-            json={"keypair": body | _for(live.cloud, _owner(live))},
-            version="2.92" if re.search("[@.]", self.name) else None,
-        )
-        live.id, live.body = self.name, reply["keypair"]
+        version = "2.92" if re.search("[@.]", self.name) else None
+        live.body = await self.api.post(live.cloud, body | _for(live.cloud, _owner(live)), version)
+        live.id = self.name
 
     async def update_fields(self, live: Remote, diffs: Mapping[str, Diff]) -> None:
         if not self.save_private_key:
             live.memo.pop("private_key", None)
 
     async def delete(self, live: Remote) -> None:
-        await NOVA.on(live.cloud).delete("os-keypairs", live.id, query=_for(live.cloud, _owner(live)))
+        await self.api.delete(live.cloud, live.id, query=_for(live.cloud, _owner(live)))

@@ -15,6 +15,7 @@ from hotplate.services.neutron import NEUTRON
 from . import NOVA
 
 DEFAULT = "the default"  # what a limit returns to once it is no longer declared
+DEFAULTS = "(defaults)"  # in the body
 _UNIFIED = "if this cloud uses unified limits, they are set in Keystone"
 
 
@@ -72,18 +73,15 @@ class Quota(RestResource, name="OS::Nova::Quota"):
         return self.project
 
     def effect(self, diff: Diff, live: Remote) -> Effect:
-        at_default = diff.after == DEFAULT and diff.before == live.found["defaults"].get(diff.name)
+        at_default = diff.after == DEFAULT and diff.before == live.found[DEFAULTS].get(diff.name)
         return Effect.NONE if at_default else diff.effect
-
-    def show(self, live: Remote) -> Json:
-        return {key: value for key, value in live.found.items() if key != "defaults"}
 
     @classmethod
     async def _read(cls, cloud: Cloud, project: str) -> Json | None:
         body, (limits, usual) = await asyncio.gather(
             cls._read_nova(cloud, project), _read_neutron(cloud, project)
         )
-        return body and {**body, **limits, "defaults": {**body["defaults"], **usual}}
+        return body and {**body, **limits, DEFAULTS: {**body[DEFAULTS], **usual}}
 
     @classmethod
     async def _read_nova(cls, cloud: Cloud, project: str) -> Json | None:
@@ -99,7 +97,7 @@ class Quota(RestResource, name="OS::Nova::Quota"):
             if error.status == 400 and project in error.detail:  # the project is gone
                 return None
             raise
-        return body and {**body, "defaults": {key: value for key, value in usual.items() if key != "id"}}
+        return body and {**body, DEFAULTS: {key: value for key, value in usual.items() if key != "id"}}
 
     @classmethod
     async def read_all(cls, lives: Sequence[Remote]) -> None:
@@ -118,7 +116,7 @@ class Quota(RestResource, name="OS::Nova::Quota"):
             (self.project, body) if body and (self.limits or not _at_defaults(body)) else ("", None)
         )
         if live.body and not self.limits:
-            usual, limits = live.body["defaults"], live.body
+            usual, limits = live.body[DEFAULTS], live.body
             live.findings = {
                 key: {"old": limits[key], "new": new} for key, new in usual.items() if limits[key] != new
             }
@@ -131,21 +129,21 @@ class Quota(RestResource, name="OS::Nova::Quota"):
         live.id = self.project
 
     async def update_fields(self, live: Remote, diffs: Mapping[str, Diff]) -> None:
-        usual = live.found["defaults"]
+        usual = live.found[DEFAULTS]
         wanted = {name: usual[name] if diff.after == DEFAULT else diff.after for name, diff in diffs.items()}
         neutrons = {name: live.found[name] for name in NEUTRONS if name in live.found}
         if novas := {name: value for name, value in wanted.items() if name not in NEUTRONS}:
             await self.put(live, {**novas, "force": True} if self.force else novas)
         if changed := {name: value for name, value in wanted.items() if name in NEUTRONS}:
             neutrons = await _write_neutron(live.cloud, live.id, changed, force=bool(self.force))
-        live.body = {**live.found, **neutrons}
+        live.note(neutrons)
         if ignored := [name for name, value in wanted.items() if live.found.get(name) != value]:
             raise OperationError(f"Nova accepted {', '.join(ignored)}, but changed nothing", hint=_UNIFIED)
 
     async def delete(self, live: Remote) -> None:
         await super().delete(live)
         # A stack takes back only what it set. Neutron's other limits are never touched.
-        usual, names = live.found["defaults"], NEUTRONS.keys() & (self.limits if live.marker else NEUTRONS)
+        usual, names = live.found[DEFAULTS], NEUTRONS.keys() & (self.limits if live.marker else NEUTRONS)
         if reset := {name: usual[name] for name in names if live.found.get(name) != usual.get(name)}:
             await _write_neutron(live.cloud, live.id, reset, force=True)
         body = await self._read(live.cloud, live.id)
@@ -154,7 +152,7 @@ class Quota(RestResource, name="OS::Nova::Quota"):
 
 
 def _at_defaults(body: Json, but_for: Collection[str] = ()) -> bool:
-    return all(body[name] == usual for name, usual in body["defaults"].items() if name not in but_for)
+    return all(body[name] == usual for name, usual in body[DEFAULTS].items() if name not in but_for)
 
 
 def _in_novas_words(reply: Json) -> Json:

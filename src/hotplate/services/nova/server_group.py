@@ -42,22 +42,19 @@ class ServerGroup(RestResource, name="OS::Nova::ServerGroup"):
         if self.rules and self.rules.raw and not await NOVA.on(live.cloud).supports(RULES_VERSION):
             raise Refused(f"rules need Nova's microversion {RULES_VERSION}, which this cloud lacks")
 
-    async def _namesakes(self, live: Remote) -> list[Json]:
-        return [body for body in await self.api.list(live.cloud) if body["name"] == self.name]
-
     async def prepare(self, live: Remote) -> None:
         """A group has nowhere to carry a marker, and its name need not be unique."""
-        live.memo["namesakes"] = [body["id"] for body in await self._namesakes(live)]
+        live.memo["namesakes"] = [body["id"] for body in await self.namesakes(live.cloud)]
 
     async def locate(self, live: Remote) -> None:
         known = {*live.memo["namesakes"], *(other.id for other in live.neighbours())}
         new = [
             body
-            for body in await self._namesakes(live)
+            for body in await self.namesakes(live.cloud)
             if body["id"] not in known and body["policies"] == self.policies and not body["members"]
         ]
         if len(new) == 1:
-            live.id, live.body = new[0]["id"], new[0]
+            live.take(new[0])
         elif new:
             ids = ", ".join(sorted(body["id"] for body in new))
             live.warn(
@@ -68,10 +65,5 @@ class ServerGroup(RestResource, name="OS::Nova::ServerGroup"):
         body: Json = {"policies": self.policies}
         if self.rules and self.rules.raw:
             body = {"policy": self.policies[0], "rules": self.rules.raw}
-        reply = await NOVA.on(live.cloud).post(
-            self.api.path,
-            json=self.api.wrap({"name": self.name, **body}),
-            version=RULES_VERSION if "rules" in body else None,
-        )
-        live.body = self.api.unwrap(reply)
-        live.id = live.body["id"]
+        version = RULES_VERSION if "rules" in body else None
+        live.take(await self.api.post(live.cloud, {"name": self.name, **body}, version))

@@ -1,7 +1,6 @@
 from collections.abc import Hashable, Mapping, Sequence
 
 from hotplate.cloud.collection import Remote, RestResource
-from hotplate.model.declaration import reads
 from hotplate.model.errors import InputError, closest
 from hotplate.model.fields import Effect, option, updates
 from hotplate.model.live import Diff
@@ -15,7 +14,7 @@ class ComputeService(RestResource, name="Nova::Service"):
 
     host: str = option(required=True)
     binary: str = option("nova-compute")
-    enabled: bool = updates(required=True)
+    enabled: bool = updates(required=True, read=lambda service: service["status"] == "enabled")
     disabled_reason: str | None = updates(max=255)
 
     def identity(self) -> Hashable:
@@ -36,11 +35,7 @@ class ComputeService(RestResource, name="Nova::Service"):
         if len(matches) > 1:
             ids = ", ".join(body["id"] for body in matches)
             raise InputError(f"{len(matches)} {self.binary} services are on the host '{self.host}': {ids}")
-        live.id, live.body = (matches[0]["id"], matches[0]) if matches else ("", None)
-
-    @reads("enabled")
-    def read_enabled(self, live: Remote) -> bool:
-        return bool(live.found["status"] == "enabled")
+        live.take(matches[0] if matches else None)
 
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
         if diffs is None:

@@ -1,16 +1,14 @@
 """A balancer takes one change at a time, to itself or to any of its parts."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 from hotplate.cloud import Cloud
-from hotplate.cloud.collection import Remote, RestResource, on_wire, stack_of
+from hotplate.cloud.collection import Remote, RestResource, stack_of
 from hotplate.cloud.errors import Conflict
-from hotplate.cloud.markers import InTags
 from hotplate.cloud.rest import Rest
 from hotplate.model.errors import OperationError, Refused
 from hotplate.model.fields import Effect, updates
-from hotplate.model.live import Diff
 from hotplate.model.values import Json
 from . import BALANCERS, OCTAVIA
 
@@ -33,14 +31,9 @@ def is_pending(body: Json | None) -> bool:
 
 
 async def at_rest(cloud: Cloud, balancer: str) -> Json | None:
-    body: Json | None = await cloud.poller.wait(
-        "balancers",
-        lambda ids: BALANCERS.fetch(cloud, ids, ()),
-        balancer,
-        lambda body: not is_pending(body),
-        what=f"load balancer {balancer}",
+    return await BALANCERS.watch(
+        cloud, balancer, lambda body: not is_pending(body), f"load balancer {balancer}"
     )
-    return body
 
 
 async def in_turn(cloud: Cloud, balancer: str, change: Callable[[], Awaitable[object]]) -> None:
@@ -70,15 +63,18 @@ async def balancer_of(cloud: Cloud, api: Rest, object_id: str) -> str:
     return await cloud.once((api.path, object_id), ask)
 
 
-def first_id(live: Remote, key: str) -> str | None:
-    return next((str(entry["id"]) for entry in live.found.get(key) or ()), None)
+def first_id(key: str) -> Callable[[Json], str | None]:
+    """Octavia shows even a single parent as a list."""
+    return lambda body: next((str(entry["id"]) for entry in body.get(key) or ()), None)
+
+
+its_balancer = first_id("loadbalancers")
 
 
 class OctaviaResource(RestResource):
     """The marker and the stack's hash are tags."""
 
     is_part = True
-    later_attributes: ClassVar[tuple[str, ...]] = ()  # they tell of parts that are made after it
 
     admin_state_up: bool = updates(True)
 
@@ -93,21 +89,9 @@ class OctaviaResource(RestResource):
             if body["provisioning_status"] != "DELETED"
         ]
 
-    async def read_attribute(self, live: Remote, name: str) -> Any:
-        if name in self.later_attributes:
-            return (await self.api.get(live.cloud, live.id) or live.found)[name]
-        return await super().read_attribute(live, name)
-
-    def _is_blank(self, name: str, value: Any) -> bool:
+    def is_ignored(self, name: str, value: Any) -> bool:
         field = self.fields[name]
         return bool(value == "" and (field.valid or field.effect is Effect.REPLACE))
-
-    def effect(self, diff: Diff, live: Remote) -> Effect:
-        return Effect.NONE if self._is_blank(diff.name, diff.after) else diff.effect
-
-    def request_body(self, live: Remote) -> Json:
-        given = {name: value for name, value in self.raw.items() if not self._is_blank(name, value)}
-        return {**on_wire(type(self), given), "tags": InTags().marked(given.get("tags"), live.marker)}
 
     async def create(self, live: Remote) -> None:
         async def send() -> None:

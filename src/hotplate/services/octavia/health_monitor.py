@@ -1,11 +1,10 @@
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from hotplate.cloud.collection import Remote
 from hotplate.model.abilities import Exclusive
-from hotplate.model.declaration import reads
-from hotplate.model.fields import Effect, replaces, updates
+from hotplate.model.fields import replaces, updates
 from hotplate.model.live import Claim, Diff
-from hotplate.model.values import Json
 from hotplate.services.keystone import owner
 from . import POOL, POOLS, collection
 from .base import OctaviaResource, balancer_of, first_id
@@ -19,7 +18,7 @@ class HealthMonitor(OctaviaResource, Exclusive, name="OS::Octavia::HealthMonitor
     api = collection("healthmonitors")
     example = "pool: {get_resource: pool}\ntype: HTTP\ndelay: 5\ntimeout: 3\nmax_retries: 3"
 
-    pool: str = replaces(required=True, refers=POOL, aliases=["pool_id"], wire="pool_id")
+    pool: str = replaces(required=True, refers=POOL, formerly="pool_id", read=first_id("pools"))
     type: str = replaces(
         required=True, choices=["PING", "TCP", "HTTP", "HTTPS", "UDP-CONNECT", "TLS-HELLO", "SCTP"]
     )
@@ -36,29 +35,20 @@ class HealthMonitor(OctaviaResource, Exclusive, name="OS::Octavia::HealthMonitor
 
     exposes = {"pools": "Its pool, as a list of maps with `id`."}
 
-    @reads("pool")
-    def read_pool(self, live: Remote) -> str | None:
-        return first_id(live, "pools")
-
     async def balancer(self, live: Remote) -> str:
         return await balancer_of(live.cloud, POOLS, self.pool)
 
     def claims(self) -> Iterable[Claim]:
         yield ("pool", self.pool)
 
-    def _idle_fields(self) -> list[str]:
-        """Older clouds took these with any type, so templates have them; Octavia refuses them."""
-        return list(HTTP_ONLY) if isinstance(self.type, str) and not self.type.startswith("HTTP") else []
+    def is_ignored(self, name: str, value: Any) -> bool:
+        """Older clouds took HTTP's fields with any type, so templates have them; Octavia refuses them."""
+        is_idle = name in HTTP_ONLY and isinstance(self.type, str) and not self.type.startswith("HTTP")
+        return is_idle or super().is_ignored(name, value)
 
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
         await super().preflight(live, diffs)
-        if given := [name for name in self._idle_fields() if self.raw.get(name)]:
+        if given := [
+            name for name in HTTP_ONLY if self.raw.get(name) and self.is_ignored(name, self.raw[name])
+        ]:
             live.warn(f"a {self.type} monitor has no use for {', '.join(given)}")
-
-    def effect(self, diff: Diff, live: Remote) -> Effect:
-        return Effect.NONE if diff.name in self._idle_fields() else super().effect(diff, live)
-
-    def request_body(self, live: Remote) -> Json:
-        return {
-            key: value for key, value in super().request_body(live).items() if key not in self._idle_fields()
-        }

@@ -5,13 +5,12 @@ from hotplate.cloud.addresses import normal_cidr, valid_cidr
 from hotplate.cloud.collection import Remote
 from hotplate.model.abilities import Connected, Exclusive
 from hotplate.model.coerce import Complaint
-from hotplate.model.declaration import reads
 from hotplate.model.fields import GENERATED, replaces, unordered, updates
 from hotplate.model.live import Claim
 from hotplate.model.peers import LinkKey
 from hotplate.services.keystone import owner
 from . import BALANCER, LISTENER, LISTENERS, POOL
-from .base import OctaviaResource, first_id
+from .base import OctaviaResource, its_balancer
 
 PROTOCOLS = ["TCP", "HTTP", "HTTPS", "TERMINATED_HTTPS", "PROXY", "UDP", "SCTP"]
 
@@ -26,15 +25,13 @@ class Listener(OctaviaResource, Exclusive, Connected, name="OS::Octavia::Listene
     example = "loadbalancer: {get_resource: balancer}\nprotocol: HTTP\nprotocol_port: 80"
 
     loadbalancer: str = replaces(
-        required=True, refers=BALANCER, aliases=["loadbalancer_id"], wire="loadbalancer_id"
+        required=True, refers=BALANCER, formerly="loadbalancer_id", read=its_balancer
     )
     protocol: str = replaces(required=True, choices=[*PROTOCOLS, "PROMETHEUS"])
     protocol_port: int = replaces(required=True, min=1, max=65535)
     name: str = updates(GENERATED, max=255)
     description: str = updates("", max=255)
-    default_pool: str | None = updates(
-        refers=POOL, aliases=["default_pool_id"], wire="default_pool_id", affects=["default_pool_id"]
-    )
+    default_pool: str | None = updates(refers=POOL, formerly="default_pool_id", affects=["default_pool_id"])
     connection_limit: int = updates(-1, min=-1, doc="-1 means no limit.")
     allowed_cidrs: list[str] = updates(
         valid=valid_cidr, normal=lambda ranges: set(map(normal_cidr, ranges)), doc="By default, anywhere."
@@ -51,10 +48,6 @@ class Listener(OctaviaResource, Exclusive, Connected, name="OS::Octavia::Listene
     def check(self) -> Iterable[Complaint]:
         if self.protocol == "TERMINATED_HTTPS" and self.default_tls_container_ref is None:
             yield Complaint(("protocol",), "TERMINATED_HTTPS needs 'default_tls_container_ref'")
-
-    @reads("loadbalancer")
-    def read_balancer(self, live: Remote) -> str | None:
-        return first_id(live, "loadbalancers")
 
     async def balancer(self, live: Remote) -> str:
         return self.loadbalancer

@@ -21,7 +21,7 @@ class LoadBalancer(OctaviaResource, Exclusive, Connected, name="OS::Octavia::Loa
     later_attributes = ("pools",)
     example = "vip_subnet: private-subnet"
 
-    vip_subnet: str = replaces(required=True, refers=SUBNET, aliases=["vip_subnet_id"], wire="vip_subnet_id")
+    vip_subnet: str = replaces(required=True, refers=SUBNET, formerly="vip_subnet_id")
     vip_address: str | None = replaces(
         valid=valid_address, normal=normal_address, doc="By default, any free one."
     )

@@ -13,7 +13,7 @@ from hotplate.model.live import Claim, Diff
 from hotplate.model.peers import LinkKey
 from hotplate.model.values import Json
 from . import BALANCER, LISTENER, LISTENERS, POOL, POOLS
-from .base import OctaviaResource, balancer_of, first_id, in_turn
+from .base import OctaviaResource, balancer_of, in_turn, its_balancer
 from .listener import PROTOCOLS
 
 
@@ -35,17 +35,13 @@ class Pool(OctaviaResource, Exclusive, Connected, Switchable, name="OS::Octavia:
     example = "listener: {get_resource: listener}\nprotocol: HTTP\nlb_algorithm: ROUND_ROBIN"
 
     listener: str | None = updates(
-        affects=["listeners"],
         refers=LISTENER,
-        aliases=["listener_id"],
-        wire="listener_id",
+        formerly="listener_id",
+        affects=["listeners"],
         doc="It becomes this listener's default pool.",
     )
     loadbalancer: str | None = replaces(
-        refers=BALANCER,
-        aliases=["loadbalancer_id"],
-        wire="loadbalancer_id",
-        doc="Required without `listener`.",
+        refers=BALANCER, formerly="loadbalancer_id", unless="listener", read=its_balancer
     )
     protocol: str = replaces(required=True, choices=[*PROTOCOLS, "PROXYV2"])
     lb_algorithm: str = updates(
@@ -65,8 +61,6 @@ class Pool(OctaviaResource, Exclusive, Connected, Switchable, name="OS::Octavia:
     }
 
     def check(self) -> Iterable[Complaint]:
-        if not self.listener and not self.loadbalancer:
-            yield Complaint((), "either 'listener' or 'loadbalancer' is required")
         if persistence := self.session_persistence:
             if persistence.type == "APP_COOKIE" and not persistence.cookie_name:
                 yield Complaint(("session_persistence",), "APP_COOKIE needs 'cookie_name'")
@@ -85,18 +79,14 @@ class Pool(OctaviaResource, Exclusive, Connected, Switchable, name="OS::Octavia:
             return super().effect(diff, live)
         balancer = getattr(live.peers.wanted.get(diff.after), "loadbalancer", self.loadbalancer)
         is_served = {"id": diff.after} in live.found["listeners"]
-        return Effect.UPDATE if is_served or balancer == self.read_balancer(live) else Effect.REPLACE
-
-    @reads("loadbalancer")
-    def read_balancer(self, live: Remote) -> str | None:
-        return first_id(live, "loadbalancers")
+        return Effect.UPDATE if is_served or balancer == its_balancer(live.found) else Effect.REPLACE
 
     @reads("session_persistence")
     def read_persistence(self, live: Remote) -> Json | None:
         return _without_blanks(live.found["session_persistence"] or {}) or None
 
     async def balancer(self, live: Remote) -> str:
-        known = self.read_balancer(live) if live.body else self.loadbalancer
+        known = its_balancer(live.found) if live.body else self.loadbalancer
         return known or await balancer_of(live.cloud, LISTENERS, str(self.listener))
 
     def claims(self) -> Iterable[Claim]:

@@ -16,12 +16,10 @@ class PoolMember(OctaviaResource, Exclusive, name="OS::Octavia::PoolMember"):
     api = collection("pools/{pool_id}/members")
     example = "pool: {get_resource: pool}\naddress: {get_attr: [server, first_address]}\nprotocol_port: 8080"
 
-    pool: str = replaces(required=True, refers=POOL, aliases=["pool_id"], wire="pool_id")
+    pool: str = replaces(required=True, refers=POOL, formerly="pool_id")
     address: str = replaces(required=True, min=1, valid=valid_address, normal=normal_address)
     protocol_port: int = replaces(required=True, min=1, max=65535)
-    subnet: str | None = replaces(
-        refers=SUBNET, aliases=["subnet_id"], wire="subnet_id", doc="By default, the balancer's own."
-    )
+    subnet: str | None = replaces(refers=SUBNET, formerly="subnet_id", doc="By default, the balancer's own.")
     weight: int = updates(1, min=0, max=256, doc="Its share of connections. With 0 it gets no new ones.")
     monitor_address: str | None = updates(valid=valid_address, normal=normal_address, reset=None)
     monitor_port: int | None = updates(min=1, max=65535, reset=None)

@@ -9,7 +9,7 @@ from hotplate.cloud.collection import Remote
 from hotplate.cloud.errors import Conflict, NotFound
 from hotplate.model.abilities import Guarded, Named, Predictable, Recoverable
 from hotplate.model.coerce import Complaint
-from hotplate.model.declaration import attribute, reads, sets
+from hotplate.model.declaration import Attribute, attribute, reads, sets
 from hotplate.model.errors import InputError, OperationError, Refused
 from hotplate.model.fields import GENERATED, UNSET, replaces, updates
 from hotplate.model.live import Diff, Marked
@@ -30,6 +30,12 @@ def _valid_name(name: str) -> None:
         raise ValueError("must be at most 256 bytes long, without '/', and not '.' or '..'")
 
 
+def _acl(name: str, doc: str) -> Any:
+    return updates(
+        name=name, read=lambda body: body.get(name.lower()), valid=valid_value, normal=normal_acl, doc=doc
+    )
+
+
 class Container(Resource[Remote], Recoverable, Named, Predictable, Guarded, name="OS::Swift::Container"):
     """A container of objects. Its id is its name."""
 
@@ -39,15 +45,8 @@ class Container(Resource[Remote], Recoverable, Named, Predictable, Guarded, name
     example = "X-Container-Read: '.r:*'\nX-Container-Meta: {Web-Index: index.html}"
 
     name: str = replaces(GENERATED, unique=True, valid=_valid_name)
-    read_acl: str | None = updates(
-        name="X-Container-Read",
-        valid=valid_value,
-        normal=normal_acl,
-        doc="Who may read. `.r:*` means anyone.",
-    )
-    write_acl: str | None = updates(
-        name="X-Container-Write", valid=valid_value, normal=normal_acl, doc="Who may write."
-    )
+    read_acl: str | None = _acl("X-Container-Read", "Who may read. `.r:*` means anyone.")
+    write_acl: str | None = _acl("X-Container-Write", "Who may write.")
     meta: dict[str, str] = updates(
         name=META, valid=valid_value, normal=normal_metadata, shared=True, affects=["HeadContainer"]
     )
@@ -65,6 +64,12 @@ class Container(Resource[Remote], Recoverable, Named, Predictable, Guarded, name
         doc="Delete its objects with it. Otherwise it has to be empty.",
     )
 
+    exposes = {
+        "ObjectCount": Attribute("How many objects it holds, as text.", key="x-container-object-count"),
+        "BytesUsed": Attribute("Their size, as text.", key="x-container-bytes-used"),
+        "HeadContainer": Attribute("Its headers, in lower case."),
+    }
+
     @attribute("DomainName")
     async def domain_name(self, live: Remote) -> str | None:
         """The host name of the object store."""
@@ -79,21 +84,6 @@ class Container(Resource[Remote], Recoverable, Named, Predictable, Guarded, name
     async def website_url(self, live: Remote) -> str:
         """The URL of the container."""
         return f"{SWIFT.on(live.cloud).root}/{quote(live.id)}"
-
-    @attribute("ObjectCount")
-    async def object_count(self, live: Remote) -> Any:
-        """How many objects it holds, as text."""
-        return live.found.get("x-container-object-count")
-
-    @attribute("BytesUsed")
-    async def bytes_used(self, live: Remote) -> Any:
-        """Their size, as text."""
-        return live.found.get("x-container-bytes-used")
-
-    @attribute("HeadContainer")
-    async def headers(self, live: Remote) -> Json:
-        """Its headers, in lower case."""
-        return self.show(live)
 
     def show(self, live: Remote) -> Json:
         return {
@@ -122,9 +112,8 @@ class Container(Resource[Remote], Recoverable, Named, Predictable, Guarded, name
         cloud = lives[0].cloud
         wanted = any(live.resource.account_meta for live in lives)
         account = {"account": await head(cloud) or {}} if wanted else {}
-        for live, found in zip(
-            lives, await asyncio.gather(*(head(cloud, live.id) for live in lives)), strict=True
-        ):
+        heads = await asyncio.gather(*(head(cloud, live.id) for live in lives))
+        for live, found in zip(lives, heads, strict=True):
             live.body = {**found, **account, "name": live.id} if found and _is_the_same(live, found) else None
 
     @classmethod
@@ -135,9 +124,8 @@ class Container(Resource[Remote], Recoverable, Named, Predictable, Guarded, name
         while page := await _names(target, after=names[-1] if names else None):
             names += page
         marked = []
-        for name, found in zip(
-            names, await asyncio.gather(*(head(target, name) for name in names)), strict=True
-        ):
+        heads = await asyncio.gather(*(head(target, name) for name in names))
+        for name, found in zip(names, heads, strict=True):
             if found and (marker := cls.marker_of(found)) and marker.stack == stack_hash:
                 marked.append(Marked(name, marker, {**found, "name": name}))
         return marked
@@ -148,14 +136,6 @@ class Container(Resource[Remote], Recoverable, Named, Predictable, Guarded, name
 
     async def find(self, live: Remote) -> None:
         await self.locate(live)
-
-    @reads("X-Container-Read")
-    def read_read_acl(self, live: Remote) -> Any:
-        return live.found.get("x-container-read")
-
-    @reads("X-Container-Write")
-    def read_write_acl(self, live: Remote) -> Any:
-        return live.found.get("x-container-write")
 
     @reads(META)
     def read_meta(self, live: Remote) -> Json:

@@ -2,7 +2,6 @@
 
 from hotplate.sandbox.api import Api, announce, check_roles
 from hotplate.sandbox.web import Call, Refusal, named_fault
-from hotplate.sandbox.web import Reply as Reply
 
 QUOTAS = {
     "volumes": 20_000,

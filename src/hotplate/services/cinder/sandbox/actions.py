@@ -10,7 +10,7 @@ from hotplate.services.glance.sandbox.data import fill, made_up_bytes
 from hotplate.services.glance.sandbox.images import FIELDS, READ_ONLY, make_image
 from . import CINDER, common
 from .types import need_type
-from .volumes import VOLUMES
+from .volumes import VOLUMES, of_type
 
 
 def _in_status(volume: Doc, action: str, *allowed: str) -> None:
@@ -26,11 +26,9 @@ def _change(call: Call, volume: Doc, status: str, size: int, kind: Doc) -> None:
     common.check_quota(
         call.db, volume["_project"], {key: used[key] - volume["_usage"].get(key, 0) for key in used}, size
     )
-    result = {"status": volume["status"], "size": size, "_type": kind["id"], "_keys": [kind["id"]]}
+    before = volume["status"]
     volume.update(status=status, _usage=used)
-    work.begin(
-        call.db, volume, "set", **result, multiattach=kind["extra_specs"].get("multiattach") == "<is> True"
-    )
+    work.begin(call.db, volume, "set", status=before, size=size, **of_type(kind))
 
 
 def _extend(call: Call, volume: Doc) -> None:
@@ -51,7 +49,7 @@ def _retype(call: Call, volume: Doc) -> None:
         {"new_type": s.NAME, "migration_policy": s.one_of(None, "never", "on-demand")},
         ["new_type"],
     )
-    kind = need_type(call, given["new_type"], by_name=True)
+    kind = need_type(call, given["new_type"])
     _in_status(volume, "retype", "available", "in-use")
     if kind["id"] == volume["_type"]:
         raise Refusal(400, f"Invalid input received: New volume type must be different: '{kind['name']}'.")
@@ -86,7 +84,7 @@ def _reset_status(call: Call, volume: Doc) -> None:
 def _upload(call: Call, volume: Doc) -> Reply:
     formats = s.one_of("raw", "vmdk", "vdi", "qcow2", "vhd", "vhdx", "ploop")
     fields = {"image_name": s.NAME, "force": s.boolean, "disk_format": formats, "container_format": s.NOTE}
-    fields |= {"visibility": FIELDS["visibility"], "protected": s.boolean} if call.version >= 1 else {}
+    fields |= {"visibility": FIELDS["visibility"].check, "protected": s.boolean} if call.version >= 1 else {}
     given = s.body(call, "os-volume_upload_image", fields, ["image_name"])
     _in_status(volume, "upload", "available", *["in-use"] * given.pop("force", False))
     if volume["status"] == "in-use":

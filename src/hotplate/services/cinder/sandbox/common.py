@@ -73,6 +73,11 @@ class Stored(Collection):
     def _set_metadata(self, call: Call, object_id: str, metadata: Doc) -> None:
         edit(call, self.need(call, object_id), {"metadata": metadata})
 
+    def prepare(self, call: Call, doc: Doc) -> None:
+        for key in ("name", "description"):
+            doc.setdefault(key, doc.pop(f"display_{key}", None))
+        doc["metadata"] = doc.get("metadata") or {}
+
     def change(self, call: Call, doc: Doc, given: Doc) -> None:
         edit(call, doc, given)
 

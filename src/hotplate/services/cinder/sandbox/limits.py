@@ -16,30 +16,16 @@ def _defaults(db: Store) -> dict[str, int]:
     return {**CINDER.quotas, **dict.fromkeys(by_type, -1)}
 
 
-@CINDER.on("GET", "/os-quota-sets/{}")
+@CINDER.on("GET PUT DELETE", "/os-quota-sets/{}")
 @CINDER.on("GET", "/os-quota-sets/{}/defaults")
-def show(call: Call, project: str) -> Doc:
-    if project != call.project:
-        admin_only(call, "volume_extension:quotas:show")
-    read = quotas.details if call.flag("usage") else quotas.limits
-    found = (
-        _defaults(call.db) if call.path.endswith("/defaults") else read(call.db, project, _defaults(call.db))
+def quota(call: Call, project: str) -> Reply:
+    if project != call.project or call.method != "GET":
+        admin_only(call, "volume_extension:quotas")
+    found = quotas.answer(
+        call, project, "quota_set", _defaults(call.db), "in_use", tenant_id=s.TEXT, id=s.TEXT
     )
-    return {"quota_set": {**found, "id": project}}
-
-
-@CINDER.on("PUT DELETE", "/os-quota-sets/{}")
-def change(call: Call, project: str) -> Reply:
-    db = call.db
-    admin_only(call, "volume_extension:quotas:update")
-    if call.method == "DELETE":
-        quotas.change(db, project, dict.fromkeys(_defaults(db)))
-        return Reply(200)
-    given = s.body(
-        call, "quota_set", {**dict.fromkeys(_defaults(db), s.integer(-1)), "tenant_id": s.TEXT, "id": s.TEXT}
-    )
-    quotas.change(db, project, {key: given[key] for key in given.keys() - {"tenant_id", "id"}})
-    return Reply(200, {"quota_set": quotas.limits(db, project, _defaults(db))})
+    found |= {"id": project} if call.method == "GET" else {}
+    return Reply(200, None if call.method == "DELETE" else {"quota_set": found})
 
 
 @CINDER.on("GET", "/limits")

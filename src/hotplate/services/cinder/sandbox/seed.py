@@ -6,7 +6,7 @@ from hotplate.sandbox.web import Call, new_id, provider
 from . import CINDER
 from .snapshots import SNAPSHOTS
 from .types import DEFAULT, TYPES
-from .volumes import make_volume
+from .volumes import VOLUMES
 
 
 @CINDER.seeds
@@ -16,7 +16,7 @@ def _seed(db: Store) -> None:
 
 @CINDER.invents("volume")
 def _volume(call: Call, name: str, object_id: str) -> None:
-    volume = make_volume(call, {"name": name, "size": 1, "_id": object_id})
+    volume = VOLUMES.make(call, {"name": name, "size": 1}, id=object_id)
     del volume["_work"]
     call.db.put({**volume, "status": "available", "bootable": "true"})
 
@@ -25,8 +25,3 @@ def _volume(call: Call, name: str, object_id: str) -> None:
 def _snapshot(call: Call, name: str, object_id: str) -> None:
     _volume(call, f"source of {name}"[:255], source := new_id())
     work.finish(call.db, SNAPSHOTS.make(call, {"name": name, "volume_id": source}, id=object_id))
-
-
-@CINDER.invents("volume type")
-def _volume_type(call: Call, name: str, object_id: str) -> None:
-    TYPES.make(call, {"name": name}, id=object_id)

@@ -28,11 +28,8 @@ class Snapshots(common.Stored):
             raise Refusal(400, f"Invalid volume: {message}")
         used = common.usage("snapshots", volume["size"], call.db.one("volume type", volume["_type"])["name"])
         common.check_quota(call.db, volume["_project"], used, volume["size"])
-        for key in ("name", "description"):
-            doc.setdefault(key, doc.pop(f"display_{key}", None))
-        doc.update(
-            size=volume["size"], metadata=doc.get("metadata") or {}, _usage=used, _project=volume["_project"]
-        )
+        super().prepare(call, doc)
+        doc.update(size=volume["size"], _usage=used, _project=volume["_project"])
 
     def release(self, call: Call, doc: Doc) -> None:
         if doc["status"] not in ("available", "error"):

@@ -8,7 +8,7 @@ from hotplate.sandbox.collection import REQUIRED, Field, fixed
 from hotplate.sandbox.metadata import add_routes
 from hotplate.sandbox.offered import Offered
 from hotplate.sandbox.store import Doc
-from hotplate.sandbox.web import Call, Refusal, Reply, admin_only
+from hotplate.sandbox.web import Call, Refusal, admin_only
 from . import CINDER
 
 KIND, DEFAULT, PUBLIC = "volume type", "__DEFAULT__", "os-volume-type-access:is_public"
@@ -26,6 +26,7 @@ class Types(Offered):
         PUBLIC: fixed(s.boolean, True),
         "is_public": Field(s.boolean),
     }
+    made_up = KIND, {}
     null_is_default, pages = True, paging.Style(newest_first=True)
 
     def checked(self, call: Call, sent: Any, action: str) -> Doc:
@@ -35,7 +36,7 @@ class Types(Offered):
 
     def need(self, call: Call, *ids: Any) -> Doc:
         default = ids[0] == "default" and call.method == "GET"
-        return need_type(call, DEFAULT, by_name=True) if default else super().need(call, *ids)
+        return need_type(call, DEFAULT) if default else super().need(call, *ids)
 
     def prepare(self, call: Call, doc: Doc) -> None:
         doc["is_public"] = doc.pop(PUBLIC)
@@ -48,6 +49,10 @@ class Types(Offered):
     def release(self, call: Call, doc: Doc) -> None:
         if doc["name"] == DEFAULT or call.db.first("volume", "_keys", doc["id"]):
             raise Refusal(400, "Target volume type is still in use.")
+
+    def check_access(self, call: Call, doc: Doc, project: str, adding: bool) -> None:
+        if doc["is_public"]:
+            raise Refusal(400, "Type access modification is not applicable to public volume type.")
 
     def derived(self, call: Call, doc: Doc) -> Doc:
         specs = {
@@ -65,8 +70,8 @@ class Types(Offered):
 TYPES = Types()
 
 
-def need_type(call: Call, text: str, *, by_name: bool = False) -> Doc:
-    named = call.db.first(KIND, "name", text) if by_name and not call.db.get(KIND, text) else None
+def need_type(call: Call, text: str) -> Doc:
+    named = call.db.first(KIND, "name", text) if not call.db.get(KIND, text) else None
     return TYPES.need(call, named["id"] if named else text)
 
 
@@ -82,28 +87,3 @@ def _set_specs(call: Call, type_id: str, specs: Doc) -> None:
 
 
 add_routes(CINDER, "types/{}/extra_specs", _SPECS, _specs, _set_specs, deleted=202)
-
-
-@CINDER.on("GET", "/types/{}/os-volume-type-access")
-def list_access(call: Call, type_id: str) -> Doc:
-    admin_only(call, "volume_extension:volume_type_access:get_all_for_type")
-    if (doc := need_type(call, type_id))["is_public"]:
-        raise Refusal(404, "Access list not available for public volume types.")
-    return {
-        "volume_type_access": [
-            {"volume_type_id": type_id, "project_id": project} for project in doc["_access"]
-        ]
-    }
-
-
-@CINDER.on("POST", "/types/{}/action")
-def change_access(call: Call, type_id: str) -> Reply:
-    action = s.action(call, ("addProjectAccess", "removeProjectAccess"))
-    admin_only(call, f"volume_extension:volume_type_access:{action}")
-    doc, project = need_type(call, type_id), s.argument(call, action, "project", s.NAME)
-    if doc["is_public"]:
-        raise Refusal(
-            400, "Invalid volume type: Type access modification is not applicable to public volume type."
-        )
-    TYPES.set_access(call, doc, project, action == "addProjectAccess")
-    return Reply(202)

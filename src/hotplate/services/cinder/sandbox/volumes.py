@@ -6,9 +6,9 @@ from typing import Any
 from hotplate.sandbox import schema as s
 from hotplate.sandbox import work
 from hotplate.sandbox.collection import BY_KIND, Field, fixed
-from hotplate.sandbox.store import Doc, Store, shown
-from hotplate.sandbox.web import Call, Refusal, long_stamp, new_id
-from hotplate.services.glance.sandbox.images import find_image
+from hotplate.sandbox.store import Doc, Store
+from hotplate.sandbox.web import Call, Refusal, long_stamp
+from hotplate.services.glance.sandbox.images import IMAGES
 from . import CINDER, common
 from .types import DEFAULT, need_type
 
@@ -20,14 +20,19 @@ def zones(db: Store) -> list[str]:
     return sorted({"nova", *(zone["id"] for zone in db.find("zone"))})
 
 
+def of_type(kind: Doc) -> Doc:
+    """What a volume has from its type."""
+    is_shared = kind["extra_specs"].get("multiattach") == "<is> True"
+    return {"_type": kind["id"], "_keys": [kind["id"]], "multiattach": is_shared}
+
+
 def _invalid(reason: str) -> Refusal:
     return Refusal(400, f"Invalid input received: {reason}")
 
 
 def _from_image(call: Call, image_id: str) -> tuple[int, Doc]:
-    image = find_image(call, image_id) or next(
-        (doc for doc in call.db.find("image", "name", image_id) if find_image(call, doc["id"])), None
-    )
+    found = (*call.db.find("image", "id", image_id), *call.db.find("image", "name", image_id))
+    image = next((doc for doc in found if IMAGES.visible(call, doc)), None)
     if not image:
         raise Refusal(400, "Invalid image identifier or unable to access requested image.")
     if image["status"] != "active":
@@ -42,54 +47,23 @@ def _from_image(call: Call, image_id: str) -> tuple[int, Doc]:
     return least, {"bootable": "true", "volume_image_metadata": metadata}
 
 
-def make_volume(call: Call, given: Doc) -> Doc:
-    db, size, type_name = call.db, given.get("size"), given.get("volume_type")
-    if sum(bool(given.get(key)) for key in SOURCES) > 1:
+def _from_source(call: Call, doc: Doc) -> tuple[int, Doc]:
+    """The least size, and what the volume has from its source once it is made."""
+    if sum(bool(doc.get(key)) for key in SOURCES) > 1:
         raise _invalid("May specify only one of snapshot, imageRef or source volume")
-    least = 1
-    inherited: Doc = {}
-    if given.get("imageRef"):
-        least, inherited = _from_image(call, given["imageRef"])
-    elif parent := given.get("snapshot_id") or given.get("source_volid"):
-        kind = "snapshot" if given.get("snapshot_id") else "volume"
-        source = BY_KIND[kind].need(call, parent)
-        if source["status"] not in ("available", "in-use"):
-            raise Refusal(400, f"Invalid {kind}: Originating {kind} status must be one of 'available' values")
-        origin = db.one("volume", source["volume_id"]) if kind == "snapshot" else source
-        inherited = {key: origin[key] for key in ("bootable", "volume_image_metadata") if key in origin}
-        least, size, type_name = source["size"], size or source["size"], type_name or origin["_type"]
-    if not size or size < least:
-        raise _invalid(
-            f"Volume size '{size}' must be an integer of at least {least}, the size of its source."
-        )
-    if (zone := given.get("availability_zone") or "nova") not in zones(db):
-        raise Refusal(400, f"Availability zone '{zone}' is invalid.")
-    volume_type = need_type(call, type_name or DEFAULT, by_name=True)
-    used = common.usage("volumes", size, volume_type["name"])
-    common.check_quota(db, call.project, used, size)
-    volume = {
-        **dict.fromkeys(("updated_at", "replication_status", "consistencygroup_id")),
-        **{
-            key: given.get(key, given.get(f"display_{key}"))
-            for key in ("name", "description", "snapshot_id", "source_volid")
-        },
-        "id": given.get("_id") or new_id(),
-        "status": "creating",
-        "size": size,
-        "availability_zone": zone,
-        "created_at": long_stamp(),
-        "user_id": call.caller.user,
-        "metadata": given.get("metadata") or {},
-        "bootable": "false",
-        "encrypted": False,
-        "attachments": [],
-        "multiattach": volume_type["extra_specs"].get("multiattach") == "<is> True",
-        "_type": volume_type["id"],
-        "_keys": [volume_type["id"]],
-        "_usage": used,
+    if doc["imageRef"]:
+        return _from_image(call, doc["imageRef"])
+    if not (parent := doc["snapshot_id"] or doc["source_volid"]):
+        return 1, {}
+    kind = "snapshot" if doc["snapshot_id"] else "volume"
+    source = BY_KIND[kind].need(call, parent)
+    if source["status"] not in ("available", "in-use"):
+        raise Refusal(400, f"Invalid {kind}: Originating {kind} status must be one of 'available' values")
+    origin = call.db.one("volume", source["volume_id"]) if kind == "snapshot" else source
+    doc.update(size=doc["size"] or source["size"], volume_type=doc["volume_type"] or origin["_type"])
+    return source["size"], {
+        key: origin[key] for key in ("bootable", "volume_image_metadata") if key in origin
     }
-    work.begin(db, db.add("volume", call.project, volume), "make volume", inherited=inherited)
-    return volume
 
 
 @work.step("make volume")
@@ -105,28 +79,51 @@ class Volumes(common.Stored):
     kind, filters = "volume", ("name", "status", "bootable", "availability_zone", "size")
     fields = {
         **common.TEXTS,
-        **dict.fromkeys(("volume_type", "availability_zone", "imageRef", "image_id"), fixed(s.NOTE)),
-        **dict.fromkeys(
-            ("snapshot_id", "source_volid", "consistencygroup_id", "group_id", "backup_id"),
-            fixed(s.optional(s.uuid)),
-        ),
-        "size": fixed(s.optional(s.integer(1))),
+        **dict.fromkeys(("volume_type", "availability_zone"), fixed(s.NOTE, None)),
+        **dict.fromkeys(("snapshot_id", "source_volid", "consistencygroup_id"), fixed(s.uuid, None)),
+        **dict.fromkeys(("imageRef", "image_id"), Field(s.NOTE, None, put=False, hidden=True)),
+        **dict.fromkeys(("group_id", "backup_id"), Field(s.uuid, None, put=False, hidden=True)),
+        "size": fixed(s.integer(1), None),
         "metadata": Field(common.METADATA),
-        "multiattach": fixed(s.optional(s.boolean)),
+        "multiattach": fixed(s.boolean, False),
     }
+    computed = {"status": "creating", "bootable": "false", "encrypted": False, "attachments": []}
 
-    def make(self, call: Call, sent: Any, /, **own: Any) -> Doc:
-        if isinstance(sent, dict):  # before 3.53, it ignores what it does not know
+    def checked(self, call: Call, sent: Any, action: str) -> Doc:
+        if action == "create" and isinstance(sent, dict):  # before 3.53, it ignores what it does not know
             known = sent.keys() & self.fields if call.version < 53 else sent
             sent = {key: sent[key] for key in known if sent[key] is not None or key not in self.fields}
-        given = self.checked(call, sent, "create")
-        if given.get("multiattach"):
+        return super().checked(call, sent, action)
+
+    def prepare(self, call: Call, doc: Doc) -> None:
+        super().prepare(call, doc)
+        if doc["multiattach"]:
             raise Refusal(
                 400, "multiattach parameter has been removed. Use a multiattach enabled volume type."
             )
-        if given.get("backup_id") and call.version >= 47:
-            raise Refusal(404, f"Backup {given['backup_id']} could not be found.")
-        return make_volume(call, {**given, "imageRef": given.get("imageRef") or given.get("image_id")})
+        if doc["backup_id"] and call.version >= 47:
+            raise Refusal(404, f"Backup {doc['backup_id']} could not be found.")
+        doc["imageRef"] = doc["imageRef"] or doc["image_id"]
+        least, doc["_inherited"] = _from_source(call, doc)
+        if not (size := doc["size"]) or size < least:
+            raise _invalid(
+                f"Volume size '{size}' must be an integer of at least {least}, the size of its source."
+            )
+        if (zone := doc["availability_zone"] or "nova") not in zones(call.db):
+            raise Refusal(400, f"Availability zone '{zone}' is invalid.")
+        kind = need_type(call, doc.pop("volume_type") or DEFAULT)
+        used = common.usage("volumes", size, kind["name"])
+        common.check_quota(call.db, call.project, used, size)
+        doc.update(
+            of_type(kind),
+            availability_zone=zone,
+            user_id=call.caller.user,
+            replication_status=None,
+            _usage=used,
+        )
+
+    def created(self, call: Call, doc: Doc) -> None:
+        work.begin(call.db, doc, "make volume", inherited=doc.pop("_inherited"))
 
     def release(self, call: Call, doc: Doc) -> None:
         snapshots = call.db.find("snapshot", "volume_id", doc["id"])
@@ -146,7 +143,7 @@ class Volumes(common.Stored):
         if call.path.rstrip("/") == "/volumes" and call.method == "GET":
             return {"id": doc["id"], "name": doc["name"], "links": links}
         kind = call.db.one("volume type", doc["_type"])
-        result = {**shown(doc), "links": links, "volume_type": kind["name"]}
+        result = {**super().view(call, doc), "links": links, "volume_type": kind["name"]}
         result["metadata"] = {**doc.get("_flags", {}), **doc["metadata"]}
         if call.method == "GET":
             result["os-vol-tenant-attr:tenant_id"] = doc["_project"]

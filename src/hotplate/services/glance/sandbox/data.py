@@ -11,11 +11,11 @@ from urllib.parse import urlsplit
 from hotplate.model.errors import HotplateError
 from hotplate.sandbox import schema as s
 from hotplate.sandbox import work
-from hotplate.sandbox.collection import REQUIRED, Collection, Field
+from hotplate.sandbox.collection import REQUIRED, Field
 from hotplate.sandbox.store import Doc, Store, shown
 from hotplate.sandbox.web import Call, Caller, Content, Refusal, Reply, new_id, stamp
 from . import GLANCE
-from .images import PAGES, import_methods, make_image, need_image
+from .images import IMAGES, Records, import_methods, make_image, need_image
 
 QCOW2 = b"QFI\xfb"
 FAILED = "Task failed due to Internal Error"
@@ -57,7 +57,7 @@ def fill(db: Store, image: Doc, content: Content) -> None:
 
 
 def _awaiting_bytes(call: Call, image_id: str, status: str, unformatted: int) -> Doc:
-    image = need_image(call, image_id, to_change=True)
+    image = IMAGES.own(call, image_id)
     if image["status"] != status or "_work" in image:
         raise Refusal(409, f"Image status transition from {image['status']} to saving is not allowed")
     if unformatted and not (image["disk_format"] and image["container_format"]):
@@ -239,16 +239,16 @@ def tasks_of_image(call: Call, image_id: str) -> Doc:
     }
 
 
-class Tasks(Collection):
-    api, path, kind, title = GLANCE, "tasks", "task", "Task"
+class Tasks(Records):
+    path, kind, title = "tasks", "task", "Task"
     fields = {
         "type": Field(s.one_of("import"), REQUIRED),
         "input": Field(
             s.shape({"import_from": s.text(65535), "image_properties": s.rule(dict)}, others=True), REQUIRED
         ),
     }
-    others, update_method, admin_only = True, "", ("create", "list", "show", "delete")
-    filters, pages = ("type", "status"), PAGES
+    others, filters = True, ("type", "status")
+    admin_only = ("create", "list", "show", "delete")
 
     def make(self, call: Call, sent: Any, /, **own: Any) -> Doc:
         wanted = self.checked(call, sent, "create")["input"]
@@ -263,15 +263,12 @@ class Tasks(Collection):
     def release(self, call: Call, doc: Doc) -> None:
         raise Refusal(405, "Tasks cannot be deleted.")
 
-    def derived(self, call: Call, doc: Doc) -> Doc:
-        return {"self": f"/v2/tasks/{doc['id']}", "schema": "/v2/schemas/task"}
-
     def list_page(self, call: Call, *parents: str) -> Doc:
         page = super().list_page(call)
         brief = [
             {key: task[key] for key in task.keys() - {"input", "result", "message"}} for task in page["tasks"]
         ]
-        return {**page, "tasks": brief, "first": "/v2/tasks", "schema": "/v2/schemas/tasks"}
+        return {**page, "tasks": brief}
 
 
 TASKS = Tasks()

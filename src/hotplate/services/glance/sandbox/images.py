@@ -1,29 +1,30 @@
 """Images as records."""
 
 import csv
+from collections.abc import Callable
+from copy import copy
 from typing import Any
 
 from hotplate.sandbox import paging, work
 from hotplate.sandbox import schema as s
-from hotplate.sandbox.store import EVERYONE, Doc, shown
+from hotplate.sandbox.collection import Collection, Field
+from hotplate.sandbox.metadata import tags_after
+from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, Reply, new_id, stamp
 from . import GLANCE
 
-PAGES = paging.Style(links="top", size=25, newest_first=True)
 PATCH_TYPE = "application/openstack-images-v2.1-json-patch"
 DISK_FORMATS = ("ami", "ari", "aki", "vhd", "vhdx", "vmdk", "raw", "qcow2", "vdi", "iso", "ploop")
 CONTAINER_FORMATS = ("ami", "ari", "aki", "bare", "ovf", "ova", "docker", "compressed")
-FIELDS: dict[str, s.Check] = {
-    "name": s.NOTE,
-    "disk_format": s.one_of(None, *DISK_FORMATS),
-    "container_format": s.one_of(None, *CONTAINER_FORMATS),
-    "visibility": s.one_of("community", "public", "private", "shared"),
-    "protected": s.rule(bool),
-    "os_hidden": s.rule(bool),
-    "min_ram": lambda value: s.integer()(s.rule(int)(value)),
-    "min_disk": lambda value: s.integer()(s.rule(int)(value)),
-    "owner": s.NOTE,
-    "tags": lambda value: sorted(set(s.list_of(s.TEXT)(value))),
+VISIBILITIES = ("community", "public", "private", "shared")
+FIELDS = {
+    **dict.fromkeys(("name", "owner"), Field(s.NOTE, None)),
+    "disk_format": Field(s.one_of(None, *DISK_FORMATS), None),
+    "container_format": Field(s.one_of(None, *CONTAINER_FORMATS), None),
+    "visibility": Field(s.one_of(*VISIBILITIES), "shared"),
+    **dict.fromkeys(("protected", "os_hidden"), Field(s.rule(bool), False)),
+    **dict.fromkeys(("min_ram", "min_disk"), Field(s.rule(int, s.integer()), 0)),
+    "tags": Field(s.rule(s.list_of(s.TEXT), lambda tags: sorted(set(tags))), []),
 }
 _UNKNOWN_YET = ("size", "virtual_size", "checksum", "os_hash_algo", "os_hash_value")
 READ_ONLY = (
@@ -47,30 +48,10 @@ def membership(image: Doc, project: str) -> str | None:
     return member["status"] if member else None
 
 
-def find_image(call: Call, image_id: Any) -> Doc | None:
-    image = call.db.get("image", image_id)
-    open_to_all = image and image["visibility"] in ("public", "community")
-    return image if image and (open_to_all or call.owns(image) or membership(image, call.project)) else None
-
-
 def need_image(call: Call, image_id: str, *, to_change: bool = False) -> Doc:
-    image = find_image(call, image_id)
-    if not image or not (image := work.look(call.db, image) if call.method == "GET" else image):
-        raise Refusal(404, f"No image found with ID {image_id}")
-    if to_change and not call.owns(image):
-        raise Refusal(403, "You are not authorized to complete modify_image action.")
-    return image
-
-
-def view(image: Doc) -> Doc:
-    path = f"/v2/images/{image['id']}"
-    return {
-        **image["_properties"],
-        **shown(image),
-        "self": path,
-        "file": f"{path}/file",
-        "schema": "/v2/schemas/image",
-    }
+    if call.method == "GET":
+        work.look(call.db, IMAGES.need(call, image_id))
+    return (IMAGES.own if to_change else IMAGES.need)(call, image_id)
 
 
 def save(call: Call, image: Doc) -> Doc:
@@ -88,7 +69,7 @@ def _check_writable(name: str) -> None:
 
 def _set(call: Call, image: Doc, name: str, value: Any) -> None:
     _check_writable(name)
-    check = FIELDS.get(name) or s.text(65535)
+    check = FIELDS[name].check if name in FIELDS else s.text(65535)
     try:
         value = check(value)
         s.TEXT(name)
@@ -105,16 +86,11 @@ def _set(call: Call, image: Doc, name: str, value: Any) -> None:
 
 def make_image(call: Call, given: Doc) -> Doc:
     image: Doc = {
-        **dict.fromkeys(("name", "disk_format", "container_format", *_UNKNOWN_YET)),
+        **{name: copy(field.default) for name, field in FIELDS.items()},
+        **dict.fromkeys(_UNKNOWN_YET),
         "id": s.checked("id", given.get("id") or new_id(), s.uuid),
         "status": "queued",
         "owner": call.project,
-        "visibility": "shared",
-        "protected": False,
-        "os_hidden": False,
-        "min_ram": 0,
-        "min_disk": 0,
-        "tags": [],
         "created_at": stamp(),
         "_properties": {},
         "_members": {},
@@ -124,16 +100,6 @@ def make_image(call: Call, given: Doc) -> Doc:
     if call.db.get("image", image["id"]) or call.db.get("deleted image", image["id"]):
         raise Refusal(409, f"Image with identifier {image['id']} already exists!")
     return save(call, call.db.add("image", image["owner"], image))
-
-
-@GLANCE.on("POST", "/images")
-def create(call: Call) -> Reply:
-    image = make_image(call, s.checked("body", call.json(), s.rule(dict)))
-    headers = {
-        "Location": call.url("images", image["id"]),
-        "OpenStack-image-import-methods": ",".join(import_methods(call)),
-    }
-    return Reply(201, view(image), headers)
 
 
 def import_methods(call: Call) -> list[str]:
@@ -146,51 +112,73 @@ def _options(text: str) -> list[str]:
     return next(csv.reader([text[3:]]), []) if text.startswith("in:") else [text.removeprefix("eq:")]
 
 
-def _listed(call: Call, image: Doc) -> bool:
-    asked, actual, own = call.arg("visibility"), image["visibility"], image["owner"] == call.project
-    member = membership(image, call.project)
-    shared = member is not None and call.arg("member_status", "accepted") in ("all", member)
-    if asked not in ("", "all", actual) or image["os_hidden"] != call.flag("os_hidden"):
-        return False
-    return own or actual == "public" or shared or (bool(asked) if actual == "community" else call.admin)
+class Records(Collection):
+    """What images and tasks share."""
+
+    api, pages, update_method = GLANCE, paging.Style(links="top", size=25, newest_first=True), ""
+
+    def derived(self, call: Call, doc: Doc) -> Doc:
+        return {"self": f"/v2/{self.path}/{doc['id']}", "schema": f"/v2/schemas/{self.kind}"}
+
+    def list_page(self, call: Call, *parents: str) -> Doc:
+        page = {**super().list_page(call), "first": f"/v2/{self.path}", "schema": f"/v2/schemas/{self.path}"}
+        return page | ({"next": page["next"].removeprefix(call.origin + "/image")} if "next" in page else {})
 
 
-@GLANCE.on("GET", "/images")
-def list_images(call: Call) -> Doc:
-    s.checked(
-        "visibility",
-        call.arg("visibility") or "all",
-        s.one_of("all", "community", "public", "private", "shared"),
-    )
-    filters = {
-        name: _options(call.arg(name)) if name in _WITH_OPERATORS else [call.arg(name)]
-        for name in call.query.keys() - _NOT_FILTERS - {"tag"}
-    }
-    tags = call.query.get("tag", [])
+class Images(Records):
+    path, kind, title, fields = "images", "image", "Image", FIELDS
 
-    def keep(image: Doc) -> bool:
-        values = {**image["_properties"], **image}
-        matches = all(
-            name in values and str(values[name]).lower() in map(str.lower, filters[name]) for name in filters
+    def post(self, call: Call, *parents: str) -> Reply:
+        image = make_image(call, s.checked("body", call.json(), s.rule(dict)))
+        methods = {"OpenStack-image-import-methods": ",".join(import_methods(call))}
+        return Reply(201, self.view(call, image), {"Location": self.url(call, image), **methods})
+
+    def derived(self, call: Call, doc: Doc) -> Doc:
+        return {**doc["_properties"], **super().derived(call, doc), "file": f"/v2/images/{doc['id']}/file"}
+
+    def visible(self, call: Call, doc: Doc) -> bool:
+        return (
+            doc["visibility"] in ("public", "community")
+            or call.owns(doc)
+            or bool(membership(doc, call.project))
         )
-        return matches and set(tags) <= set(image["tags"]) and _listed(call, image)
 
-    narrow = {"id": filters.get("id"), "name": filters.get("name"), "tags": tags[:1]}
-    narrow["_project"] = None if call.admin else [call.project, EVERYONE]
-    field = next((name for name, values in narrow.items() if values and all(values)), None)
-    positions = call.db.select("image", field, narrow.get(field or "") or ())
-    found, following = paging.page(call, ["image"], positions, keep, PAGES)
-    listing = {
-        "images": [view(image) for image in found],
-        "first": "/v2/images",
-        "schema": "/v2/schemas/images",
-    }
-    return {**listing, **({"next": following.removeprefix(call.origin + "/image")} if following else {})}
+    def listed(self, call: Call, doc: Doc) -> bool:
+        asked, actual, own = call.arg("visibility"), doc["visibility"], doc["owner"] == call.project
+        member = membership(doc, call.project)
+        shared = member is not None and call.arg("member_status", "accepted") in ("all", member)
+        if asked not in ("", "all", actual) or doc["os_hidden"] != call.flag("os_hidden"):
+            return False
+        return own or actual == "public" or shared or (bool(asked) if actual == "community" else call.admin)
+
+    def filtered_by(self, call: Call) -> dict[str, list[str]]:
+        return {
+            name: _options(call.arg(name)) if name in _WITH_OPERATORS else [call.arg(name)]
+            for name in call.query.keys() - _NOT_FILTERS - {"tag"}
+        }
+
+    def candidates(self, call: Call) -> list[int]:
+        tags = call.query.get("tag", [""])
+        return call.db.select(self.kind, "tags", tags[:1]) if tags[0] else super().candidates(call)
+
+    def selector(self, call: Call) -> Callable[[Doc], bool]:
+        s.checked("visibility", call.arg("visibility") or "all", s.one_of("all", *VISIBILITIES))
+        selected, tags = super().selector(call), set(call.query.get("tag", []))
+        return lambda doc: selected({**doc["_properties"], **doc}) and tags <= set(doc["tags"])
+
+    def release(self, call: Call, doc: Doc) -> None:
+        if doc["protected"]:
+            raise Refusal(403, f"Image {doc['id']} is protected and cannot be deleted.")
+
+    def remove(self, db: Store, doc: Doc) -> None:
+        if doc.get("_work", {}).get("step") == "upload volume":
+            work.finish(db, doc)
+        if db.get("image", doc["id"]):
+            db.remove(doc)
+            db.add("deleted image", None, {"id": doc["id"]})  # its id stays taken
 
 
-@GLANCE.on("GET", "/images/{}")
-def show(call: Call, image_id: str) -> Doc:
-    return view(need_image(call, image_id))
+IMAGES = Images()
 
 
 @GLANCE.on("PATCH", "/images/{}")
@@ -202,10 +190,7 @@ def patch(call: Call, image_id: str) -> Doc:
         ["op", "path"],
         others=True,
     )
-    changes, image = (
-        s.checked("body", call.json(), s.list_of(step)),
-        need_image(call, image_id, to_change=True),
-    )
+    changes, image = s.checked("body", call.json(), s.list_of(step)), IMAGES.own(call, image_id)
     for change in changes:
         name = change["path"][1:].replace("~1", "/").replace("~0", "~")
         _check_writable(name)
@@ -219,39 +204,20 @@ def patch(call: Call, image_id: str) -> Doc:
             raise Refusal(403, f"Property {name} may not be removed.")
         else:
             del image["_properties"][name]
-    return view(save(call, image))
-
-
-@GLANCE.on("DELETE", "/images/{}")
-def delete(call: Call, image_id: str) -> None:
-    image = need_image(call, image_id, to_change=True)
-    if image["protected"]:
-        raise Refusal(403, f"Image {image_id} is protected and cannot be deleted.")
-    if image.get("_work", {}).get("step") == "upload volume":
-        work.finish(call.db, image)
-    if call.db.get("image", image_id):
-        call.db.remove(image)
-        call.db.add("deleted image", None, {"id": image_id})  # its id stays taken
+    return IMAGES.view(call, save(call, image))
 
 
 @GLANCE.on("PUT DELETE", "/images/{}/tags/{}")
 def tag(call: Call, image_id: str, name: str) -> None:
-    image = need_image(call, image_id, to_change=True)
-    if call.method == "DELETE" and name not in image["tags"]:
-        raise Refusal(404, f"Tag {name} not found")
-    _set(
-        call,
-        image,
-        "tags",
-        [other for other in image["tags"] if other != name] + [name] * (call.method == "PUT"),
-    )
+    image = IMAGES.own(call, image_id)
+    _set(call, image, "tags", tags_after(call, image["tags"], name))
     save(call, image)
 
 
 @GLANCE.on("POST", "/images/{}/actions/deactivate")
 @GLANCE.on("POST", "/images/{}/actions/reactivate")
 def set_active(call: Call, image_id: str) -> None:
-    image, action = need_image(call, image_id, to_change=True), call.path.rpartition("/")[2]
+    image, action = IMAGES.own(call, image_id), call.path.rpartition("/")[2]
     if image["status"] not in ("active", "deactivated"):
         raise Refusal(403, f"Not allowed to {action} image in status '{image['status']}'")
     image["status"] = "active" if action == "reactivate" else "deactivated"

@@ -4,7 +4,7 @@ from hotplate.sandbox.store import Store
 from hotplate.sandbox.web import Call, new_id, provider
 from . import GLANCE
 from .data import fill, made_up_bytes
-from .images import find_image, make_image
+from .images import IMAGES, make_image
 
 
 @GLANCE.seeds
@@ -14,7 +14,7 @@ def _seed(db: Store) -> None:
 
 def _exists(call: Call, name: str) -> bool:
     return any(
-        doc["name"] == name and find_image(call, doc["id"]) for doc in call.db.find("image", "name", name)
+        doc["name"] == name and IMAGES.visible(call, doc) for doc in call.db.find("image", "name", name)
     )
 
 

@@ -3,10 +3,7 @@
 from http import HTTPStatus
 
 from hotplate.sandbox.api import Api, announce
-from hotplate.sandbox.api import check_roles as check_roles
-from hotplate.sandbox.web import Call as Call
 from hotplate.sandbox.web import Refusal, Reply
-from hotplate.sandbox.web import named_fault as named_fault
 
 
 def _error(refusal: Refusal) -> Reply:

@@ -6,11 +6,11 @@ from typing import Any
 
 from hotplate.sandbox import paging
 from hotplate.sandbox import schema as s
-from hotplate.sandbox.collection import REQUIRED, Collection, Field
+from hotplate.sandbox.collection import BY_KIND, REQUIRED, Collection, Field
 from hotplate.sandbox.store import Doc, Store, shown
 from hotplate.sandbox.web import Call, Refusal, Reply, parse_time, stamp
 from . import KEYSTONE
-from .tokens import digest, roles_of
+from .tokens import digest, named, roles_of
 
 _ENABLED = Field(s.rule(bool), True)
 _TAGS = Field(s.list_of(s.text(255, 1, r"[^,/]*"), 80, unique=True), [])
@@ -22,12 +22,6 @@ _IN_DOMAIN = {"domain_id": Field(s.NOTE, "default"), "enabled": _ENABLED}
 def _allow(call: Call, action: str, own: bool = False) -> None:
     if not (call.admin or own):
         raise Refusal(403, f"You are not authorized to perform the requested action: identity:{action}.")
-
-
-def _need(db: Store, kind: str, object_id: str) -> Doc:
-    if not (doc := db.get(kind, object_id)):
-        raise Refusal(404, f"Could not find {kind.replace('_', ' ')}: {object_id}.")
-    return doc
 
 
 def _view(call: Call, doc: Doc) -> Doc:
@@ -141,7 +135,7 @@ def _assignment(scope: str, call: Call, target: str, user: str, role: str) -> No
     db = call.db
     _allow(call, {"PUT": "create_grant", "DELETE": "revoke_grant"}.get(call.method, "check_grant"))
     for kind, object_id in (("role", role), ("user", user), (scope, target)):
-        _need(db, kind, object_id)
+        BY_KIND[kind].need(call, object_id)
     if call.method == "PUT":
         grant(db, scope, target, user, role)
     elif not (found := db.get("grant", f"{target}/{user}/{role}")):
@@ -166,11 +160,7 @@ def list_assignments(call: Call) -> Doc:
     _allow(call, "list_role_assignments")
 
     def reference(kind: str, object_id: str) -> Doc:
-        if not call.flag("include_names"):
-            return {"id": object_id}
-        doc = call.db.one(kind, object_id)
-        domain = {"domain": reference("domain", doc["domain_id"])} if doc.get("domain_id") else {}
-        return {"id": object_id, "name": doc["name"], **domain}
+        return named(call.db, kind, object_id) if call.flag("include_names") else {"id": object_id}
 
     filters = ("user.id", "scope.project.id", "scope.domain.id", "role.id", "group.id")
     wanted = [call.arg(key) for key in filters if key in call.query]
@@ -247,7 +237,8 @@ def list_credentials(call: Call, user: str) -> Doc:
 
 @KEYSTONE.on("GET DELETE", "/users/{}/application_credentials/{}")
 def one_credential(call: Call, user: str, credential: str) -> Doc | None:
-    doc = _need(call.db, "application_credential", credential)
+    if not (doc := call.db.get("application_credential", credential)):
+        raise Refusal(404, f"Could not find application credential: {credential}.")
     _allow(call, "get_application_credential", doc["user_id"] == user == call.caller.user)
     if call.method == "GET":
         return {"application_credential": _view(call, doc)}

@@ -142,16 +142,17 @@ def examine(call: Call) -> Reply:
     return Reply(200, _described(call, subject, token, ["password"]), {"X-Subject-Token": token})
 
 
-def _described(call: Call, caller: Caller, token: str, methods: list[str]) -> Doc:
-    def named(kind: str, object_id: str) -> Doc:
-        doc = call.db.one(kind, object_id)
-        domain = {"domain": named("domain", doc["domain_id"])} if kind != "domain" else {}
-        return {"id": doc["id"], "name": doc["name"], **domain}
+def named(db: Store, kind: str, object_id: str) -> Doc:
+    doc = db.one(kind, object_id)
+    domain = {"domain": named(db, "domain", doc["domain_id"])} if doc.get("domain_id") else {}
+    return {"id": object_id, "name": doc["name"], **domain}
 
+
+def _described(call: Call, caller: Caller, token: str, methods: list[str]) -> Doc:
     issued = int(token.split(".")[3]) / 1e9
     described: Doc = {
         "methods": methods,
-        "user": {**named("user", caller.user), "password_expires_at": None},
+        "user": {**named(call.db, "user", caller.user), "password_expires_at": None},
         "audit_ids": [digest(token)[:22]],
         "issued_at": stamp(".000000Z", issued),
         "expires_at": stamp(".000000Z", issued + LIFE_SECONDS),
@@ -159,7 +160,7 @@ def _described(call: Call, caller: Caller, token: str, methods: list[str]) -> Do
     if caller.project:
         held = roles_of(call.db, caller.user, caller.project)
         roles = [{"id": role["id"], "name": role["name"]} for role in held if role["name"] in caller.roles]
-        scope = {"project": named("project", caller.project), "is_domain": False, "roles": roles}
+        scope = {"project": named(call.db, "project", caller.project), "is_domain": False, "roles": roles}
         described |= {**scope, "catalog": _catalog(call.origin, caller.project)}
     if caller.credential:
         credential = call.db.one("application_credential", caller.credential)

@@ -6,6 +6,7 @@ from typing import Any
 from hotplate.sandbox import paging
 from hotplate.sandbox import schema as s
 from hotplate.sandbox.collection import Collection, Field, fixed
+from hotplate.sandbox.metadata import tags_after
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, Reply, stamp
 from . import NEUTRON
@@ -45,7 +46,7 @@ class Resource(Collection):
     path = ""
     owner_keys = ("project_id", "tenant_id")
     times, time_suffix = ("created_at", "updated_at"), "Z"
-    statuses = {"quota": 409}
+    statuses, takes_fields = {"quota": 409}, True
     faults = {"missing": "{title}NotFound", "quota": "OverQuota", "forbidden": "PolicyNotAuthorized"}
     pages = paging.Style(size=10**9, most=10**9, bad_marker=404)
     counted = True  # against a quota of the kind's name
@@ -67,9 +68,6 @@ class Resource(Collection):
             message = f"Constrained to {wanted}, but current revision is {doc['revision_number']}"
             raise Refusal(412, message, "RevisionNumberConstraintFailed")
         return doc
-
-    def view(self, call: Call, doc: Doc) -> Doc:
-        return paging.only_fields(call, super().view(call, doc))
 
     def checked(self, call: Call, sent: Any, action: str) -> Doc:
         given = super().checked(call, sent, action)
@@ -123,11 +121,7 @@ class Resource(Collection):
 
     def _tag(self, call: Call, object_id: str, tag: str) -> Reply:
         doc = (self.need if call.method == "GET" else self.own)(call, object_id)
-        if call.method == "PUT":
-            touch(call.db, doc, tags=sorted({*doc["tags"], s.checked("tag", tag, s.TEXT)}))
-            return Reply(201)
-        if tag not in doc["tags"]:
-            raise Refusal(404, f"Tag {tag} could not be found.", "TagNotFound")
-        if call.method == "DELETE":
-            touch(call.db, doc, tags=[other for other in doc["tags"] if other != tag])
-        return Reply(204)
+        tags = tags_after(call, doc["tags"], s.checked("tag", tag, s.TEXT))
+        if call.method != "GET":
+            touch(call.db, doc, tags=tags)
+        return Reply(201 if call.method == "PUT" else 204)

@@ -40,25 +40,9 @@ def show_extension(call: Call, alias: str) -> Doc:
 @NEUTRON.on("GET", "/quotas/{}/details")
 @NEUTRON.on("GET", "/quotas/{}/details.json")
 def quota(call: Call, project: str) -> Doc | None:
-    db = call.db
     if not call.admin and (call.method != "GET" or project != call.project):
         raise Refusal(403, "Only admin is authorized to access quotas for another project", "AdminRequired")
-    if call.method == "DELETE":
-        quotas.change(db, project, dict.fromkeys(NEUTRON.quotas))
-        return None
-    if call.method == "PUT":
-        fields = {
-            **dict.fromkeys(NEUTRON.quotas, s.integer(-1)),
-            "force": s.boolean,
-            "check_limit": s.boolean,
-        }
-        given = s.body(call, "quota", fields)
-        wanted = {key: given[key] for key in given.keys() & NEUTRON.quotas}
-        quotas.change(db, project, wanted, force=given.get("force", False))
-    if "/details" in call.path:
-        return {"quota": quotas.details(db, project, NEUTRON.quotas, "used")}
-    return {
-        "quota": NEUTRON.quotas
-        if call.path.endswith("/default")
-        else quotas.limits(db, project, NEUTRON.quotas)
-    }
+    found = quotas.answer(
+        call, project, "quota", NEUTRON.quotas, "used", force=s.boolean, check_limit=s.boolean
+    )
+    return None if call.method == "DELETE" else {"quota": found}

@@ -35,6 +35,10 @@ def check_policy(call: Call, given: Doc) -> None:
         POLICIES.need(call, given["qos_policy_id"])
 
 
+def inherited_from(network: Doc) -> Doc:
+    return {key: network[key] for key in ("_public", "shared", "router:external")}
+
+
 class Networks(Resource):
     kind, title = "network", "Network"
     fields = {
@@ -127,14 +131,7 @@ class Networks(Resource):
         doc.update(given)
         self.check(call, doc)
         for subnet in db.find("subnet", "network_id", doc["id"]):
-            db.put(
-                {
-                    **subnet,
-                    "_public": doc["_public"],
-                    "shared": doc["shared"],
-                    "router:external": doc["router:external"],
-                }
-            )
+            db.put({**subnet, **inherited_from(doc)})
 
     def release(self, call: Call, doc: Doc) -> None:
         db = call.db

@@ -7,7 +7,7 @@ from .groups import GROUPS, default_group
 from .networks import NETWORKS, PHYSICAL, POLICIES, TYPE
 from .ports import PORTS
 from .routers import ROUTERS, join_subnet
-from .subnets import POOLS, SUBNETS
+from .subnets import SUBNETS
 
 HOLDER = "made-up subnets"  # the network of subnets that were named without one
 
@@ -80,10 +80,3 @@ def _router(call: Call, name: str, object_id: str) -> None:
 @NEUTRON.invents("QoS policy", POLICIES.kind)
 def _policy(call: Call, name: str, object_id: str) -> None:
     POLICIES.make(provider(call.db), {"name": name, "shared": True}, id=object_id)
-
-
-@NEUTRON.invents("subnet pool", POOLS.kind)
-def _pool(call: Call, name: str, object_id: str) -> None:
-    POOLS.make(
-        call, {"name": name, "prefixes": ["10.0.0.0/8"], "default_prefixlen": 24}, id=object_id, _made_up=True
-    )

@@ -10,7 +10,7 @@ from hotplate.sandbox.store import Doc
 from hotplate.sandbox.web import Call, Refusal
 from .addresses import Network, hand_out, holder, in_pools, number
 from .collection import NAME, Resource, bad, forbidden, invalid, many
-from .networks import NETWORKS
+from .networks import NETWORKS, inherited_from
 
 ROUTE = s.shape({"destination": s.cidr, "nexthop": s.address}, ["destination", "nexthop"])
 _MODE = fixed(s.one_of("slaac", "dhcpv6-stateful", "dhcpv6-stateless"))
@@ -36,6 +36,7 @@ def _within(inner: Any, outers: list[Network]) -> bool:
 
 class Pools(Resource):
     kind, title = "subnetpool", "SubnetPool"
+    made_up = "subnet pool", {"prefixes": ["10.0.0.0/8"], "default_prefixlen": 24}
     fields = {
         "name": Field(s.TEXT, REQUIRED),
         "prefixes": Field(s.list_of(s.cidr), REQUIRED),
@@ -166,7 +167,7 @@ class Subnets(Resource):
             raise invalid(f"Invalid CIDR {block} for IPv6 address mode. It requires the prefix to be /64")
         doc.setdefault("gateway_ip", str(block[min(block.version == 4, block.num_addresses - 1)]))
         doc["allocation_pools"] = doc.get("allocation_pools") or _whole(block, doc["gateway_ip"])
-        doc.update({key: network[key] for key in ("_public", "shared", "router:external")}, revision_number=0)
+        doc.update(inherited_from(network), revision_number=0)
         self._check(doc)
         NETWORKS.list_subnet(call, doc, present=True)
 

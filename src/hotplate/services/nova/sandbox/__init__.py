@@ -1,10 +1,6 @@
 """The stand-in for Nova."""
 
 from hotplate.sandbox.api import Api, announce
-from hotplate.sandbox.api import check_roles as check_roles
-from hotplate.sandbox.web import Call as Call
-from hotplate.sandbox.web import Refusal as Refusal
-from hotplate.sandbox.web import Reply as Reply
 from hotplate.sandbox.web import named_fault
 
 QUOTAS = {

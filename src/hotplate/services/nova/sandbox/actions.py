@@ -14,26 +14,10 @@ from hotplate.services.glance.sandbox.images import make_image
 from hotplate.services.neutron.sandbox.collection import touch
 from . import NOVA, hosts
 from .boot import PERSONALITY, check_fit, check_key, need_group, need_image, user_data
-from .common import (
-    METADATA,
-    NAME,
-    STABLE,
-    arrive,
-    begin,
-    break_down,
-    check_metadata,
-    check_quota,
-    fail_action,
-    from_version,
-    need_server,
-    note_action,
-    ready,
-    since,
-    update,
-    usage,
-)
-from .flavors import need_flavor
+from .common import METADATA, NAME, check_metadata, check_quota, from_version, since, usage
+from .flavors import FLAVORS
 from .servers import delete, editable, short_view
+from .states import STABLE, arrive, begin, break_down, fail_action, need_server, note_action, ready, update
 
 # The states that an action starts from, the task that is shown meanwhile, and the state that it ends in.
 SIMPLE = {
@@ -75,7 +59,7 @@ def _resize(call: Call, server: Doc) -> None:
     fields = {"flavorRef": lambda value: s.NAME(str(value)), "OS-DCF:diskConfig": s.one_of("AUTO", "MANUAL")}
     given = s.body(call, "resize", fields, ["flavorRef"])
     ready(call, server, "resize", "active", "stopped")
-    flavor, old = need_flavor(call, given["flavorRef"], 400), server["flavor"]
+    flavor, old = FLAVORS.referred(call, given["flavorRef"]), server["flavor"]
     if flavor["_seq"] == old["_seq"]:
         raise Refusal(400, "When resizing, instances must change flavor!")
     if server["image"] and old["disk"] and not flavor["disk"]:

@@ -12,7 +12,8 @@ from hotplate.services.neutron.sandbox import addresses
 from hotplate.services.neutron.sandbox.networks import NETWORKS
 from hotplate.services.neutron.sandbox.ports import PORTS, bind
 from . import NOVA
-from .common import TAG, need_server, ready, since, update
+from .common import TAG, since
+from .states import need_server, ready, update
 
 _FOR_PORTS = ("active", "paused", "stopped")
 _FOR_VOLUMES = (*_FOR_PORTS, "resized", "shelved_offloaded")
@@ -31,17 +32,13 @@ def check_interface(call: Call, wanted: Doc, *, missing: int, taken: int) -> Non
     """`wanted` has a port, or a network's uuid and perhaps a fixed_ip. The statuses differ between calls."""
     db = call.db
     if wanted.get("port"):
-        port = db.get("port", wanted["port"])
-        if not port or not PORTS.visible(call, port):
-            raise Refusal(missing, f"Port id {wanted['port']} could not be found.")
+        port = PORTS.referred(call, wanted["port"], missing)
         if port["device_id"]:
             raise Refusal(409, f"Port {port['id']} is still in use.")
         if not port["fixed_ips"] and not db.one("network", port["network_id"])["subnets"]:
             raise Refusal(400, f"Port {port['id']} requires a FixedIP in order to be used.")
         return
-    network = db.get("network", wanted["uuid"])
-    if not network or not NETWORKS.visible(call, network):
-        raise Refusal(missing, f"Network {wanted['uuid']} could not be found.")
+    network = NETWORKS.referred(call, wanted["uuid"], missing)
     if not network["subnets"]:
         raise Refusal(400, f"Network {network['id']} requires a subnet in order to boot instances on.")
     for subnet in db.find("subnet", "network_id", network["id"]) if wanted.get("fixed_ip") else ():
@@ -90,9 +87,8 @@ def _interface_view(call: Call, port: Doc) -> Doc:
 
 
 def _ports(call: Call, server: Doc) -> list[Doc]:
-    for port in call.db.find("port", "device_id", server["id"]):
-        if "_work" in port and call.method == "GET":
-            work.look(call.db, port)
+    if call.method == "GET":
+        work.look_at_busy(call.db, call.db.find("port", "device_id", server["id"]))
     return call.db.find("port", "device_id", server["id"])
 
 
@@ -146,8 +142,7 @@ def one_interface(call: Call, server_id: str, port_id: str) -> Reply:
 
 
 def check_attachable(call: Call, volume_id: str, missing: int) -> Doc:
-    if not (volume := VOLUMES.find(call, volume_id)):
-        raise Refusal(missing, f"Volume {volume_id} could not be found.")
+    volume = VOLUMES.referred(call, volume_id, missing)
     if volume["status"] != "available" and not (
         volume["multiattach"] and volume["status"] in ("in-use", "reserved")
     ):
@@ -156,17 +151,9 @@ def check_attachable(call: Call, volume_id: str, missing: int) -> Doc:
     return volume
 
 
-def reserve(
-    db: Store,
-    server: Doc,
-    volume: Doc,
-    *,
-    delete: bool,
-    tag: str | None,
-    root: bool = False,
-    asked: str | None = None,
-) -> Doc:
-    """Of the device that was asked for, only the letter is kept."""
+def reserve(db: Store, server: Doc, volume: Doc, wanted: Doc) -> Doc:
+    """`wanted` is a mapping or an attachment. Of the device that it asks for, only the letter is kept."""
+    root, asked = wanted.get("boot_index") == 0, wanted.get("device")
     letters = [
         *string.ascii_lowercase,
         *(a + b for a in string.ascii_lowercase for b in string.ascii_lowercase),
@@ -177,6 +164,7 @@ def reserve(
         device = "/dev/sd" + re.sub(r"^(/dev/)?x?[a-z]?d|\d+$", "", asked)
         if device in {*taken, "/dev/sda"}:
             raise Refusal(409, f"The supplied device path ({asked}) is in use.")
+    delete, tag = wanted.get("delete_on_termination", False), wanted.get("tag")
     entry = {"id": volume["id"], "device": device, "delete": delete, "tag": tag, "attachment": new_id()}
     server["volumes"].append(entry)
     volume.update(status="reserved", _follows=["server", server["id"]])
@@ -230,10 +218,13 @@ def _volume_view(call: Call, server: Doc, entry: Doc) -> Doc:
     }
 
 
+def volumes_of(db: Store, server: Doc) -> list[Doc]:
+    return db.find("volume", "id", *(entry["id"] for entry in server["volumes"]))
+
+
 def _volumes(call: Call, server: Doc) -> list[Doc]:
-    for volume in call.db.find("volume", "id", *(entry["id"] for entry in server["volumes"])):
-        if "_work" in volume and call.method == "GET":
-            work.look(call.db, volume)
+    if call.method == "GET":
+        work.look_at_busy(call.db, volumes_of(call.db, server))
     return list(server["volumes"])
 
 
@@ -255,14 +246,7 @@ def attach(call: Call, server_id: str) -> Reply:
         )
     volume = check_attachable(call, given["volumeId"], 404)
     work.finish(call.db, volume)
-    entry = reserve(
-        call.db,
-        server,
-        volume,
-        delete=given.get("delete_on_termination", False),
-        tag=given.get("tag"),
-        asked=given.get("device"),
-    )
+    entry = reserve(call.db, server, volume, given)
     work.begin(call.db, volume, "attach volume", server_id=server_id)
     return (
         Reply(202)

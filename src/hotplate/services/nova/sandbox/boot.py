@@ -10,27 +10,15 @@ from hotplate.sandbox import schema as s
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Caller, Refusal, Reply, admin_only, long_stamp, new_id, stamp
 from hotplate.services.cinder.sandbox.snapshots import SNAPSHOTS
-from hotplate.services.cinder.sandbox.volumes import make_volume
-from hotplate.services.glance.sandbox.images import find_image
+from hotplate.services.cinder.sandbox.volumes import VOLUMES
+from hotplate.services.glance.sandbox.images import IMAGES
 from hotplate.services.neutron.sandbox.groups import default_group
-from . import NOVA, hosts
-from .attachments import attach_volume, check_attachable, check_interface, own_networks, plug, reserve
-from .common import (
-    METADATA,
-    NAME,
-    TAG,
-    TAGS,
-    arrive,
-    begin,
-    break_down,
-    check_metadata,
-    check_quota,
-    note_action,
-    since,
-    usage,
-)
-from .flavors import need_flavor
+from . import NOVA, attachments, hosts
+from .common import METADATA, NAME, TAG, TAGS, check_metadata, check_quota, since, usage
+from .flavors import FLAVORS
+from .keypairs import GROUPS
 from .servers import editable
+from .states import arrive, begin, break_down, note_action
 
 GIB = 2**30
 
@@ -90,8 +78,7 @@ def _fields(call: Call) -> dict[str, s.Check]:
 
 
 def need_image(call: Call, image_id: str) -> Doc:
-    if not (image := find_image(call, image_id)):
-        raise Refusal(400, f"Image {image_id} could not be found.")
+    image = IMAGES.referred(call, image_id)
     if image["status"] != "active":
         raise Refusal(400, f"Image {image_id} is not active.")
     return image
@@ -131,7 +118,7 @@ def _interfaces(call: Call, asked: Any, *, secured: bool) -> list[Doc]:
     if asked == "none":
         return []
     if not asked or asked == "auto":
-        networks = own_networks(call)
+        networks = attachments.own_networks(call)
         if asked and not networks:
             raise Refusal(400, f"Unable to automatically allocate a network for project {call.project}")
         asked = [{"uuid": network["id"]} for network in networks]
@@ -143,7 +130,7 @@ def _interfaces(call: Call, asked: Any, *, secured: bool) -> list[Doc]:
             )
         if not (wanted.get("port") or wanted.get("uuid")):
             raise Refusal(400, "Bad network format: missing 'uuid'")
-        check_interface(call, wanted, missing=400, taken=400)
+        attachments.check_interface(call, wanted, missing=400, taken=400)
     if quotas.exceeded(call.db, call.project, {"port": sum(not wanted.get("port") for wanted in asked)}):
         raise Refusal(403, "Maximum number of ports exceeded")
     for network in call.db.find(
@@ -211,12 +198,11 @@ def _check_device(call: Call, device: Doc, flavor: Doc) -> None:
     elif local and (source != "image" or device.get("boot_index") != 0):
         raise invalid("Mapping image to local is not supported")
     elif source == "volume":
-        volume = check_attachable(call, device["uuid"], 400)
+        volume = attachments.check_attachable(call, device["uuid"], 400)
         if device.get("boot_index") == 0 and volume["bootable"] != "true":
             raise Refusal(400, f"Block Device {volume['id']} is not bootable.")
     elif source == "snapshot":
-        if not SNAPSHOTS.find(call, device["uuid"]):
-            raise invalid(f"failed to get snapshot {device['uuid']}")
+        SNAPSHOTS.referred(call, device["uuid"])
     elif not local:
         if "volume_size" not in device:
             raise invalid(
@@ -236,9 +222,7 @@ def _check_place(call: Call, zone: str | None, hints: Doc) -> None:
     elif zone and zone not in hosts.zones(call.db):
         raise Refusal(400, "The requested availability zone is not available")
     if "group" in hints:
-        group = call.db.get("server group", hints["group"])
-        if not group or not call.owns(group):
-            raise Refusal(400, f"Instance group {hints['group']} could not be found.")
+        group = GROUPS.referred(call, hints["group"])
         most = quotas.limit(call.db, call.project, "server_group_members")
         if 0 <= most <= len(call.db.select("server", "_parent", [group["id"]])):
             raise Refusal(403, "Quota exceeded, too many servers in group")
@@ -263,7 +247,7 @@ def create(call: Call) -> Reply:
     sent = call.json()
     hints = sent.get("os:scheduler_hints") or sent.get("OS-SCH-HNT:scheduler_hints") or {}
     hints = s.checked("os:scheduler_hints", hints, s.shape({"group": s.uuid}, others=True))
-    flavor, zone = need_flavor(call, given["flavorRef"], 400), given.get("availability_zone")
+    flavor, zone = FLAVORS.referred(call, given["flavorRef"]), given.get("availability_zone")
     _check_place(call, zone, hints)
     devices = _devices(call, given, flavor)
     if any(device.get("boot_index") == 0 for device in devices):
@@ -310,7 +294,7 @@ def create(call: Call) -> Reply:
     note_action(call, db.add("server", call.project, server), "create")
     for device in sorted(devices, key=lambda device: device.get("boot_index") != 0):
         if device["source_type"] == "volume":
-            _reserve(db, server, db.one("volume", device["uuid"]), device)
+            attachments.reserve(db, server, db.one("volume", device["uuid"]), device)
     new_volumes = [device for device in devices if device["source_type"] != "volume"]
     begin(db, server, "scheduling", "build", interfaces=interfaces, devices=new_volumes, admin=call.admin)
     if given.get("return_reservation_id"):
@@ -323,11 +307,6 @@ def create(call: Call) -> Reply:
     answer["security_groups"] = [{"name": name} for name in names or ["default"]]
     answer["adminPass"] = given.get("adminPass") or secrets.token_urlsafe(9)
     return Reply(202, {"server": answer}, {"Location": call.url("servers", server["id"])})
-
-
-def _reserve(db: Store, server: Doc, volume: Doc, device: Doc) -> None:
-    delete = device.get("delete_on_termination", False)
-    reserve(db, server, volume, delete=delete, tag=device.get("tag"), root=device.get("boot_index") == 0)
 
 
 @work.step("build")
@@ -344,7 +323,7 @@ def _build(db: Store, server: Doc, interfaces: list[Doc], devices: list[Doc], ad
             for wanted in interfaces:
                 if "error" in wanted:
                     raise Refusal(400, wanted["error"])
-                plug(db, server, wanted, admin=admin)
+                attachments.plug(db, server, wanted, admin=admin)
             _make_volumes(db, server, devices)
     except Refusal as refusal:
         break_down(
@@ -364,10 +343,10 @@ def _make_volumes(db: Store, server: Doc, devices: list[Doc]) -> None:
             "size": device.get("volume_size"),
             "volume_type": device.get("volume_type"),
         }
-        volume = make_volume(owner, {**wanted, **({source: device["uuid"]} if source else {})})
+        volume = VOLUMES.make(owner, {**wanted, **({source: device["uuid"]} if source else {})})
         work.finish(db, volume)
         if volume["status"] != "available":
             raise Refusal(400, f"Volume {volume['id']} did not finish being created.")
-        _reserve(db, server, volume, device)
-    for volume in db.find("volume", "id", *(entry["id"] for entry in server["volumes"])):
-        attach_volume(db, volume, server["id"])
+        attachments.reserve(db, server, volume, device)
+    for volume in attachments.volumes_of(db, server):
+        attachments.attach_volume(db, volume, server["id"])

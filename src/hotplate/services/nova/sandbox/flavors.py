@@ -44,6 +44,8 @@ def _factor(value: Any) -> float:
 class Flavors(Offered):
     api, path, key, kind, title = NOVA, "flavors", "flavor", "flavor", "Flavor"
     public_key, detail = PUBLIC, True
+    project_word, tells_access = "tenant", True
+    made_up = "flavor", {"vcpus": 2, "ram": 4096, "disk": 80, "swap": 8192, EPHEMERAL: 80}
     fields = {
         "name": fixed(NAME, REQUIRED),
         **dict.fromkeys(("ram", "vcpus"), fixed(s.integer(1), REQUIRED)),
@@ -74,6 +76,12 @@ class Flavors(Offered):
             raise Refusal(400, "'description' is a required property")
         doc["_description"] = given["description"]
 
+    def check_access(self, call: Call, doc: Doc, project: str, adding: bool) -> None:
+        if adding:
+            check_project(call.db, project)
+            if doc[PUBLIC] and call.version >= 7:
+                raise Refusal(409, "Can not add access to a public flavor.")
+
     def selector(self, call: Call) -> Callable[[Doc], bool]:
         ram, disk = (s.checked(key, call.arg(key, "0"), s.integer()) for key in ("minRam", "minDisk"))
         part = call.arg("name") if call.version >= 102 else ""
@@ -98,14 +106,8 @@ class Flavors(Offered):
 FLAVORS = Flavors()
 
 
-def need_flavor(call: Call, flavor_id: Any, status: int = 404) -> Doc:
-    if not (flavor := FLAVORS.find(call, flavor_id)):
-        raise Refusal(status, f"Flavor {flavor_id} could not be found.")
-    return flavor
-
-
 def _set_specs(call: Call, flavor_id: str, specs: Doc) -> None:
-    flavor = need_flavor(call, flavor_id)
+    flavor = FLAVORS.need(call, flavor_id)
     admin_only(call, "os_compute_api:os-flavor-extra-specs:create")
     for key, value in specs.items() - flavor["_specs"].items() if call.version >= 86 else ():
         if key.startswith("hw:"):
@@ -117,36 +119,11 @@ def _set_specs(call: Call, flavor_id: str, specs: Doc) -> None:
     call.db.put({**flavor, "_specs": specs})
 
 
-add_routes(NOVA, "flavors/{}/os-extra_specs", _SPECS, lambda *at: need_flavor(*at)["_specs"], _set_specs, 200)
-
-
-def _access(flavor: Doc) -> Doc:
-    return {
-        "flavor_access": [{"flavor_id": flavor["id"], "tenant_id": project} for project in flavor["_access"]]
-    }
-
-
-@NOVA.on("GET", "/flavors/{}/os-flavor-access")
-def list_access(call: Call, flavor_id: str) -> Doc:
-    admin_only(call, "os_compute_api:os-flavor-access")
-    if (flavor := need_flavor(call, flavor_id))[PUBLIC]:
-        raise Refusal(404, "Access list not available for public flavors.")
-    return _access(flavor)
+add_routes(
+    NOVA, "flavors/{}/os-extra_specs", _SPECS, lambda *at: FLAVORS.need(*at)["_specs"], _set_specs, 200
+)
 
 
 def check_project(db: Store, project: str) -> None:
     if not db.get("project", project):
         raise Refusal(400, f"Project ID {project} is not a valid project.")
-
-
-@NOVA.on("POST", "/flavors/{}/action")
-def change_access(call: Call, flavor_id: str) -> Doc:
-    action = s.action(call, ("addTenantAccess", "removeTenantAccess"))
-    admin_only(call, "os_compute_api:os-flavor-access")
-    flavor, project = need_flavor(call, flavor_id), s.argument(call, action, "tenant", s.NAME)
-    if adding := action == "addTenantAccess":
-        check_project(call.db, project)
-        if flavor[PUBLIC] and call.version >= 7:
-            raise Refusal(409, "Can not add access to a public flavor.")
-    FLAVORS.set_access(call, flavor, project, adding)
-    return _access(flavor)

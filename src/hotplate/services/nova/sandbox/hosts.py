@@ -17,10 +17,12 @@ NO_HOST = "No valid host was found. "
 _ZONE_NAME = s.text(255, 1, r"[^:\s]([^:]*[^:\s])?")
 
 
+def _services(db: Store, host: str = "", binary: str = "nova-compute") -> list[Doc]:
+    return [doc for doc in db.find("service") if host in ("", doc["host"]) and binary in ("", doc["binary"])]
+
+
 def zones_of_hosts(db: Store) -> dict[str, str]:
-    zones = {
-        service["host"]: DEFAULT_ZONE for service in db.find("service") if service["binary"] == "nova-compute"
-    }
+    zones = {service["host"]: DEFAULT_ZONE for service in _services(db)}
     for aggregate in db.find("aggregate"):
         if ZONE in aggregate["metadata"]:
             zones.update(dict.fromkeys(aggregate["hosts"], aggregate["metadata"][ZONE]))
@@ -81,11 +83,7 @@ def _service_view(call: Call, service: Doc) -> Doc:
 @NOVA.on("GET", "/os-services")
 def list_services(call: Call) -> Doc:
     admin_only(call, "os_compute_api:os-services:list")
-    found = [
-        doc
-        for doc in call.db.find("service")
-        if all(call.arg(key, doc[key]) == doc[key] for key in ("host", "binary"))
-    ]
+    found = _services(call.db, call.arg("host"), call.arg("binary"))
     return {"services": [_service_view(call, service) for service in found]}
 
 
@@ -101,14 +99,7 @@ def update_service(call: Call, which: str) -> Doc:
             "body", call.json(), s.shape({**fields, "host": s.NAME, "binary": s.NAME}, ["host", "binary"])
         )
         known = which in ("enable", "disable", "disable-log-reason", "force-down")
-        service = next(
-            (
-                doc
-                for doc in call.db.find("service")
-                if known and (doc["host"], doc["binary"]) == (given["host"], given["binary"])
-            ),
-            None,
-        )
+        service = next(iter(_services(call.db, given["host"], given["binary"])), None) if known else None
         given |= {} if which == "force-down" else {"status": "enabled" if which == "enable" else "disabled"}
     if not service:
         raise Refusal(404, f"Service {given.get('host', which)} could not be found.")

@@ -21,27 +21,15 @@ def _defaults(call: Call) -> dict[str, int]:
     return {**kept, **(_NETWORK_KEYS if call.version < 36 else {})}
 
 
-@NOVA.on("GET", "/os-quota-sets/{}")
+@NOVA.on("GET PUT", "/os-quota-sets/{}")
 @NOVA.on("GET", "/os-quota-sets/{}/detail")
 @NOVA.on("GET", "/os-quota-sets/{}/defaults")
-def show(call: Call, project: str) -> Doc:
+def quota(call: Call, project: str) -> Doc:
     check_project(call.db, project)
-    if call.path.endswith("/defaults"):
-        return {"quota_set": {"id": project, **_defaults(call)}}
-    if project != call.project:
-        admin_only(call, "os_compute_api:os-quota-sets:show")
-    read = quotas.details if call.path.endswith("/detail") else quotas.limits
-    return {"quota_set": {"id": project, **read(call.db, project, _defaults(call))}}
-
-
-@NOVA.on("PUT", "/os-quota-sets/{}")
-def update(call: Call, project: str) -> Doc:
-    given = s.body(call, "quota_set", {**dict.fromkeys(_defaults(call), s.integer(-1)), "force": s.boolean})
-    admin_only(call, "os_compute_api:os-quota-sets:update")
-    check_project(call.db, project)
-    force = given.pop("force", False)
-    quotas.change(call.db, project, given, force=force)
-    return {"quota_set": quotas.limits(call.db, project, _defaults(call))}
+    if call.method == "PUT" or not (project == call.project or call.path.endswith("/defaults")):
+        admin_only(call, "os_compute_api:os-quota-sets")
+    found = quotas.answer(call, project, "quota_set", _defaults(call), "in_use", force=s.boolean)
+    return {"quota_set": {"id": project, **found} if call.method == "GET" else found}
 
 
 @NOVA.on("DELETE", "/os-quota-sets/{}")

@@ -1,9 +1,9 @@
-"""What Nova has in a fresh sandbox, and what it makes up."""
+"""What Nova has in a fresh sandbox."""
 
 from hotplate.sandbox.store import Store
-from hotplate.sandbox.web import Call, long_stamp, new_id, provider
+from hotplate.sandbox.web import long_stamp, new_id, provider
 from . import NOVA
-from .flavors import EPHEMERAL, FLAVORS
+from .flavors import FLAVORS
 
 SIZES = [("1", "m1.tiny", 1, 512, 1), ("2", "m1.small", 1, 2048, 20), ("3", "m1.medium", 2, 4096, 40)]
 SERVICES = [
@@ -22,9 +22,3 @@ def _seed(db: Store) -> None:
     for binary, host in SERVICES:
         place = {"id": new_id(), "binary": f"nova-{binary}", "host": host}
         db.add("service", None, {**place, "updated_at": long_stamp(), **state})
-
-
-@NOVA.invents("flavor")
-def _flavor(call: Call, name: str, object_id: str) -> None:
-    size = {"vcpus": 2, "ram": 4096, "disk": 80, "swap": 8192, EPHEMERAL: 80}
-    FLAVORS.make(call, {"id": object_id, "name": name, **size})

@@ -6,29 +6,14 @@ from collections.abc import Callable
 
 from hotplate.sandbox import paging, work
 from hotplate.sandbox import schema as s
-from hotplate.sandbox.metadata import add_routes
+from hotplate.sandbox.metadata import add_routes, tags_after
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, Reply, long_stamp, parse_time
 from . import NOVA
-from .attachments import detach_volume, unplug
-from .common import (
-    METADATA,
-    NAME,
-    STABLE,
-    TAG,
-    TAGS,
-    arrive,
-    break_down,
-    check_metadata,
-    from_version,
-    need_server,
-    note_action,
-    ready,
-    since,
-    status,
-    update,
-)
+from .attachments import detach_volume, unplug, volumes_of
+from .common import METADATA, NAME, TAGS, check_metadata, from_version, since
 from .flavors import EPHEMERAL
+from .states import STABLE, arrive, break_down, need_server, note_action, ready, status, update
 
 HOSTNAME = s.text(255, 1, r"[a-zA-Z0-9]+([a-zA-Z0-9.-]*[a-zA-Z0-9])?")
 _KNOWN_FILTERS = """limit marker sort_key sort_dir all_tenants project_id tenant_id user_id name status image flavor
@@ -50,13 +35,8 @@ def editable(call: Call) -> dict[str, s.Check]:
 def _networking(db: Store, server: Doc) -> Doc:
     addresses: dict[str, list[Doc]] = {}
     groups = []
-    ports = [
-        work.look(db, port) if "_work" in port else port
-        for port in db.find("port", "device_id", server["id"])
-    ]
-    for port in sorted(filter(None, ports), key=lambda port: port.get("_order", 0)):
-        if not port["device_id"]:
-            continue
+    work.look_at_busy(db, db.find("port", "device_id", server["id"]))
+    for port in sorted(db.find("port", "device_id", server["id"]), key=lambda port: port.get("_order", 0)):
         groups += [
             {"name": group["name"]} for group in db.find("security_group", "id", *port["security_groups"])
         ]
@@ -72,9 +52,7 @@ def _networking(db: Store, server: Doc) -> Doc:
 
 
 def view(call: Call, server: Doc) -> Doc:
-    for volume in call.db.find("volume", "id", *(entry["id"] for entry in server["volumes"])):
-        if "_work" in volume:
-            work.look(call.db, volume)
+    work.look_at_busy(call.db, volumes_of(call.db, server))
     flavor, state, host = server["flavor"], status(server), server["host"]
     embedded = {key: flavor[key] for key in ("vcpus", "ram", "disk", "swap")}
     embedded |= {
@@ -350,11 +328,6 @@ def all_tags(call: Call, server_id: str) -> Doc | None:
 def one_tag(call: Call, server_id: str, tag: str) -> Reply:
     server = _for_tags(call, server_id)
     present = tag in server["tags"]
-    if call.method == "PUT":
-        server["tags"] = s.checked("tags", sorted({*server["tags"], s.checked("tag", tag, TAG)}), TAGS)
-    elif not present:
-        raise Refusal(404, f"Server {server_id} has no tag '{tag}'")
-    elif call.method == "DELETE":
-        server["tags"].remove(tag)
+    server["tags"] = s.checked("tags", tags_after(call, server["tags"], tag), TAGS)
     call.db.put(server)
     return Reply(204 if present else 201)

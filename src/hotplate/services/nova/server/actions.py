@@ -2,7 +2,6 @@
 
 import shlex
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 
 from hotplate.cloud import ApiError
@@ -10,7 +9,7 @@ from hotplate.cloud.collection import Remote
 from hotplate.cloud.rest import Rest
 from hotplate.model.errors import OperationError, Refused
 from hotplate.model.values import Json
-from hotplate.services.cinder import CINDER, SNAPSHOTS
+from hotplate.services.cinder import SNAPSHOTS
 from hotplate.services.glance import IMAGES
 from . import block_devices, status
 from .status import is_idle, status_of
@@ -25,8 +24,8 @@ CONSOLES = {
 }
 
 
-async def act(live: Remote, name: str, body: Json | None = None) -> Json:
-    return await live.call("POST", "action", json={name: body}, version="2.61")
+async def act(live: Remote, name: str, body: Json | None = None, version: str = "2.61") -> Json:
+    return await live.call("POST", "action", json={name: body}, version=version)
 
 
 def replace_hint(live: Remote) -> str:
@@ -75,11 +74,6 @@ async def _last_failure(live: Remote, action: str) -> str:
     return "it gives no reason"
 
 
-async def start_rebuild(live: Remote, request: Json, version: str) -> None:
-    live.report("rebuilding")
-    await live.call("POST", "action", json={"rebuild": request}, version=version)
-
-
 async def finish_rebuild(live: Remote, image: str) -> None:
     await status.until(live, is_idle, "the rebuild")
     status.raise_if_failed(live, "rebuild")
@@ -110,25 +104,17 @@ async def snapshot(live: Remote) -> None:
     live.warn(f"its disk is kept as image '{name}' ({image_id})")
     # The image of a server that boots from a volume covers all its volumes. Any other covers none.
     for volume_id in block_devices.doomed_volumes(live.found) if live.found["image"] else ():
-        request = {"snapshot": {"volume_id": volume_id, "name": name, "force": True}}
-        made = (await CINDER.on(live.cloud).post("snapshots", json=request))["snapshot"]["id"]
+        made = (await SNAPSHOTS.post(live.cloud, {"volume_id": volume_id, "name": name, "force": True}))["id"]
         await _await_copy(live, SNAPSHOTS, made, "available")
         live.warn(f"volume {volume_id} is kept, with snapshot {made}")
     await status.until(live, is_idle, "the snapshot")
 
 
 async def _await_copy(live: Remote, api: Rest, copy_id: str, ready: str) -> None:
-    async def look(ids: Sequence[str]) -> dict[str, Json | None]:
-        return {each: await api.get(live.cloud, each) for each in ids}
-
-    def done(body: Json | None) -> bool:
-        if body is None or body["status"] in ("killed", "deleted", "error"):
-            raise OperationError("the snapshot failed, so the server was not deleted")
-        return bool(body["status"] == ready)
-
-    await live.cloud.poller.wait(
-        ("copies", api.path), look, copy_id, done, what="the snapshot", seconds=6 * 3600
-    )
+    ends = (ready, "killed", "deleted", "error")
+    copy = await api.watch(live.cloud, copy_id, lambda body: body["status"] in ends, "the snapshot", 6 * 3600)
+    if not copy or copy["status"] != ready:
+        raise OperationError("the snapshot failed, so the server was not deleted")
 
 
 async def console_url(live: Remote, name: str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from hotplate.cloud import signals
 from hotplate.cloud.collection import Remote, RestResource
 from hotplate.model.abilities import Connected, Exclusive, Ordered, Predictable, Snapshottable, Suspendable
-from hotplate.model.coerce import Complaint
+from hotplate.model.coerce import Complaint, is_surely_given
 from hotplate.model.declaration import reads
 from hotplate.model.fields import (
     GENERATED,
@@ -26,7 +26,7 @@ from hotplate.model.fields import (
 from hotplate.model.live import Claim, Diff, Health, OrderKey, use_of
 from hotplate.model.markers import is_marker
 from hotplate.model.peers import LinkKey
-from hotplate.model.values import Json, NotKnownYet, Unknown, has_unknown
+from hotplate.model.values import Json, NotKnownYet, has_unknown
 from hotplate.services.glance import IMAGE
 from hotplate.services.neutron import SECURITY_GROUP
 from hotplate.services.neutron.fixed_ips import subnets_held
@@ -73,9 +73,8 @@ def valid_user(text: str) -> None:
         raise ValueError(f"'{text}' cannot be the name of a user")
 
 
-def _is_surely_given(value: Any) -> bool:
-    """A value that is not known yet may turn out to be empty, unless it is a new object's id."""
-    return bool(value.origin if isinstance(value, Unknown) else value)
+def _flavor_of(server: Json) -> Any:
+    return server["flavor"].get("id", UNSET)
 
 
 class ServerDeclaration(RestResource, Exclusive, Connected, Ordered, Predictable, Suspendable, Snapshottable):
@@ -84,9 +83,13 @@ class ServerDeclaration(RestResource, Exclusive, Connected, Ordered, Predictable
     holds = "its disks"
 
     name: str = updates(GENERATED, max=255, affects=["name"])
-    flavor: str = resizes(required=True, refers=FLAVOR)
+    flavor: str = resizes(required=True, refers=FLAVOR, read=_flavor_of)
     flavor_update_policy: str = option("RESIZE", choices=("RESIZE", "REPLACE"))
-    image: str = rebuilds(refers=IMAGE, doc="Leave it out to boot from a volume.")
+    image: str = rebuilds(
+        refers=IMAGE,
+        read=lambda server: (server.get("image") or {}).get("id"),
+        doc="Leave it out to boot from a volume.",
+    )
     image_update_policy: str = option("REBUILD", choices=("REBUILD", "REPLACE", "REBUILD_PRESERVE_EPHEMERAL"))
     key_name: str = replaces(refers=KEY_PAIR, reset=None)
     admin_user: str = replaces(readable=False, valid=valid_user, doc="A name for cloud-init's default user.")
@@ -106,7 +109,11 @@ class ServerDeclaration(RestResource, Exclusive, Connected, Ordered, Predictable
     user_data: str = replaces(reset="")
     user_data_format: str = replaces("HEAT_CFNTOOLS", readable=False, choices=FORMATS)
     user_data_update_policy: str = option("REPLACE", choices=("REPLACE", "IGNORE", "REBUILD"))
-    config_drive: bool | str = replaces(valid=truth, normal=truth)
+    config_drive: bool | str = replaces(
+        valid=truth,
+        normal=truth,
+        read=lambda server: str(server.get("config_drive") or "").lower() not in _WORDS[False],
+    )
     disk_config: str = replaces(name="diskConfig", wire="OS-DCF:diskConfig", choices=("AUTO", "MANUAL"))
     personality: dict[str, str] = replaces(readable=False, doc="Files to put in the guest, by path.")
     reservation_id: str = option(doc="Nova chooses its own, so a plan warns of this.")
@@ -132,12 +139,12 @@ class ServerDeclaration(RestResource, Exclusive, Connected, Ordered, Predictable
             yield Complaint(("block_device_mapping",), "cannot go with block_device_mapping_v2")
         for name, devices in (("block_device_mapping", old), ("block_device_mapping_v2", new)):
             for at, device in enumerate(devices):
-                if all(_is_surely_given(device.raw[source]) for source in device.sources()):
+                if all(is_surely_given(device.raw[source]) for source in device.sources()):
                     yield from device.check((name, at))
         if not self.image and not self.boots_from_volume:
             hint = "give `image`, or map a volume as vda or with boot_index 0"
             yield Complaint((), "it has neither an image nor a volume to boot from", hint)
-        elif sum(device.boots() for device in new) + _is_surely_given(self.image) > 1:
+        elif sum(device.boots() for device in new) + is_surely_given(self.image) > 1:
             hint = "give boot_index: -1 to the others, or leave out `image`"
             yield Complaint(("block_device_mapping_v2",), "there is more than one thing to boot from", hint)
 
@@ -145,7 +152,7 @@ class ServerDeclaration(RestResource, Exclusive, Connected, Ordered, Predictable
         entries = list(self.networks or ())
         for at, nic in enumerate(entries):
             yield from nic.check(("networks", at), len(entries))
-        named = [nic.port for nic in entries if _is_surely_given(nic.port)]
+        named = [nic.port for nic in entries if is_surely_given(nic.port)]
         if len(set(named)) < len(named):
             yield Complaint(("networks",), "has the same port twice")
         if named and len(self.security_groups or ()):
@@ -181,14 +188,6 @@ class ServerDeclaration(RestResource, Exclusive, Connected, Ordered, Predictable
     def read_field(self, field: Field, live: Remote) -> Any:
         return UNSET if status.is_sketch(live.found) else super().read_field(field, live)
 
-    @reads("flavor")
-    def read_flavor(self, live: Remote) -> Any:
-        return live.found["flavor"].get("id", UNSET)
-
-    @reads("image")
-    def read_image(self, live: Remote) -> Any:
-        return (live.found.get("image") or {}).get("id")
-
     @reads("user_data")
     def read_user_data(self, live: Remote) -> Any:
         return "(not certain, since a rebuild was cut short)" if live.memo.get(REBUILDING) else UNSET
@@ -196,14 +195,6 @@ class ServerDeclaration(RestResource, Exclusive, Connected, Ordered, Predictable
     @reads("block_device_mapping_v2")
     def read_boot_volume(self, live: Remote) -> Any:
         return [live.found[BOOT_VOLUME]] if BOOT_VOLUME in live.found and not self.raw else UNSET
-
-    @reads("config_drive")
-    def read_config_drive(self, live: Remote) -> bool:
-        return str(live.found.get("config_drive") or "").lower() not in _WORDS[False]
-
-    @reads("tags")
-    def read_tags(self, live: Remote) -> list[str]:
-        return [tag for tag in live.found.get("tags") or () if not is_marker(tag)]
 
     @reads("networks")
     def read_networks(self, live: Remote) -> Any:
@@ -276,7 +267,7 @@ class ServerDeclaration(RestResource, Exclusive, Connected, Ordered, Predictable
             return "its root disk"
         if doomed := block_devices.doomed_volumes(body):
             return f"its volume {', '.join(doomed)}, which Nova deletes with it"
-        size = live.memo.get(SIZES, {}).get(self.read_flavor(live))
+        size = live.memo.get(SIZES, {}).get(_flavor_of(live.found))
         if size is None or size["ephemeral"] > 0:
             return "its ephemeral disk"
         if any(device.is_made for device in self.devices):
@@ -312,7 +303,7 @@ class ServerDeclaration(RestResource, Exclusive, Connected, Ordered, Predictable
         return (("", binding_of(nic.floating_ip)) for nic in self.networks or () if nic.floating_ip)
 
     def snapshot_is_whole(self, live: Remote) -> bool:
-        return not live.memo.get(SIZES, {}).get(self.read_flavor(live), {}).get("ephemeral")
+        return not live.memo.get(SIZES, {}).get(_flavor_of(live.found), {}).get("ephemeral")
 
     def is_suspended(self, live: Remote) -> bool:
         return self.status(live) == "SUSPENDED"
@@ -397,7 +388,7 @@ class ServerDeclaration(RestResource, Exclusive, Connected, Ordered, Predictable
     def quota(self, live: Remote) -> Mapping[str, int]:
         needed = {"nova.instances": 1}
         is_as_now = self is live.resource and live.body and not status.is_sketch(live.body)
-        if size := live.memo.get(SIZES, {}).get(self.read_flavor(live) if is_as_now else self.flavor):
+        if size := live.memo.get(SIZES, {}).get(_flavor_of(live.found) if is_as_now else self.flavor):
             needed |= {"nova.cores": size["vcpus"], "nova.ram": size["ram"]}
         with suppress(NotKnownYet):
             needed["neutron.port"] = sum(not nic.port for nic in nics.interfaces(self.networks))

@@ -90,8 +90,7 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, name="OS::Nova:
         """Waiting leaves a body without the ports."""
         if PORTS not in live.found:
             await self.refresh(live)
-        if live.body is None:
-            raise OperationError(f"server {live.id} no longer exists")
+        status.existing(live)
 
     async def locate(self, live: Remote) -> None:
         await super().locate(live)
@@ -110,10 +109,6 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, name="OS::Nova:
         ]
         if made:
             live.memo[ports.MADE] = made
-
-    def show(self, live: Remote) -> Json:
-        shown = {key: value for key, value in live.found.items() if key not in (PORTS, FLOATING, BOOT_VOLUME)}
-        return {**shown, "tags": self.read_tags(live)}
 
     async def read_attribute(self, live: Remote, name: str) -> Any:
         if name == "show":  # at a newer microversion, which describes the flavor
@@ -173,15 +168,12 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, name="OS::Nova:
 
     async def create(self, live: Remote) -> None:
         server = {**self._request(live), "networks": await self._network_request(live)}
-        request: Json = {"server": server}
-        if self.scheduler_hints:
-            request["os:scheduler_hints"] = self.scheduler_hints
         version = "2.67" if any(device.raw.get("volume_type") for device in self.devices) else "2.61"
-        reply = await NOVA.on(live.cloud).post(
-            "servers", json=request, version=PERSONALITY_VERSION if self.personality else version
+        hints = {"os:scheduler_hints": self.scheduler_hints}
+        made = await self.api.post(
+            live.cloud, server, PERSONALITY_VERSION if self.personality else version, hints
         )
-        live.id = reply["server"]["id"]
-        live.body = {"id": live.id, "status": "BUILD"}
+        live.take({"id": made["id"], "status": "BUILD"})
 
     def _request(self, live: Remote) -> Json:
         image = None if self.boots_from_volume else self.image
@@ -295,10 +287,10 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, name="OS::Nova:
         before = {key: live.memo.get(key, 0) for key in (signals.INCARNATION, REBUILDING)}
         live.memo.update({signals.INCARNATION: before[signals.INCARNATION] + 1, REBUILDING: with_user_data})
         await live.save()
+        live.report("rebuilding")
+        version = PERSONALITY_VERSION if "personality" in request else "2.61"
         try:
-            await actions.start_rebuild(
-                live, request, PERSONALITY_VERSION if "personality" in request else "2.61"
-            )
+            await actions.act(live, "rebuild", request, version)
         except OperationError as error:
             if error.had_no_effect:
                 live.memo.update(before)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
-from hotplate.cloud.addresses import normal_address, normal_cidr, normal_mac, valid_address, valid_mac
+from hotplate.cloud.addresses import normal_address, normal_mac, valid_address, valid_mac
 from hotplate.cloud.collection import on_wire
 from hotplate.model.coerce import Complaint
 from hotplate.model.fields import Shape, option
@@ -11,7 +11,7 @@ from hotplate.model.live import Claim
 from hotplate.model.peers import Peers
 from hotplate.model.values import Json, Path
 from hotplate.services.neutron import FLOATING_IP, NETWORK, PORT, QOS_POLICY, SUBNET, reach
-from hotplate.services.neutron.port import AddressPair, Port
+from hotplate.services.neutron.port import AddressPair, Port, normal_pair
 
 # What a port's settings go back to once they are no longer declared.
 PORT_DEFAULTS: Json = {
@@ -56,14 +56,8 @@ def has_setting(port: Json, key: str, value: Any) -> bool:
         return bool(normal_mac(port[key]) == normal_mac(value))
     if key != "allowed_address_pairs":
         return bool(port.get(key) == value)
-
-    def pairs(entries: Sequence[Json]) -> set[tuple[str, str]]:
-        return {
-            (normal_cidr(pair["ip_address"]), normal_mac(pair.get("mac_address") or port["mac_address"]))
-            for pair in entries
-        }
-
-    return pairs(port.get(key) or ()) == pairs(value)
+    present = {normal_pair(pair, port) for pair in port.get(key) or ()}
+    return present == {normal_pair(pair, port) for pair in value}
 
 
 class Nic(Shape):

@@ -133,18 +133,9 @@ async def detach(live: Remote, ports: Collection[Json]) -> None:
     for port in ports:
         live.report(f"detaching port {port['id']}")
         await NOVA.on(live.cloud).delete("servers", live.id, "os-interface", port["id"])
-
-        async def look(ids: Sequence[str]) -> dict[str, Json | None]:
-            found = await neutron.PORTS.by_id(live.cloud, ids)
-            return {each: found.get(each) for each in ids}
-
-        await live.cloud.poller.wait(
-            "port detachments",
-            look,
-            port["id"],
-            lambda body: body is None or body["device_id"] != live.id,
-            what=f"port {port['id']} to be detached",
-            seconds=DETACH_SECONDS,
+        what = f"port {port['id']} to be detached"
+        await neutron.PORTS.watch(
+            live.cloud, port["id"], lambda body: body["device_id"] != live.id, what, DETACH_SECONDS
         )
     if macs := {port["mac_address"] for port in ports}:
         # Until Nova has rewritten its own list of interfaces, it could overwrite the next one attached.

@@ -27,16 +27,7 @@ _CHANGES_WHILE = {
     "networks": CAN_REWIRE,
     "admin_pass": ("ACTIVE",),
 }
-_PASSING = (
-    "BUILD",
-    "REBUILD",
-    "RESIZE",
-    "VERIFY_RESIZE",
-    "REVERT_RESIZE",
-    "REBOOT",
-    "HARD_REBOOT",
-    "MIGRATING",
-)
+_PASSING = (*status.UNDER_WAY, "REBOOT", "HARD_REBOOT", "MIGRATING")
 
 
 async def _once(cloud: Cloud, api: Rest, object_id: object) -> Json | None:

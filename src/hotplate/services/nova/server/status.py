@@ -6,6 +6,7 @@ To show a server in detail, Nova asks Neutron twice. So crowds are watched throu
 import asyncio
 import itertools
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from hotplate.cloud import ApiError, Cloud
 from hotplate.cloud.collection import Remote, stack_of
@@ -27,7 +28,7 @@ CROWD = 2
 # Showing one server costs Nova about as much as this many in a list.
 LISTED_PER_GET = 10
 
-_UNDER_WAY = {
+UNDER_WAY = {
     "BUILD": "it is still being built",
     "REBUILD": "it is being rebuilt",
     "RESIZE": "it is being resized",
@@ -63,7 +64,7 @@ def is_sketch(body: Json) -> bool:
 
 def is_idle(body: Json) -> bool:
     status = status_of(body)
-    return not body.get(TASK) and (status == "VERIFY_RESIZE" or status not in _UNDER_WAY)
+    return not body.get(TASK) and (status == "VERIFY_RESIZE" or status not in UNDER_WAY)
 
 
 def health_of(body: Json) -> Health:
@@ -76,7 +77,7 @@ def health_of(body: Json) -> Health:
         return Health(
             Condition.BROKEN, "it was deleted, though `openstack server restore` can still undo that"
         )
-    return Health(Condition.UNFINISHED, _UNDER_WAY[status]) if status in _UNDER_WAY else Health()
+    return Health(Condition.UNFINISHED, UNDER_WAY[status]) if status in UNDER_WAY else Health()
 
 
 async def get(cloud: Cloud, server_id: str) -> Json | None:
@@ -93,17 +94,14 @@ async def get(cloud: Cloud, server_id: str) -> Json | None:
     return None if body is None or status_of(body) == "DELETED" else body
 
 
-async def of_stack(cloud: Cloud, stack_hash: str) -> list[Json]:
-    return await SERVERS.list(cloud, {"tags": stack_tag(stack_hash)})
-
-
 async def fetch(cloud: Cloud, ids: Sequence[str], stack_hash: str | None) -> dict[str, Json | None]:
     wanted = set(ids)
 
     def among(listed: list[Json]) -> dict[str, Json | None]:
         return {body["id"]: body for body in listed if body["id"] in wanted and not is_sketch(body)}
 
-    bodies = among(await of_stack(cloud, stack_hash)) if stack_hash and len(ids) > 1 else {}
+    tagged = {"tags": stack_tag(stack_hash)} if stack_hash and len(ids) > 1 else None
+    bodies = among(await SERVERS.list(cloud, tagged)) if tagged else {}
     if (lacking := len(wanted) - len(bodies)) > CROWD:
         # Servers that are being taken over have no tag yet, and a member cannot filter by id.
         query = {"limit": lacking * LISTED_PER_GET}
@@ -140,11 +138,10 @@ async def _slow_down_for_a_crowd(cloud: Cloud, ids: Sequence[str]) -> None:
         await asyncio.sleep(cloud.route.pace)
 
 
-def _existing(live: Remote, body: Json | None) -> Json:
-    live.body = body
-    if body is None:
+def existing(live: Remote) -> Json:
+    if live.body is None:
         raise OperationError(f"server {live.id} no longer exists")
-    return body
+    return live.body
 
 
 async def built(live: Remote) -> None:
@@ -159,28 +156,17 @@ async def built(live: Remote) -> None:
         sketches = {each: {**active[each], "status": "ACTIVE"} for each in left if each in active}
         return {**sketches, **await fetch(cloud, [each for each in left if each not in active], stack_hash)}
 
-    await cloud.poller.wait(
-        ("server builds", stack_hash),
-        look,
-        live.id,
-        lambda body: status_of(_existing(live, body)) != "BUILD",
-        what="the server to be built",
-        seconds=PATIENCE_SECONDS,
-    )
+    def done(body: Json | None) -> bool:
+        return status_of(existing(live)) != "BUILD"
+
+    await live.watch("server builds", look, done, "the server to be built", PATIENCE_SECONDS)
 
 
 async def until(
     live: Remote, done: Callable[[Json], bool], what: str, seconds: float = PATIENCE_SECONDS
 ) -> None:
-    cloud, stack_hash = live.cloud, stack_of(live)
-    await cloud.poller.wait(
-        ("server changes", stack_hash),
-        lambda ids: fetch(cloud, ids, stack_hash),
-        live.id,
-        lambda body: done(_existing(live, body)),
-        what=what,
-        seconds=seconds,
-    )
+    look = partial(fetch, live.cloud, stack_hash=stack_of(live))
+    await live.watch("server changes", look, lambda body: done(existing(live)), what, seconds)
 
 
 async def idle(live: Remote, seconds: float = PATIENCE_SECONDS) -> None:
@@ -204,19 +190,11 @@ async def gone(live: Remote) -> None:
         return await _get_each(cloud, [each for each in ids if each not in listed])
 
     def done(body: Json | None) -> bool:
-        live.body = body
         if body and status_of(body) == "ERROR" and not body.get(TASK):
             raise OperationError(f"Nova could not delete the server: {fault_of(body)}")
         return body is None or (status_of(body) == "SOFT_DELETED" and not body.get(TASK))
 
-    await cloud.poller.wait(
-        ("server deletes", stack_hash),
-        look,
-        live.id,
-        done,
-        what="the server to be deleted",
-        seconds=PATIENCE_SECONDS,
-    )
+    await live.watch("server deletes", look, done, "the server to be deleted", PATIENCE_SECONDS)
 
 
 def raise_if_failed(live: Remote, what: str) -> None:

@@ -1,10 +1,7 @@
 """The stand-in for Octavia."""
 
 from hotplate.sandbox.api import Api, announce
-from hotplate.sandbox.api import check_roles as check_roles
-from hotplate.sandbox.web import Call as Call
 from hotplate.sandbox.web import Refusal, Reply
-from hotplate.sandbox.web import named_fault as named_fault
 
 
 def _error(refusal: Refusal) -> Reply:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from hotplate.sandbox import schema as s
-from hotplate.sandbox.collection import Collection
+from hotplate.sandbox.collection import Field, fixed
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, acting_for
 from hotplate.services.neutron.sandbox.networks import NETWORKS
@@ -15,28 +15,23 @@ from .entity import DESCRIBED, PARTS, Entity, invalid, references
 PROVIDERS = ("amphora", "octavia")
 
 
-def existing(call: Call, collection: Collection, object_id: str) -> Doc:
-    try:
-        return collection.need(call, object_id)
-    except Refusal:
-        raise Refusal(400, f"{collection.title} {object_id} not found.") from None
-
-
 class Balancers(Entity):
     kind, title = "loadbalancer", "Load Balancer"
-    fixed = {
-        **dict.fromkeys(("vip_subnet_id", "vip_network_id", "vip_port_id", "flavor_id"), (s.uuid, None)),
-        "vip_address": (s.address, None),
-        "provider": (s.one_of(*PROVIDERS), "amphora"),
-        "availability_zone": (s.TEXT, None),
-        "additional_vips": (s.list_of(s.anything, 0), []),
+    fields = {
+        **dict.fromkeys(("vip_subnet_id", "vip_network_id", "vip_port_id", "flavor_id"), fixed(s.uuid, None)),
+        "vip_address": fixed(s.address, None),
+        "provider": fixed(s.one_of(*PROVIDERS), "amphora"),
+        "availability_zone": fixed(s.TEXT, None),
+        "additional_vips": fixed(s.list_of(s.anything, 0), []),
+        **DESCRIBED,
+        "vip_qos_policy_id": Field(s.uuid, None),
+        "vip_sg_ids": Field(s.list_of(s.uuid), []),
     }
-    editable = {**DESCRIBED, "vip_qos_policy_id": (s.uuid, None), "vip_sg_ids": (s.list_of(s.uuid), [])}
 
     def attach(self, call: Call, doc: Doc) -> str:
         if doc["flavor_id"] or doc["availability_zone"]:
             raise invalid("Invalid flavor_id." if doc["flavor_id"] else "Invalid availability zone.")
-        port = existing(call, PORTS, doc["vip_port_id"]) if doc["vip_port_id"] else self._make_port(call, doc)
+        port = PORTS.referred(call, doc["vip_port_id"]) if doc["vip_port_id"] else self._make_port(call, doc)
         if not port["fixed_ips"]:
             raise invalid("Supplied network does not contain a subnet.")
         doc.update(vip_port_id=port["id"], vip_network_id=port["network_id"], vip_vnic_type="normal")
@@ -48,13 +43,13 @@ class Balancers(Entity):
     def _make_port(self, call: Call, doc: Doc) -> Doc:
         if not (doc["vip_subnet_id"] or doc["vip_network_id"]):
             raise invalid("VIP must contain one of: vip_port_id, vip_network_id, vip_subnet_id.")
-        network = doc["vip_network_id"] or existing(call, SUBNETS, doc["vip_subnet_id"])["network_id"]
+        network = doc["vip_network_id"] or SUBNETS.referred(call, doc["vip_subnet_id"])["network_id"]
         wanted = {
             key: doc[field]
             for key, field in (("subnet_id", "vip_subnet_id"), ("ip_address", "vip_address"))
             if doc[field]
         }
-        given = {"name": f"octavia-lb-{doc['id']}", "network_id": existing(call, NETWORKS, network)["id"]}
+        given = {"name": f"octavia-lb-{doc['id']}", "network_id": NETWORKS.referred(call, network)["id"]}
         given |= {"admin_state_up": False, "device_id": f"lb-{doc['id']}", "device_owner": "Octavia"}
         return PORTS.make(
             acting_for(call.db, doc["project_id"]), {**given, **({"fixed_ips": [wanted]} if wanted else {})}

@@ -1,7 +1,6 @@
 """What a load balancer and its parts share: each change holds the whole balancer until it is done."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 from hotplate.sandbox import paging, work
 from hotplate.sandbox import schema as s
@@ -10,13 +9,13 @@ from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, stamp
 from . import OCTAVIA
 
-Spec = tuple[s.Check, Any]  # a check, and the default
-_COMMON: dict[str, Spec] = {
-    "name": (s.TEXT, ""),
-    "admin_state_up": (s.boolean, True),
-    "tags": (s.list_of(s.TEXT), []),
+_COMMON = {
+    "name": Field(s.TEXT, ""),
+    "admin_state_up": Field(s.boolean, True),
+    "tags": Field(s.list_of(s.TEXT), []),
+    "project_id": Field(s.TEXT, put=False),
 }
-DESCRIBED: dict[str, Spec] = {"description": (s.TEXT, "")}
+DESCRIBED = {"description": Field(s.TEXT, "")}
 PARTS = ("listener", "pool", "member", "healthmonitor")
 
 
@@ -31,22 +30,15 @@ def references(docs: list[Doc]) -> list[Doc]:
 class Entity(Collection):
     api = OCTAVIA
     path = ""
-    fixed: Mapping[str, Spec]
-    editable: Mapping[str, Spec]
-    inputs: tuple[str, ...] = ()  # fields that are taken but not shown
     computed = {"operating_status": "OFFLINE", "provisioning_status": "PENDING_CREATE"}
-    null_is_default = True
+    null_is_default = takes_fields = True
     owner_keys = ("project_id", "tenant_id")
     times, time_suffix = ("created_at", "updated_at"), ""
     statuses = {"foreign": 403}
 
     def __init__(self) -> None:
         self.key, self.path = self.kind, self.path or f"{self.kind}s"
-        specs = {**_COMMON, **self.editable, **self.fixed}
-        self.fields = {
-            name: Field(*spec, put=name not in self.fixed, hidden=name in self.inputs)
-            for name, spec in specs.items()
-        } | {"project_id": Field(s.TEXT, put=False)}
+        self.fields = {**_COMMON, **self.fields}
         self.filters = ("id", *(self.fields.keys() - {"tags", "loadbalancer_id"}), *self.computed)
         super().__init__()
         self.route(f"lbaas/{self.path}")
@@ -75,9 +67,6 @@ class Entity(Collection):
         doc["provisioning_status"] = f"PENDING_{action.upper()}"
         db.put(doc)
         work.begin(db, balancer, "balance", kind=self.kind, object_id=doc["id"])
-
-    def view(self, call: Call, doc: Doc) -> Doc:
-        return paging.only_fields(call, super().view(call, doc))
 
     def selector(self, call: Call) -> Callable[[Doc], bool]:
         selected, balancer = (

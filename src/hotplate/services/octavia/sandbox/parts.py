@@ -1,13 +1,13 @@
 """Listeners, pools, members and health monitors."""
 
 from hotplate.sandbox import schema as s
-from hotplate.sandbox.collection import REQUIRED
+from hotplate.sandbox.collection import REQUIRED, Field, fixed
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, acting_for
 from hotplate.services.neutron.sandbox.ports import PORTS
 from hotplate.services.neutron.sandbox.subnets import SUBNETS
-from .balancers import BALANCERS, existing, hold_port
-from .entity import DESCRIBED, Entity, Spec, invalid, references
+from .balancers import BALANCERS, hold_port
+from .entity import DESCRIBED, Entity, invalid, references
 
 _PORT = s.integer(1, 65535)
 _WORDS = s.list_of(s.TEXT)
@@ -21,11 +21,11 @@ POOLS_FOR = {
     "SCTP": ("SCTP",),
     "PROMETHEUS": (),
 }
-_TLS: dict[str, Spec] = {
-    "tls_ciphers": (s.text(2048), None),
-    "tls_versions": (_WORDS, None),
-    "alpn_protocols": (_WORDS, None),
+_TLS = {
+    "tls_ciphers": Field(s.text(2048), None),
+    **dict.fromkeys(("tls_versions", "alpn_protocols"), Field(_WORDS, None)),
 }
+_PARENT = Field(s.uuid, REQUIRED, put=False, hidden=True)
 _HTTP_CHECK = {"http_method": "GET", "url_path": "/", "expected_codes": "200"}
 
 
@@ -38,31 +38,28 @@ def _check_pairing(listener: Doc, pool: Doc) -> None:
 
 class Listeners(Entity):
     kind, title = "listener", "Listener"
-    fixed = {
-        "loadbalancer_id": (s.uuid, REQUIRED),
-        "protocol": (s.one_of(*POOLS_FOR), REQUIRED),
-        "protocol_port": (_PORT, REQUIRED),
-    }
-    editable = {
+    fields = {
+        "loadbalancer_id": _PARENT,
+        "protocol": fixed(s.one_of(*POOLS_FOR), REQUIRED),
+        "protocol_port": fixed(_PORT, REQUIRED),
         **DESCRIBED,
         **_TLS,
-        **dict.fromkeys(("timeout_client_data", "timeout_member_data"), (s.integer(), 50000)),
+        **dict.fromkeys(("timeout_client_data", "timeout_member_data"), Field(s.integer(), 50000)),
         **dict.fromkeys(
             ("default_tls_container_ref", "client_ca_tls_container_ref", "client_crl_container_ref"),
-            (s.TEXT, None),
+            Field(s.TEXT, None),
         ),
-        **dict.fromkeys(("hsts_include_subdomains", "hsts_preload"), (s.boolean, False)),
-        "timeout_member_connect": (s.integer(), 5000),
-        "timeout_tcp_inspect": (s.integer(), 0),
-        "hsts_max_age": (s.integer(), None),
-        "connection_limit": (s.integer(-1), -1),
-        "default_pool_id": (s.uuid, None),
-        "sni_container_refs": (_WORDS, []),
-        "insert_headers": (s.map_of(s.TEXT, s.TEXT), {}),
-        "client_authentication": (s.one_of("NONE", "OPTIONAL", "MANDATORY"), "NONE"),
-        "allowed_cidrs": (lambda value: s.list_of(s.cidr)(value) or None, None),
+        **dict.fromkeys(("hsts_include_subdomains", "hsts_preload"), Field(s.boolean, False)),
+        "timeout_member_connect": Field(s.integer(), 5000),
+        "timeout_tcp_inspect": Field(s.integer(), 0),
+        "hsts_max_age": Field(s.integer(), None),
+        "connection_limit": Field(s.integer(-1), -1),
+        "default_pool_id": Field(s.uuid, None),
+        "sni_container_refs": Field(_WORDS, []),
+        "insert_headers": Field(s.map_of(s.TEXT, s.TEXT), {}),
+        "client_authentication": Field(s.one_of("NONE", "OPTIONAL", "MANDATORY"), "NONE"),
+        "allowed_cidrs": Field(lambda value: s.list_of(s.cidr)(value) or None, None),
     }
-    inputs = ("loadbalancer_id",)
 
     def attach(self, call: Call, doc: Doc) -> str:
         return str(BALANCERS.need(call, doc["loadbalancer_id"])["id"])
@@ -93,20 +90,19 @@ class Listeners(Entity):
 
 class Pools(Entity):
     kind, title = "pool", "Pool"
-    fixed = {
-        **dict.fromkeys(("loadbalancer_id", "listener_id"), (s.uuid, None)),
-        "protocol": (s.one_of("HTTP", "HTTPS", "TCP", "UDP", "SCTP", *_PROXIES), REQUIRED),
-    }
-    editable = {
+    fields = {
+        **dict.fromkeys(("loadbalancer_id", "listener_id"), Field(s.uuid, None, put=False, hidden=True)),
+        "protocol": fixed(s.one_of("HTTP", "HTTPS", "TCP", "UDP", "SCTP", *_PROXIES), REQUIRED),
         **DESCRIBED,
         **_TLS,
-        **dict.fromkeys(("tls_container_ref", "ca_tls_container_ref", "crl_container_ref"), (s.TEXT, None)),
-        "tls_enabled": (s.boolean, False),
-        "lb_algorithm": (
-            s.one_of("ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT"),
-            REQUIRED,
+        **dict.fromkeys(
+            ("tls_container_ref", "ca_tls_container_ref", "crl_container_ref"), Field(s.TEXT, None)
         ),
-        "session_persistence": (
+        "tls_enabled": Field(s.boolean, False),
+        "lb_algorithm": Field(
+            s.one_of("ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT"), REQUIRED
+        ),
+        "session_persistence": Field(
             s.shape(
                 {
                     "type": s.one_of("SOURCE_IP", "HTTP_COOKIE", "APP_COOKIE"),
@@ -119,7 +115,6 @@ class Pools(Entity):
             None,
         ),
     }
-    inputs = ("loadbalancer_id", "listener_id")
 
     def attach(self, call: Call, doc: Doc) -> str:
         if not doc["listener_id"]:
@@ -177,22 +172,20 @@ LISTENERS, POOLS = Listeners(), Pools()
 class Members(Entity):
     parent, unique = POOLS, ("address", "protocol_port", "_parent")
     kind, title, path = "member", "Member", "pools/{}/members"
-    fixed = {
-        "address": (s.address, REQUIRED),
-        "protocol_port": (_PORT, REQUIRED),
-        "subnet_id": (s.uuid, None),
-    }
-    editable = {
-        "weight": (s.integer(0, 256), 1),
-        "backup": (s.boolean, False),
-        "monitor_address": (s.address, None),
-        "monitor_port": (_PORT, None),
+    fields = {
+        "address": fixed(s.address, REQUIRED),
+        "protocol_port": fixed(_PORT, REQUIRED),
+        "subnet_id": fixed(s.uuid, None),
+        "weight": Field(s.integer(0, 256), 1),
+        "backup": Field(s.boolean, False),
+        "monitor_address": Field(s.address, None),
+        "monitor_port": Field(_PORT, None),
     }
 
     def attach(self, call: Call, doc: Doc) -> str:
         pool = POOLS.need(call, doc["_parent"])
         if doc["subnet_id"]:
-            existing(call, SUBNETS, doc["subnet_id"])
+            SUBNETS.referred(call, doc["subnet_id"])
         monitored = call.db.first("healthmonitor", "_parent", pool["id"])
         doc.update(vnic_type="normal", operating_status="OFFLINE" if monitored else "NO_MONITOR")
         return str(pool["_balancer"])
@@ -217,24 +210,21 @@ def _release_ports(db: Store, balancer: str) -> None:
 
 class Monitors(Entity):
     kind, title = "healthmonitor", "Health Monitor"
-    fixed = {
-        "pool_id": (s.uuid, REQUIRED),
-        "type": (s.one_of("HTTP", "HTTPS", "PING", "TCP", "TLS-HELLO", "UDP-CONNECT", "SCTP"), REQUIRED),
-    }
-    editable = {
-        **dict.fromkeys(("delay", "timeout"), (s.integer(), REQUIRED)),
-        "max_retries": (s.integer(1, 10), REQUIRED),
-        "max_retries_down": (s.integer(1, 10), 3),
-        "http_method": (
-            s.one_of("GET", "HEAD", "POST", "PUT", "DELETE", "TRACE", "OPTIONS", "PATCH", "CONNECT"),
-            None,
+    fields = {
+        "pool_id": _PARENT,
+        "type": fixed(s.one_of("HTTP", "HTTPS", "PING", "TCP", "TLS-HELLO", "UDP-CONNECT", "SCTP"), REQUIRED),
+        **dict.fromkeys(("delay", "timeout"), Field(s.integer(), REQUIRED)),
+        "max_retries": Field(s.integer(1, 10), REQUIRED),
+        "max_retries_down": Field(s.integer(1, 10), 3),
+        "http_method": Field(
+            s.one_of("GET", "HEAD", "POST", "PUT", "DELETE", "TRACE", "OPTIONS", "PATCH", "CONNECT"), None
         ),
-        "url_path": (s.text(2048, 1, r"/\S*"), None),
-        "expected_codes": (s.text(64, 1, r"\d{3}(\s*,\s*\d{3})*|\d{3}-\d{3}"), None),
-        "http_version": (s.one_of(1.0, 1.1), None),
-        "domain_name": (s.TEXT, None),
+        "url_path": Field(s.text(2048, 1, r"/\S*"), None),
+        "expected_codes": Field(s.text(64, 1, r"\d{3}(\s*,\s*\d{3})*|\d{3}-\d{3}"), None),
+        "http_version": Field(s.one_of(1.0, 1.1), None),
+        "domain_name": Field(s.TEXT, None),
     }
-    inputs, unique = ("pool_id",), ("pool_id", "_parent")
+    unique = ("pool_id", "_parent")
 
     def attach(self, call: Call, doc: Doc) -> str:
         pool = POOLS.need(call, doc["pool_id"])
