@@ -66,7 +66,4 @@ def main() -> None:
     gc.set_threshold(100_000, 20, 100)
     code = run(sys.argv[1:])
     Terminal.flush()
-    if interrupted:
-        os._exit(code)  # without waiting for a request that hangs
-    gc.freeze()
-    sys.exit(code)
+    os._exit(code)  # without taking the interpreter apart, or waiting for a request that hangs

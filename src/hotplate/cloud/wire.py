@@ -185,13 +185,16 @@ class Wire:
         body = request.body() if callable(request.body) else request.body
         if not request.anonymous:
             headers["X-Auth-Token"] = token
-        prepared = requests.Request(request.method, request.url, headers, data=body)
+        prepared = requests.PreparedRequest()  # its URL is quoted already, and it has no cookies or hooks
+        prepared.method, prepared.url = request.method, request.url
+        prepared.prepare_headers(headers)
+        prepared.prepare_body(body, None)
         timeout = self.grant.timeout
         host = urlsplit(request.url).netloc
         try:
             # Straight to the adapter: no redirect is followed, so the token stays with the catalog's endpoints.
             reply = self._adapter.send(
-                prepared.prepare(),
+                prepared,
                 # Sending a body is bound by the first limit, so a stream needs the long one there too.
                 timeout=(timeout if callable(request.body) else min(CONNECT_SECONDS, timeout), timeout),
                 **self._settings_for(request.url, host),

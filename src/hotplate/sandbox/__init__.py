@@ -77,8 +77,10 @@ class Sandbox:
 
     def is_prompt(self) -> bool:
         """Whether no fault is waiting to strike, which might delay a reply."""
-        with self.store.transaction() as db:
-            return db.remembered("prompt", ("fault",), lambda: not db.select("fault"))
+        from .dispatch import has_no_faults
+
+        with self.store.transaction("DEFERRED") as db:
+            return has_no_faults(db)
 
     def fail(
         self,

@@ -127,9 +127,13 @@ def _microversion(call: Call, service: str, name: str, major: int, oldest: int, 
     return int(match[2])
 
 
+def has_no_faults(db: Store) -> bool:
+    return db.remembered("no faults", ("fault",), lambda: not db.select("fault"))
+
+
 def _take_fault(api: Api, call: Call) -> Doc:
     paths = (unquote(call.path), unquote(call.root + call.path))
-    for fault in call.db.find("fault"):
+    for fault in () if has_no_faults(call.db) else call.db.find("fault"):
         applies = fault["method"] in ("*", call.method) and fault["service"] in (None, api.type)
         if applies and any(re.search(fault["pattern"], path) for path in paths):
             skipped = fault["skip"] > 0

@@ -73,7 +73,7 @@ class Store:
         self.afterwards: list[Callable[[], None]] = []
 
     @contextmanager
-    def transaction(self) -> Iterator["Store"]:
+    def transaction(self, mode: str = "IMMEDIATE") -> Iterator["Store"]:
         if self._process != os.getpid():
             # Closing a connection that came through a fork would drop the parent's locks.
             self._inherited.append(self._connection)
@@ -81,7 +81,7 @@ class Store:
         with self._lock:
             try:
                 self._connection = self._connection or self._connect()
-                self.sql("BEGIN IMMEDIATE")
+                self.sql(f"BEGIN {mode}")
                 if (version := self.sql("PRAGMA data_version").fetchone()[0]) != self._seen_version:
                     self._seen_version, self._remembered = version, {}  # another connection has written
                 try:

@@ -6,7 +6,6 @@ from http.client import responses
 from typing import Any
 
 import requests
-from urllib3 import HTTPResponse
 
 from .dispatch import Dropped, TimedOut, exchange
 from .store import Store
@@ -37,15 +36,11 @@ class Adapter(requests.adapters.HTTPAdapter):
             raise requests.ConnectionError(
                 "the sandbox was told to drop the reply", request=request
             ) from None
-        raw = HTTPResponse(
-            io.BytesIO(reply.body),
-            reply.headers,
-            reply.status,
-            reason=responses.get(reply.status),
-            preload_content=False,
-            request_method=request.method,
-        )
-        return self.build_response(request, raw)
+        response = requests.Response()
+        response.status_code, response.reason = reply.status, responses.get(reply.status, "")
+        response.headers.update(reply.headers)
+        response.request, response.url, response.raw = request, request.url or "", io.BytesIO(reply.body)
+        return response
 
 
 def _chunks(body: Any) -> Iterator[bytes]:

@@ -6,7 +6,7 @@ from hotplate.cloud.collection import Remote
 from hotplate.model.abilities import Connected, Exclusive, Guarded
 from hotplate.model.coerce import Complaint
 from hotplate.model.errors import Refused
-from hotplate.model.fields import matching, replaces, unordered, updates
+from hotplate.model.fields import replaces, unordered, updates
 from hotplate.model.live import Claim, Diff, Health, held, wish
 from . import RECORD_SETS, ZONE, ZONES
 from .base import DnsResource

@@ -53,7 +53,9 @@ async def create_many(api: Rest, cloud: Cloud, bodies: list[Json]) -> Sequence[J
         except OperationError as error:
             return error
 
-    return await asyncio.gather(*map(create, bodies))
+    return (
+        await asyncio.gather(*map(create, bodies)) if bodies[1:] else [await create(body) for body in bodies]
+    )
 
 
 class NeutronResource(RestResource):
