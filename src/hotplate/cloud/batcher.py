@@ -42,7 +42,7 @@ class Batcher:
     async def _run(
         self, group: Hashable, items: list[Any], run: Callable[[list[Any]], Awaitable[Sequence[Any]]]
     ) -> Sequence[Any]:
-        await let_others_run(2)
+        await let_others_run(1)
         if self._is_busy():
             await asyncio.sleep(0.002)
         if group in self._open and self._open[group][0] is items:

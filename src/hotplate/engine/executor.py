@@ -51,7 +51,7 @@ class _Execution:
         self._changes: list[Change] = []
         self._problems: list[Problem] = []
         self._running: dict[asyncio.Task[Ending], Step] = {}
-        self._wake = asyncio.Event()
+        self._wake = asyncio.Event()  # set once no more steps are to start
 
     # Scheduling
 
@@ -65,19 +65,22 @@ class _Execution:
         stop = asyncio.create_task(self._tracker.context.stop.wait())
         stop.add_done_callback(lambda _: self._wake.set())
         try:
-            while (self._schedule.ready or self._running) and not self._must_stop():
-                self._wake.clear()
-                while self._schedule.ready:
-                    self._start(self._schedule.ready.popleft())
-                if self._running:
-                    await self._wake.wait()
+            self._advance()
+            await self._wake.wait()
         finally:
+            self._wake.set()
             stop.cancel()
             for task in self._running:
                 task.cancel()
             await asyncio.gather(*self._running, return_exceptions=True)
             await asyncio.gather(*self._writes.in_flight, return_exceptions=True)
         return await self._finish()
+
+    def _advance(self) -> None:
+        while self._schedule.ready and not (self._wake.is_set() or self._must_stop()):
+            self._start(self._schedule.ready.popleft())
+        if not self._running or self._must_stop():
+            self._wake.set()
 
     def _must_stop(self) -> bool:
         return self._tracker.context.stop.is_set() or self._tracker.journal.failure is not None
@@ -101,12 +104,13 @@ class _Execution:
 
     def _on_done(self, task: "asyncio.Task[Ending]") -> None:
         step = self._running.pop(task)
-        self._wake.set()
         try:
             if not task.cancelled():
                 self._complete(step, task.result())
+            self._advance()
         except BaseException as error:  # from handling a failure. The step never ends, so the run stops.
             self._problems += [self._scrubber.problem(problem) for problem in explained(error).problems]
+            self._wake.set()
 
     def _complete(self, step: Step, ending: Ending) -> None:
         outcome = self._outcomes.get(step.address)

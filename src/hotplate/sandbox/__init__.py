@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -76,11 +77,8 @@ class Sandbox:
             return CAVEATS.get(topic) if db.setting(topic, True) else None
 
     def is_prompt(self) -> bool:
-        """Whether no fault is waiting to strike, which might delay a reply."""
-        from .dispatch import has_no_faults
-
-        with self.store.transaction("DEFERRED") as db:
-            return has_no_faults(db)
+        """Whether a request has just found no fault waiting to strike, which might delay a reply."""
+        return time.monotonic() < self.store.prompt_until
 
     def fail(
         self,

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import astuple, replace
 from email.utils import formatdate
+from functools import lru_cache
 from urllib.parse import parse_qs, unquote, urlsplit
 
 from . import catalog, work
@@ -15,6 +16,7 @@ from .store import Doc, Store
 from .web import Call, Caller, Content, Refusal, Reply, new_id
 
 LOGGED_REQUESTS = 5000
+PROMPT_SECONDS = 0.01
 # A refusal like these may be for work that is under way, which a real cloud would end before a retry.
 WORTH_RETRYING = (400, 403, 409, 413)
 
@@ -127,13 +129,13 @@ def _microversion(call: Call, service: str, name: str, major: int, oldest: int, 
     return int(match[2])
 
 
-def has_no_faults(db: Store) -> bool:
-    return db.remembered("no faults", ("fault",), lambda: not db.select("fault"))
-
-
 def _take_fault(api: Api, call: Call) -> Doc:
     paths = (unquote(call.path), unquote(call.root + call.path))
-    for fault in () if has_no_faults(call.db) else call.db.find("fault"):
+    faults = call.db.remembered("faults", ("fault",), lambda: call.db.select("fault")) and call.db.find(
+        "fault"
+    )
+    call.db.prompt_until = 0 if faults else time.monotonic() + PROMPT_SECONDS
+    for fault in faults or ():
         applies = fault["method"] in ("*", call.method) and fault["service"] in (None, api.type)
         if applies and any(re.search(fault["pattern"], path) for path in paths):
             skipped = fault["skip"] > 0
@@ -184,8 +186,13 @@ def _log(api: Api, call: Call, status: int) -> None:
     call.db.sql("DELETE FROM log WHERE seq <= ?", seq - call.db.setting("log_size", LOGGED_REQUESTS))
 
 
+@lru_cache(1)
+def _date(second: int) -> str:
+    return formatdate(second, usegmt=True)
+
+
 def encoded(reply: Reply) -> Reply:
-    headers = {"Date": formatdate(usegmt=True), "X-Openstack-Request-Id": f"req-{new_id()}"}
+    headers = {"Date": _date(int(time.time())), "X-Openstack-Request-Id": f"req-{new_id()}"}
     body = reply.body or b""
     if not isinstance(reply.body, bytes | None):
         body, headers["Content-Type"] = json.dumps(reply.body).encode(), "application/json"

@@ -70,10 +70,11 @@ class Store:
         self._settings: Doc | None = None
         self._remembered: dict[tuple[str, tuple[str, ...]], Any] = {}
         self._seen_version = -1
+        self.prompt_until = 0.0  # see `Sandbox.is_prompt`
         self.afterwards: list[Callable[[], None]] = []
 
     @contextmanager
-    def transaction(self, mode: str = "IMMEDIATE") -> Iterator["Store"]:
+    def transaction(self) -> Iterator["Store"]:
         if self._process != os.getpid():
             # Closing a connection that came through a fork would drop the parent's locks.
             self._inherited.append(self._connection)
@@ -81,7 +82,7 @@ class Store:
         with self._lock:
             try:
                 self._connection = self._connection or self._connect()
-                self.sql(f"BEGIN {mode}")
+                self.sql("BEGIN IMMEDIATE")
                 if (version := self.sql("PRAGMA data_version").fetchone()[0]) != self._seen_version:
                     self._seen_version, self._remembered = version, {}  # another connection has written
                 try:

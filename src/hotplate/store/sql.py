@@ -50,7 +50,7 @@ def writes(
     stack: StackKey, documents: Documents, replace: bool
 ) -> Iterator[tuple[str, list[tuple[str, ...]]]]:
     """Each statement of a commit, with the rows of parameters to run it for."""
-    key = astuple(stack)
+    key: tuple[str, ...] = stack.project, stack.region, stack.name
     overwrite = "DO UPDATE SET document = excluded.document"
     for table in ("stacks", "records", "events") if replace else ():
         yield f"DELETE FROM hotplate_{table} WHERE {_OF_STACK}", [key]

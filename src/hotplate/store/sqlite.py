@@ -152,7 +152,7 @@ class _FileLock(Hold):
     async def write(self, documents: Documents, *, replace: bool = False) -> None:
         def write(database: sqlite3.Connection) -> None:
             for path, identity in self._identities.items():
-                if not path.exists() or not os.path.samestat(path.stat(), identity):
+                if not _is_still(path, identity):
                     raise self.lost(f"{path} was removed or replaced")
             for statement, rows in sql.writes(self.key, documents, replace):
                 database.executemany(statement, rows)
@@ -171,3 +171,10 @@ class _FileLock(Hold):
             os.ftruncate(self._descriptor, 0)
         fcntl.flock(self._descriptor, fcntl.LOCK_UN)  # a forked child may hold the descriptor too
         os.close(self._descriptor)
+
+
+def _is_still(path: Path, identity: os.stat_result) -> bool:
+    try:
+        return os.path.samestat(os.stat(path), identity)
+    except FileNotFoundError:
+        return False
