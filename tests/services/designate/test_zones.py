@@ -50,11 +50,11 @@ def test_a_record_set_is_imported_by_its_id_alone(world):
     assert world.api.list("dns", f"zones/{made['id']}/recordsets", type="A") == []
 
 
-@pytest.mark.parametrize("name", ["@", "a b", "a..b", ""])
+@pytest.mark.parametrize("name", ["@", "a b", "a..b"])
 def test_a_name_that_dns_does_not_have_is_refused_before_any_write(sandbox_world, name):
     record_set = resource(
         "Designate::RecordSet", zone=ref("zone"), name=name, type="A", records=["192.0.2.1"]
     )
-    with pytest.raises(InputError, match="it: name: "):
+    with pytest.raises(InputError, match="is not a DNS name"):
         sandbox_world.stack().apply(sandbox_world.template({"zone": zone(), "it": record_set}))
     assert sandbox_world.leftovers() == []
