@@ -140,6 +140,6 @@ def test_the_guides_files_make_a_service_that_passes_the_shared_tests(tmp_path):
         "tests/pairs/test_templates.py",
         "tests/hot/test_reference.py",
     ]
-    chosen = ["-k", "orchard and not lab and not many_pairs", "-m", "not real"]
+    chosen = ["-k", "orchard and not on_the_lab and not many_pairs", "-m", "not real"]
     command = [sys.executable, "-m", "pytest", "-q", *chosen, *shared]
     assert "5 passed" in in_empty_home(tmp_path, *command, source=tmp_path / "src")

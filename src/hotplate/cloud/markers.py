@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -39,10 +40,10 @@ class InText:
     def clipped(self, text: str) -> str:
         return text[: self.room]
 
-    def field(self) -> Any:
-        """The declaration of the text itself."""
+    def field(self, declare: Callable[..., Any] = updates) -> Any:
+        """The declaration of the text itself. Give `replaces` if the API cannot change it."""
         doc = f"Only the first {self.room} characters are kept."
-        return updates(max=self.length or math.inf, normal=self.clipped, doc=doc)
+        return declare(max=self.length or math.inf, normal=self.clipped, doc=doc)
 
     def find(self, value: Any) -> Marker | None:
         return Marker.find(value)
