@@ -247,3 +247,19 @@ def test_the_guard_covers_each_level():
     assert retain_edits.guard(2) == {
         "resource_registry": {"resources": {"*": {**restricted, "*": restricted}}}
     }
+
+
+@pytest.mark.real
+def test_what_heat_left_without_a_name_is_adopted_without_one(lab_world, in_heat):
+    order = resource("Barbican::Order", type="key", algorithm="aes", bit_length=128)
+    in_heat(
+        template(
+            {
+                "order": order,
+                "secret": resource("Barbican::Secret", payload="sesame", payload_content_type="text/plain"),
+            }
+        )
+    )
+    adopt(lab_world)
+    assert lab_world.stack("new").plan().empty
+    lab_world.stack("new").destroy()

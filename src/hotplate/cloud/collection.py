@@ -19,6 +19,8 @@ from .markers import InText
 from .poller import Fetch
 from .rest import Rest
 
+DELETE_ATTEMPTS = 5
+
 
 class Remote(LiveObject):
     """An object in a cloud. In its body, a key in brackets such as "(ports)" is the type's own."""
@@ -246,13 +248,22 @@ class RestResource(Resource[Remote], Recoverable, Named):
 
     async def delete(self, live: Remote) -> None:
         is_leaving = self.api.statuses and self.health(live).condition is Condition.VANISHING
-        if (is_leaving or await live.api.delete(live.cloud, live.id)) and self.api.statuses:
+        if (is_leaving or await self._send_delete(live)) and self.api.statuses:
             await self.refresh(live)
             await self.wait_while(live, Condition.UNFINISHED, Condition.VANISHING)
             if live.body is not None:
                 raise OperationError(
                     f"{self.api.service.name} could not delete it: it is {self.status(live)}"
                 )
+
+    async def _send_delete(self, live: Remote) -> bool:
+        """False if it was gone already. A 404 may be about something else, as Designate's are in a busy zone."""
+        for _ in range(DELETE_ATTEMPTS):
+            if await live.api.delete(live.cloud, live.id):
+                return True
+            if await live.api.get(live.cloud, live.id) is None:
+                return False
+        raise OperationError(f"{self.api.service.name} answers each delete with 404, though it still has it")
 
     async def wait_while(self, live: Remote, *conditions: Condition) -> None:
         def is_over(body: Json | None) -> bool:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import Any
 
+from hotplate.model.abilities import Recoverable
 from hotplate.model.errors import HotplateError, InputError
 from hotplate.model.fields import GENERATED, UNSET, Effect, Field
 from hotplate.model.graph import Graph
@@ -53,13 +54,11 @@ def take_over(
     tracked = tracker.track(record, kind({}), target)
     tracked.live.body = body
     for name, field in kind.fields.items():
-        if field.effect is not Effect.NONE and (value := _read(tracked.resource, field, tracked)) not in (
-            UNSET,
-            None,
-        ):
+        value = UNSET if field.effect is Effect.NONE else _read(tracked.resource, field, tracked)
+        if value not in (UNSET, None):
             record.inputs[name] = value
-            # So that an object which was given a generated name keeps it.
-            record.name = value if field.default is GENERATED and value else record.name
+        if field.default is GENERATED and value is not UNSET:
+            record.name = value or ""  # it keeps the name that it has, and may have none
     # Only the template could tell which of its free text came from a secret.
     record.secret_paths = [
         [name]
@@ -100,7 +99,16 @@ async def fit(tracker: Tracker, graph: Graph, taken: list[Tracked]) -> Planner:
         if tracked.exists:
             declare(tracked, wanted)
             _leave_the_rest_alone(tracked, wanted)
+    await gather(*(_drop_disproved(tracked) for tracked in declared if tracked.exists))
     return await survey(tracker, graph)
+
+
+async def _drop_disproved(tracked: Tracked) -> None:
+    record = tracked.record
+    for name in await Recoverable.of(tracked.resource).disproved(tracked.live):
+        tracked.live.warn(f"its {name} is not the one that the template gives")
+        record.assumed.remove(name)
+        del record.inputs[name]
 
 
 def _leave_the_rest_alone(tracked: Tracked, wanted: Wanted) -> None:

@@ -54,6 +54,10 @@ class Recoverable(Ability):
     async def write_marker(self, live: Any) -> None:
         """Make the object carry `live.marker`, or no marker if that is None. `warn` if it cannot."""
 
+    async def disproved(self, live: Any) -> Sequence[str]:
+        """Of the fields that plans do not read, those that are not as declared. Asked once, on taking it over."""
+        return ()
+
 
 class Joining(Recoverable):
     """It joins other objects, and has no id or marker of its own. Its inputs are enough to find it."""

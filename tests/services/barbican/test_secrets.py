@@ -88,3 +88,44 @@ def test_a_faulty_secret_is_refused_before_any_write(sandbox_world, properties, 
             sandbox_world.template({"it": resource("Barbican::Secret", **properties)})
         )
     assert sandbox_world.leftovers() == []
+
+
+def test_taking_a_secret_over_compares_its_payload(world):
+    body = {"payload": WORD, "payload_content_type": "text/plain"}
+    same, other = (world.api.post("key-manager", "secrets", body)["secret_ref"] for _ in range(2))
+    words = {"same": WORD, "other": "swordfish"}
+    template = world.template({key: resource("Barbican::Secret", payload=words[key]) for key in words})
+    stack = world.stack()
+    ran = [
+        world.cli("import", "s", *pair, "-t", template, "--yes")
+        for pair in (("same", same), ("other", other))
+    ]
+    assert ["not the one that the template gives" in repr(each) for each in ran] == [False, True]
+    assert actions(stack.plan()) == {"other": "replace"} and WORD not in repr(ran)
+    stack.destroy()
+
+
+PAIR = resource("Barbican::Order", type="asymmetric", algorithm="rsa", bit_length=1024)
+
+
+def test_a_key_pair_outlives_its_container_until_there_is_consent(world):
+    stack = world.stack()
+    stack.apply(world.template({"pair": PAIR}, outputs={"box": {"value": attr("pair", "container_ref")}}))
+    world.api.delete("key-manager", path(stack.output("box")))
+    with pytest.raises(Refused, match="its generated key"):
+        stack.apply()
+    assert len(world.api.list("key-manager", "secrets")) == 2
+    stack.destroy()
+    assert world.leftovers() == []
+
+
+def test_the_key_of_an_order_that_is_gone_is_named_and_an_imported_one_is_kept(sandbox_world):
+    world, stack = sandbox_world, sandbox_world.stack()
+    order = resource("Barbican::Order", type="key", algorithm="aes", bit_length=128)
+    stack.apply(world.template({"it": order}, outputs={"key": {"value": attr("it", "secret_ref")}}))
+    key, theirs = stack.output("key"), world.template({"key": resource("Barbican::Secret")}, "theirs.yaml")
+    assert world.cli("import", "other", "key", key, "-t", theirs, "--yes").code == 0
+    with pytest.raises(Refused, match="another stack has imported"):
+        stack.destroy()
+    world.api.delete("key-manager", path(ids(stack)["it"]))
+    assert any(key in notice for notice in stack.plan().notices)

@@ -58,3 +58,35 @@ def test_a_name_that_dns_does_not_have_is_refused_before_any_write(sandbox_world
     with pytest.raises(InputError, match="is not a DNS name"):
         sandbox_world.stack().apply(sandbox_world.template({"zone": zone(), "it": record_set}))
     assert sandbox_world.leftovers() == []
+
+
+def test_a_full_name_may_spell_its_zone_in_another_case(world):
+    stack, record_set = world.stack(), www(ref("zone"))
+    record_set["properties"]["name"] = "www.a{unique}.test."
+    stack.apply(world.template({"zone": zone("A{unique}.test."), "www": record_set}))
+    [found] = world.api.list("dns", f"zones/{ids(stack)['zone']}/recordsets", type="A")
+    assert found["name"] == f"www.A{world.unique}.test." and stack.plan().empty
+    stack.destroy()
+
+
+def test_a_delete_that_gets_a_false_404_is_sent_again(sandbox_world):
+    world, stack = sandbox_world, sandbox_world.stack()
+    stack.apply(world.template({"zone": zone(), "www": www(ref("zone"))}))
+    world.sandbox.fail("DELETE", "recordsets/", status=404)
+    stack.apply(world.template({"zone": zone()}))
+    assert world.api.list("dns", f"zones/{ids(stack)['zone']}/recordsets", type="A") == []
+
+
+def test_a_zones_own_name_servers_are_refused_and_do_not_block_a_destroy(sandbox_world):
+    world, stack = sandbox_world, sandbox_world.stack()
+    stack.apply(world.template({"zone": zone()}))
+    [own] = world.api.list("dns", f"zones/{ids(stack)['zone']}/recordsets", type="NS")
+    declared = resource(
+        "Designate::RecordSet", zone=ref("zone"), name=own["name"], type="NS", records=own["records"]
+    )
+    template = world.template({"zone": zone(), "ns": declared})
+    with pytest.raises(Refused, match="writes a zone's own NS"):
+        stack.plan(template)
+    assert world.cli("import", "s", "ns", own["id"], "-t", template, "--yes").code == 0
+    stack.destroy()
+    assert world.leftovers() == []

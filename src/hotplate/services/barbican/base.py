@@ -1,9 +1,10 @@
 """What Barbican's objects share. None can be changed, and only an order's create has room for a marker."""
 
+from contextlib import suppress
 from datetime import datetime, timezone
 from typing import Any
 
-from hotplate.cloud import Cloud, NotFound
+from hotplate.cloud import Cloud, Forbidden, NotFound
 from hotplate.cloud.collection import Remote, RestResource
 from hotplate.model.errors import InputError, OperationError
 from hotplate.model.fields import GENERATED, replaces
@@ -27,8 +28,13 @@ def expiry() -> Any:
     )
 
 
+def has_passed(expiration: Any) -> bool:
+    end = moment(expiration) if isinstance(expiration, str) else None
+    return end is not None and end <= datetime.now(timezone.utc)
+
+
 def refuse_if_past(expiration: Any) -> None:
-    if isinstance(expiration, str) and (end := moment(expiration)) and end <= datetime.now(timezone.utc):
+    if has_passed(expiration):
         raise InputError(f"expiration: {expiration} has passed", hint="give a later time, or none")
 
 
@@ -38,6 +44,17 @@ async def payload_of(cloud: Cloud, secret: str) -> bytes | None:
         return (await SECRETS.on(cloud).request("GET", *path, headers={"Accept": "*/*"})).content
     except NotFound:
         return None
+
+
+def members_of(container: Json) -> dict[str, str]:
+    return {entry["name"]: entry["secret_ref"] for entry in container["secret_refs"]}
+
+
+async def with_metadata(cloud: Cloud, secret: Json) -> Json:
+    """No listing has it. A secret that is closed to this user shows none."""
+    with suppress(Forbidden, NotFound):
+        return secret | await SECRETS.on(cloud).get(SECRETS.path, SECRETS.segment(secret["id"]), "metadata")
+    return secret
 
 
 class MarkedAfterwards(RestResource):

@@ -11,7 +11,7 @@ from hotplate.model.fields import Field, Shape, option, replaces
 from hotplate.model.markers import Marker
 from hotplate.model.values import Json
 from . import CONTAINER, CONTAINERS, SECRET
-from .base import MarkedAfterwards
+from .base import MarkedAfterwards, members_of
 
 CONSUMER = "hotplate"
 
@@ -52,7 +52,7 @@ class Container(MarkedAfterwards):
 
     def read_field(self, field: Field, live: Remote) -> Any:
         if field.name.endswith("_ref"):
-            return _members(live.found).get(field.name.removesuffix("_ref"))
+            return members_of(live.found).get(field.name.removesuffix("_ref"))
         return super().read_field(field, live)
 
     @classmethod
@@ -63,10 +63,10 @@ class Container(MarkedAfterwards):
 
     def show(self, live: Remote) -> Json:
         consumers = [entry for entry in live.found["consumers"] if entry["name"] != CONSUMER]
-        return {**live.found, "secret_refs": _members(live.found), "consumers": consumers}
+        return {**live.found, "secret_refs": members_of(live.found), "consumers": consumers}
 
     async def holds_its_inputs(self, cloud: Cloud, body: Json) -> bool:
-        return (body["type"], _members(body)) == (self.barbican_type, self.members())
+        return (body["type"], members_of(body)) == (self.barbican_type, self.members())
 
     def request_body(self, live: Remote) -> Json:
         members = [{"name": name, "secret_ref": url} for name, url in self.members().items()]
@@ -84,10 +84,6 @@ class Container(MarkedAfterwards):
                     self.api.path, self.api.segment(live.id), "consumers", json=entry
                 )
         live.note({"consumers": [*self.show(live)["consumers"], *wanted]})
-
-
-def _members(body: Json) -> dict[str, str]:
-    return {entry["name"]: entry["secret_ref"] for entry in body["secret_refs"]}
 
 
 class Member(Shape):
@@ -110,7 +106,7 @@ class GenericContainer(Container, name="OS::Barbican::GenericContainer"):
 
     @reads("secrets")
     def read_secrets(self, live: Remote) -> list[Json]:
-        return [{"name": name, "ref": url} for name, url in _members(live.found).items()]
+        return [{"name": name, "ref": url} for name, url in members_of(live.found).items()]
 
 
 class CertificateContainer(Container, name="OS::Barbican::CertificateContainer"):

@@ -1,20 +1,22 @@
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from hotplate.cloud.collection import Remote, RestResource, on_wire
+from hotplate.cloud.collection import Remote, RestResource, on_wire, stack_of
 from hotplate.cloud.markers import InMetadata
 from hotplate.cloud.rest import Statuses
 from hotplate.model.abilities import Guarded
 from hotplate.model.coerce import Complaint
 from hotplate.model.declaration import attribute
+from hotplate.model.errors import Refused
 from hotplate.model.fields import GENERATED, UNSET, Field, refused, replaces
 from hotplate.model.live import Condition, Diff, Health
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json
 from . import CONTAINERS, SECRETS, collection
-from .base import expiry, payload_of, refuse_if_past
+from .base import expiry, members_of, payload_of, refuse_if_past, with_metadata
 
 MADE = "(made)"  # in the body: the URLs of the secrets that it generated and that still exist, by name
+LOST = "(lost)"  # the names of those that do not, and of a key pair's container
 NO_CERTIFICATES = "Barbican no longer issues certificates"
 
 
@@ -81,13 +83,42 @@ class Order(RestResource, Guarded, name="OS::Barbican::Order"):
             return Health(Condition.BROKEN, f"it failed: {live.found.get('error_reason')}")
         if self.status(live) == "ACTIVE" and live.found.get(MADE) == {}:
             return Health(Condition.BROKEN, "its key has been deleted, or has expired")
+        if lost := live.found.get(LOST):
+            return Health(Condition.BROKEN, f"its {' and '.join(lost)} has been deleted")
         return super().health(live)
 
     def loss(self, live: Remote, successor: Any) -> str | None:
         return None if live.found.get(MADE) == {} else self.holds
 
+    @classmethod
+    async def read_all(cls, lives: Sequence[Remote]) -> None:
+        await super().read_all(lives)
+        for live in lives:
+            if live.body is None and (left := await _remaining(live)):
+                live.warn(f"the order is gone, and what it generated is left: {', '.join(left.values())}")
+
     async def read_more(self, live: Remote) -> None:
-        live.note({MADE: await _secrets(live)})
+        """Only the order and its container tell which secrets it made, and either can be deleted alone."""
+        key, url = live.found.get("secret_ref"), live.found.get("container_ref")
+        container = await CONTAINERS.get(live.cloud, url) if url else None
+        made = {"key": key} if key else members_of(container) if container else {}
+        if made := {**live.memo.get("made", {}), **made}:
+            live.memo["made"] = made
+        remaining = await _remaining(live)
+        lost = [
+            *(name for name in made if name not in remaining),
+            *["container"] * bool(url and not container),
+        ]
+        live.note({MADE: remaining, LOST: lost})
+
+    async def preflight_delete(self, live: Remote) -> None:
+        for url in live.found.get(MADE, {}).values():
+            marker = InMetadata().find((await with_metadata(live.cloud, {"id": url})).get("metadata"))
+            if marker and marker.stack != stack_of(live):
+                raise Refused(
+                    f"it would delete its key {url}, which another stack has imported",
+                    hint="give the order deletion_policy Retain",
+                )
 
     def read_field(self, field: Field, live: Remote) -> Any:
         return {**live.found["meta"], "type": live.found["type"]}.get(field.name) if field.readable else UNSET
@@ -108,6 +139,7 @@ class Order(RestResource, Guarded, name="OS::Barbican::Order"):
     async def wait_until_ready(self, live: Remote) -> None:
         await self.refresh(live)
         await super().wait_until_ready(live)
+        await self.read_more(live)
 
     async def write_marker(self, live: Remote) -> None:
         if live.body and self.marker_of(live.body) != live.marker:
@@ -118,21 +150,20 @@ class Order(RestResource, Guarded, name="OS::Barbican::Order"):
         await self.refresh(live)
         await self.wait_while(live, Condition.UNFINISHED)
         if live.body:
-            await gather(*(SECRETS.delete(live.cloud, url) for url in (await _secrets(live)).values()))
-            if container := live.body.get("container_ref"):
+            await self.read_more(live)
+            await gather(*(SECRETS.delete(live.cloud, url) for url in live.found[MADE].values()))
+            if container := live.found.get("container_ref"):
                 await CONTAINERS.delete(live.cloud, container)
             await self.api.delete(live.cloud, live.id)
 
 
-async def _secrets(live: Remote) -> dict[str, str]:
-    if url := live.found.get("secret_ref"):
-        return {"key": url} if await SECRETS.get(live.cloud, url) else {}
-    url = live.found.get("container_ref")
-    container = await CONTAINERS.get(live.cloud, url) if url else None
-    return {entry["name"]: entry["secret_ref"] for entry in container["secret_refs"]} if container else {}
+async def _remaining(live: Remote) -> dict[str, str]:
+    made: dict[str, str] = live.memo.get("made", {})
+    bodies = await gather(*(SECRETS.get(live.cloud, url) for url in made.values()))
+    return {name: url for (name, url), body in zip(made.items(), bodies, strict=True) if body}
 
 
 async def _text(live: Remote, name: str) -> str | None:
-    url = (await _secrets(live)).get(name)
+    url = live.memo.get("made", {}).get(name)
     data = await payload_of(live.cloud, url) if url else None
     return data.decode() if data else None

@@ -3,7 +3,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from hotplate.cloud import Cloud, Forbidden, NotFound
+from hotplate.cloud import Cloud, Forbidden
 from hotplate.cloud.collection import Remote, on_wire
 from hotplate.cloud.markers import InMetadata
 from hotplate.model.abilities import Guarded
@@ -14,7 +14,7 @@ from hotplate.model.live import Diff
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json
 from . import SECRET, SECRETS
-from .base import MarkedAfterwards, expiry, payload_of, refuse_if_past
+from .base import MarkedAfterwards, expiry, has_passed, payload_of, refuse_if_past, with_metadata
 
 TEXT, BYTES = "text/plain", "application/octet-stream"
 
@@ -84,25 +84,28 @@ class Secret(MarkedAfterwards, Guarded, name="OS::Barbican::Secret"):
         refuse_if_past(self.expiration)
 
     @classmethod
-    async def _with_metadata(cls, cloud: Cloud, body: Json) -> Json:
-        """No listing has it. A secret that is closed to this user shows none."""
-        with suppress(Forbidden, NotFound):
-            return {
-                **body,
-                **await cls.api.on(cloud).get(cls.api.path, cls.api.segment(body["id"]), "metadata"),
-            }
-        return body
-
-    @classmethod
     async def listing(cls, cloud: Cloud, ids: Sequence[str] | None, stack_hash: str | None) -> list[Json]:
         listed = await cls.api.list(cloud)
-        return listed if ids else await gather(*(cls._with_metadata(cloud, body) for body in listed))
+        return listed if ids else await gather(*(with_metadata(cloud, body) for body in listed))
 
     async def read_more(self, live: Remote) -> None:
-        live.body = await self._with_metadata(live.cloud, live.found)
+        live.body = await with_metadata(live.cloud, live.found)
 
     async def holds_its_inputs(self, cloud: Cloud, body: Json) -> bool:
         return await payload_of(cloud, body["id"]) == self._data()
+
+    async def disproved(self, live: Remote) -> Sequence[str]:
+        with suppress(Forbidden):
+            if self.payload is not None and not await self.holds_its_inputs(live.cloud, live.found):
+                return ["payload"]
+        return []
+
+    @classmethod
+    async def read_all(cls, lives: Sequence[Remote]) -> None:
+        await super().read_all(lives)
+        for live in lives:
+            if live.body is None and has_passed(live.resource.raw.get("expiration")):
+                live.warn("it has expired, so Barbican has deleted it")
 
     def request_body(self, live: Remote) -> Json:
         body = {key: value for key, value in on_wire(Secret, self.raw).items() if value}

@@ -1,5 +1,5 @@
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from hotplate.cloud.collection import Remote
 from hotplate.model.abilities import Exclusive
@@ -7,8 +7,8 @@ from hotplate.model.coerce import Complaint
 from hotplate.model.declaration import reads
 from hotplate.model.errors import Refused
 from hotplate.model.fields import GENERATED, replaces, unordered, updates
-from hotplate.model.live import Claim
-from hotplate.model.values import GeneratedName
+from hotplate.model.live import Claim, Diff
+from hotplate.model.values import GeneratedName, NotKnownYet
 from . import RECORD_SETS, ZONE, ZONES
 from .base import DnsResource
 
@@ -64,14 +64,37 @@ class RecordSet(DnsResource, Exclusive, name="OS::Designate::RecordSet"):
         types = TYPES if live.found["type"] == "CNAME" else (live.found["type"], "CNAME")
         return [("name and type", live.parent, name, each) for name in _names(live) for each in types]
 
+    async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
+        await super().preflight(live, diffs)
+        if self.type == "NS":
+            await self._full_name(live)
+
+    async def _full_name(self, live: Remote) -> str:
+        """With the zone's name in the zone's own case, as Designate demands."""
+        if not isinstance(self.zone, str):
+            raise NotKnownYet
+        zone = await live.cloud.once(("zone", self.zone), lambda: ZONES.get(live.cloud, self.zone))
+        if zone is None:
+            raise Refused(f"the zone {self.zone} is gone")
+        end = str(zone["name"])
+        name = self.name if self.name.endswith(".") else f"{self.name}.{end}"
+        if not f".{name.lower()}".endswith(f".{end.lower()}"):
+            raise Refused(f"{name} is not in the zone {end}")
+        if self.type == "NS" and len(name) == len(end):
+            raise Refused(
+                "Designate writes a zone's own NS records itself", hint="take it out of the template"
+            )
+        return name[: -len(end)] + end
+
     async def create(self, live: Remote) -> None:
-        body = self.request_body(live)
-        if not self.name.endswith("."):
-            zone = await live.cloud.once(("zone", self.zone), lambda: ZONES.get(live.cloud, self.zone))
-            if zone is None:
-                raise Refused(f"the zone {self.zone} is gone")
-            body["name"] = f"{self.name}.{zone['name']}"
+        body = {**self.request_body(live), "name": await self._full_name(live)}
         live.take(await live.api.post(live.cloud, body))
+
+    async def delete(self, live: Remote) -> None:
+        if live.found["type"] in ("NS", "SOA") and live.found["name"] == live.found["zone_name"]:
+            live.warn("it is Designate's own, and stays as long as its zone does")
+        else:
+            await super().delete(live)
 
 
 def _names(live: Remote) -> tuple[str, str]:

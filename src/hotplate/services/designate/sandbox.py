@@ -103,7 +103,7 @@ class RecordSets(Entries):
         doc["zone_name"] = zone["name"]
         namesakes = call.db.find(self.kind, "name", doc["name"])
         types = {doc["type"], *(other["type"] for other in namesakes if other["_parent"] == zone["id"])}
-        if not f".{doc['name']}".lower().endswith(f".{zone['name']}".lower()) or {"CNAME"} < types:
+        if not f".{doc['name']}".endswith(f".{zone['name']}") or {"CNAME"} < types:
             message = "RecordSet is outside its zone, or shares its name with a CNAME"
             raise Refusal(400, message, "invalid_recordset_location")
 
