@@ -157,3 +157,15 @@ def test_a_folder_that_is_no_container_is_left_alone(lxc, cloud):
     assert "is not a container" in cloud.errors("create", "c", "-p", "web", code=1)
     assert "nothing to destroy" in cloud.run("destroy", "c", "--yes").out
     assert os.listdir(lxc.path / "c") == ["backup"]
+
+
+def test_containers_that_race_for_a_loop_device(lxc, cloud):
+    """By themselves, several of eight such commands lose the device that they picked."""
+    loop = {"backing": "loop", "size": "32M", **NO_NETWORK}
+    cloud.profiles(clone={**CLONE, **loop}, made={"template": "busybox", **loop})
+    names = [f"c{number}" for number in range(8)]
+    cloud.run("apply", "--map", cloud.write("map", {"clone": names[2:], "made": names[:2]}), "--yes")
+    for name in names:
+        lxc.tool("stop", name, "-k")
+    cloud.run("start", *names)
+    assert [lxc.attach(name, "hostname") for name in names] == names

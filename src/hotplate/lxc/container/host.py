@@ -22,6 +22,10 @@ done; command -v lxc-create >/dev/null || { echo "LXC is not installed" >&2; exi
 _DENIED = 13
 
 
+class _LostLoopDevice(OperationError):
+    """Another process took the device that LXC had picked."""
+
+
 @dataclass(frozen=True)
 class Timeouts:
     """Seconds for each kind of operation."""
@@ -75,7 +79,8 @@ class LxcHost:
         if done.code:
             is_denied = read_only and done.code == _DENIED
             hint = "log in as root, or set `sudo: true` in the provider" if is_denied else None
-            raise OperationError(f"cannot {what} on {self.name}: {shell.reason(done)}", hint=hint)
+            kind = _LostLoopDevice if shell.LOST_LOOP_DEVICE.encode() in done.stderr else OperationError
+            raise kind(f"cannot {what} on {self.name}: {shell.reason(done)}", hint=hint)
         return done
 
     # Reading
@@ -158,7 +163,13 @@ class LxcHost:
             '[ -f "$d/config" ] || fail "$d holds files, and is not a container"',
             '''printf '%s\\n' "$(cat "$notes" 2>/dev/null)"; cat "$d/config"''',
         ]
-        done = await self._change(info, script, "make it", self.timeouts.create)
+        for attempt in range(1, shell.LOOP_ATTEMPTS + 1):
+            try:
+                done = await self._change(info, script, "make it", self.timeouts.create)
+                break
+            except _LostLoopDevice:  # LXC has removed the folder, and with it our lock and mark
+                if attempt == shell.LOOP_ATTEMPTS:
+                    raise
         notes, _, config = done.stdout.decode(errors="surrogateescape").partition("\n")
         info.notes, info.config, info.state = listing.read_notes(notes), Config(config), "stopped"
 
@@ -191,8 +202,8 @@ class LxcHost:
         if step.state != "stopped" and state not in ("running", "frozen"):
             # Our log would take the place of the container's own, so it only serves to learn a reason.
             own_log = 'lxc-start -P "$p" -n "$n" 9<&- || ' if step.config.value("lxc.log.file") else ""
-            undo = 'install "$t/before" "$d/config"; here start 2>/dev/null; ' if step.restart else ""
-            script.append(f"{own_log}here start || {{ {undo}exit 1; }}")
+            undo = 'install "$t/before" "$d/config"; start 2>/dev/null; ' if step.restart else ""
+            script.append(f"{own_log}start || {{ {undo}exit 1; }}")
         if step.state == "frozen" and state != "frozen":
             script.append("here freeze || exit")
         if step.notes != info.notes:

@@ -33,6 +33,11 @@ UNMOUNTED = r"""unmounted() {
   [ -z "$found" ] || { printf 'something is mounted at %s; unmount it first\n' "$found" >&2; exit 1; }
 }"""
 
+# LXC asks for a free loop device and then takes it, and gives up if anyone on the host was quicker.
+# A lock would not keep other programs out, and would make copies wait for each other, so the loser tries again.
+LOST_LOOP_DEVICE = "Device or resource busy - Failed to set loop fd"
+LOOP_ATTEMPTS = 20
+
 # Defined for each script that changes a container: $p is its path, $n its name and $d its folder.
 # The lock is on the folder. It outlives us, so a later run waits for a copy that we began.
 PRELUDE = f"""
@@ -53,6 +58,14 @@ lxc() {{
 }}
 here() {{ verb=$1; shift; lxc "$verb" -P "$p" -n "$n" "$@"; }}
 stop() {{ here stop "$@" || [ $? = 2 ]; }}
+start() {{
+  for attempt in $(seq {LOOP_ATTEMPTS}); do
+    here start 2>"$t/why" && return
+    grep -q '{LOST_LOOP_DEVICE}' "$t/why" || break
+    here wait -s STOPPED -t 10 || break
+  done
+  cat "$t/why" >&2; return 1
+}}
 install() {{
   [ -f "$2" ] && cp -p "$2" "$2.new" || : >"$2.new"
   cat "$1" >"$2.new" && mv -f "$2.new" "$2" || exit
