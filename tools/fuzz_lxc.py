@@ -230,7 +230,9 @@ def check_edit(wanted, info, found):
     for name in edit.changed:
         edit.before(name), edit.needs_restart(name)
     edit.cgroup_changes(), network.live_commands(info.config, edit.config)
-    shell.whole([shell.write_file("config", edit.config.text), shell.words(*making._flags(wanted))])
+    shell.whole(
+        [shell.write_file("config", edit.config.text), *(shell.words(*flag) for flag in making.flags(wanted))]
+    )
     assert not re.search(r"^lxc\.hook", edit.config.text, re.MULTILINE), "a line was smuggled in"
     after = ContainerInfo(
         info.name, info.path, config=edit.config.copy(), notes={**info.notes, "added": edit.added}

@@ -55,6 +55,10 @@ def faults(call, *arguments, **options):
         ("memory: 2G\ncpuset: [0, 2]\nautostart: 0", {"memory": 2048, "cpuset": "0,2", "autostart": False}),
         ("password: ''\nseed: false\ninstall: false\ndns_via_dhcp: true", {}),
         ("users: ann\nssh_username: bob", {"users": ["ann", "bob"]}),
+        ("script: mine\nscript_args: -x", {"script": "mine", "script_args": "-x"}),
+        ("script: mine\ndeploy: false\ninline_script: ls", {"inline_script": ["ls"]}),
+        ("script: bootstrap-salt\nseed: false", {}),
+        ("file_map: {/a: /b, /c: null}", {"file_map": {"/a": "/b"}}),
         ("path: /srv//lxc/", {"path": "/srv/lxc"}),
         ("password: 'a{{b}}'", {"password": "a{{b}}"}),
         ("memory: {{ 4 * 64 }}", {"memory": 256}),
@@ -115,6 +119,9 @@ def test_options(files, options, expected):
         ("lxc_conf: [lxc.group]", "keys with values"),
         ("lxc_profile: unheard", "no container_profile 'unheard'"),
         ("seed: true", "no master is named"),
+        ("file_map: [a]", "must be a map"),
+        ("file_map: {/a: b}", "absolute path"),
+        ("inline_script: [echo a: b]", "put it in quotes"),
         ("extends: p", "extend each other"),
         ("dnsservers: [example.test]", "not an IP address"),
     ],
@@ -134,6 +141,8 @@ def test_what_cannot_be_honoured_is_refused_with_its_line(files, option, expecte
         ("memory: 1\nlxc_conf_unset: [lxc.cgroup2.memory.max]", "also set by the option memory"),
         ("ip: 10.0.0.2\nlxc_conf: {lxc.net.0.name: other}", "contradicts"),
         ("ip: 10.0.0.2\nnetwork_profile: {eth0: {disable: true}}", "is disabled"),
+        ("script: bootstrap-salt", "no master is named"),
+        ("script: mine\nscript_args: -c {0}", "no master is named"),
         ("force_install: true", "no master is named"),
         ("master: m\npub_key: abc", "needs priv_key"),
         ("master: m\npriv_key: abc", "not an RSA private key"),
@@ -166,6 +175,11 @@ def test_layers_from_the_weakest_to_the_strongest(files):
         "cpushare": 2,
         "minion": {"id": "c", "master": "m", "log_level": "debug"},
     }
+
+
+def test_the_script_for_all_minions_does_not_run_in_a_plain_container(files):
+    files.write("cloud", {"script": "install-salt"})
+    assert inputs(files, "seed: false") == {}
 
 
 def test_a_minion_supplies_named_profiles_and_its_master(files):

@@ -103,6 +103,8 @@ def test_salt_cloud_works_with_existing_files(fleet, events, lxc):
     assert salt_cloud("-F")["host"]["lxc"]["a"]["pid"] == lxc.pid("a")
     assert salt_cloud("-S")["host"]["lxc"]["a"] == {"state": "running", "host": "host"}
     assert salt_cloud("-a", "show_instance", "a")["host"]["lxc"]["a"]["memory"] == 64
+    pid = lxc.pid("a")
+    assert salt_cloud("-a", "reboot", "a")["host"]["lxc"]["a"]["pid"] == lxc.pid("a") != pid
     assert "busybox" in salt_cloud("--list-images", "host")["host"]["lxc"]
 
     assert salt_cloud("-d", "a")["host"]["lxc"]["a"]["result"] is True

@@ -8,6 +8,7 @@ import pytest
 from tests.support import salt_install
 from tests.support.lxc import Lxc
 from tests.support.lxc_config import NO_NETWORK, Cloud
+from tests.support.lxc_day_two import check_snapshots, check_transfers
 from tests.support.lxc_salt import Fleet
 
 pytestmark = pytest.mark.real
@@ -71,6 +72,9 @@ def test_a_map_over_three_hosts_of_which_one_is_down(hub, tmp_path, monkeypatch)
         cloud.providers(**providers)
         ran = cloud.spawn("exec", "b", "--", "sh", "-c", "cat; exit 3", stdin=f"{PASSWORD}\\n\n")
         assert (ran.code, ran.out) == (3, f"{PASSWORD}\\n\n")
+        cloud.run("push", "b", cloud.write("secret", PASSWORD), "/origin")
+        check_snapshots(hosts["h2"], cloud, "b")
+        check_transfers(hosts["h2"], cloud, "b", tmp_path, 2**20 + 5)
         assert fleet.files_holding("cmd.run_all") and not fleet.files_holding(PASSWORD, decoded=True)
         cloud.run("destroy", "a", "b", "--yes")
         assert [host.names() for host in hosts.values()] == [["base"], [], []]
@@ -138,6 +142,13 @@ def test_containers_come_up_as_minions(hub, monkeypatch):
                 -4
             ]  # past the modulus
             assert not fleet.files_holding(private, decoded=True)
+
+        profiles["one"]["inline_script"] = "test -s /etc/salt/minion && touch /after"
+        cloud.profiles(**profiles)
+        cloud.run("create", "one", "-p", "one", "--replace", "one", "--yes", "--allow-data-loss")
+        assert (fleet.keys / "one").read_text() != keys["one"] and hub.attach("one", "ls", "/after")
+        del profiles["one"]["inline_script"]
+        cloud.profiles(**profiles)
 
         (root / "states").mkdir()
         (root / "states/bootstrap.sh").write_text(install)

@@ -75,9 +75,12 @@ selection = together(
     _addresses("--target", "targets", help="Only this, and what it needs."),
     _addresses("--delete-first", help="If it is replaced, the old one goes first."),
 )
-consent_and_time = together(
+data_loss = together(
     flag("--allow-data-loss", help="Let --yes approve a plan that erases data."),
     repeated("--allow-data-loss-in", metavar="GLOB", help="The same, for some addresses only."),
+)
+consent_and_time = together(
+    data_loss,
     click.option(
         "--timeout", type=click.FloatRange(0, min_open=True), metavar="MINUTES", help="Stop after this long."
     ),

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import hotplate
-from hotplate.model.plan import Action, Plan
+from hotplate.model.plan import Change, Plan
 from .plan_view import block, plan_lines, show, summary_lines, tally
 from .progress import Progress
 from .terminal import Terminal
@@ -23,8 +23,10 @@ def show_plan(
 class Review:
     """The callbacks that a writing operation takes. Leaving the `with` takes its progress display down."""
 
-    def __init__(self, terminal: Terminal, yes: bool = False, asks_about: Action | None = None) -> None:
-        """With `asks_about`, a plan that has no such action needs no consent."""
+    def __init__(
+        self, terminal: Terminal, yes: bool = False, asks_about: Callable[[Change], bool] | None = None
+    ) -> None:
+        """With `asks_about`, a plan that has no such change needs no consent."""
         self.yes, self.progress = yes, Progress(terminal)
         self._terminal, self._asks_about = terminal, asks_about
         self._noticed: set[str] = set()
@@ -45,7 +47,7 @@ class Review:
         self._terminal.notices(notice for notice in notices if notice not in self._noticed)
 
     def ask(self, plan: Plan) -> bool:
-        if self._asks_about and all(change.action is not self._asks_about for change in plan.changes):
+        if self._asks_about and not any(map(self._asks_about, plan.changes)):
             return True
         erases = any(change.erases_data for change in plan.changes)
         return self._terminal.confirm("Go ahead?", in_full=erases)

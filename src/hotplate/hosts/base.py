@@ -55,6 +55,8 @@ class Command:
 
 
 class Host:
+    largest_transfer = 16 * 2**20  # bytes of a file in one command, which holds them in memory
+
     def __init__(self, name: str, *, sudo: bool, at_once: int, patience: float) -> None:
         self.name = name
         self._sudo = sudo

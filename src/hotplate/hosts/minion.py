@@ -27,6 +27,8 @@ _SEAL_INPUT = """echo 0:; base64 -d | pack | base64; echo :; pack </dev/null | b
 
 
 class MinionHost(Host):
+    largest_transfer = 2**19  # a master trims a result of more than 1 MiB, and base64 adds a third
+
     def __init__(self, name: str, master: Master, *, sudo: bool, at_once: int, patience: float) -> None:
         super().__init__(name, sudo=sudo, at_once=at_once, patience=patience)
         self._master = master

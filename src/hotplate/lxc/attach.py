@@ -11,6 +11,7 @@ from typing import IO
 from hotplate.hosts import Completed
 from hotplate.hosts.local import in_thread
 from hotplate.model.errors import Refused
+from .container.listing import ContainerInfo
 from .container.shell import PATH
 from .fleet import Entry, Fleet, check_names
 
@@ -18,10 +19,14 @@ from .fleet import Entry, Fleet, check_names
 async def find_running(fleet: Fleet, name: str) -> Entry:
     check_names([name])
     found = (await fleet.inventory()).require(name)
-    if (state := found.info.state) != "running":  # attaching to a frozen one would hang
-        verb = {"frozen": "unfreeze", "stopped": "start"}.get(state)
-        raise Refused(f"'{name}' is {state}", hint=verb and f"hotplate lxc {verb} {name}")
+    refuse_unless_running(found.info)
     return found
+
+
+def refuse_unless_running(info: ContainerInfo) -> None:
+    if info.state != "running":  # attaching to a frozen one would hang
+        verb = {"frozen": "unfreeze", "stopped": "start"}.get(info.state)
+        raise Refused(f"'{info.name}' is {info.state}", hint=verb and f"hotplate lxc {verb} {info.name}")
 
 
 async def execute(found: Entry, argv: Sequence[str], *, live: bool) -> Completed:

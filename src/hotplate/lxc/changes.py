@@ -1,15 +1,18 @@
-"""Creating, destroying, starting and stopping containers. A failure stops only what depends on it."""
+"""Planning changes to containers, and making them. A failure stops only what depends on it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from hotplate import engine
 from hotplate.engine import Consent
-from hotplate.model.errors import HotplateError, InputError, Problem
+from hotplate.model.errors import HotplateError, InputError, Place, Problem, closest
 from hotplate.model.graph import Graph, Node, Ownership
-from hotplate.model.plan import Change, Outcome, Plan, Status
+from hotplate.model.plan import Action, Change, Outcome, Plan, Status
 from hotplate.model.records import Event
 from hotplate.model.results import Incomplete, Result
+from hotplate.model.tasks import gather
 from hotplate.model.values import Json
 from .container.host import LxcHost
 from .container.lifecycle import Container
@@ -18,6 +21,10 @@ from .container.network import is_addressed
 from .fleet import Entry, Fleet, Inventory, check_names
 from .profiles.catalog import Request
 from .profiles.graph import nodes_for
+from .pruning import Leftovers, is_in_the_way
+
+if TYPE_CHECKING:
+    from .tasks import Task
 
 NAME = "lxc"  # stands where a plan has its stack's name
 # The state that each command leads to, and those from which it does so.
@@ -29,20 +36,41 @@ POWER = {
 }
 
 
-@dataclass
-class Changes:
-    fleet: Fleet
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """What every operation takes. Without `approve`, a plan is approved unless it erases data."""
+
+    config_dir: str | None = None
+    parallel: int | None = None  # commands at once on each host
     test: bool = False  # only plan
+    allow_data_loss: bool | Sequence[str] = False  # or globs of the names where it is allowed
     on_plan: Callable[[Plan], None] | None = None
     approve: Callable[[Plan], bool] | None = None
     on_event: Callable[[Event], None] = lambda event: None
 
-    def __post_init__(self) -> None:
+
+class Changes:
+    def __init__(self, fleet: Fleet, run: Run) -> None:
+        self.fleet, self._options = fleet, run
         self._problems: list[Problem] = []
         self._notices: list[str] = []
 
-    async def create(self, requests: Sequence[Request]) -> Result:
-        fleet = self.fleet
+    async def create(
+        self,
+        requests: Sequence[Request],
+        *,
+        anew: Collection[str] = (),
+        map_name: str | None = None,
+        prune: bool = False,
+    ) -> Result:
+        fleet, names = self.fleet, [request.name for request in requests]
+        if strangers := [name for name in anew if name not in names]:
+            raise InputError(
+                Problem(
+                    f"--replace: '{name}' is not among the containers asked for", hint=closest(name, names)
+                )
+                for name in strangers
+            )
         nodes = await nodes_for(requests, fleet.catalog, fleet.asker)
         engine.validate(
             Graph([replace(node, inputs={"name": node.inputs["name"]}) for node in nodes])
@@ -50,7 +78,11 @@ class Changes:
         inventory = await fleet.inventory(requests)
         needed = {fleet.hosts[str(node.target)].name for node in nodes}
         self._note_silence(inventory, needed)
-        refused = [node.address for node in nodes if self._is_elsewhere(node, inventory)]
+        refused = [
+            node.address
+            for node in nodes
+            if self._is_elsewhere(node.address, str(node.target), node.locate(()), inventory)
+        ]
         for name in refused:
             refused += [
                 node.address for node in nodes if name in node.requires and node.address not in refused
@@ -58,16 +90,46 @@ class Changes:
         for node in nodes:
             if blockers := sorted(set(refused).intersection(node.requires)):
                 self._problems.append(_blocked(node.address, ", ".join(blockers)))
-        return await self._run([node for node in nodes if node.address not in refused])
+            if map_name:
+                node.inputs["map"] = map_name
+        dropped = (
+            self._to_prune(Leftovers(map_name, nodes, inventory), inventory, prune=prune) if map_name else []
+        )
+        nodes = [node for node in nodes if node.address not in refused]
+        for node in nodes:
+            for entry in inventory.containers.get(node.address, ()):
+                if node.address in anew and entry.info.state != INCOMPLETE:
+                    entry.host.leaving.add(node.address)
+            node.requires = [*node.requires, *(e.info.name for e in dropped if is_in_the_way(e.info, node))]
+        return await self._run([*await _removals(dropped), *nodes])
 
-    def _is_elsewhere(self, node: Node, inventory: Inventory) -> bool:
-        host = self.fleet.hosts[str(node.target)]
-        others = [found for found in inventory.containers.get(node.address, ()) if found.host is not host]
+    def _to_prune(self, leftovers: Leftovers, inventory: Inventory, *, prune: bool) -> list[Entry]:
+        self._notices += leftovers.notices(prune=prune)
+        if not prune:
+            return []
+        for target in inventory.failures:
+            self._problems.append(Problem(f"nothing is pruned on {target}, since it could not be listed"))
+        found = []
+        for name in leftovers.dropped:
+            with self._failing_alone(name):
+                found.append(inventory.require(name))
+        return found
+
+    @contextmanager
+    def _failing_alone(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise
+        except HotplateError as error:
+            self._problems += [problem.at(address=name) for problem in error.problems]
+
+    def _is_elsewhere(self, name: str, provider: str, place: Place, inventory: Inventory) -> bool:
+        host = self.fleet.hosts[provider]
+        others = [found for found in inventory.containers.get(name, ()) if found.host is not host]
         for found in others:
             message = f"it is to be on {host.name}, and there is one of that name on {found.host.name}"
-            self._problems.append(
-                Problem(message, node.locate(()), node.address, "a name can be on one host only")
-            )
+            self._problems.append(Problem(message, place, name, "a name can be on one host only"))
         return bool(others)
 
     def _note_silence(self, inventory: Inventory, reported: set[str]) -> None:
@@ -78,14 +140,21 @@ class Changes:
                 )
 
     async def destroy(self, names: Sequence[str]) -> Result:
-        found = await self._find(names, must_exist=False)
-        nodes = {entry.info: _existing(entry, Ownership.ABSENT, {}) for entry in found}
-        for entry in found:
-            dependents = (await entry.host.look()).dependents(entry.info)
-            nodes[entry.info].requires = [info.name for info in dependents if info in nodes]
-        return await self._run(list(nodes.values()))
+        return await self._run(await _removals(await self._find(names, must_exist=False)), is_asked_for=True)
+
+    async def destroy_map(self, requests: Sequence[Request]) -> Result:
+        inventory = await self.fleet.inventory(requests)
+        names = [
+            r.name for r in requests if not self._is_elsewhere(r.name, r.provider.name, r.place, inventory)
+        ]
+        nodes = await _removals(await self._find(names, inventory, must_exist=False))
+        return await self._run(nodes, is_asked_for=True)
 
     async def switch(self, command: str, names: Sequence[str]) -> Result:
+        if command == "restart":
+            from .tasks import restart
+
+            return await self.for_each(names, restart)
         state, origins = POWER[command]
         nodes = []
         for entry in await self._find(names, must_exist=True):
@@ -101,9 +170,11 @@ class Changes:
                 )
         return await self._run(nodes)
 
-    async def _find(self, names: Sequence[str], *, must_exist: bool) -> list[Entry]:
+    async def _find(
+        self, names: Sequence[str], inventory: Inventory | None = None, *, must_exist: bool
+    ) -> list[Entry]:
         check_names(names)
-        inventory, found = await self.fleet.inventory(), []
+        inventory, found = inventory or await self.fleet.inventory(), []
         for name in dict.fromkeys(names):
             try:
                 if entry := inventory.require(name) if must_exist else inventory.find(name):
@@ -116,18 +187,52 @@ class Changes:
             self._note_silence(inventory, set())
         return found
 
-    async def _run(self, nodes: Sequence[Node]) -> Result:
-        fleet, runtime = self.fleet, self.fleet.runtime
+    async def for_each(self, names: Sequence[str], prepare: "Callable[[Entry], Awaitable[Task]]") -> Result:
+        """Plans a task for each container, and then does them side by side."""
+        options, runtime = self._options, self.fleet.runtime
+        tasks: dict[str, Task] = {}
+        done: list[Change] = []
+
+        async def plan(entry: Entry) -> None:
+            with self._failing_alone(entry.info.name):
+                tasks[entry.info.name] = await prepare(entry)
+
+        async def do(name: str, task: "Task") -> None:
+            last, status = task.changes[-1], "failed"
+            options.on_event(Event(last.address, last.action.value, "started", type=last.type))
+            with self._failing_alone(name):
+                await task.do()
+                done.extend(task.changes)
+                status = "done"
+            options.on_event(Event(last.address, last.action.value, status, type=last.type))
+
+        await gather(*map(plan, await self._find(names, must_exist=True)))
+        changes = tuple(change for name in sorted(tasks) for change in tasks[name].changes)
+        is_asked_for = all(change.action is not Action.REBUILD for change in changes)
+        await self._seek_consent(Plan(NAME, changes, notices=tuple(self._notices)), {}, is_asked_for)
+        if not options.test:
+            with runtime.writing():  # each is finished, even after an interruption
+                await gather(*(do(name, task) for name, task in tasks.items()))
+            changes = tuple(change for change in changes if change in done)
+        result = Result(NAME, changes, tuple(self._notices))
+        if self._problems:
+            raise Incomplete(self._problems, result)
+        return result
+
+    async def _run(self, nodes: Sequence[Node], *, is_asked_for: bool = False) -> Result:
+        fleet, runtime, options = self.fleet, self.fleet.runtime, self._options
 
         async def connect(provider: str | None) -> LxcHost:
             return fleet.hosts[str(provider)]
 
         for node in nodes:
             host = fleet.hosts[str(node.target)]
-            host.in_this_run.add(node.address)
+            (host.leaving if node.ownership is Ownership.ABSENT else host.in_this_run).add(node.address)
             if is_addressed(node.inputs.get("interfaces")):
                 host.readdressed.add(node.address)
-        context = engine.Context(connect, NAME, on_event=self.on_event, dry_run=self.test, stop=runtime.stop)
+        context = engine.Context(
+            connect, NAME, on_event=options.on_event, dry_run=options.test, stop=runtime.stop
+        )
         work_plan = await engine.plan(engine.Tracker(context), Graph(nodes))
         outcomes = work_plan.preview()
         errors = (error for item in work_plan.planner.items.values() for error in item.errors)
@@ -135,8 +240,8 @@ class Changes:
             work_plan.raise_errors()
         changes: Sequence[Change] = [outcome.change for outcome in outcomes.values() if outcome.change]
         notices, stopped = (*self._notices, *work_plan.plan.notices), False
-        await self._seek_consent(Plan(NAME, tuple(changes), notices=notices), outcomes)
-        if not self.test:
+        await self._seek_consent(Plan(NAME, tuple(changes), notices=notices), outcomes, is_asked_for)
+        if not options.test:
             with runtime.writing():
                 report = await engine.execute(work_plan)
             outcomes, changes, stopped = dict(report.outcomes), report.changes, report.stopped
@@ -156,9 +261,10 @@ class Changes:
     def _problems_with(self, outcomes: Mapping[str, Outcome]) -> list[Problem]:
         return [*self._problems, *(problem for outcome in outcomes.values() for problem in outcome.problems)]
 
-    async def _seek_consent(self, plan: Plan, outcomes: Mapping[str, Outcome]) -> None:
-        """Nothing here erases data but `destroy`, which is asked for by name."""
-        foreseen, approve = self._problems_with(outcomes), None if self.test else self.approve
+    async def _seek_consent(self, plan: Plan, outcomes: Mapping[str, Outcome], is_asked_for: bool) -> None:
+        """With `is_asked_for`, all that it erases was named to be erased, which needs no further consent."""
+        options, runtime = self._options, self.fleet.runtime
+        foreseen, approve = self._problems_with(outcomes), None if options.test else options.approve
         if foreseen and plan.empty:
             return
         if approve:  # otherwise they come at the end, as errors
@@ -166,7 +272,20 @@ class Changes:
                 f"{problem.address} is left out: {problem.message}" for problem in foreseen if problem.address
             )
             plan = replace(plan, notices=(*plan.notices, *left_out))
-        await Consent(True, approve, self.on_plan).obtain(plan, self.fleet.runtime)
+        await Consent(True, approve, options.on_plan).obtain(plan, runtime)
+        if not (approve or options.test or is_asked_for):
+            # Without the rest, since beside a create a delete is taken for a rename, which only stacks have.
+            losses = tuple(change for change in plan.changes if change.erases_data)
+            await Consent(options.allow_data_loss).obtain(Plan(NAME, losses), runtime)
+
+
+async def _removals(found: Sequence[Entry]) -> list[Node]:
+    """Snapshot clones go before their base."""
+    nodes = {entry.info: _existing(entry, Ownership.ABSENT, {}) for entry in found}
+    for entry in found:
+        dependents = (await entry.host.look()).dependents(entry.info)
+        nodes[entry.info].requires = [info.name for info in dependents if info in nodes]
+    return list(nodes.values())
 
 
 def _blocked(name: str, blockers: str) -> Problem:

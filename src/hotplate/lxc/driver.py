@@ -10,7 +10,7 @@ from hotplate.hosts.keys import Keys, fingerprint
 from hotplate.model.errors import NOWHERE, HotplateError, OperationError
 from hotplate.model.results import Result
 from hotplate.model.values import Json
-from .changes import Changes
+from .changes import Changes, Run
 from .container.minion_setup import minion_id
 from .fleet import Fleet, with_fleet
 from .profiles.catalog import DEFAULT_FOLDER, DRIVER, Catalog, shared_options
@@ -79,10 +79,8 @@ class Driver:
         return self.nodes()[name]
 
     def _change(self, work: Callable[[Changes], Awaitable[Result]], on_request: Callable[[], None]) -> Result:
-        return with_fleet(
-            self._catalog,
-            lambda fleet: work(Changes(fleet, on_plan=lambda plan: None if plan.empty else on_request())),
-        )
+        run = Run(on_plan=lambda plan: None if plan.empty else on_request())
+        return with_fleet(self._catalog, lambda fleet: work(Changes(fleet, run)))
 
     def _is_option(self, key: str, value: object) -> bool:
         """salt-cloud mixes its own settings in with a machine's."""

@@ -5,20 +5,23 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from hotplate.model.errors import InputError, OperationError, Problem, closest
-from hotplate.model.plan import Action
 from .. import options, plan_view
 from ..groups import root
 from ..review import Review, show_plan, show_values
 from ..terminal import Terminal
 
 if TYPE_CHECKING:
-    from hotplate.lxc.changes import Changes
+    from hotplate.lxc.changes import Run
     from hotplate.lxc.fleet import Fleet
     from hotplate.model.results import Result
 
 T = TypeVar("T")
 names = click.argument("names", metavar="NAME...", nargs=-1, required=True)
 test = options.flag("--test", help="Only show what would be done.")
+preview = options.together(
+    test, options.flag("--check", help="As --test, and exit 3 if there is anything to change.")
+)
+replace = options.repeated("--replace", metavar="NAME", help="Destroy this one, and make it anew.")
 # A command that changes nothing is its own preview.
 harmless_test = options.flag("--test", expose_value=False, help="Changes nothing here.")
 hosts = options.together(
@@ -49,77 +52,168 @@ def _with_fleet(work: "Callable[[Fleet], Awaitable[T]]", config_dir: str | None,
 
 def _change(
     terminal: Terminal,
-    work: "Callable[[Changes], Awaitable[Result]]",
+    work: "Callable[[Run], Result]",
+    *,
     yes: bool,
     test: bool,
-    asks_about: Action | None = None,
+    check: bool = False,
+    asks_always: bool = True,
+    allow_data_loss: bool = False,
+    allow_data_loss_in: Sequence[str] = (),
     **where: Any,
-) -> None:
-    from hotplate.lxc.changes import Changes
+) -> int:
+    from hotplate.lxc.changes import Run
+    from hotplate.lxc.operations import is_disruptive
 
-    with Review(terminal, yes, asks_about) as review:
+    with Review(terminal, yes, None if asks_always else is_disruptive) as review:
 
         def operation(**callbacks: Any) -> "Result":
-            return _with_fleet(
-                lambda fleet: work(Changes(fleet, test, on_event=review.progress.show, **callbacks)), **where
-            )
+            settings = {
+                "test": test or check,
+                "allow_data_loss": allow_data_loss or allow_data_loss_in,
+                **where,
+            }
+            return work(Run(on_event=review.progress.show, **settings, **callbacks))
 
-        if not test:
+        if not (test or check):
             review.carry_out(operation)
-            return
+            return 0
 
         def show(plan: Any) -> None:
             terminal.on_failure = plan.to_json()
             show_plan(terminal, plan)
 
         terminal.on_failure = {"changes": []}
-        operation(on_plan=show)
+        result = operation(on_plan=show)
         terminal.summary(terminal.on_failure)
+        return options.DIFFERENCES_FOUND if check and result.changes else 0
 
 
 @lxc_group.add("hotplate lxc create web1 web2 --profile web")
 @names
 @click.option("-p", "--profile", required=True, metavar="NAME", help="From cloud.profiles.")
-@options.flag("-y", "--yes", help="Restart those that need it, without being asked.")
-@options.together(test, hosts)
-def create_command(terminal: Terminal, names: tuple[str, ...], profile: str, **rest: Any) -> None:
+@options.together(replace, options.yes, options.data_loss, preview, hosts)
+def create_command(
+    terminal: Terminal, names: tuple[str, ...], profile: str, replace: tuple[str, ...], **rest: Any
+) -> int:
     """Make containers, or bring them in line with their profile."""
-    from hotplate.lxc.fleet import check_names
+    from hotplate.lxc.operations import create
 
-    def work(changes: "Changes") -> "Awaitable[Result]":
-        return changes.create([changes.fleet.catalog.request(name, profile) for name in dict.fromkeys(names)])
-
-    check_names(names)
-    _change(terminal, work, asks_about=Action.RESIZE, **rest)
+    return _change(
+        terminal, lambda run: create(run, names, profile, replace=replace), asks_always=False, **rest
+    )
 
 
-@lxc_group.add("hotplate lxc apply --map site.map")
+@lxc_group.add("hotplate lxc apply --map site.map", "hotplate lxc apply --map site.map --prune")
 @options.file("-m", "--map", "map_file", required=True, help="A salt-cloud map.")
-@options.together(options.yes, test, hosts)
-def apply_command(terminal: Terminal, map_file: str, **rest: Any) -> None:
-    """Show what a map asks for, and make it so. Nothing is destroyed."""
-    from hotplate.lxc.profiles.maps import read_map
+@options.flag("--prune", help="Destroy the containers that have left this map.")
+@click.option(
+    "--map-name", metavar="NAME", help="What its containers know it by. [default: its absolute path]"
+)
+@options.together(replace, options.yes, options.data_loss, preview, hosts)
+def apply_command(
+    terminal: Terminal,
+    map_file: str,
+    prune: bool,
+    map_name: str | None,
+    replace: tuple[str, ...],
+    **rest: Any,
+) -> int:
+    """Show what a map asks for, and make it so."""
+    from hotplate.lxc.operations import apply
 
-    _change(terminal, lambda changes: changes.create(read_map(map_file, changes.fleet.catalog)), **rest)
+    return _change(
+        terminal, lambda run: apply(run, map_file, replace=replace, prune=prune, map_name=map_name), **rest
+    )
 
 
-@lxc_group.add("hotplate lxc destroy web1 web2 --yes")
-@options.together(names, options.yes, test, hosts)
-def destroy_command(terminal: Terminal, names: tuple[str, ...], **rest: Any) -> None:
+@lxc_group.add("hotplate lxc destroy web1 web2 --yes", "hotplate lxc destroy --map site.map")
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@options.file("-m", "--map", "map_file", help="In place of names: all that this map has.")
+@options.together(options.yes, preview, hosts)
+def destroy_command(terminal: Terminal, names: tuple[str, ...], map_file: str | None, **rest: Any) -> int:
     """Stop and remove containers, and their keys on the master."""
-    _change(terminal, lambda changes: changes.destroy(names), **rest)
+    from hotplate.lxc.operations import destroy, destroy_map
+
+    options.require_one({"NAME...": names, "--map FILE": map_file})
+    return _change(
+        terminal, lambda run: destroy_map(run, map_file) if map_file else destroy(run, names), **rest
+    )
+
+
+@lxc_group.add(
+    "hotplate lxc snapshot web1 --name before-upgrade", "hotplate lxc snapshot web1 --delete snap0"
+)
+@names
+@click.option("--name", metavar="SNAPSHOT", help="What to call it. [default: snap0, snap1, ...]")
+@click.option("--delete", metavar="SNAPSHOT", help="Delete this one instead.")
+@options.together(options.yes, test, hosts)
+def snapshot_command(
+    terminal: Terminal, names: tuple[str, ...], name: str | None, delete: str | None, **rest: Any
+) -> int:
+    """Keep a copy of containers' files and config. `show` lists them."""
+    from hotplate.lxc.operations import delete_snapshot, snapshot
+
+    if delete is None:
+        return _change(terminal, lambda run: snapshot(run, names, name=name), asks_always=False, **rest)
+    if name is not None:
+        raise click.UsageError("give --name or --delete, not both")
+    return _change(terminal, lambda run: delete_snapshot(run, names, delete), **rest)
+
+
+@lxc_group.add("hotplate lxc restore web1 before-upgrade")
+@click.argument("name")
+@click.argument("snapshot", required=False)
+@options.together(options.yes, options.data_loss, test, hosts)
+def restore_command(terminal: Terminal, name: str, snapshot: str | None, **rest: Any) -> int:
+    """Take a container back to a snapshot: by default, its newest."""
+    from hotplate.lxc.operations import restore
+
+    return _change(terminal, lambda run: restore(run, name, snapshot), **rest)
+
+
+@lxc_group.add("hotplate lxc push web1 site/ /srv/www")
+@options.together(
+    click.argument("name"), click.argument("source", type=options.FILE), click.argument("destination")
+)
+@options.together(test, hosts)
+def push_command(terminal: Terminal, name: str, source: str, destination: str, **rest: Any) -> int:
+    """Copy a file or a folder into a container."""
+    from hotplate.lxc.operations import push
+
+    return _change(terminal, lambda run: push(run, name, source, destination), yes=True, **rest)
+
+
+@lxc_group.add("hotplate lxc pull web1 /var/log/nginx .")
+@options.together(
+    click.argument("name"), click.argument("source"), click.argument("destination", type=options.FILE)
+)
+@options.together(test, hosts)
+def pull_command(terminal: Terminal, name: str, source: str, destination: str, **rest: Any) -> None:
+    """Copy a file or a folder out of a container."""
+    from hotplate.lxc.changes import Run
+    from hotplate.lxc.operations import pull
+
+    pulled = pull(Run(**rest), name, source, destination)
+    terminal.notices(pulled.notices)
+    terminal.say(f"{'Would copy' if rest['test'] else 'Copied'} {source} of {name} to {pulled.destination}")
+    where = {"name": name, "source": source, "destination": str(pulled.destination)}
+    terminal.summary({**where, "notices": list(pulled.notices)})
 
 
 def _add_switch(verb: str, summary: str) -> None:
-    def switch(terminal: Terminal, names: tuple[str, ...], **rest: Any) -> None:
-        _change(terminal, lambda changes: changes.switch(verb, names), yes=True, **rest)
+    def command(terminal: Terminal, names: tuple[str, ...], **rest: Any) -> int:
+        from hotplate.lxc.operations import switch
 
-    switch.__doc__ = summary
-    lxc_group.add(f"hotplate lxc {verb} web1 web2", name=verb)(options.together(names, test, hosts)(switch))
+        return _change(terminal, lambda run: switch(run, verb, names), yes=True, **rest)
+
+    command.__doc__ = summary
+    lxc_group.add(f"hotplate lxc {verb} web1 web2", name=verb)(options.together(names, test, hosts)(command))
 
 
 _add_switch("start", "Start containers.")
 _add_switch("stop", "Shut containers down, and kill those that take too long.")
+_add_switch("restart", "Shut containers down, and start them again.")
 _add_switch("freeze", "Pause every process in containers.")
 _add_switch("unfreeze", "Let frozen containers go on.")
 

@@ -1,6 +1,7 @@
 """What the host already shows would go wrong, or be left undone, if a container were changed as declared."""
 
 import re
+from collections.abc import Sequence
 
 from hotplate.model.errors import InputError, Refused, closest
 from . import network
@@ -19,10 +20,15 @@ def refuse_missing_links(config: Config, listing: Listing, host: LxcHost) -> Non
 def refuse_taken_addresses(info: ContainerInfo, config: Config, listing: Listing, host: LxcHost) -> None:
     new = network.places(config) - network.places(info.config)
     for other in listing.containers if new else ():
-        if other.name != info.name and other.name not in host.readdressed and other.state != INCOMPLETE:
+        if other.name not in {info.name, *host.readdressed, *host.leaving} and other.state != INCOMPLETE:
             for link, address in sorted(new & network.places(other.config)):
                 message = f"the container '{other.name}' already has the address {address} on {link}"
                 raise InputError(message, hint="give each its own, in a map")
+
+
+def refuse_dependents(dependents: Sequence[ContainerInfo]) -> None:
+    if names := ", ".join(other.name for other in dependents):
+        raise Refused(f"its files are also those of {names}", hint="destroy those first")
 
 
 def refuse_to_run_a_base(info: ContainerInfo, listing: Listing) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from hotplate.model.coerce import Complaint
 from hotplate.model.errors import InputError, OperationError, Refused, closest
 from . import values
+from .config import Storage
 from .declaration import SOURCES, Declaration
 from .host import LxcHost
 from .listing import ContainerInfo, Listing
@@ -21,6 +22,12 @@ _STORES_FOR = {
     "thinpool": ("lvm",),
     "zfsroot": ("zfs",),
 }
+# From another store, lxc-copy makes a plain folder and calls it btrfs.
+_INTO_A_SUBVOLUME = [
+    'btrfs subvolume create "$d/subvolume" >/dev/null',
+    'cp -a --reflink=auto "$d/rootfs/." "$d/subvolume"',
+    'rm -rf "$d/rootfs"; mv "$d/subvolume" "$d/rootfs"',
+]
 
 
 def _backing(wanted: Declaration) -> str | None:
@@ -115,12 +122,27 @@ async def preflight(wanted: Declaration, host: LxcHost, path: str) -> None:
         raise InputError(f"template: {host.name} has no template '{wanted.template}'", hint=hint)
 
 
+async def make(wanted: Declaration, host: LxcHost, info: ContainerInfo) -> None:
+    """The download template has no lock on its cache, so the first of each image fills that alone."""
+    script = await commands(wanted, host, info.path)
+    if wanted.template == "download":
+        given = sorted(" ".join(flag) for flag in flags(wanted))
+        async with host.downloading:
+            if given not in host.downloaded or "--flush-cache" in given:
+                await host.make(info, script)
+                host.downloaded.append(given)
+                return
+    await host.make(info, script)
+
+
 async def commands(wanted: Declaration, host: LxcHost, path: str) -> list[str]:
     if wanted.clone_from:
         listing = await host.look(again=wanted.clone_from in host.in_this_run)
         if wanted.clone_from in host.in_this_run:  # the first may have begun before the base was done
             listing = await host.look(again=True)
-        return [_clone(wanted, _usable_base(wanted, host, listing, path))]
+        base = _usable_base(wanted, host, listing, path)
+        is_converted = wanted.backing == "btrfs" and (base.config.storage or Storage("", "")).kind != "btrfs"
+        return [_clone(wanted, base), *_INTO_A_SUBVOLUME * is_converted]
     script, arguments = [], ["-B", _backing(wanted) or "dir"]
     for name in _STORES_FOR:
         if value := wanted.raw.get(name):
@@ -139,7 +161,8 @@ async def commands(wanted: Declaration, host: LxcHost, path: str) -> list[str]:
             f'here create {config}{words(*arguments)} -t "$d/unpack" -- {flag}',
             'rm "$d/unpack"',
         ]
-    return [*script, f"here create {config}{words(*arguments, '-t', wanted.template, '--', *_flags(wanted))}"]
+    given = (word for flag in flags(wanted) for word in flag)
+    return [*script, f"here create {config}{words(*arguments, '-t', wanted.template, '--', *given)}"]
 
 
 def _size(text: str) -> str:
@@ -147,12 +170,12 @@ def _size(text: str) -> str:
     return re.sub("(?i)[ ib]", "", text).upper()
 
 
-def _flags(wanted: Declaration) -> Iterator[str]:
+def flags(wanted: Declaration) -> Iterator[list[str]]:
+    """Each of the template's, with its value if it has one."""
     for flag, value in (wanted.options or {}).items():
         if value is not False:
-            yield flag if flag.startswith("-") else f"-{flag}" if len(flag) == 1 else f"--{flag}"
-            if value is not True and value is not None and value != "":
-                yield str(value)
+            written = flag if flag.startswith("-") else f"-{flag}" if len(flag) == 1 else f"--{flag}"
+            yield [written] if value is True or value in (None, "") else [written, str(value)]
 
 
 def _clone(wanted: Declaration, base: ContainerInfo) -> str:

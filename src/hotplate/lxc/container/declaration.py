@@ -13,8 +13,9 @@ class Declaration(Shape):
     name: str = option(required=True, valid=values.container_name)
     path: str = option(valid=values.folder, doc="The folder that holds it. By default, LXC's.")
     profile: str = option(doc="The profile that describes it. Without one, only `state` counts.")
+    map_name: str = updates(name="map", doc="The map that has it, and whose `--prune` may destroy it.")
 
-    # These count only when it is made. Changing them never replaces a container.
+    # These count only when it is made. Changing them never replaces a container by itself.
     template: str = option(valid=values.template)
     options: dict[str, Any] = option(doc="Flags for the template.")
     tarball: str = option(valid=values.tarball)
@@ -43,6 +44,9 @@ class Declaration(Shape):
     users: list[str] = updates(valid=values.user)
     password: str = updates(secret=True, valid=values.line, doc="For root and `users`.")
     password_encrypted: bool = option()
+
+    file_map: dict[str, str] = option(doc="For each file or folder here, its path inside.")
+    inline_script: list[str] = option(valid=values.script)
 
     minion: dict[str, Any] = updates(doc="The minion's configuration. With it, the container is enrolled.")
     approve_key: bool = option()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hotplate.hosts import Completed, Host, Hosts
+from hotplate.hosts import Completed, Host, Hosts, TimedOut
 from hotplate.model.errors import HotplateError, InputError, OperationError
 from hotplate.model.values import Json
 from . import listing, shell
@@ -60,8 +60,12 @@ class LxcHost:
     timeouts: Timeouts
     paths: list[str] = field(default_factory=list)  # an empty one is LXC's default
     script_folders: Sequence[Path] = ()
-    in_this_run: set[str] = field(default_factory=set)  # the names that this run creates or destroys
+    in_this_run: set[str] = field(default_factory=set)  # the names that this run creates or changes
     readdressed: set[str] = field(default_factory=set)  # those of them whose addresses it declares
+    leaving: set[str] = field(default_factory=set)  # those that it destroys, or was asked to make anew
+    downloading: asyncio.Lock = field(default_factory=asyncio.Lock)
+    downloaded: list[list[str]] = field(default_factory=list)  # the flags of each image that is in the cache
+    _last_changes: "dict[str, asyncio.Future[Completed]]" = field(default_factory=dict)
     _listing: "asyncio.Future[Listing] | None" = None
     _templates: "asyncio.Future[list[str]] | None" = None
 
@@ -94,9 +98,12 @@ class LxcHost:
     async def _take_listing(self) -> Listing:
         script = [f"set -- {words(*dict.fromkeys(self.paths))}", listing.SCRIPT]
         try:
-            return listing.parse((await self.read(script, "list the containers")).stdout)
+            found = listing.parse((await self.read(script, "list the containers")).stdout)
         except ValueError as error:
             raise OperationError(f"cannot list the containers on {self.name}: {error}") from None
+        if found.volumes:
+            listing.take_origins(found, (await self.read([listing.ORIGINS], "list the volumes")).text)
+        return found
 
     async def templates(self) -> list[str]:
         async def fetch() -> list[str]:
@@ -124,6 +131,17 @@ class LxcHost:
         lines = (await self.read(script, "read its limits")).text.splitlines()
         return {key: line for key, line in zip(keys, lines, strict=False) if line}
 
+    async def last_change(self, place: str) -> float:
+        """When a file, or anything in a folder, last changed. 0 if that cannot be told."""
+        newest = "awk '$1 + 0 > last + 0 { last = $1 } END { print last }'"
+        script = [f"find -H {words(place)} -xdev -printf '%C@\\n' 2>/dev/null | {newest}"]
+        if place not in self._last_changes:
+            self._last_changes[place] = asyncio.ensure_future(self.read(script, f"look at {place}"))
+        try:
+            return float((await asyncio.shield(self._last_changes[place])).text)
+        except (TimedOut, ValueError):
+            return 0
+
     async def refuse_mounts(self, info: ContainerInfo) -> None:
         await self.read([shell.UNMOUNTED, *_mount_checks(info)], "destroy it")
 
@@ -140,7 +158,7 @@ class LxcHost:
 
     # Writing
 
-    async def _change(self, info: ContainerInfo, script: list[str], what: str, timeout: float) -> Completed:
+    async def change(self, info: ContainerInfo, script: list[str], what: str, timeout: float) -> Completed:
         script = [f"p={words(info.path)} n={words(info.name)}", shell.PRELUDE, *script]
         return await self._run(script, what, timeout)
 
@@ -156,7 +174,8 @@ class LxcHost:
             ")",
             # Never lxc-destroy here: the config may still name the base's files.
             '[ $? = 0 ] || { [ ! -d "$d" ] || remove_folder; exit 1; }',
-            write_file('"$notes"', json.dumps(info.notes) + "\n") + ' && chmod 600 "$notes" || exit',
+            f"""printf '%s, "made": "%s"}}\\n' {words(json.dumps(info.notes)[:-1])} "$(date +%s.%N)" >"$notes" """
+            '&& chmod 600 "$notes" || exit',
             'rm -f "$mark"',
             "fi",
             '[ ! -e "$mark" ] || fail "another run left it half made; try again"',
@@ -165,7 +184,7 @@ class LxcHost:
         ]
         for attempt in range(1, shell.LOOP_ATTEMPTS + 1):
             try:
-                done = await self._change(info, script, "make it", self.timeouts.create)
+                done = await self.change(info, script, "make it", self.timeouts.create)
                 break
             except _LostLoopDevice:  # LXC has removed the folder, and with it our lock and mark
                 if attempt == shell.LOOP_ATTEMPTS:
@@ -211,20 +230,30 @@ class LxcHost:
             script.append('install "$t/notes" "$notes"')
         verb = {"running": "start", "stopped": "stop", "frozen": "freeze"}.get(step.state, "change")
         verb = "restart" if step.restart else "change" if step.state == info.state else verb
-        await self._change(info, script, f"{verb} it", self.timeouts.start + self.timeouts.stop)
+        await self.change(info, script, f"{verb} it", self.timeouts.start + self.timeouts.stop)
         info.config, info.state, info.notes = step.config, step.state, step.notes
         info.in_effect, info.wired = {}, None
 
     async def inside(self, info: ContainerInfo, script: list[str], what: str, timeout: float) -> str:
         """From within, a symbolic link in the container cannot lead to the host's files."""
-        attach = ["lxc-attach", "-P", info.path, "-n", info.name, "--clear-env", "--", "/bin/sh"]
         script = [f"export HOME=/root {shell.PATH}", *script]
+        return (await self._attach(info, [], shell.whole(script), what, timeout)).text
+
+    async def pipe(self, info: ContainerInfo, script: list[str], what: str, data: bytes = b"") -> bytes:
+        """As `inside`, with data for its input. So the script is an argument, and must hold no secret."""
+        text = "\n".join([f"export {shell.PATH}", *script])
+        return (await self._attach(info, ["-c", text], data, what, self.timeouts.exec)).stdout
+
+    async def _attach(
+        self, info: ContainerInfo, arguments: list[str], stdin: bytes, what: str, timeout: float
+    ) -> Completed:
+        attach = ["lxc-attach", "-P", info.path, "-n", info.name, "--clear-env", "--", "/bin/sh", *arguments]
         done = await self.connection.run(
-            attach, stdin=shell.whole(script), timeout=timeout, secret=True, what=f"the attempt to {what}"
+            attach, stdin=stdin, timeout=timeout, secret=True, what=f"the attempt to {what}"
         )
         if done.code:
             raise OperationError(f"cannot {what}: {shell.reason(done)}")
-        return done.text
+        return done
 
     async def destroy(self, info: ContainerInfo, *, only_if_incomplete: bool) -> str | None:
         """Gives the place to which it moved a folder that it could not be sure about."""
@@ -240,7 +269,7 @@ class LxcHost:
             script.append('printf %s "$aside/$n"')
         else:
             script += [*_mount_checks(info), *_destruction(info)]
-        return (await self._change(info, script, "destroy it", self.timeouts.destroy)).text or None
+        return (await self.change(info, script, "destroy it", self.timeouts.destroy)).text or None
 
 
 def _mount_checks(info: ContainerInfo) -> list[str]:
@@ -265,6 +294,9 @@ def _destruction(info: ContainerInfo) -> list[str]:
     if not info.holds(storage.written):
         another = f'[ -f {words(beside)} ] && ! [ {words(beside)} -ef "$d/config" ]'
         script.append(f"if {another}; then {kill}; remove_folder; exit; fi")
+    if storage.kind == "lvm":  # lvremove would take the volume's snapshots with it, whoever made them
+        kind = f"$(lvs --noheadings -o lv_attr {words(storage.written)} 2>/dev/null | tr -d ' ')"
+        script.append(f'case {kind} in [oO]*) fail "its volume has LVM snapshots; remove those first"; esac')
     script += [
         '[ -f "$d/lxc_snapshots" ] && while read -r path && read -r clone; do',
         '  case $path in "$d"/*) continue; esac',

@@ -2,18 +2,18 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hotplate.model.abilities import Guarded, Named, Predictable
+from hotplate.model.abilities import Exclusive, Guarded, Named, Predictable
 from hotplate.model.coerce import Complaint
 from hotplate.model.errors import OperationError, Refused
 from hotplate.model.fields import Effect, Field
 from hotplate.model.live import Condition, Diff, Health, LiveObject
 from hotplate.model.resource import Resource
 from hotplate.model.values import Json
-from . import accounts, checks, creation, edits, inside, minion_setup, network
+from . import accounts, checks, creation, edits, inside, minion_setup, network, origin, provisioning
 from .declaration import Declaration
 from .edits import Edit
 from .host import LxcHost, Transition
@@ -35,9 +35,12 @@ class ContainerLive(LiveObject):
     info: ContainerInfo = None  # type: ignore[assignment]  # set whenever `body` is
     listing: Listing = None  # type: ignore[assignment]
     minion_shortfall: str | None = None
+    jobs: Sequence[provisioning.Job] = ()
 
 
-class Container(Declaration, Resource[ContainerLive], Named, Predictable, Guarded, name="lxc.container"):
+class Container(
+    Declaration, Resource[ContainerLive], Named, Predictable, Guarded, Exclusive, name="lxc.container"
+):
     """An LXC container, which may be a Salt minion."""
 
     live_class = ContainerLive
@@ -45,6 +48,9 @@ class Container(Declaration, Resource[ContainerLive], Named, Predictable, Guarde
 
     def _path(self, listing: Listing) -> str:
         return self.path or listing.default_path
+
+    def _is_made_anew(self, live: ContainerLive) -> bool:
+        return bool(self.profile) and live.was_ready and self.name in live.target.leaving
 
     def _as_noted(self, name: str, info: ContainerInfo) -> str:
         if name != "password":
@@ -78,6 +84,7 @@ class Container(Declaration, Resource[ContainerLive], Named, Predictable, Guarde
     def check(self) -> Iterable[Complaint]:
         yield from creation.check(self)
         yield from edits.check(self)
+        yield from provisioning.check(self)
         if self.minion:
             yield from minion_setup.check(self)
 
@@ -86,6 +93,8 @@ class Container(Declaration, Resource[ContainerLive], Named, Predictable, Guarde
         declared = self.raw.get(name)
         if name == "state":
             return info.state
+        if name == "map":
+            return info.notes.get("map")
         if name == "minion":
             return live.minion_shortfall or declared
         if name in _NOTED:
@@ -97,7 +106,10 @@ class Container(Declaration, Resource[ContainerLive], Named, Predictable, Guarde
         return Effect.RESIZE if Edit(self, live.info, live.listing).needs_restart(diff.name) else diff.effect
 
     def hidden_diffs(self, live: ContainerLive) -> Iterable[Diff]:
-        """Lines that an `lxc_conf` added, where there is none now."""
+        """What is yet to be copied or run, and lines that an `lxc_conf` added where there is none now."""
+        for name in provisioning.OPTIONS:
+            if jobs := provisioning.pending(live.jobs, live.info, name):
+                yield Diff(name, None, [job.label for job in jobs])
         edit = Edit(self, live.info, live.listing) if self.profile and self.lxc_conf is None else None
         if edit and "lxc_conf" in edit.changed:
             diff = Diff("lxc_conf", edit.before("lxc_conf"), None)
@@ -106,12 +118,17 @@ class Container(Declaration, Resource[ContainerLive], Named, Predictable, Guarde
     def health(self, live: ContainerLive) -> Health:
         if self.profile and live.info.state == INCOMPLETE:
             return Health(Condition.BROKEN, "it is half made, and is made again")
+        if self._is_made_anew(live):
+            reasons = ("a replacement was asked for", *origin.differences(self, live.info))
+            return Health(Condition.BROKEN, "; ".join(reasons))
         if self.profile and not live.info.is_finished:
             return Health(Condition.UNFINISHED, "an earlier run did not finish it")
         return Health()
 
     def loss(self, live: ContainerLive, successor: Any) -> str | None:
-        return None if live.info.state == INCOMPLETE else self.holds
+        if live.info.state == INCOMPLETE:
+            return None
+        return f"{self.holds} and its snapshots" if live.info.snapshots else self.holds
 
     def status(self, live: ContainerLive) -> str:
         return live.info.state
@@ -120,18 +137,12 @@ class Container(Declaration, Resource[ContainerLive], Named, Predictable, Guarde
 
     async def find(self, live: ContainerLive) -> None:
         await self._read(live, again=False)
-        if live.body is None or not self.profile:
+        if live.body is None or not self.profile or self._is_made_anew(live):
             return
-        made_from = live.info.notes.get("image")
-        if made_from and self.source and made_from != self.source:
-            live.warn(
-                f"it was made from {made_from}, and stays so; destroy it to have one from {self.source}"
-            )
-        storage = live.info.config.storage
-        if self.backing and storage and self.backing != storage.kind and not self.is_snapshot:
-            live.warn(
-                f"its backing store is {storage.kind}, and stays so; destroy it to have one on {self.backing}"
-            )
+        live.jobs = await provisioning.jobs_for(self, live.target)
+        newer = await origin.newer_source(self, live.info, live.listing, live.target)
+        if reasons := "; ".join(filter(None, (*origin.differences(self, live.info), newer))):
+            live.warn(f"{reasons}. It stays so; --replace {self.name} would make it anew, without its data")
         if self.size and live.info.is_finished:
             await checks.refuse_to_stay_small(self.size, live.info, live.target)
         if self.minion and live.info.state != INCOMPLETE:
@@ -154,6 +165,8 @@ class Container(Declaration, Resource[ContainerLive], Named, Predictable, Guarde
             keys += listing.cgroups.plain_numbers(self.lxc_conf) if info.is_up else ()
             in_effect = await live.target.limits_in_effect(info, keys) if keys else {}
             self._take(live, replace(info, in_effect=in_effect))
+            if self._is_made_anew(live):
+                return
             if info.state != INCOMPLETE:
                 await self._look_inside(live.target, live.info)
             if info.state == "running" and network.is_addressed(self.interfaces):
@@ -169,12 +182,13 @@ class Container(Declaration, Resource[ContainerLive], Named, Predictable, Guarde
         edit = Edit(self, info, listing)
         if diffs is None:
             await creation.preflight(self, host, info.path)
+            await provisioning.jobs_for(self, host)
         elif creation.IDMAP in info.config.differences(edit.config):
             raise Refused(
                 f"{creation.IDMAP} cannot change, since the container's files belong to the ids it has"
             )
         checks.refuse_taken_addresses(info, edit.config, listing, host)
-        is_provisioned = (diffs or {}).keys() & {*_NOTED, "minion"}
+        is_provisioned = (diffs or {}).keys() & {*_NOTED, *provisioning.OPTIONS, "minion"}
         starts = not info.is_up and (self.state in ("running", "frozen") or is_provisioned)
         if starts and diffs is not None:
             checks.refuse_to_run_a_base(info, listing)
@@ -185,13 +199,20 @@ class Container(Declaration, Resource[ContainerLive], Named, Predictable, Guarde
         ):
             await host.check_config(edit.config)
         if self.minion and (diffs is None or live.minion_shortfall):
-            await MinionSetup(self, live.target).preflight(None if diffs is None else info)
+            replaced = live.replaces.info if isinstance(live.replaces, ContainerLive) else None
+            await MinionSetup(self, live.target).preflight(None if diffs is None else info, replaced)
+
+    async def try_create(self, old: ContainerLive) -> None:
+        """A base that this run changes, and a tarball that is yet to be fetched, could not be checked earlier."""
+        await creation.commands(self, old.target, self._path(old.listing))
 
     async def preflight_delete(self, live: ContainerLive) -> None:
         host, info = live.target, live.info
-        dependents = [other.name for other in live.listing.dependents(info) if other.name != info.name]
-        if staying := [name for name in dependents if self.profile or name not in host.in_this_run]:
-            raise Refused(f"its files are also those of {', '.join(staying)}", hint="destroy those first")
+        dependents = [other for other in live.listing.dependents(info) if other.name != info.name]
+        # One that is made anew goes only in its own turn, which is after its base's.
+        checks.refuse_dependents(
+            [other for other in dependents if other.name not in host.leaving - host.in_this_run]
+        )
         await host.refuse_mounts(info)
         if info.shares_storage_with:
             live.warn(f"its config names the files of {info.shares_storage_with}, which are left alone")
@@ -207,9 +228,10 @@ class Container(Declaration, Resource[ContainerLive], Named, Predictable, Guarde
         host = live.target
         live.listing = await host.look()
         info = ContainerInfo(self.name, self._path(live.listing))
-        info.notes = {"image": self.source, "token": os.urandom(8).hex(), "unfinished": True}
-        info.notes |= {"size": self.size} if self.size else {}
-        await host.make(info, await creation.commands(self, host, info.path))
+        info.notes = {**origin.notes_for(self), "token": os.urandom(8).hex(), "unfinished": True}
+        info.notes |= {"map": self.map_name} if self.map_name else {}
+        live.jobs = await provisioning.jobs_for(self, host)
+        await creation.make(self, host, info)
         self._take(live, info)
         live.minion_shortfall = "not enrolled" if self.minion else None
 
@@ -240,6 +262,8 @@ class Container(Declaration, Resource[ContainerLive], Named, Predictable, Guarde
         notes = {"token": os.urandom(8).hex(), **info.notes, "added": edit.added}
         if not edit.added:
             del notes["added"]
+        if self.map_name:
+            notes["map"] = self.map_name
         if live.minion_shortfall:
             notes["minion"] = MinionSetup(self, live.target).id
         lacking = [name for name in _NOTED if self._lacks(name, info)]
@@ -249,7 +273,8 @@ class Container(Declaration, Resource[ContainerLive], Named, Predictable, Guarde
             commands = network.live_commands(info.wired or info.config, edit.config)
             step = replace(step, cgroup=edit.cgroup_changes(), ip=commands)
         is_unread = final == "running" and not info.files and any(map(self.raw.get, _NOTED))
-        if lacking or is_unread or live.minion_shortfall:
+        jobs = provisioning.pending(live.jobs, info, *provisioning.OPTIONS)
+        if lacking or is_unread or live.minion_shortfall or jobs:
             await host.apply(info, replace(step, state="running", notes=notes))
             await self._look_inside(host, info)
             lacking = [name for name in _NOTED if self._lacks(name, info)]
@@ -274,16 +299,26 @@ class Container(Declaration, Resource[ContainerLive], Named, Predictable, Guarde
         async def note(more: Json) -> None:
             await host.apply(info, Transition(info.config, info.state, info.notes | done | more))
 
+        async def do(*options: str) -> None:
+            for job in provisioning.pending(live.jobs, info, *options):
+                live.report(f"working on its {job.option}")
+                await job.do(info)
+                await note(provisioning.record(live.jobs, info, job))
+
+        await do("file_map")
         if live.minion_shortfall:
             done |= await MinionSetup(self, live.target).carry_out(info, note, live.report)
+            await note({})
+        await do(*provisioning.RUN_COMMANDS)
         return done
 
     async def delete(self, live: ContainerLive) -> None:
-        """With a profile, this is to make a half-made one again. The key goes first: nothing could find it later."""
+        """The key goes first: nothing could find it later."""
         host, info = live.target, live.info
-        if not self.profile and (info.minion_key or "fingerprint" in info.notes):
+        is_leftover = bool(self.profile) and not self._is_made_anew(live)
+        if not is_leftover and (info.minion_key or "fingerprint" in info.notes):
             await _remove_key(host, info)
-        if aside := await host.destroy(info, only_if_incomplete=bool(self.profile)):
+        if aside := await host.destroy(info, only_if_incomplete=is_leftover):
             live.warn(f"what was in its folder is now in {aside}")
 
 

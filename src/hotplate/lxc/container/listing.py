@@ -47,6 +47,10 @@ list_path() {
     [ -e "$d/hotplate.partial" ] && echo "marked"
     [ -e "$d/partial" ] && echo "marked" && partial=yes
     [ -f "$d/rootdev" ] && echo "bytes $(wc -c <"$d/rootdev")"
+    for f in "$d"/snaps/*; do
+      case $f in *"$newline"*) continue; esac
+      [ -f "$f/config" ] && printf 'snapshot %s\n' "${f##*/}"
+    done
     [ -f "$d/lxc_rdepends" ] && while read -r base_path && read -r base; do
       printf 'needs %s\n' "$base_path/$base"
     done <"$d/lxc_rdepends"
@@ -78,10 +82,12 @@ for p; do
 done
 echo end
 """
+# LXC does not note that a thick LVM snapshot needs its base. One in a thin pool does not need it.
+ORIGINS = "lvs --noheadings --separator : -o vg_name,lv_name,origin,pool_lv 2>/dev/null; :"
 _STATE = re.compile(r"(.+?) +(STOPPED|STARTING|RUNNING|STOPPING|ABORTING|FREEZING|FROZEN|THAWED)\b(.*)")
 
 
-def _is_within(inner: str, outer: str) -> bool:
+def is_within(inner: str, outer: str) -> bool:
     return f"{inner}/".startswith(f"{outer}/")
 
 
@@ -102,6 +108,7 @@ class ContainerInfo:
     bases: list[str] = field(default_factory=list)  # the folders of those that it is a snapshot of
     minion_key: str | None = None  # the public one, where the host can see into the container
     size: int | None = None
+    snapshots: list[str] = field(default_factory=list)
     in_effect: dict[str, str] = field(default_factory=dict)  # limits that were read from its cgroup, by key
     files: dict[str, list[str]] = field(default_factory=dict)  # lines from its /etc, where they can be read
     wired: Config | None = None  # the config, less the addresses and gateways that it has lost while running
@@ -119,6 +126,14 @@ class ContainerInfo:
         return self.state != INCOMPLETE and not self.notes.get("unfinished")
 
     @property
+    def made(self) -> float | None:
+        """By the host's clock."""
+        try:
+            return float(self.notes.get("made", ""))
+        except ValueError:
+            return None
+
+    @property
     def image(self) -> str | None:
         if isinstance(image := self.notes.get("image"), str):
             return image
@@ -128,7 +143,7 @@ class ContainerInfo:
 
     def holds(self, location: str) -> bool:
         return any(
-            _is_within(location, f"{path}/{self.name}") for path in (self.path, self.real_path or self.path)
+            is_within(location, f"{path}/{self.name}") for path in (self.path, self.real_path or self.path)
         )
 
     def addresses_where(self, *, public: bool) -> list[str]:
@@ -167,6 +182,12 @@ class Listing:
     @property
     def usual_bridge(self) -> str:
         return next((name for name in ("lxcbr0", "br0") if name in self.bridges), "lxcbr0")
+
+    @property
+    def volumes(self) -> dict[str, ContainerInfo]:
+        """The containers on LVM, by their devices."""
+        stores = ((info.config.storage, info) for info in self.containers if info.state != INCOMPLETE)
+        return {storage.written: info for storage, info in stores if storage and storage.kind == "lvm"}
 
     def dependents(self, base: ContainerInfo) -> list[ContainerInfo]:
         """Those that would lose their files with it."""
@@ -230,6 +251,14 @@ def parse(output: bytes) -> Listing:
     return listing
 
 
+def take_origins(listing: Listing, output: str) -> None:
+    volumes = listing.volumes
+    for match in re.finditer(r"^ *([^:\s]+):([^:\s]+):([^:\s]+):$", output, re.MULTILINE):
+        clone, base = (volumes.get(f"/dev/{match[1]}/{name}") for name in (match[2], match[3]))
+        if clone and base:
+            clone.bases.append(base.folder)
+
+
 def _take_state(info: ContainerInfo, state: str, rest: str) -> None:
     info.state = state.lower()
     for word in rest.replace(",", " ").split():
@@ -246,6 +275,8 @@ def _take_fact(listing: Listing, info: ContainerInfo, word: str, rest: str) -> N
         info.marked = True
     elif word == "needs":
         info.bases.append(rest)
+    elif word == "snapshot":
+        info.snapshots.append(rest)
     elif word == "key":
         info.minion_key = rest or None
     elif word == "default":

@@ -2,12 +2,14 @@
 
 import shlex
 
-from .shell import words, write_file
+from . import scripts
+from .shell import AWAIT_BOOT, USES_SYSTEMD, words, write_file
 
 PKI = "/etc/salt/pki/minion"
-_FUNCTIONS = r"""set -e
+_FUNCTIONS = (
+    USES_SYSTEMD
+    + r"""set -e
 has() { command -v "$1" >/dev/null; }
-uses_systemd() { case $(readlink -f /sbin/init) in */systemd) return 0; esac; [ -d /run/systemd/system ]; }
 minion() {
   if uses_systemd && systemctl cat salt-minion >/dev/null 2>&1; then
     [ "$1" = stop ] || systemctl -q enable salt-minion
@@ -22,10 +24,7 @@ minion() {
   fi
 }
 """
-_AWAIT_BOOT = """uses_systemd && until
-  case $(systemctl is-system-running 2>/dev/null) in running | degraded | maintenance) ;; *) false; esac
-do sleep 0.2; done
-"""
+)
 HAS_SALT = "salt is inside"
 
 
@@ -36,7 +35,7 @@ def seed(config: str, pki: str, keys: tuple[str, str], token: str, *, keep_any_k
     """
     private, public = keys
     return [
-        _FUNCTIONS + _AWAIT_BOOT,
+        _FUNCTIONS + AWAIT_BOOT,
         f"if has salt-minion; then minion stop; echo {HAS_SALT}; else echo; fi",
         f'pki={words(pki)}; mkdir -p /etc/salt "$pki"; chmod 700 "$pki"; cd "$pki"; umask 077',
         f'own=; [ "$(cat hotplate 2>/dev/null)" != {words(token)} ] || own=yes',
@@ -64,12 +63,9 @@ def bootstrap(script: str, shell: str, arguments: str, pki: str) -> list[str]:
     given = ('"$t"'.join(map(words, word.split("{0}"))) for word in bootstrap_arguments(arguments))
     return [
         _FUNCTIONS,
-        """t=$(mktemp -d); trap 'rm -rf "$t"' EXIT""",
+        scripts.TEMPORARY_FOLDER,
         f'cp -p /etc/salt/minion {words(f"{pki}/minion.pem", f"{pki}/minion.pub")} "$t"',
-        write_file('"$t/bootstrap.sh"', script),
-        # Into a file, since a daemon that it starts would hold a pipe open for ever.
-        f'{words(*shlex.split(shell))} "$t/bootstrap.sh" {" ".join(given)} >"$t/log" 2>&1 ||',
-        '{ code=$?; tail -n 7 "$t/log" >&2; echo "it ended with exit code $code" >&2; exit 1; }',
+        *scripts.run(script, shlex.split(shell), " ".join(given)),
         'has salt-minion || { echo "it succeeded, but installed no salt-minion" >&2; exit 1; }',
     ]
 

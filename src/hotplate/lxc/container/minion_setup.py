@@ -3,26 +3,20 @@
 import asyncio
 import hashlib
 import json
-import shlex
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
-from pathlib import Path
 
-from hotplate.files import decode, read_text
 from hotplate.hosts import Unreachable
 from hotplate.hosts.keys import Keys, fingerprint
 from hotplate.hosts.local import in_thread
 from hotplate.model.coerce import Complaint
-from hotplate.model.errors import HotplateError, InputError, OperationError, Refused
+from hotplate.model.errors import HotplateError, OperationError, Refused
 from hotplate.model.values import Json
-from . import minion_scripts, values
-from .creation import cached_by_minion
+from . import minion_scripts, scripts, values
 from .declaration import Declaration
 from .host import LxcHost
 from .listing import INCOMPLETE, ContainerInfo
-from .shell import words
 
-DEFAULT_SCRIPT = "bootstrap-salt"
 _WITHOUT_MASTER = (
     "set `seed: false` for a plain container, or `approve_key: false` to accept its key yourself"
 )
@@ -43,11 +37,6 @@ def check(wanted: Declaration) -> Iterator[Complaint]:
         values.folder(wanted.minion.get("pki_dir", minion_scripts.PKI))
     except ValueError as error:
         yield Complaint(("minion",), str(error))
-    for name in ("script_args", "bootstrap_shell"):
-        try:
-            shlex.split(wanted.raw.get(name) or "")
-        except ValueError:
-            yield Complaint((name,), "has a quote or a backslash that is not closed")
     if wanted.pub_key and not wanted.priv_key:
         yield Complaint(("pub_key",), "needs priv_key too")
     elif wanted.priv_key:
@@ -124,7 +113,7 @@ class MinionSetup:
             return fingerprint(info.minion_key) == fingerprint(accepted)
         return storage.kind not in ("dir", "overlay", "btrfs") or self._pki != minion_scripts.PKI
 
-    async def preflight(self, info: ContainerInfo | None) -> None:
+    async def preflight(self, info: ContainerInfo | None, replaced: ContainerInfo | None) -> None:
         notes = info.notes if info and info.state != INCOMPLETE else {}
         if notes.get("minion", self.id) != self.id and "fingerprint" in notes:
             raise Refused(
@@ -136,7 +125,10 @@ class MinionSetup:
                 await self._host.pool.master.check_running()
             except Unreachable as error:
                 raise _refusal(error) from None
-            self._check_id_is_free(keys, notes)
+            former = key_of(replaced) if replaced else None  # which goes with the old container
+            self._check_id_is_free(
+                keys, {"fingerprint": former[1]} if former and former[0] == self.id else notes
+            )
         if self._wanted.script and self._wanted.install is not False and "minion_config" not in notes:
             await self._script()
 
@@ -154,30 +146,7 @@ class MinionSetup:
             raise Refused(f"the master already has another minion '{self.id}'", hint=hint)
 
     async def _script(self) -> str:
-        """Looked for where salt-cloud looks, and then on the host, where its LXC driver did."""
-        name, host = self._wanted.script or DEFAULT_SCRIPT, self._host
-        if "://" in name:
-            name = await cached_by_minion(host, name, host.timeouts.read)
-        elif found := self._script_here(name, list(host.script_folders)):
-            return found
-        if name.startswith("/"):
-            return decode((await host.read([f"cat {words(name)}"], "read the bootstrap script")).stdout, name)
-        with suppress(Unreachable):
-            if found := self._script_here(name, [Path((await host.pool.master.settings())["scripts"])]):
-                return found
-        raise InputError(
-            f"script: there is no bootstrap script '{name}'", hint="give a path, or put it in cloud.deploy.d"
-        )
-
-    @staticmethod
-    def _script_here(name: str, folders: list[Path]) -> str | None:
-        for path in (
-            folder / f"{name}{ending}" for folder in folders or [Path("/")] for ending in ("", ".sh")
-        ):
-            with suppress(OSError):
-                if path.is_file():
-                    return read_text(path)
-        return None
+        return await scripts.find(self._wanted.script or scripts.SALTS_OWN, self._host)
 
     async def carry_out(
         self, info: ContainerInfo, note: Callable[[Json], Awaitable[None]], report: Callable[[str], None]

@@ -23,6 +23,15 @@ def write_file(target: str, text: str) -> str:
     return f"printf %s {words(text)} >{target}"
 
 
+USES_SYSTEMD = """uses_systemd() {
+  case $(readlink -f /sbin/init) in */systemd) return 0; esac; [ -d /run/systemd/system ]
+}
+"""
+AWAIT_BOOT = f"""{USES_SYSTEMD}uses_systemd && until
+  case $(systemctl is-system-running 2>/dev/null) in running | degraded | maintenance) ;; *) false; esac
+do sleep 0.2; done
+"""
+
 # Neither rm nor lxc-destroy stops at a bind mount. The second argument is a mount that is the container's own.
 UNMOUNTED = r"""unmounted() {
   [ -d "$1" ] || return 0

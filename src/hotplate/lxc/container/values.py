@@ -20,6 +20,13 @@ container_name = _matching(
     r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}",
     "a container's name, which is a letter or digit and then up to 63 letters, digits, '.', '_' or '-'",
 )
+snapshot_name = _matching(
+    r"(?!ALL$)[A-Za-z0-9][A-Za-z0-9._-]{0,63}",  # to lxc-snapshot, ALL means every one
+    "a snapshot's name, which is like a container's, and is not ALL",
+)
+path_inside = _matching(f"/{_TEXT}*", "an absolute path in the container")
+path_here = _matching(r"[^\x00]+", "a path")
+script = _matching(r"[^\x00\ud800-\udfff]*", "a command")
 folder = _matching(rf"/(?!/*$)((?!:){_TEXT})+", "the absolute path of a folder other than /, without a colon")
 line = _matching(f"{_TEXT}*", "one line of text")
 word = _matching(r"[A-Za-z0-9_][A-Za-z0-9_.+/-]*", "a plain name")

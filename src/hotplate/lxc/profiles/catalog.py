@@ -161,6 +161,10 @@ class Catalog:
         provider = self.providers[alias]
         return Request(name, profile or "(none)", provider, [*self._shared, *provider.layers, *layers], place)
 
+    def shared(self, option: str) -> Any:
+        """As the file `cloud` has it."""
+        return Settings(self._shared).get(option)
+
     def every_profile(self) -> Iterator[Request]:
         """Each provider by itself, and each profile that could be used. The others fail when they are."""
         for name in self.providers:

@@ -1,5 +1,6 @@
 """A profile's options, as the inputs of a container."""
 
+import os
 import re
 from typing import Any
 
@@ -9,14 +10,21 @@ from hotplate.model.errors import InputError, Problem, closest
 from hotplate.model.values import Json, Path, Secret
 from ..container import values
 from ..container.declaration import Declaration
+from ..container.scripts import SALTS_OWN
 from . import interfaces
 from .catalog import Catalog, Request
 from .layers import ALIASES, Settings
 from .named import AskMinion, named_layers
 
+_FOR_THE_SCRIPT = ("script", "script_args", "bootstrap_shell", "bootstrap_delay")
 _FOR_MINION_SETUP = (
-    *("approve_key", "pub_key", "priv_key", "keysize", "install", "force_install"),
-    *("script", "script_args", "bootstrap_shell", "bootstrap_delay"),
+    "approve_key",
+    "pub_key",
+    "priv_key",
+    "keysize",
+    "install",
+    "force_install",
+    *_FOR_THE_SCRIPT,
 )
 _ASK_FOR_A_MINION = (
     *("minion", "master", "master_port", "master_finger", "grains", "unconditional_install"),
@@ -31,7 +39,7 @@ _TRANSLATED = (
     *("image", "start", "password", "ssh_username", "lxc_profile", "lxc_conf", "lxc_conf_unset"),
     *("seed", "deploy", "minion", "master", "master_port", "master_finger", "grains", "use_fqdn", "domain"),
     *("unconditional_install", "name", "profile", "provider", "driver", "extends", "requires"),
-    *interfaces.OPTIONS,
+    *("file_map", "inline_script", *interfaces.OPTIONS),
 )
 _OF_THE_PROVIDER = ("target", "sudo", "timeouts")
 _NO_SSH = "Hotplate attaches to a container, and never logs in to it; reach the host with ~/.ssh/config"
@@ -41,8 +49,6 @@ _REFUSED: dict[str, tuple[str, Any]] = {
     "dns_via_dhcp": ("that is up to the container's own DHCP client", True),
     "make_master": ("only minions are made", False),
     "make_minion": ("set `seed: false` instead", True),
-    "file_map": ("copy files with a state, or put them in the base", {}),
-    "inline_script": ("use `script`, or a state", []),
     **{f"ssh_gateway{end}": (_NO_SSH, "") for end in ("", "_user", "_key", "_port", "_password", "_command")},
 }
 KNOWN = frozenset((*_FOR_MINION_SETUP, *_AS_THEY_ARE, *_TRANSLATED, *_OF_THE_PROVIDER, *_REFUSED, *ALIASES))
@@ -88,7 +94,28 @@ class Translation:
         self.problems += network.problems
         if network.result:
             self.inputs["interfaces"] = network.result
-        await self._minion(ask)
+        self._files_and_commands(catalog)
+        await self._minion(catalog, ask)
+
+    def _files_and_commands(self, catalog: Catalog) -> None:
+        files, commands = self._settings.get("file_map", {}), self._settings.get("inline_script", [])
+        if not isinstance(files, dict):
+            self._complain(("file_map",), "must be a map, from a path here to one in the container")
+            files = {}
+        for source, destination in files.items():
+            if not isinstance(source, str) or not source or "\0" in source:
+                self._complain(("file_map", source), f"{describe(source)} is not a path")
+            elif destination is not None:
+                file = self._settings.locate(("file_map", source)).file
+                folder = os.path.dirname(file) if file else catalog.folder
+                path = os.path.join(folder, os.path.expanduser(source))
+                self.inputs.setdefault("file_map", {})[path] = destination
+        commands = commands if isinstance(commands, list) else [commands]
+        for index, command in enumerate(commands):
+            if not isinstance(command, str):
+                self._complain(("inline_script", index), "a command must be text", "put it in quotes")
+        if texts := [command for command in commands if isinstance(command, str)]:
+            self.inputs["inline_script"] = texts
 
     def _check_names(self) -> None:
         provider = Settings(self._request.provider.layers)
@@ -155,10 +182,16 @@ class Translation:
             name: value for name, value in (("lxc_conf", conf), ("lxc_conf_unset", keys)) if value
         }
 
-    async def _minion(self, ask: AskMinion) -> None:
-        settings = self._settings
-        asked_for = any(map(settings.get, _ASK_FOR_A_MINION))
-        if not self._flag("deploy", True) or not self._flag("seed", asked_for or ask is not None):
+    async def _minion(self, catalog: Catalog, ask: AskMinion) -> None:
+        settings, script = self._settings, self._settings.get("script")
+        # Salt's own script, and the one that the file `cloud` gives every machine, are there to make minions.
+        stands_alone = script and SALTS_OWN not in str(script) and script != catalog.shared("script")
+        asking = (name for name in _ASK_FOR_A_MINION if not (stands_alone and name in _FOR_THE_SCRIPT))
+        if not self._flag("deploy", True):
+            return
+        if not self._flag("seed", any(map(settings.get, asking)) or ask is not None):
+            if stands_alone and self._flag("install", True):
+                self._pass_on(_FOR_THE_SCRIPT)
             return
         config = settings.get("minion", {})
         for key in ("minion", "grains"):

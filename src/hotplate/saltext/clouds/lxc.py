@@ -170,3 +170,9 @@ def stop(name: str, call: str | None = None) -> dict[str, Any]:
     """`salt-cloud -a stop NAME`."""
     with _driver() as driver:
         return driver.switch("stop", name)
+
+
+def reboot(name: str, call: str | None = None) -> dict[str, Any]:
+    """`salt-cloud -a reboot NAME`."""
+    with _driver() as driver:
+        return driver.switch("restart", name)
