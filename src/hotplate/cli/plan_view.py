@@ -20,6 +20,8 @@ LOOKS = {
     Action.DELETE: ("-", "red", "deleted"),
     Action.RETAIN: ("=", "cyan", "retained"),
     Action.MOVE: (">", "cyan", "moved"),
+    Action.IMPORT: ("<", "cyan", "imported"),
+    Action.SNAPSHOT: ("+", "green", "copied"),
     Action.SUSPEND: ("~", "yellow", "suspended"),
     Action.RESUME: ("~", "yellow", "resumed"),
 }
@@ -63,7 +65,7 @@ def change_lines(change: Change, width: int) -> Iterator[Line]:
         yield [INDENT, (write_marker, remark_style)]
     if change.action is not Action.DELETE:
         for field in change.fields:
-            yield from _field_lines(field, change.action is Action.CREATE, width)
+            yield from _field_lines(field, change.action in (Action.CREATE, Action.IMPORT), width)
     elif name := next((field.before for field in change.fields if field.name == "name"), None):
         yield [INDENT, f"name: {show(name)}"]
 

@@ -2,14 +2,16 @@
 
 from .aliases import Aliases, is_within
 from .baseline import settle_records
-from .changes import shown_id, shown_record_id
+from .changes import shown_fields, shown_id, shown_record_id
 from .consent import Consent
 from .decision import Decision, Expanded
 from .demand import peak_demand
+from .directives import is_protected
 from .executor import execute
-from .inputs import METADATA
+from .inputs import METADATA, Naming
 from .journal import Journal
 from .moves import mark, move, plan_move
+from .pins import notice_stale_pins
 from .planner import Planner
 from .power import plan_power, switch_power
 from .queries import drift, outputs
@@ -25,6 +27,7 @@ __all__ = [
     "Decision",
     "Expanded",
     "Journal",
+    "Naming",
     "PlanOptions",
     "Planner",
     "Tracked",
@@ -35,10 +38,12 @@ __all__ = [
     "exceeds",
     "execute",
     "fit",
+    "is_protected",
     "is_within",
     "keeps_secrets",
     "mark",
     "move",
+    "notice_stale_pins",
     "outputs",
     "peak_demand",
     "plan",
@@ -46,6 +51,7 @@ __all__ = [
     "plan_power",
     "secrets_in",
     "settle_records",
+    "shown_fields",
     "shown_id",
     "shown_record_id",
     "survey",

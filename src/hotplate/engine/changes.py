@@ -3,12 +3,13 @@
 from collections.abc import Collection
 from typing import Any
 
-from hotplate.model.fields import Effect
+from hotplate.model.abilities import Suspendable
+from hotplate.model.fields import UNSET, Effect
 from hotplate.model.live import Diff
 from hotplate.model.plan import Action, Change, FieldChange, Order
 from hotplate.model.records import Phase, Policy, Record
 from hotplate.model.scrub import MASK, Scrubber
-from hotplate.model.values import conceal_paths, map_leaves
+from hotplate.model.values import Json, conceal_paths, map_leaves
 from .decision import ACTIONS, Decision
 from .inputs import METADATA
 from .tracker import Tracked
@@ -70,7 +71,7 @@ def describe(decision: Decision, scrubber: Scrubber) -> Change:
             for name in inputs
             if name in decision.wanted.declared or name == "name" or name in node.defaults
         )
-        diffs = [Diff(name, None, inputs[name]) for name in shown]
+        diffs = [Diff(name, None, inputs[name]) for name in shown] + list(decision.settings.values())
     elif decision.action is Action.DELETE:
         diffs = [Diff(name, inputs[name], None) for name in inputs if name in decision.wanted.declared]
     showing = _Showing(scrubber, tracked, decision)
@@ -89,7 +90,35 @@ def describe(decision: Decision, scrubber: Scrubber) -> Change:
         conditional=decision.conditional,
         order=decision.order,
         reason=reason and scrubber.text(reason),
+        goes_down=_goes_down(decision),
     )
+
+
+def _serves(tracked: Tracked) -> bool:
+    return (
+        isinstance(tracked.resource, Suspendable)
+        and tracked.was_usable
+        and tracked.policy is not Policy.RETAIN
+    )
+
+
+def _goes_down(decision: Decision) -> bool:
+    if old := decision.old:
+        has_gap = decision.action is Action.REPLACE and decision.order is not Order.CREATE_FIRST
+        return _serves(old) or (has_gap and old.was_usable and not old.resource.local)
+    return decision.action in (Action.RESIZE, Action.REBUILD)
+
+
+def shown_fields(tracked: Tracked, scrubber: Scrubber) -> Json:
+    """As the object has them, or where it does not tell, as they were applied."""
+    resource, showing, values = tracked.resource, _Showing(scrubber, tracked), {}
+    for name, field in resource.fields.items():
+        is_told = tracked.exists and not resource.local and field.effect is not Effect.NONE
+        value = resource.read_field(field, tracked.live) if is_told else UNSET
+        value = tracked.record.inputs.get(name) if value is UNSET else value
+        if value not in (None, "", [], {}):
+            values[name] = showing.field(Diff(name, None, value), field.is_referring).after
+    return values
 
 
 def describe_removal(
@@ -121,4 +150,5 @@ def describe_removal(
         loses=(loses := tracked.loss()) and scrubber.text(loses),
         order=Order.DELETE_FIRST if early else None,
         reason=reason,
+        goes_down=_serves(tracked),
     )

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from hotplate.model.abilities import Predictable
+from hotplate.model.abilities import Predictable, Restorable
 from hotplate.model.fields import UNSET, Effect, Field
-from hotplate.model.live import Diff, LiveObject
+from hotplate.model.live import CONTENTS, RESTORED, Diff, LiveObject
 from hotplate.model.records import Record
 from hotplate.model.resource import AnyResource
 from hotplate.model.values import NotKnownYet, Unknown, has_unknown, leaves
@@ -38,6 +38,9 @@ def compare(
             for diff in Predictable.of(wanted).hidden_diffs(live)
             if diff.name not in left_alone
         )
+    if live.origin and live.memo.get(RESTORED) != live.origin["token"]:
+        after = f"as in snapshot {live.origin['snapshot']}"
+        diffs[CONTENTS] = Diff(CONTENTS, "as now", after, Restorable.of(wanted).restore_effect(live))
     return diffs
 
 

@@ -361,6 +361,7 @@ def _leaving(planner: Planner) -> dict[Tracked, None]:
     undecided = {address for address, item in planner.items.items() if item.errors} | set(planner.deferred)
     prefixes = tuple(address + SEPARATOR for address in undecided)
     undecided |= planner.assumptions.spared
+    undecided |= {tracked.record.address for tracked in planner.unclaimed}
     kept = {decision.keep for decision in planner.decisions}
     return dict.fromkeys(
         tracked

@@ -23,10 +23,14 @@ MARKER = "marker"  # among a decision's settings
 
 class Decider:
     def __init__(
-        self, resolver: Resolver, forced: Mapping[str, str], ceded: Mapping[str, frozenset[str]]
+        self,
+        resolver: Resolver,
+        inputs: Inputs,
+        forced: Mapping[str, str],
+        ceded: Mapping[str, frozenset[str]],
     ) -> None:
         self._ceded = ceded  # address -> dropped fields whose link another resource declares
-        self.inputs = Inputs(resolver)
+        self.inputs = inputs
         self._resolver = resolver
         self._tracker = resolver.tracker
         self._forced = forced  # address -> why it must be replaced
@@ -34,6 +38,8 @@ class Decider:
 
     def decide(self, node: Node, policy: Policy, *, anew: bool = False) -> Decision:
         """With `anew`, it is settled that a new object is needed, and only its inputs are worked out."""
+        if self._is_moved_away(node):
+            return self.as_it_stands(node)
         decision = Decision(node, policy)
         unknowns = self._resolver.unknowns
         try:
@@ -56,6 +62,19 @@ class Decider:
             )
         decision.uncertain |= self._resolver.unknowns > unknowns
         return decision
+
+    def as_it_stands(self, node: Node) -> Decision:
+        decision = Decision(node, spared=True)
+        tracked = self._tracker.current(node.address)
+        if tracked and tracked.exists and tracked.record.type == node.type.type_name:
+            record = tracked.record
+            decision.wanted = Wanted(tracked.resource, frozenset(), record.secret_paths, record.metadata)
+            decision.keep = tracked
+        return decision
+
+    def _is_moved_away(self, node: Node) -> bool:
+        kept = self.as_it_stands(node).keep if node.external_id is None else None
+        return bool(kept and kept.record.is_moved_away)
 
     # Owned objects
 
@@ -102,7 +121,7 @@ class Decider:
             decision.wanted = wanted = self.inputs.bind(node, checked, record, decision.requires, lapsed)
             decision.diffs = compare(wanted.resource, tracked.live, record, left_alone=left_alone)
         wanted.left_alone = left_alone
-        decision.settings.update(wrong_marker(tracked))
+        decision.settings.update(wrong_marker(tracked) | directive_diffs(wanted, record))
         if record.policy is not decision.policy:
             decision.settings["deletion_policy"] = Diff(
                 "deletion_policy", record.policy.value, decision.policy.value
@@ -121,6 +140,9 @@ class Decider:
 
     def remarks(self, decision: Decision) -> Iterator[str]:
         """Where an object that stays is not as a new one would be."""
+        if decision.keep and decision.spared and decision.keep.record.is_moved_away:
+            owner = decision.keep.record.moving_to
+            yield f"it was moved to stack '{owner}', and is only read here; take it out of this template"
         if not (decision.keep and decision.wanted) or decision.keep.record.external:
             return
         if outage := Suspendable.of(decision.keep.resource).outage(decision.keep.live):
@@ -135,7 +157,10 @@ class Decider:
     def _decide_new(self, decision: Decision, checked: Wanted) -> None:
         node = decision.node
         decision.wanted = self.inputs.bind(node, checked, None, decision.requires)
-        decision.unfinished, decision.settings = False, {}
+        decision.unfinished, decision.settings = (
+            False,
+            directive_diffs(decision.wanted, decision.old and decision.old.record),
+        )
         if decision.old:
             decision.order = Order.CREATE_FIRST
             return
@@ -241,6 +266,14 @@ class Decider:
 
 def find_key(node: Node, partial: bool) -> Key:
     return ("find", node.address, partial)
+
+
+def directive_diffs(wanted: Wanted, record: Record | None) -> dict[str, Diff]:
+    diffs = (
+        Diff("protect", bool(record and record.protected), wanted.protected),
+        Diff("ignore", record.ignored if record else [], wanted.ignored),
+    )
+    return {diff.name: diff for diff in diffs if diff.before != diff.after}
 
 
 def wrong_marker(tracked: Tracked) -> dict[str, Diff]:

@@ -39,6 +39,8 @@ class Wanted:
     names: dict[str, str] = field(default_factory=dict)  # id -> the name that was written, for showing
     # Fields that are not compared: the object came with them, or another resource now declares their link.
     left_alone: frozenset[str] = frozenset()
+    protected: bool = False
+    ignored: list[str] = field(default_factory=list)
 
 
 @dataclass(eq=False)

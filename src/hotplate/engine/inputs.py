@@ -1,12 +1,13 @@
 """From a node's expression to checked inputs, with every name resolved."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hotplate.model.abilities import Named, Predictable, Snapshottable
 from hotplate.model.coerce import Coercion, Complaint, map_references
+from hotplate.model.directives import Directives
 from hotplate.model.errors import HotplateError, InputError, Problem, merged, same_kind
 from hotplate.model.expressions import Ref, evaluate
 from hotplate.model.fields import GENERATED, Kind
@@ -21,10 +22,12 @@ from hotplate.model.values import (
     Secret,
     Unknown,
     conceal,
+    leaves,
     reveal,
     secret_paths,
 )
 from .decision import Wanted, as_far_as_known
+from .directives import ignored_fields, is_protected
 from .resolver import Resolver
 
 Name = tuple[TargetKey, str, str]  # target, kind, text
@@ -51,8 +54,18 @@ def evaluate_map(item: Item, expression: Any, resolver: Resolver) -> Json | Unkn
     return values
 
 
+@dataclass(frozen=True)
+class Naming:
+    """How names resolve, other than to what they were pinned to."""
+
+    refresh: bool = False
+    earlier: Mapping[str, Mapping[str, str]] | None = None  # pins to go back to, by address
+
+
 class Inputs:
-    def __init__(self, resolver: Resolver) -> None:
+    def __init__(self, resolver: Resolver, directives: Directives, naming: Naming) -> None:
+        self._directives, self._naming = directives, naming
+        self.pinned_kinds: dict[str, Kind] = {}  # by pin
         self._resolver = resolver
         self._tracker = resolver.tracker
         self._own_ids = {
@@ -92,7 +105,11 @@ class Inputs:
         self.warnings += _problems(node, coercion.old_spellings)
         if complaints:
             raise InputError(_problems(node, complaints))
-        return Wanted(resource, declared & values.keys(), [list(path) for path in paths], metadata)
+        wanted = Wanted(resource, declared & values.keys(), [list(path) for path in paths], metadata)
+        current = self._tracker.current(node.address)
+        wanted.protected = is_protected(self._directives, node.address, current and current.record)
+        wanted.ignored = ignored_fields(self._directives, node)
+        return wanted
 
     def bind(
         self,
@@ -106,11 +123,18 @@ class Inputs:
         wanted = replace(checked, pins={}, names={})
         errors: list[HotplateError] = []
         kept = record.pins if record and record.phase is not Phase.INTENT else {}
-        pins = {pin: pinned for pin, pinned in kept.items() if pinned not in lapsed}
+        pins = {pin: pinned for pin, pinned in kept.items() if not (pinned in lapsed or self._naming.refresh)}
+        earlier = (self._naming.earlier or {}).get(node.address, {})
+        pins.update(earlier)
+        ceded = set(wanted.ignored).difference(record.assumed) if record else set()
 
         def resolve(kind: Kind, text: str, path: Path) -> Any:
             try:
                 found = self._resolve(node, kind, text, pins, wanted, requires)
+                pin = f"{kind.name}:{text}"
+                is_revived = pin in earlier and found == earlier[pin] != kept.get(pin)
+                if is_revived and node.address not in self._tracker.origins:
+                    self.look_up(node.target, kind, found)  # it may have been deleted since
             except HotplateError as error:
                 complaints = (Complaint(path, problem.message, problem.hint) for problem in error.problems)
                 errors.append(same_kind(error, _problems(node, complaints)))
@@ -119,7 +143,8 @@ class Inputs:
                 wanted.names[found] = text
             return found
 
-        values = map_references(node.type, checked.resource.raw, resolve)
+        values = {name: value for name, value in checked.resource.raw.items() if name not in ceded}
+        values = map_references(node.type, values, resolve)
         if errors:
             raise merged(errors)
         if node.ownership is Ownership.OWNED:
@@ -127,8 +152,14 @@ class Inputs:
                 values = {**Predictable.of(node.type(values)).implied(self._tracker.peers), **values}
             fill_generated(node, values, record.name if record else GeneratedName(node.address))
         if record:
-            wanted.left_alone = frozenset(record.memo.get(UNDECLARED, ())) - wanted.declared
-            values.update({name: record.inputs[name] for name in wanted.left_alone & record.inputs.keys()})
+            wanted.left_alone = frozenset(record.memo.get(UNDECLARED, ())) - wanted.declared | ceded
+            as_recorded = {name: record.inputs[name] for name in wanted.left_alone & record.inputs.keys()}
+            values.update(as_recorded)
+            if ceded:
+                ids = list(leaves(as_recorded))
+                wanted.pins |= {pin: pinned for pin, pinned in kept.items() if pinned in ids}
+                paths = (path for path in record.secret_paths if path not in wanted.secret_paths)
+                wanted.secret_paths = [*wanted.secret_paths, *(path for path in paths if path[0] in ceded)]
         wanted.resource = node.type(values)
         return wanted
 
@@ -138,7 +169,7 @@ class Inputs:
         name, pin = (node.target, kind.name, text), f"{kind.name}:{text}"
         pinned = pins.get(pin)
         if pinned and (node.target, kind.name, pinned) not in self._own_ids:
-            wanted.pins[pin] = pinned
+            wanted.pins[pin], self.pinned_kinds[pin] = pinned, kind
             return pinned
         publisher = self.publishers.get(name)
         if publisher and publisher != node.address:

@@ -23,7 +23,7 @@ class Journal:
         self._next: asyncio.Future[None] | None = None
         self._running: asyncio.Future[None] | None = None
         self._writer: asyncio.Task[None] | None = None
-        self._is_awaited = False
+        self._is_awaited = self._is_held = False
         self.failure: HotplateError | None = None
         self.aliases = Aliases()
 
@@ -43,6 +43,14 @@ class Journal:
         self._events.append(event)
         self._schedule()
 
+    def hold(self) -> None:
+        """What is put from now on is stored only by `resume`, so that a plan can be made of it first."""
+        self._is_held = True
+
+    def resume(self) -> None:
+        self._is_held = False
+        self._schedule()
+
     async def flush(self) -> None:
         self._is_awaited = self._next is not None
         if pending := self._next or self._running:
@@ -58,7 +66,7 @@ class Journal:
     def _schedule(self) -> None:
         if self._commit is None or self.failure:
             self._records, self._events, self._stack = {}, [], None
-        elif self._next is None:
+        elif self._next is None and not self._is_held:
             self._next = asyncio.get_running_loop().create_future()
             if self._writer is None:
                 self._writer = asyncio.create_task(self._write(self._commit))

@@ -78,6 +78,7 @@ def move(tracker: Tracker, old: str, new: str) -> list[Tracked]:
         if (requires := [moved(address) for address in record.requires]) != record.requires:
             record.requires = requires
             tracker.journal.put(record)
+    tracker.index_again()
     return changed
 
 

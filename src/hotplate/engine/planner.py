@@ -24,10 +24,10 @@ from hotplate.model.plan import Action
 from hotplate.model.records import Policy, TargetKey
 from hotplate.model.values import Unknown, leaves
 from .decider import Decider
-from .decision import Decision, Expanded, Wanted
-from .inputs import evaluate_map
+from .decision import Decision, Expanded
+from .inputs import Inputs, Naming, evaluate_map
 from .resolver import Resolver
-from .tracker import Tracker
+from .tracker import Tracked, Tracker
 
 
 def entry(scope: str) -> str:
@@ -50,6 +50,7 @@ class Assumptions:
     released: frozenset[str] = frozenset()  # addresses that are disconnected for a while
     ceded: Mapping[str, frozenset[str]] = field(default_factory=dict)  # see `Handovers`
     spared: frozenset[str] = frozenset()  # addresses whose changes are left for a later run
+    naming: Naming = field(default_factory=Naming)
 
 
 class Planner:
@@ -60,7 +61,8 @@ class Planner:
         self.tracker = tracker
         self.graph = graph
         self.resolver = resolver
-        self.decider = Decider(resolver, assumptions.forced, assumptions.ceded)
+        inputs = Inputs(resolver, graph.directives, assumptions.naming)
+        self.decider = Decider(resolver, inputs, assumptions.forced, assumptions.ceded)
         self.items = resolver.items
         self.errors: list[HotplateError] = [InputError(graph.problems)] if graph.problems else []
         self.warnings = list(graph.warnings)
@@ -174,7 +176,9 @@ class Planner:
 
     def _plan_node(self, node: Node, requires: set[str]) -> None:
         is_spared = node.address in self.assumptions.spared
-        decision = self.as_it_stands(node) if is_spared else self.decider.decide(node, self._policy(node))
+        decision = (
+            self.decider.as_it_stands(node) if is_spared else self.decider.decide(node, self._policy(node))
+        )
         self.items[node.address] = decision
         decision.requires |= requires
         self._note_disturbance(decision)
@@ -187,15 +191,6 @@ class Planner:
         is_skipped = decision.skip_reason and self.tracker.context.dry_run
         if decision.wanted and node.ownership is not Ownership.ABSENT and not is_skipped:
             self.decider.inputs.publish(node, decision.wanted, self._own_reference(node))
-
-    def as_it_stands(self, node: Node) -> Decision:
-        decision = Decision(node, spared=True)
-        tracked = self.tracker.current(node.address)
-        if tracked and tracked.exists and tracked.record.type == node.type.type_name:
-            record = tracked.record
-            decision.wanted = Wanted(tracked.resource, frozenset(), record.secret_paths, record.metadata)
-            decision.keep = tracked
-        return decision
 
     def _note_disturbance(self, decision: Decision) -> None:
         """So that whoever consumes the attributes that change is planned with them unknown."""
@@ -304,6 +299,12 @@ class Planner:
             for item in self.decisions
             if item.action not in (None, Action.DELETE) and item.node.ownership is Ownership.OWNED
         ]
+
+    @property
+    def unclaimed(self) -> list[Tracked]:
+        """Objects that came from another stack, and stay until a template has declared them."""
+        came = (tracked for tracked in self.tracker.all_objects() if tracked.record.unclaimed)
+        return [t for t in came if t.exists and t.record.current and t.record.address not in self.items]
 
     @property
     def deferred(self) -> list[str]:

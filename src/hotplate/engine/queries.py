@@ -6,7 +6,7 @@ from typing import Any
 from hotplate.model.abilities import Suspendable
 from hotplate.model.errors import merged
 from hotplate.model.graph import Graph, Node
-from hotplate.model.live import UNDECLARED, Condition
+from hotplate.model.live import Condition
 from hotplate.model.plan import Action, Change
 from hotplate.model.records import Phase
 from hotplate.model.values import Secret, Unknown, map_leaves
@@ -24,6 +24,8 @@ def drift(tracker: Tracker, *, suspended: bool = False) -> list[Change]:
     changes = []
     for tracked in tracker.all_objects():
         record = tracked.record
+        if record.is_moved_away:
+            continue
         if record.current and record.phase is Phase.READY and not (record.external and tracked.exists):
             decision = _against_record(tracked, suspended)
             if decision.action:
@@ -42,7 +44,7 @@ def _against_record(tracked: Tracked, suspended: bool) -> Decision:
     health = resource.health(tracked.live)
     if health.condition in (Condition.BROKEN, Condition.VANISHING):
         decision.action = Action.REPLACE
-    elif diffs := compare(resource, tracked.live, record, left_alone=record.memo.get(UNDECLARED, ())):
+    elif diffs := compare(resource, tracked.live, record, left_alone=tracked.left_alone):
         decision.diffs, decision.action = diffs, ACTIONS[max(diff.effect for diff in diffs.values())]
     elif health.condition is Condition.UNFINISHED:
         decision.action = Action.UPDATE
@@ -64,7 +66,7 @@ class _AsItStands(Planner):
     """Takes every object as it is, whatever its inputs now say."""
 
     def _plan_node(self, node: Node, requires: set[str]) -> None:
-        self.items[node.address] = self.as_it_stands(node)
+        self.items[node.address] = self.decider.as_it_stands(node)
 
     def _check_lookups(self) -> None:
         pass

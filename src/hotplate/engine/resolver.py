@@ -144,14 +144,16 @@ class Resolver:
         if tracked is None or item.stale is None or name in item.stale or name in item.disturbed:
             return self._unknown()
         key = json.dumps([name, *attr.path])
-        if self._frozen and key in tracked.record.attributes:
+        is_frozen = self._frozen and not item.node.type.is_read_afresh
+        if is_frozen and key in tracked.record.attributes:
             value = tracked.record.attributes[key]
         else:
             whole = self.ask(attribute_key(tracked, name), lambda: _read(tracked, name))
             if isinstance(whole, Unknown):
                 return whole
             value = dig(whole, attr.path)
-        self.consumed.setdefault(tracked, {})[key] = value
+        if not item.node.type.is_read_afresh:
+            self.consumed.setdefault(tracked, {})[key] = value
         return value
 
 

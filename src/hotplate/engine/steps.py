@@ -2,6 +2,7 @@
 
 import enum
 from collections import defaultdict, deque
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from hotplate.model.abilities import Ordered, Switchable
@@ -22,6 +23,9 @@ class Task(enum.Enum):
     RELEASE = "release"
     REMOVE = "remove"
     DRAINED = "drained"  # nothing recorded depends on an address any more
+
+
+_WRITES = (Task.CONVERGE, Task.SWITCH, Task.RELEASE, Task.REMOVE)
 
 
 class Edge(enum.IntEnum):
@@ -267,18 +271,29 @@ class Steps:
                 step.wait(all_done, Edge.REQUIRED)
         self.order = [*(step for step in self.order if step in needed), all_done, *later]
 
+    def leave_out(self, unwanted: Collection[Step]) -> None:
+        """Drop these steps, and every one that needs them. The steps of one address stay or go together."""
+        dropped, count = set(unwanted), 0
+        while count < (count := len(dropped)):
+            addresses = {step.address for step in dropped if step.task in _WRITES}
+            for step in self.order:
+                if not dropped.isdisjoint(step.waits_for) or (
+                    step.task in _WRITES and step.address in addresses
+                ):
+                    dropped.add(step)
+        self.order = [step for step in self.order if step not in dropped]
+
     def keep_only(self, wanted: list[Step]) -> None:
         """Drop every step that these do not need. The steps of one address stay or go together."""
-        writes = (Task.CONVERGE, Task.SWITCH, Task.RELEASE, Task.REMOVE)
         together = defaultdict(list)
         for step in self.order:
-            if step.task in writes:
+            if step.task in _WRITES:
                 together[step.address].append(step)
         needed: set[Step] = set()
         while wanted:
             if (step := wanted.pop()) not in needed:
                 needed.add(step)
-                wanted += [*step.waits_for, *(together[step.address] if step.task in writes else ())]
+                wanted += [*step.waits_for, *(together[step.address] if step.task in _WRITES else ())]
         self.order = [step for step in self.order if step in needed]
 
 

@@ -9,14 +9,14 @@ from typing import Any
 from hotplate.model.abilities import Connected, Exclusive, Recoverable, Snapshottable
 from hotplate.model.errors import HotplateError, OperationError
 from hotplate.model.graph import parent_address
-from hotplate.model.live import Claim, Condition, LiveObject
+from hotplate.model.live import UNDECLARED, Claim, Condition, LiveObject
 from hotplate.model.markers import Marker, address_hash
 from hotplate.model.peers import Peers
 from hotplate.model.records import Event, Phase, Policy, Record, TargetKey
 from hotplate.model.resource import AnyResource
 from hotplate.model.scrub import Scrubber
 from hotplate.model.tasks import gather
-from hotplate.model.values import NotKnownYet, conceal, conceal_paths
+from hotplate.model.values import Json, NotKnownYet, conceal, conceal_paths
 from .aliases import Aliases, readdress
 from .journal import Journal
 
@@ -69,6 +69,11 @@ class Tracked:
             return False
         return self.record.phase is Phase.READY or self.condition is Condition.READY
 
+    @property
+    def left_alone(self) -> list[str]:
+        """The fields that need not be as recorded."""
+        return [*self.record.memo.get(UNDECLARED, ()), *self.record.ignored]
+
     def holdings(self) -> list[Claim]:
         return list(Exclusive.of(self.resource).holdings(self.live))
 
@@ -120,6 +125,7 @@ class Tracker:
         self.scopes: dict[str, Record] = {}
         self.notices: list[str] = []
         self.peers = Peers()
+        self.origins: dict[str, Json] = {}  # in a restore, by address. See `LiveObject.origin`.
         self.listener_failure: HotplateError | None = None  # `on_event` raised, so the run stops
         self._unobserved = list(records)
         self._answers: dict[tuple[Hashable, ...], Any] = {}
@@ -156,10 +162,20 @@ class Tracker:
         objects = self.all_objects()
         for record in [*self._unobserved, *self.scopes.values(), *(tracked.record for tracked in objects)]:
             readdress(record, lambda address: aliases.to_template(earlier.to_stored(address)))
+        self.index_again()
+
+    def index_again(self) -> None:
+        """After records have changed their addresses."""
+        objects = self.all_objects()
         self.scopes, self.objects = {record.address: record for record in self.scopes.values()}, {}
         for tracked in objects:
             tracked.live.address = tracked.record.address
             self.objects.setdefault(tracked.record.address, []).append(tracked)
+
+    def restore_from(self, origins: dict[str, Json]) -> None:
+        self.origins = origins
+        for tracked in self.all_objects():
+            tracked.live.origin = origins.get(tracked.record.address)
 
     def live(self, resource: AnyResource, target: Any, address: str) -> LiveObject:
         """A handle on an object that has no record."""
@@ -170,6 +186,7 @@ class Tracker:
             address=address,
             neighbours=self._neighbours,
             peers=self.peers,
+            origin=self.origins.get(address),
             report=lambda message: self.emit(Event(address, "", "progress", message), keep=False),
             warn=lambda message: self.notice(f"{address}: {message}"),
         )

@@ -4,7 +4,6 @@ import shlex
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 from functools import partial
 
 from hotplate.model.abilities import Guarded
@@ -18,17 +17,18 @@ from hotplate.model.errors import (
     merged,
     same_kind,
 )
-from hotplate.model.graph import SEPARATOR, Graph, Ownership
+from hotplate.model.graph import SEPARATOR, Graph, Ownership, matches, matches_any
 from hotplate.model.live import Condition
 from hotplate.model.plan import Action, Change, Outcome, Plan, Status
 from hotplate.model.records import Policy
 from hotplate.model.tasks import gather
 from hotplate.model.values import NotKnownYet
-from .aliases import is_within
+from . import directives
 from .changes import describe, describe_removal
 from .conflicts import Conflicts
 from .decision import Decision
 from .explain import Chains, look_alikes
+from .inputs import Naming
 from .planner import Assumptions, Planner
 from .resolver import Resolver
 from .steps import Edge, Step, Steps, Task
@@ -43,6 +43,8 @@ class PlanOptions:
     targets: Collection[str] = ()
     delete_first: Collection[str] = ()  # like `targets`: addresses, scopes or globs
     spared: frozenset[str] = frozenset()  # addresses that are taken as they stand
+    excludes: Collection[str] = ()  # like `targets`
+    naming: Naming = field(default_factory=Naming)
 
 
 @dataclass
@@ -56,6 +58,7 @@ class WorkPlan:
     changes: dict[Step, Change] = field(default_factory=dict)
     left_out: set[str] = field(default_factory=set)  # addresses with a change that the limit excludes
     renames: dict[str, str] = field(default_factory=dict)
+    first: list[Change] = field(default_factory=list)  # moves and imports, which come before every step
 
     @property
     def tracker(self) -> Tracker:
@@ -68,7 +71,7 @@ class WorkPlan:
             *self.tracker.notices,
             *(self.tracker.context.scrubber.text(str(entry)) for entry in warnings),
         )
-        changes = tuple(self.changes.values())
+        changes = (*self.first, *(self.changes[step] for step in self.steps.order if step in self.changes))
         addresses = {
             tracked.live.id: ("the old " if tracked in self.conflicts.leaving else "")
             + tracked.record.address
@@ -131,6 +134,7 @@ def validate(graph: Graph) -> list[Problem]:
     """Check all that can be checked without a cloud. Raises InputError, or gives the warnings."""
     planner = _offline(graph)
     _check_outputs(planner)
+    _check_directives(planner)
     _raise_errors(planner, of_items=True)
     return [planner.tracker.context.scrubber.problem(warning) for warning in dict.fromkeys(planner.warnings)]
 
@@ -150,6 +154,7 @@ async def plan(tracker: Tracker, graph: Graph, options: PlanOptions | None = Non
     planner, conflicts = await _settle(tracker, graph, options)
     _check_outputs(planner)
     _check_addresses(planner, options)
+    _check_directives(planner)
     _raise_errors(planner, of_items=False)
     work_plan = WorkPlan(planner, conflicts, Steps(planner, conflicts))
     _limit(work_plan, options)
@@ -163,7 +168,7 @@ async def _settle(tracker: Tracker, graph: Graph, options: PlanOptions) -> tuple
     """Passes, until one finds out nothing new."""
     done = {tracked.record.address for tracked in tracker.all_objects() if tracked.is_new}
     forced = {address: "a replacement was asked for" for address in options.replace if address not in done}
-    assumptions = Assumptions(forced, spared=options.spared)
+    assumptions = Assumptions(forced, spared=options.spared, naming=options.naming)
     while True:
         planner = Planner(tracker, graph, Resolver(tracker), assumptions).run()
         if found := planner.new_links():
@@ -175,7 +180,7 @@ async def _settle(tracker: Tracker, graph: Graph, options: PlanOptions) -> tuple
         elif planner.resolver.questions:
             await tracker.ask(planner.resolver.questions)
         else:
-            conflicts = Conflicts(planner, lambda address: _matches_any(address, options.delete_first))
+            conflicts = Conflicts(planner, lambda address: matches_any(address, options.delete_first))
             ceded = conflicts.handovers.ceded if conflicts.handovers else {}
             if ceded.keys() - assumptions.ceded.keys():  # the other conclusions rest on resets that are off
                 assumptions = replace(assumptions, ceded={**ceded, **assumptions.ceded})
@@ -188,17 +193,24 @@ async def _settle(tracker: Tracker, graph: Graph, options: PlanOptions) -> tuple
 
 
 def _limit(work_plan: WorkPlan, options: PlanOptions) -> None:
-    work_plan.partial, work_plan.left_out = bool(options.targets or options.spared), set(options.spared)
-    if not options.targets:
+    is_limited = bool(options.targets or options.excludes)
+    work_plan.partial, work_plan.left_out = is_limited or bool(options.spared), set(options.spared)
+    if not is_limited:
         return
     planner, steps = work_plan.planner, work_plan.steps
-    steps.keep_only([step for step in steps.order if _is_target(step, options.targets)])
     pending = {*planner.deferred, *(decision.address for decision in planner.changing)}
     pending |= {tracked.record.address for tracked in work_plan.conflicts.leaving if tracked.exists}
+    if options.targets:
+        steps.keep_only([step for step in steps.order if _is_target(step, options.targets)])
+    excluded = {address for address in pending if matches_any(address, options.excludes)}
+    steps.leave_out(
+        [step for step in steps.order if step.address in excluded and step.task is not Task.DRAINED]
+    )
     work_plan.left_out |= pending - {step.address for step in steps.order if step.task is not Task.DRAINED}
     if waiting := sorted(work_plan.left_out):
         listed = ", ".join(waiting[:8]) + " and more" * (len(waiting) > 8)
-        work_plan.tracker.notice(f"changes to {listed} are left waiting for an apply without --target")
+        flags = " or ".join(["--target"] * bool(options.targets) + ["--exclude"] * bool(options.excludes))
+        work_plan.tracker.notice(f"changes to {listed} are left waiting for an apply without {flags}")
 
 
 def _remark(work_plan: WorkPlan, options: PlanOptions) -> None:
@@ -207,13 +219,17 @@ def _remark(work_plan: WorkPlan, options: PlanOptions) -> None:
         if decision.node.ownership is Ownership.OWNED and decision.address not in work_plan.left_out:
             for remark in planner.decider.remarks(decision):
                 tracker.notice(f"{decision.address}: {remark}")
+    for tracked in planner.unclaimed:
+        tracker.notice(
+            f"{tracked.record.address}: it came from another stack, and is left as it is until a template declares it"
+        )
     work_plan.renames = dict(look_alikes(planner, work_plan.conflicts.leaving))
     for old, new in work_plan.renames.items():
         hint = f"to keep the object, first run: hotplate move {shlex.join((tracker.context.stack, old, new))}"
         tracker.notice(f"{new} looks like {old} under a new name; {hint}")
     replaced = [item.address for item in planner.decisions if item.old or (item.keep and item.keep.is_new)]
     for pattern in options.delete_first:
-        if not any(_matches(address, pattern) for address in replaced):
+        if not any(matches(address, pattern) for address in replaced):
             tracker.notice(f"--delete-first has no effect on '{pattern}', which is not being replaced")
 
 
@@ -226,28 +242,24 @@ def _check_outputs(planner: Planner) -> None:
     resolver.offline, resolver.consumed = was_offline, consumed
 
 
-def _matches(address: str, pattern: str) -> bool:
-    return is_within(address, pattern) or fnmatchcase(address, pattern)
-
-
-def _matches_any(address: str, patterns: Collection[str]) -> bool:
-    return any(_matches(address, pattern) for pattern in patterns)
-
-
 def _is_target(step: Step, targets: Collection[str]) -> bool:
-    return step.task in (Task.CONVERGE, Task.REMOVE) and _matches_any(step.address, targets)
+    return step.task in (Task.CONVERGE, Task.REMOVE) and matches_any(step.address, targets)
+
+
+def _check_directives(planner: Planner) -> None:
+    is_sound = not (planner.errors or any(item.errors for item in planner.items.values()))
+    if is_sound and (problems := list(directives.faults(planner.graph.directives, planner.resolver))):
+        planner.errors.append(InputError(problems))
 
 
 def _check_addresses(planner: Planner, options: PlanOptions) -> None:
-    replace, targets = options.replace, [*options.targets, *options.delete_first]
+    replace, targets = options.replace, [*options.targets, *options.excludes, *options.delete_first]
     if planner.errors or not (replace or targets):
         return
     nodes = [decision.address for decision in planner.decisions]
     known = [*planner.items, *planner.tracker.objects]
     wrong = [(address, nodes) for address in replace if address not in nodes]
-    wrong += [
-        (target, known) for target in targets if not any(_matches(address, target) for address in known)
-    ]
+    wrong += [(target, known) for target in targets if not any(matches(address, target) for address in known)]
     for address, choices in wrong:
         planner.errors.append(
             InputError(f"the stack has no resource '{address}'", hint=closest(address, choices))
@@ -345,7 +357,9 @@ def _describe(work_plan: WorkPlan) -> None:
             and (decision := changing.get(step.address))
             and not decision.skip_reason
         ):
-            work_plan.changes[step] = replace(describe(decision, scrubber), chain=chains.of(decision))
+            change = describe(decision, scrubber)
+            goes_down = change.goes_down or decision.keep in work_plan.conflicts.releases
+            work_plan.changes[step] = replace(change, chain=chains.of(decision), goes_down=goes_down)
         elif step.task is Task.REMOVE and tracked and tracked not in replaced and not tracked.record.external:
             is_news = tracked.record.current and tracked.record.id and step.address not in planner.items
             if tracked.exists or is_news:

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Collection
 from hotplate.model.abilities import Exclusive, Named, Recoverable, Snapshottable, Switchable, WithHelpers
 from hotplate.model.errors import HotplateError, InputError, OperationError, Uncertain
 from hotplate.model.fields import Effect
-from hotplate.model.live import UNDECLARED, Claim, Condition, Diff, LiveObject
+from hotplate.model.live import RESTORED, UNDECLARED, Claim, Condition, Diff, LiveObject
 from hotplate.model.markers import generated_name, new_token
 from hotplate.model.plan import Action
 from hotplate.model.records import Phase, Policy, Record
@@ -75,6 +75,8 @@ class Writes:
         record.inputs = inputs
         tracked = tracker.track(record, node.type(inputs), target)
         tracked.is_new = True
+        if origin := tracked.live.origin:
+            tracked.live.memo[RESTORED] = origin["token"]
         tracked.live.replaces = decision.old.live if decision.old and decision.old.exists else None
         try:
             await Recoverable.of(tracked.resource).prepare(tracked.live)
@@ -209,8 +211,9 @@ class Writes:
         try:
             await tracked.resource.refresh(live)
             if tracked.exists:
-                undeclared = record.memo.get(UNDECLARED, ())
-                await self._bring_in_line(tracked.resource, live, record, Effect.NONE, left_alone=undeclared)
+                await self._bring_in_line(
+                    tracked.resource, live, record, Effect.NONE, left_alone=tracked.left_alone
+                )
         except HotplateError as error:
             live.warn(f"the old one could not be connected again: {error}")
 
@@ -279,6 +282,7 @@ class Writes:
 def _note_inputs(record: Record, wanted: Wanted, policy: Policy, requires: list[str]) -> None:
     record.inputs, record.secret_paths, record.pins = wanted.resource.raw, wanted.secret_paths, wanted.pins
     record.metadata, record.policy, record.requires, record.assumed = wanted.metadata, policy, requires, []
+    record.protected, record.ignored, record.unclaimed = wanted.protected, wanted.ignored, False
 
 
 async def _delete(live: LiveObject) -> None:

@@ -1,6 +1,7 @@
 """The front end for Heat's templates: `load` reads the files, and `build` makes a graph of them."""
 
 from .context import Context
+from .environment import directives_of
 from .loader import amend, load, load_from_heat
 from .schemas import SCOPE_TYPES
 from .source import Source

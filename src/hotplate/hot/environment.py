@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hotplate.files import Map, place_of, plain
+from hotplate.model.directives import Directives
 from hotplate.model.errors import NOWHERE, Place, Problem, closest
+from . import directives
 from .parameter_types import convert
 from .parameters import Given, Parameter
 from .registry import Level, Registry
@@ -18,6 +20,7 @@ SECTIONS: dict[str, type] = {
     "resource_registry": dict,
     "encrypted_param_names": list,
     "event_sinks": list,
+    directives.SECTION: dict,
 }
 STRATEGIES = ("overwrite", "merge", "deep_merge")
 
@@ -28,6 +31,7 @@ class Environment:
     defaults: dict[str, Given] = field(default_factory=dict)
     hidden: set[str] = field(default_factory=set)
     registry: Registry = field(default_factory=Registry)
+    directives: Directives = field(default_factory=Directives)
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
 
@@ -66,6 +70,8 @@ def merge_environments(source: Source, declared: Callable[[], Mapping[str, Param
         top.read(
             sections.get("resource_registry", {}), source.links.get(name, {}), result.problems, None, top=True
         )
+        own = sections.get(directives.SECTION, {})
+        result.directives = directives.merged(result.directives, own, result.problems, result.warnings)
         result.hidden.update(map(str, sections.get("encrypted_param_names", ())))
         if "event_sinks" in sections:
             place = place_of(source.document(name)[0], ["event_sinks"])
@@ -75,6 +81,11 @@ def merge_environments(source: Source, declared: Callable[[], Mapping[str, Param
             result.parameters[key] = Given(value, NOWHERE)
     result.registry = Registry(top.types, tuple(top.inside.items()))
     return result
+
+
+def directives_of(source: Source) -> Directives:
+    """Without compiling the template. Whatever is wrong with them is a problem of the graph."""
+    return merge_environments(source, dict).directives
 
 
 def _sections(source: Source, name: str, result: Environment) -> dict[str, Any]:

@@ -55,6 +55,7 @@ def build(source: Source, context: Context) -> Graph:
         warnings=list(dict.fromkeys(findings.warnings + (advice(template) if context.offline else []))),
         lookups=findings.lookups,
         secrets=arguments.hidden_values(template, values),
+        directives=frame.run.environment.directives,
     )
 
 

@@ -257,6 +257,25 @@ class Snapshottable(Ability):
         return True
 
 
+class Restorable(Ability):
+    """Its data can be copied. `create` then takes it from `live.origin`, and `update` does for a CONTENTS diff."""
+
+    def has_data_to_copy(self, live: Any) -> bool:
+        return True
+
+    async def take_copy(self, live: Any, name: str) -> Json:
+        """Make copies that outlive the object, all with this name, and wait for them. Gives what describes them."""
+        raise NotImplementedError
+
+    @classmethod
+    async def delete_copy(cls, target: Any, name: str, copy: Json | None) -> None:
+        """`copy` is None if `take_copy` was cut short."""
+        raise NotImplementedError
+
+    def restore_effect(self, live: Any) -> Effect:
+        return Effect.REPLACE
+
+
 class Adoptable(Ability):
     async def take_from_heat(self, live: Any, origin: HeatOrigin) -> None:
         """Put in `memo` what a create of ours would have. It must not write; `write_marker` follows later."""

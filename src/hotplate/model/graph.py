@@ -1,10 +1,12 @@
 """What a front end makes of a file: nodes that say what should exist, and scopes that hold more."""
 
 import enum
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from typing import Any
 
+from .directives import Directives
 from .errors import NOWHERE, Place, Problem
 from .expressions import Attr
 from .fields import Kind
@@ -23,6 +25,16 @@ def child_address(scope: str, name: str) -> str:
 
 def parent_address(address: str) -> str:
     return address.rpartition(SEPARATOR)[0]
+
+
+def matches(address: str, pattern: str) -> bool:
+    """A pattern is an address or a glob, and means all that is inside what it names too."""
+    is_inside = address.startswith(pattern + SEPARATOR) or fnmatchcase(address, f"{pattern}{SEPARATOR}*")
+    return address == pattern or is_inside or fnmatchcase(address, pattern)
+
+
+def matches_any(address: str, patterns: Iterable[str]) -> bool:
+    return any(matches(address, pattern) for pattern in patterns)
 
 
 class Ownership(enum.Enum):
@@ -126,3 +138,4 @@ class Graph:
     warnings: Sequence[Problem] = ()
     lookups: Sequence[Lookup] = ()
     secrets: Sequence[Any] = ()  # Secret values, such as hidden parameters, for the scrubber
+    directives: Directives = field(default_factory=Directives)

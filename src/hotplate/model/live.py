@@ -18,6 +18,9 @@ OrderKey = tuple[Hashable, ...]
 
 # In the memo of an object that someone else made: the fields whose defaults are not put on it.
 UNDECLARED = "(undeclared)"
+# In the memo of an object that has been given the data of its `origin`: the `token` of that.
+RESTORED = "(restored)"
+CONTENTS = "contents"  # the name of the Diff that says that it has yet to be
 
 
 def use_of(object_id: str) -> Claim:
@@ -85,6 +88,8 @@ class LiveObject:
     replaces: "LiveObject | None" = None  # before and during a create: the object that it takes the place of
     # What work on a named object turned out to change, where only doing it tells. Empty means nothing.
     findings: Json | None = None
+    # In a restore: what `Restorable.take_copy` gave, with the `snapshot`'s name and the restore's `token`.
+    origin: Json | None = None
     was_ready: bool = True  # False while its create has never been seen to finish
     neighbours: "Callable[[], Iterable[LiveObject]]" = tuple  # the stack's current objects, as they are now
     peers: Peers = field(default_factory=Peers)  # the stack's resources, as they are planned

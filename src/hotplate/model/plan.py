@@ -18,6 +18,8 @@ class Action(str, enum.Enum):
     DELETE = "delete"
     RETAIN = "retain"  # it leaves the stack, and stays in the cloud
     MOVE = "move"  # its record gets another address
+    IMPORT = "import"  # it exists already, and gets a record and a marker
+    SNAPSHOT = "snapshot"  # its data is copied
     SUSPEND = "suspend"
     RESUME = "resume"
 
@@ -57,6 +59,7 @@ class Change:
     order: Order | None = None
     reason: str | None = None  # where the fields do not say why
     chain: tuple[str, ...] = ()  # what leads to it, first cause first: a parameter, then addresses
+    goes_down: bool = False  # it stops serving, for a while or for good
 
     @property
     def erases_data(self) -> bool:
@@ -75,13 +78,14 @@ class Change:
             "order": self.order and self.order.value,
             "reason": self.reason,
             "chain": list(self.chain),
+            "goes_down": self.goes_down,
         }
 
 
 @dataclass(frozen=True)
 class Plan:
     stack: str
-    changes: tuple[Change, ...] = ()  # in an order in which they could run
+    changes: tuple[Change, ...] = ()  # each after all that it waits for
     deferred: tuple[str, ...] = ()  # scopes whose members are only known during the apply
     notices: tuple[str, ...] = ()
     # Which resource each of the stack's ids belongs to, so that people need not read ids.

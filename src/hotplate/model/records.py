@@ -42,7 +42,9 @@ class Target:
 # What a run's `connect` understands. None is its own cloud, and text is a front end's name for a cloud or a host.
 TargetKey = Target | str | None
 # Keys that version 1 of a document lacks. Each is written only while it has a value, and then makes it version 2.
-LATER_KEYS = frozenset({"target"})
+LATER_KEYS = frozenset(
+    {"target", "protected", "ignored", "moving_to", "moves", "unclaimed", "earlier", "snapshots", "texts"}
+)
 
 
 class NewerDocument(Exception):
@@ -88,6 +90,15 @@ class Record:
     assumed: list[str] = field(default_factory=list)
     created: float = field(default_factory=time.time)
     target: Target | None = None
+    protected: bool = False
+    ignored: list[str] = field(default_factory=list)  # fields that others manage
+    moving_to: str = ""  # the stack that is taking it. Once that has it, this record is `external`.
+    moves: int = 0  # from stack to stack. Of two records of one object, that with more has it.
+    unclaimed: bool = False  # it came from another stack, and no template of this one has declared it yet
+
+    @property
+    def is_moved_away(self) -> bool:
+        return self.external and bool(self.moving_to)
 
     def to_json(self) -> Json:
         plain = {
@@ -126,6 +137,9 @@ class StackRecord:
     )
     secrets: list[Any] = field(default_factory=list)  # hidden parameters that objects may hold, for masking
     history: list[Json] = field(default_factory=list)  # the latest runs
+    earlier: list[Json] = field(default_factory=list)  # inputs that were applied in full before `source`
+    snapshots: list[Json] = field(default_factory=list)
+    texts: dict[str, str] = field(default_factory=dict)  # the files of both, by their hash
     created: float = field(default_factory=time.time)
     updated: float = field(default_factory=time.time)
 

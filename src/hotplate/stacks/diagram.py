@@ -6,10 +6,10 @@ from typing import Any
 from hotplate import engine
 from hotplate.model.plan import Action
 from hotplate.model.values import Unknown, leaves
+from .handle import Handle, in_session
 from .request import from_inputs
 from .runs import make_work_plan
 from .session import Session
-from .stack import Stack, in_session
 
 
 @dataclass
@@ -23,7 +23,7 @@ class Box:
     links: list[str] = field(default_factory=list)  # the addresses that it refers to
 
 
-def diagram(stack: Stack, **inputs: Any) -> list[Box]:
+def diagram(stack: Handle, **inputs: Any) -> list[Box]:
     """`inputs` are those of `from_inputs`."""
     request = from_inputs(**inputs)
 

@@ -11,12 +11,12 @@ from hotplate.model.results import Result
 from hotplate.model.tasks import gather
 from hotplate.model.values import conceal_paths
 from . import history
+from .handle import Handle, in_session
 from .session import PARTLY_APPLIED, Session
-from .stack import Stack, in_session
 
 
 def forget(
-    stack: Stack,
+    stack: Handle,
     address: str,
     *,
     allow_data_loss: bool = False,

@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
+from hotplate import hot
+from hotplate.model.directives import Directives
 from hotplate.model.errors import HotplateError, Problem
 from hotplate.model.plan import Change
 from hotplate.model.records import Event
@@ -31,6 +33,14 @@ def note_changes(session: Session, changes: Iterable[Change]) -> None:
     session.stack.history[-1].update(counts=dict(counts), changes=listed[:CHANGES_LISTED])
 
 
+def new_directives(session: Session, source: "hot.Source") -> Json:
+    """For a run's entry: `protect` and `ignore`, if they are not as in the stored source."""
+    stored = session.source
+    before, now = hot.directives_of(stored) if stored else Directives(), hot.directives_of(source)
+    changed: Json = {"protect": now.protect} if now.protect not in (None, before.protect) else {}
+    return changed | ({"ignore": now.ignore} if now.ignore != before.ignore else {})
+
+
 @asynccontextmanager
 async def operation(
     session: Session,
@@ -39,6 +49,7 @@ async def operation(
     after: str,
     timeout: float | None = None,
     planned: Iterable[Change] = (),
+    more: Json | None = None,
 ) -> AsyncIterator[None]:
     """Surrounds every write. `during` and `after` are the stack's status; a failure makes it "failed"."""
     tracker, runtime, stack = session.tracker, session.runtime, session.stack
@@ -54,6 +65,7 @@ async def operation(
         "ended": None,
         "status": UNFINISHED,
         "message": "",
+        **(more or {}),
     }
     run["template"] = run["template"] and tracker.context.scrubber.text(run["template"].partition("?")[0])
 
@@ -67,6 +79,7 @@ async def operation(
         tracker.emit(Event("", name, "done" if outcome == "done" else "failed", message))
 
     with runtime.writing():
+        tracker.journal.resume()
         stack.history = [*stack.history[1 - RUNS_KEPT :], run]
         note_changes(session, planned)
         session.set_status(during)

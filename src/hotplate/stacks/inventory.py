@@ -8,8 +8,8 @@ from hotplate.engine import Tracked
 from hotplate.model.graph import SEPARATOR
 from hotplate.model.values import Json
 from hotplate.services.nova import SERVER
+from .handle import Handle, in_session
 from .session import Session
-from .stack import Stack, in_session
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Host:
     metadata: dict[str, str]
 
 
-def hosts(stack: Stack) -> list[Host]:
+def hosts(stack: Handle) -> list[Host]:
     async def work(session: Session) -> list[Host]:
         await session.require_known()
         await session.tracker.observe()

@@ -20,6 +20,10 @@ def other_owner(tracker: engine.Tracker, tracked: engine.Tracked) -> engine.Trac
     record, found = tracked.record, _carried(tracked)
     for other in tracker.all_objects():
         is_same = (other.record.type, other.live.id) == (record.type, record.id)
-        if other is not tracked and (is_same or (found and found.token == other.record.token)):
+        if (
+            other is not tracked
+            and not other.record.external
+            and (is_same or (found and found.token == other.record.token))
+        ):
             return other
     return None

@@ -1,6 +1,6 @@
 """A `move` holds until a template with the new name is applied, whichever others come first."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from hotplate import engine, hot
@@ -43,6 +43,32 @@ def in_its_terms(source: "hot.Source", options: engine.PlanOptions) -> engine.Pl
             for address in addresses
         ]
 
-    return engine.PlanOptions(
-        known(options.replace), known(options.targets), known(options.delete_first), options.spared
-    )
+    lists = {
+        name: known(getattr(options, name)) for name in ("replace", "targets", "delete_first", "excludes")
+    }
+    return replace(options, **lists)  # type: ignore[arg-type]
+
+
+async def follower(session: Session) -> Callable[[str, str], None]:
+    """Gives what to call for each move, so that the stored templates go on meaning the same objects by their old names."""
+    stack, tracker = session.stack, session.tracker
+    planners = {
+        key: await survey(tracker, session.graph(hot.Source.from_json(stored)))
+        for key in ("source", "last_good_source")
+        if (stored := getattr(stack, key))
+    }
+    tracker.see_as(engine.Aliases())
+
+    def follow(old: str, new: str) -> None:
+        for key, planner in planners.items():
+            source = hot.Source.from_json(getattr(stack, key))
+            if declares(planner, engine.Aliases(source.moves).to_template(old)):
+                setattr(stack, key, replace(source, moves=_after(source.moves, old, new)).to_json())
+        for entry in (*stack.earlier, *stack.snapshots):
+            entry["source"]["moves"] = _after([*map(tuple, entry["source"].get("moves", ()))], old, new)
+
+    return follow
+
+
+def _after(moves: Sequence[tuple[str, str]], old: str, new: str) -> tuple[tuple[str, str], ...]:
+    return tuple(moves[:-1]) if moves and moves[-1] == (new, old) else (*moves, (old, new))

@@ -28,6 +28,11 @@ class Request:
     goes_back: bool = False  # it is itself a rollback
     name: str = "apply"  # in the history
 
+    @property
+    def is_old(self) -> bool:
+        """Whether its source was applied before: its moves and imports are done, and it lifts no protection."""
+        return self.goes_back
+
 
 def from_inputs(
     template: File | None,

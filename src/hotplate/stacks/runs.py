@@ -13,7 +13,8 @@ from hotplate.model.plan import Action, Change, Plan, Report
 from hotplate.model.results import Incomplete, Result, without_faults
 from hotplate.model.tasks import gather
 from hotplate.model.values import reveal
-from . import history, pending_moves, quota, rollback
+from . import guards, history, pending_moves, quota, rollback
+from .bookwork import Bookwork
 from .history import operation
 from .request import Request
 from .saved_plan import SavedPlan, changes_fingerprint, stack_identity, state_fingerprint
@@ -27,6 +28,7 @@ HARMLESS = (Action.CREATE, Action.UPDATE)
 async def make_work_plan(session: Session, graph: Graph, request: Request | None = None) -> engine.WorkPlan:
     async def check() -> None:
         work_plan.raise_errors()
+        await guards.check(session, work_plan, may_lift=not (request and request.is_old))
         if request and request.goes_back:
             rollback.refuse_the_irreversible(work_plan)
         if request and request.check_quota:
@@ -49,25 +51,34 @@ async def make_work_plan(session: Session, graph: Graph, request: Request | None
 
 
 async def _first_work_plan(
-    session: Session, graph: Graph, request: Request | None, recover: bool
+    session: Session, graph: Graph, request: Request | None, recover: bool, bookwork: Bookwork | None = None
 ) -> tuple[engine.WorkPlan, dict[str, str]]:
     """Also gives the addresses whose changes need consent though they erase no data, with the reasons."""
-    if not recover:
-        return await make_work_plan(session, graph, request), {}
-    from .recovery import Recovery
+    recovery = None
+    if recover:
+        from .recovery import Recovery
 
-    recovery = Recovery(session, graph)
-    with session.timing("recover"):
-        await recovery.run()
+        recovery = Recovery(session, graph)
+        with session.timing("recover"):
+            await recovery.run()
+    if bookwork and request and not request.is_old:
+        await bookwork.take(graph)
     work_plan = await make_work_plan(session, graph, request)
-    return work_plan, recovery.guard_strays(work_plan) | recovery.guard_secrets(work_plan)
+    if bookwork and request:
+        bookwork.check(work_plan, request.options.replace)
+        work_plan.first = bookwork.changes
+    return work_plan, recovery.guard_strays(work_plan) | recovery.guard_secrets(work_plan) if recovery else {}
 
 
-async def _compile(session: Session, request: Request) -> tuple["hot.Source", Graph, Request]:
+async def _compile(
+    session: Session, request: Request, bookwork: Bookwork
+) -> tuple["hot.Source", Graph, Request]:
     if request.needs_stack and not request.recover:
         await session.require_known()
     with session.timing("compile the template"):
         source = request.source(session.source)
+        if not request.is_old:
+            await bookwork.move(source)
         if request.loaded and not request.saved:
             source = await pending_moves.carried_over(session, source)
         for old, new in pending_moves.net_moves(source):
@@ -80,8 +91,8 @@ async def _compile(session: Session, request: Request) -> tuple["hot.Source", Gr
 
 async def preview(session: Session, request: Request, out: str | None) -> Plan:
     state = state_fingerprint(session) if out else ""
-    source, graph, request = await _compile(session, request)
-    work_plan, _ = await _first_work_plan(session, graph, request, request.recover)
+    source, graph, request = await _compile(session, request, bookwork := Bookwork(session))
+    work_plan, _ = await _first_work_plan(session, graph, request, request.recover, bookwork)
     shown = session.with_notices(work_plan.plan)
     if out:
         options, changes = request.options, changes_fingerprint(work_plan)
@@ -96,8 +107,8 @@ async def apply(session: Session, request: Request, consent: Consent) -> Result:
     saved, stack = request.saved, session.stack
     if saved:
         saved.check_state(session)
-    source, graph, request = await _compile(session, request)
-    work_plan, guarded = await _first_work_plan(session, graph, request, request.recover)
+    source, graph, request = await _compile(session, request, bookwork := Bookwork(session))
+    work_plan, guarded = await _first_work_plan(session, graph, request, request.recover, bookwork)
     if saved:
         saved.check_cloud(work_plan)
     session.refuse_to_expose(source)
@@ -105,13 +116,19 @@ async def apply(session: Session, request: Request, consent: Consent) -> Result:
     was_empty = not any(tracked.exists for tracked in session.tracker.all_objects())
     if stack.last_good_source is None:
         stack.last_good_source = stack.source or {}
+    if bookwork.imported:
+        stack.last_good_source = {}  # a rollback would delete them
+    directives = history.new_directives(session, source)
     stack.source, secrets = source.to_json(), reveal(list(graph.secrets))
     stack.secrets = secrets + [value for value in stack.secrets if value not in secrets]
     stack.tags = stack.tags if request.tags is None else list(request.tags)
     name = "rollback" if request.goes_back else request.name
     try:
         status = PARTLY_APPLIED if work_plan.left_out else "applied"
-        async with operation(session, name, "applying", status, request.timeout, work_plan.changes.values()):
+        async with operation(
+            session, name, "applying", status, request.timeout, work_plan.plan.changes, directives
+        ):
+            await bookwork.mark(work_plan)
             result = await _carry_out(session, graph, work_plan, consent, request)
             result = await _verify(session, graph, work_plan, consent, request, result)
             if not work_plan.left_out:
@@ -183,6 +200,8 @@ async def destroy(
 ) -> Result:
     if not recover and session.stack.status != DESTROYED:
         await session.require_known()
+    for record in session.records:
+        record.unclaimed = False
     work_plan, _ = await _first_work_plan(session, Graph(), None, recover)
     if not session.unsaved and session.stack.status != DESTROYED:
         await session.require_known()
@@ -213,7 +232,7 @@ async def _carry_out(
 ) -> Result:
     """In rounds: what could not be planned until now is planned, and needs no more consent if it does no harm."""
     approved: dict[str, list[Change]] = defaultdict(list)
-    reports: list[Report] = []
+    reports = [Report(tuple(work_plan.first))] if work_plan.first else []
     for _ in range(MOST_ROUNDS):
         for change in work_plan.changes.values():
             approved[change.address].append(change)

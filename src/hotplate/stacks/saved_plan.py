@@ -87,7 +87,7 @@ def changes_fingerprint(work_plan: engine.WorkPlan) -> str:
     """It covers what the plan does not show: the ids that names resolved to, and masked values."""
     changes = sorted(
         _hash([change.address, change.action, change.id, change.order, change.erases_data])
-        for change in work_plan.changes.values()
+        for change in work_plan.plan.changes
     )
     details = {
         item.address: [

@@ -12,15 +12,15 @@ from hotplate.model.plan import Plan
 from hotplate.model.records import Phase
 from hotplate.model.results import Result
 from . import runs
+from .handle import Handle, in_session
 from .request import Request
 from .session import Session
-from .stack import Stack, in_session
 
 APPLY_FIRST = "`hotplate apply {} --existing`"
 
 
 def scale(
-    stack: Stack,
+    stack: Handle,
     address: str,
     size: int,
     *,

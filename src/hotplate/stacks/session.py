@@ -140,19 +140,20 @@ class Session:
             for marked in scanned
             if marked.marker.token not in tokens
         ]
-        others = await self._ids_of_other_stacks() if found else set()
+        # Records outrank markers, which a restore or a copy can bring to another stack's object.
+        stacks = (await self.other_stacks()).values() if found else ()
+        others = {record.id for records in stacks for record in records if not record.external}
         return [(kind, marked) for kind, marked in found if marked.id not in others]
 
-    async def _ids_of_other_stacks(self) -> set[str]:
-        """Records outrank markers, which a restore or a copy can bring to another stack's object."""
-        ids: set[str] = set()
+    async def other_stacks(self) -> dict[str, list[Record]]:
+        """The records of the project's other stacks, by name. One that has another key is left out."""
+        found = {}
         for other in await self.store.stacks(self.key.project, self.key.region):
-            if other.name == self.key.name:
-                continue
-            with suppress(Refused):  # it has another key
-                if stored := await self.store.load(replace(self.key, name=other.name)):
-                    ids.update(record.id for record in stored.records if not record.external)
-        return ids
+            if other.name != self.key.name:
+                with suppress(Refused):
+                    if stored := await self.store.load(replace(self.key, name=other.name)):
+                        found[other.name] = stored.records
+        return found
 
     async def refuse_unrecorded(self, among: Collection[type[AnyResource]] | None = None) -> None:
         await self.tracker.load()

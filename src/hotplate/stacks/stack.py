@@ -1,48 +1,32 @@
 """The public face of a stack. Whatever is offered here is kept working in every later release."""
 
 import os
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace as changed
-from typing import Any, TypeVar
+from typing import Any
 
 from hotplate import hot
 from hotplate.engine import Consent, PlanOptions
-from hotplate.model.errors import InputError
 from hotplate.model.plan import Action, Plan
 from hotplate.model.records import Event
 from hotplate.model.results import ResourceInfo, Result, StackInfo
-from hotplate.runtime import Runtime, run
+from hotplate.runtime import run
 from . import queries, runs, secrecy
+from .handle import Handle, in_session
 from .request import Request, from_inputs
 from .saved_plan import SavedPlan
-from .session import Session, Settings, check_name, open_stack
+from .session import Settings
 from .validation import File
 
-T = TypeVar("T")
+__all__ = ["Stack", "in_session", "list_stacks"]
 
 
-class Stack:
+class Stack(Handle):
     """A named stack in one project of a cloud. Each method is a whole operation, and holds nothing open.
 
     `cloud` is a name from clouds.yaml, or "sandbox"; by default the `OS_*` variables decide.
     `on_event` is called with progress, from another thread.
     """
-
-    def __init__(
-        self,
-        name: str,
-        *,
-        cloud: str | None = None,
-        state: File | None = None,
-        parallel: int | None = None,
-        lock_timeout: float = 0,
-        sandbox_strict: bool = False,
-        on_event: Callable[[Event], None] | None = None,
-    ) -> None:
-        if parallel is not None and parallel < 1:
-            raise InputError("parallel must be at least 1")
-        self.name = check_name(name)
-        self._settings = Settings(cloud, state, parallel, sandbox_strict, lock_timeout, on_event)
 
     def plan(
         self,
@@ -188,24 +172,6 @@ class Stack:
             write=True,
             brings_secrets=lambda: bool(request.loaded and secrecy.is_given_or_made(request.loaded)),
         )
-
-
-def in_session(
-    stack: Stack,
-    work: Callable[[Session], Awaitable[T]],
-    *,
-    write: bool = False,
-    brings_secrets: Callable[[], bool] = lambda: False,
-) -> T:
-    """How every operation runs, also those that only the command line offers."""
-
-    async def opened(runtime: Runtime) -> T:
-        async with open_stack(
-            stack.name, stack._settings, runtime, write=write, brings_secrets=brings_secrets
-        ) as session:
-            return await work(session)
-
-    return run(opened)
 
 
 def list_stacks(*, cloud: str | None = None, state: File | None = None) -> list[StackInfo]:

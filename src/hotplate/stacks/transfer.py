@@ -9,16 +9,16 @@ from hotplate.model.records import Event, StackKey, format_of
 from hotplate.store import Stored
 from . import secrecy
 from .forget import dropping
+from .handle import Handle, in_session
 from .private_file import FileFormat
 from .session import Session
-from .stack import Stack, in_session
 
 FILE = FileFormat(
     "hotplate_state", 2, "an export of a stack's state", "hotplate state export", is_precious=True
 )
 
 
-def export_state(stack: Stack, path: str, *, remove: bool = False) -> int:
+def export_state(stack: Handle, path: str, *, remove: bool = False) -> int:
     """Gives the number of records. It takes the lock, since a copy from the middle of a run is soon stale."""
 
     async def work(session: Session) -> int:
@@ -52,7 +52,7 @@ def read_export(path: str) -> tuple[StackKey, Stored, list[Event]]:
         return key, stored, [Event(**event) for event in document["events"]]
 
 
-def import_state(stack: Stack, path: str, *, overwrite: bool = False, allow_data_loss: bool = False) -> int:
+def import_state(stack: Handle, path: str, *, overwrite: bool = False, allow_data_loss: bool = False) -> int:
     key, stored, events = read_export(path)
 
     async def work(session: Session) -> int:

@@ -144,6 +144,11 @@ def _changes(run: dict[str, Any]) -> str:
         addresses = [change["address"] for change in run["changes"] if change["action"] == action]
         is_short = count == len(addresses) <= ADDRESSES_SHOWN
         parts.append(f"{action} {', '.join(addresses) if is_short else f'{count} resources'}")
+    if "protect" in run:
+        parts.append(f"protect {', '.join(run['protect']) or 'nothing'}")
+    if "ignore" in run:
+        ignored = (f"{', '.join(names)} of {pattern}" for pattern, names in run["ignore"].items())
+        parts.append(f"ignore {', '.join(ignored) or 'nothing'}")
     return ("planned: " if parts and not run["ended"] else "") + ("; ".join(parts) or "none")
 
 

@@ -11,10 +11,10 @@ from hotplate.model.plan import Plan
 from hotplate.model.results import ResourceInfo
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json
+from ..handle import Handle, in_session
 from ..history import operation
 from ..ownership import foreign_marker
 from ..session import Session
-from ..stack import Stack, in_session
 from .heat import HeatStack, find_stack
 from .records import AskSecret, translate
 
@@ -32,7 +32,7 @@ class Adoption:
 
 
 def adopt(
-    stack: Stack,
+    stack: Handle,
     name: str,
     hidden: Mapping[str, Any],
     ask: AskSecret | None,

@@ -9,9 +9,9 @@ from hotplate import engine
 from hotplate.files import read_text
 from hotplate.model.plan import Plan
 from .. import runs
+from ..handle import Handle, in_session
 from ..request import from_inputs
 from ..session import Session
-from ..stack import Stack, in_session
 from ..validation import File
 from .heat import find_stack
 from .records import translate
@@ -27,7 +27,7 @@ async def _as_ours(session: Session, name: str, given: Mapping[str, Any]) -> Ses
     return await translate(session, heat, given)
 
 
-def plan(stack: Stack, name: str, template: File | None, *, check_quota: bool, **inputs: Any) -> Plan:
+def plan(stack: Handle, name: str, template: File | None, *, check_quota: bool, **inputs: Any) -> Plan:
     """`inputs` are those of `from_inputs`."""
     request = replace(from_inputs(template, **inputs), check_quota=check_quota)
     given = given_values(inputs["parameters"], inputs["parameter_files"])
@@ -38,7 +38,7 @@ def plan(stack: Stack, name: str, template: File | None, *, check_quota: bool, *
     return in_session(stack, work)
 
 
-def drift(stack: Stack, name: str, given: Mapping[str, Any]) -> Plan:
+def drift(stack: Handle, name: str, given: Mapping[str, Any]) -> Plan:
     async def work(session: Session) -> Plan:
         tracker = (await _as_ours(session, name, given)).tracker
         return Plan(tracker.context.stack, tuple(engine.drift(tracker)), notices=tuple(tracker.notices))

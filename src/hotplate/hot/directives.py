@@ -1,0 +1,68 @@
+"""The section `hotplate` of environment files."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from hotplate.files import place_of
+from hotplate.model.directives import Directives
+from hotplate.model.errors import Problem, closest
+
+SECTION = "hotplate"
+# Each key, with its form and what it does.
+KEYS = {
+    "imports": ("{ADDRESS: ID}", "Existing objects to take into the stack."),
+    "moved": ("{OLD: NEW}", "Resources that have another address, and keep their objects."),
+    "protect": ("[PATTERN, ...]", "Resources that nothing may delete, replace or rebuild."),
+    "ignore": ("{PATTERN: [PROPERTY, ...]}", "Properties that others manage after the create."),
+}
+
+
+def _is_word(value: Any) -> bool:
+    return isinstance(value, str | int) and not isinstance(value, bool) and value != ""
+
+
+def _is_words(value: Any) -> bool:
+    return isinstance(value, list) and all(map(_is_word, value))
+
+
+def _map_of(is_value: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, dict) and all(map(is_value, value.values()))
+
+
+_CHECKS = {
+    "imports": _map_of(_is_word),
+    "moved": _map_of(_is_word),
+    "protect": _is_words,
+    "ignore": _map_of(_is_words),
+}
+
+
+def merged(earlier: Directives, written: Any, problems: list[Problem], warnings: list[Problem]) -> Directives:
+    """A later file adds to the maps, entry by entry. Its `protect` takes the place of an earlier one."""
+    given: dict[str, Any] = {}
+    places = dict(earlier.places)
+    for key, value in written.items():
+        place = place_of(written, [key])
+        if key not in KEYS:
+            hint = closest(key, KEYS) or f"it has {', '.join(KEYS)}"
+            problems.append(Problem(f"the section '{SECTION}' has no key '{key}'", place, hint=hint))
+        elif not _CHECKS[key](value):
+            problems.append(Problem(f"{key} must be of the form {KEYS[key][0]}", place))
+        elif key == "protect":
+            given[key] = _texts(value)
+            places |= {(key, str(pattern)): place_of(value, [at]) for at, pattern in enumerate(value)}
+            if value and (dropped := [old for old in earlier.protect or () if old not in given[key]]):
+                message = f"this protect takes the place of an earlier one, which had {', '.join(dropped)}"
+                warnings.append(Problem(message, place))
+        else:
+            entries = {
+                str(name): _texts(item) if key == "ignore" else str(item) for name, item in value.items()
+            }
+            given[key] = {**getattr(earlier, key), **entries}
+            places |= {(key, str(name)): place_of(value, [name]) for name in value}
+    return replace(earlier, places=places, **given)
+
+
+def _texts(words: Iterable[Any]) -> list[str]:
+    return [str(word) for word in words]

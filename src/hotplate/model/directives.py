@@ -1,0 +1,18 @@
+"""What Hotplate is told about a stack beside its template, under `hotplate:` in an environment."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from .errors import NOWHERE, Place, Problem
+
+
+@dataclass(frozen=True)
+class Directives:
+    imports: Mapping[str, str] = field(default_factory=dict)  # address -> id
+    moved: Mapping[str, str] = field(default_factory=dict)  # old address -> new
+    protect: Sequence[str] | None = None  # patterns. With None, what is protected stays so.
+    ignore: Mapping[str, Sequence[str]] = field(default_factory=dict)  # pattern -> fields
+    places: Mapping[tuple[str, str], Place] = field(default_factory=dict, compare=False)  # by section and key
+
+    def problem(self, section: str, key: str, message: str, hint: str | None = None) -> Problem:
+        return Problem(f"{section}: {message}", self.places.get((section, key), NOWHERE), hint=hint)

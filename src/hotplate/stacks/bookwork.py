@@ -1,0 +1,122 @@
+"""`moved` and `imports`: what a run does to the records before its first step."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from hotplate import engine, hot
+from hotplate.engine import Decision, Tracked
+from hotplate.model.abilities import Recoverable
+from hotplate.model.directives import Directives
+from hotplate.model.errors import InputError, Problem, Refused, closest
+from hotplate.model.graph import Graph
+from hotplate.model.plan import Action, Change
+from . import pending_moves
+from .session import Session
+
+
+@dataclass
+class Bookwork:
+    """All of it is in memory until the run's first commit. An entry that the last run had is done with."""
+
+    session: Session
+    changes: list[Change] = field(default_factory=list)
+    imported: list[Tracked] = field(default_factory=list)
+    _unmarked: list[Tracked] = field(default_factory=list)
+    _moves: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def _last(self) -> Directives:
+        source = self.session.source
+        return hot.directives_of(source) if source else Directives()
+
+    async def move(self, source: "hot.Source") -> None:
+        directives, tracker = hot.directives_of(source), self.session.tracker
+        done = self._last.moved if directives.moved else {}
+        new_entries = {old: new for old, new in directives.moved.items() if done.get(old) != new}
+        if not (new_entries and self.session.records):
+            self._moves = new_entries
+            return
+        await tracker.observe()
+        follow = await pending_moves.follower(self.session)
+        tracker.journal.hold()
+        for old, new in new_entries.items():
+            known = [*tracker.objects, *tracker.scopes]
+            if old in known:
+                try:
+                    self.changes += engine.plan_move(tracker, old, new)
+                except InputError as error:
+                    raise InputError(
+                        directives.problem("moved", old, p.message, p.hint) for p in error.problems
+                    ) from None
+                self._unmarked += engine.move(tracker, old, new)
+                self._moves[old] = new
+                follow(old, new)
+            elif not any(end in known for end in _onwards(new, directives)):
+                hint = closest(old, known) or "correct it, or remove it"
+                raise InputError(directives.problem("moved", old, f"the stack has no resource '{old}'", hint))
+
+    async def take(self, graph: Graph) -> None:
+        if not graph.directives.imports:
+            return
+        from . import imports
+
+        session, tracker = self.session, self.session.tracker
+        await tracker.observe()
+        if (
+            session.stack.last_good_source is not None
+        ):  # the last run may have ended before it had marked them
+            for tracked in filter(None, map(tracker.current, graph.directives.imports)):
+                if _lacks_marker(tracked):
+                    self.changes.append(
+                        imports.change_for(session, tracked, "its marker is yet to be written")
+                    )
+                    self._unmarked.append(tracked)
+        if wanted := imports.pending(session, graph, self._last.imports):
+            self.imported = await imports.Import(session, graph, wanted).run()
+            self.changes += [imports.change_for(session, tracked) for tracked in self.imported]
+            self._unmarked += self.imported
+
+    def check(self, work_plan: engine.WorkPlan, to_replace: Collection[str]) -> None:
+        """Neither is meant to cost an object."""
+        planner, directives = work_plan.planner, work_plan.planner.graph.directives
+        for old, new in self._moves.items():
+            if not any(pending_moves.declares(planner, end) for end in _onwards(new, directives)):
+                hint = closest(new, planner.items) or "declare it there, or remove this entry"
+                raise InputError(
+                    directives.problem("moved", old, f"the template has no resource '{new}'", hint)
+                )
+        problems = []
+        for tracked in self.imported:
+            item = planner.items[tracked.record.address]
+            is_grave = isinstance(item, Decision) and item.action in (Action.REBUILD, Action.REPLACE)
+            if isinstance(item, Decision) and is_grave and item.address not in to_replace:
+                names = [
+                    name for name, diff in item.diffs.items() if diff.effect.name == str(item.action).upper()
+                ]
+                why = f"it differs in {', '.join(names)}" if names else item.reason
+                message = f"importing it would {item.action} it, since {why}"
+                hint = "declare it as it is, or `ignore` that property, and change it once it is in the stack"
+                problems.append(Problem(message, item.node.locate(()), item.address, hint))
+        if problems:
+            raise Refused(problems)
+
+    async def mark(self, work_plan: engine.WorkPlan) -> None:
+        """Once the records are stored."""
+        await engine.mark(self.session.tracker, dict.fromkeys(self._unmarked))
+        if self._unmarked and work_plan.changes:  # an update would write back the old marker
+            await self.session.tracker.observe()
+
+
+def _onwards(address: str, directives: Directives) -> list[str]:
+    """With each address that later entries give it."""
+    trail = [address]
+    for old, new in directives.moved.items():
+        if engine.is_within(trail[-1], old):
+            trail.append(new + trail[-1][len(old) :])
+    return trail
+
+
+def _lacks_marker(tracked: Tracked) -> bool:
+    resource = tracked.resource
+    can_have_one = resource.is_markable and not (resource.marker_is_permanent or tracked.record.external)
+    return can_have_one and tracked.exists and not Recoverable.of(resource).marker_of(tracked.live.found)

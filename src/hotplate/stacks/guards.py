@@ -1,0 +1,112 @@
+"""What no consent lets a plan do: harm what is protected, or take away what another stack uses."""
+
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator
+
+from hotplate import engine
+from hotplate.cloud.lookup import is_uuid
+from hotplate.engine import Decision, Tracked
+from hotplate.model.abilities import Joining
+from hotplate.model.coerce import map_references
+from hotplate.model.errors import Problem, Refused
+from hotplate.model.plan import Action
+from hotplate.model.records import Phase, Policy, Record
+from hotplate.model.values import leaves
+from .session import Session
+
+OTHER_STACK = "Hotplate::OtherStack"
+LIFT_HINT = (
+    "to lift that, apply with an environment whose `protect` leaves it out, such as hotplate: {protect: []}"
+)
+
+
+async def check(session: Session, work_plan: engine.WorkPlan, *, may_lift: bool) -> None:
+    harmed = list(_harmed(work_plan))
+    directives = work_plan.planner.graph.directives
+    problems = [
+        Problem(f"it is protected, and the plan would {action} it", address=record.address, hint=LIFT_HINT)
+        for tracked, action in harmed
+        if (record := tracked.record).current
+        and (engine.is_protected(directives, record.address, record) or (record.protected and not may_lift))
+    ]
+    going = {
+        tracked: action
+        for tracked, action in harmed
+        if action in (Action.DELETE, Action.REPLACE)
+        and tracked.policy is not Policy.RETAIN
+        and not (tracked.resource.local or isinstance(tracked.resource, Joining))
+    }
+    if going:
+        problems += _used_elsewhere(session, work_plan, going, await session.other_stacks())
+    if problems:
+        raise Refused(problems)
+
+
+async def refuse_if_read(session: Session) -> None:
+    """Before a destroy."""
+    names = (session.key.name, session.stack.id)
+    problems = [
+        Problem(
+            f"stack '{stack}' reads this stack's outputs, in {record.address}",
+            hint=f"first take that out of '{stack}', or destroy that stack",
+        )
+        for stack, records in (await session.other_stacks()).items()
+        for record in records
+        if record.type == OTHER_STACK and record.id in names
+    ]
+    if problems:
+        raise Refused(problems)
+
+
+def _harmed(work_plan: engine.WorkPlan) -> Iterator[tuple[Tracked, Action]]:
+    """One that this run made, or that never worked, has nothing to lose."""
+    for step, change in work_plan.changes.items():
+        item = work_plan.planner.items.get(step.address)
+        tracked = step.tracked or (item.old or item.keep if isinstance(item, Decision) else None)
+        is_grave = change.action in (Action.DELETE, Action.REPLACE, Action.REBUILD) or change.erases_data
+        if tracked and is_grave and tracked.was_usable and not tracked.is_new:
+            yield tracked, change.action
+
+
+def _used_elsewhere(
+    session: Session,
+    work_plan: engine.WorkPlan,
+    going: dict[Tracked, Action],
+    stacks: dict[str, list[Record]],
+) -> Iterator[Problem]:
+    users: dict[tuple[str, str], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for stack, records in stacks.items():
+        for record in records:
+            for key in _used_by(session, record):
+                users[key][stack].append(record.address)
+    for tracked, action in going.items():
+        address, object_id, kind = tracked.record.address, tracked.live.id, tracked.resource.kind
+        key = "" if is_uuid(object_id) else kind.name if kind else tracked.record.type, object_id
+        item = work_plan.planner.items.get(address)
+        successor = item.wanted.resource if isinstance(item, Decision) and item.wanted else None
+        for stack, addresses in users.get(key, {}).items():
+            where = f"{', '.join(sorted(addresses))} of stack '{stack}'"
+            if successor and not successor.busy_while_used and successor.raw.get("name") == object_id:
+                session.tracker.notice(
+                    f"{address}: {where} will keep the old one, until replaced with --replace"
+                )
+            else:
+                words = shlex.join((session.key.name, address, "--to", stack))
+                hint = f"change '{stack}' first, or hand it over with `hotplate move {words}`"
+                yield Problem(
+                    f"the plan would {action} it, but it is used by {where}", address=address, hint=hint
+                )
+
+
+def _used_by(session: Session, record: Record) -> set[tuple[str, str]]:
+    """Each a kind and an id. A UUID is told without its kind, wherever it is written."""
+    kind = session.tracker.context.find_type(record.type) if record.phase is not Phase.SCOPE else None
+    if record.is_moved_away or record.phase is Phase.LOST or kind is None:
+        return set()
+    texts = [*leaves(record.inputs), *[record.id] * record.external]
+    used = {("", text) for text in texts if isinstance(text, str) and is_uuid(text)}
+    map_references(kind, record.inputs, lambda referred, text, path: used.add((referred.name, text)))
+    if record.external:
+        used.add((kind.kind.name if kind.kind else record.type, record.id))
+    return used
