@@ -7,45 +7,106 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .hosts.base import Completed
+    from .hot.reference.catalog import TypeInfo, describe, describe_all
+    from .hot.reference.schema import environment_schema, template_schema
+    from .lxc.api import Lxc
+    from .lxc.container.download import Pulled
     from .model.errors import HotplateError, InputError, OperationError, Problem, Refused
     from .model.plan import Action, Change, FieldChange, Plan
     from .model.records import Event
-    from .model.results import Incomplete, ResourceInfo, Result, StackInfo
+    from .model.results import (
+        DriftEdit,
+        Incomplete,
+        ResourceDetail,
+        ResourceInfo,
+        Result,
+        Run,
+        SnapshotInfo,
+        StackInfo,
+        StoredInputs,
+    )
     from .model.values import Secret, Unknown
+    from .sls.api import Salt
+    from .sls.operations import Highstate
+    from .stacks.diagram import Box
+    from .stacks.from_heat.adopt import Adoption
+    from .stacks.from_heat.release import Release
+    from .stacks.inventory import Host
     from .stacks.stack import Stack, list_stacks
     from .stacks.validation import validate
 
 __version__ = "0.1.0"
 
 _HOMES = {
-    "model.results": ("Incomplete", "ResourceInfo", "Result", "StackInfo"),
+    "model.results": (
+        "DriftEdit",
+        "Incomplete",
+        "ResourceDetail",
+        "ResourceInfo",
+        "Result",
+        "Run",
+        "SnapshotInfo",
+        "StackInfo",
+        "StoredInputs",
+    ),
     "stacks.stack": ("Stack", "list_stacks"),
     "stacks.validation": ("validate",),
     "model.errors": ("HotplateError", "InputError", "OperationError", "Problem", "Refused"),
     "model.plan": ("Action", "Change", "FieldChange", "Plan"),
+    "stacks.diagram": ("Box",),
+    "stacks.inventory": ("Host",),
+    "stacks.from_heat.adopt": ("Adoption",),
+    "stacks.from_heat.release": ("Release",),
+    "sls.api": ("Salt",),
+    "sls.operations": ("Highstate",),
+    "lxc.container.download": ("Pulled",),
+    "lxc.api": ("Lxc",),
+    "hosts.base": ("Completed",),
+    "hot.reference.catalog": ("TypeInfo", "describe", "describe_all"),
+    "hot.reference.schema": ("environment_schema", "template_schema"),
     "model.records": ("Event",),
     "model.values": ("Secret", "Unknown"),
 }
 
 __all__ = [
     "Action",
+    "Adoption",
+    "Box",
     "Change",
+    "Completed",
+    "DriftEdit",
     "Event",
     "FieldChange",
+    "Highstate",
+    "Host",
     "HotplateError",
     "Incomplete",
     "InputError",
+    "Lxc",
     "OperationError",
     "Plan",
     "Problem",
+    "Pulled",
     "Refused",
+    "Release",
+    "ResourceDetail",
     "ResourceInfo",
     "Result",
+    "Run",
+    "Salt",
     "Secret",
+    "SnapshotInfo",
     "Stack",
     "StackInfo",
+    "StoredInputs",
+    "TypeInfo",
     "Unknown",
+    "describe",
+    "describe_all",
+    "environment_schema",
     "list_stacks",
+    "template_schema",
     "validate",
 ]
 

@@ -141,7 +141,7 @@ def test_on_a_terminal_it_asks(sandbox_world, template, answer, code, made):
 @pytest.mark.parametrize(
     ("arguments", "code", "words"),
     [
-        (["plan", "s"], 2, "exactly one of -t FILE or --existing"),
+        (["plan", "s"], 2, "exactly one of -t FILE, --existing"),
         (["plan", "s", "-t", "missing.yaml"], 2, "missing.yaml"),
         (["plan", "../s", "--existing"], 2, "cannot be the name of a stack"),
         (["plan", "s", "--existing", "--parameter", "hunter22"], 2, "KEY=VALUE"),

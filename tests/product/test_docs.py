@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 import pytest
 
-from hotplate.cli.groups import root
+from hotplate.cli.commands import root
 from hotplate.model.abilities import ABILITIES, HOOKS
 from hotplate.model.resource import Resource
 from tests.support.world import ROOT

@@ -24,7 +24,10 @@ def test_a_fleet_is_read_in_as_many_requests_whatever_its_size(sandbox_world):
     for size in (2, 9):
         stack, template, created = applied(sandbox_world, "fleet", size)
         assert created["POST"] <= size + 8, "its ports are made in one request"
-        assert requests_of(sandbox_world, stack.plan) == {"GET": 8}
+        assert requests_of(sandbox_world, stack.apply) == {"GET": 8}
+        assert requests_of(sandbox_world, stack.plan) == {"GET": 11}, (
+            "it also looks up its three pinned names"
+        )
         assert requests_of(sandbox_world, lambda: stack.apply(template(1)))["PUT"] == 1  # noqa: B023
         stack.destroy()
 

@@ -28,8 +28,9 @@ class Transcript:
         self.commands.add(arguments[0])
 
     def look_around(self):
-        for command in ("show", "events", "history", "inventory", "graph"):
+        for command in ("show", "events", "history", "inventory", "graph", "inputs"):
             self(command, "s")
+        self("show", "s", "vm")
         self("list")
 
     def places_of(self, text):
@@ -136,6 +137,10 @@ def test_a_secret_shows_only_in_output(sandbox_world, image_server, monkeypatch)
     tampered = {"metadata": {"built": "canary-outsider", "copy": "canary-first"}}
     world.api.post("compute", f"servers/{ids(world.stack())['vm']}/metadata", tampered)
     run("drift", "s", code=3)
+    run("drift", "s", "--accept", code=3)
+    run("plan", "s", "--destroy")
+    run("snapshot", "create", "s", "kept", forms=[[]])
+    run("snapshot", "restore", "s", "kept", code=1)
     run(
         "plan", "s", *second, "--replace=vm", "--replace=image", forms=(["--json"], [], ["--format=markdown"])
     )
@@ -144,6 +149,7 @@ def test_a_secret_shows_only_in_output(sandbox_world, image_server, monkeypatch)
     run("suspend", "s", "--yes")
     run("resume", "s", "--yes")
     run("scale", "s", "pool", "2", "--yes")
+    run("plan", "s", "--revert")
     run("move", "s", "inner/net", "inner/other")
     run("move", "s", "inner/other", "inner/net")
     network = ids(world.stack())["inner/net"]

@@ -207,3 +207,11 @@ def test_an_ignored_field_is_set_by_the_create_and_then_left_to_others(sandbox_w
     assert "ignore name of web/*" in world.cli("history", "s").out
     stack.apply(template("second", 2))
     assert name_of("web/0") == "second"
+
+
+def test_a_destroy_heeds_protection_that_a_limited_run_did_not_come_to(sandbox_world):
+    world, stack = sandbox_world, sandbox_world.stack()
+    stack.apply(world.template({"a": NET, "b": NET}))
+    stack.apply(environments=environment(world, protect=["a"]), targets=["b"])
+    with pytest.raises(Refused, match="a: it is protected"):
+        stack.destroy()

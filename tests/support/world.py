@@ -141,7 +141,7 @@ class World:
         The project and its users stay: deleting one empties Keystone's caches for every test.
         """
         if self.real:
-            for stack in self._stacks:
+            for stack in reversed(self._stacks):  # a later one may use an earlier one's objects
                 with contextlib.suppress(hotplate.HotplateError):
                     stack.events()
                     stack.destroy()

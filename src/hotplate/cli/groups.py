@@ -10,8 +10,8 @@ from hotplate.model.errors import InputError, closest
 from .terminal import pass_terminal
 
 SECTIONS = {
-    "Stacks": ("validate", "plan", "apply", "destroy", "drift", "suspend", "resume", "scale"),
-    "Looking at a stack": ("list", "show", "output", "events", "history", "graph", "inventory"),
+    "Stacks": ("validate", "plan", "apply", "destroy", "drift", "suspend", "resume", "scale", "snapshot"),
+    "Looking at a stack": ("list", "show", "output", "inputs", "events", "history", "graph", "inventory"),
     "Taking over and mending": ("adopt", "release", "import", "move", "forget", "state"),
 }
 # `main.run` looks for these itself, since they also say how to report a faulty command line.

@@ -30,6 +30,16 @@ def _pairs(context: click.Context, parameter: click.Parameter, values: tuple[str
     return pairs
 
 
+def _run(context: click.Context, parameter: click.Parameter, value: str | None) -> bool | int:
+    if value in (None, "last"):
+        return value is not None
+    if not (value and value.isdecimal() and int(value)):
+        raise click.BadParameter(
+            "give a run's number, as `hotplate history` shows it, and STACK before --revert"
+        )
+    return int(value)
+
+
 flag = partial(click.option, is_flag=True)
 repeated = partial(click.option, multiple=True)
 file = partial(click.option, type=FILE, metavar="FILE")
@@ -62,6 +72,7 @@ lock_timeout = click.option(
 yes = flag("-y", "--yes", help="Approve without being asked.")
 yes_on_terminal = flag("-y", "--yes", help="Do not ask, even on a terminal.")
 recover = flag("--recover", help="Rebuild lost records from the markers in the cloud.")
+snapshot = flag("--snapshot", help="First copy the disks and volumes that the plan would erase.")
 quota_check = flag(
     "--no-quota-check",
     "check_quota",
@@ -73,6 +84,16 @@ selection = together(
     flag("--existing", help="Use the stack's own template and inputs; any given here win."),
     _addresses("--replace", help="Replace this resource, though it need not be."),
     _addresses("--target", "targets", help="Only this, and what it needs."),
+    repeated("--exclude", "excludes", metavar="GLOB", help="Not this, nor what waits for it."),
+    flag("--refresh-names", help="Resolve names afresh, such as that of a rotated image."),
+    click.option(
+        "--revert",
+        is_flag=False,
+        flag_value="last",
+        metavar="[RUN]",
+        callback=_run,
+        help="Use the inputs of an earlier run; by default, those before the present.",
+    ),
     _addresses("--delete-first", help="If it is replaced, the old one goes first."),
 )
 data_loss = together(

@@ -15,6 +15,8 @@ def markdown(plan: Plan) -> str:
     parts = [f"### Plan for `{plan.stack}`: {summary}"]
     if losses := [f"- {c.action} {c.address}: {c.loses}" for c in plan.changes if c.erases_data]:
         parts += ["> [!CAUTION]\n> This plan erases data.", _fenced(losses)]
+    if outages := [f"! {c.action} {c.address}" for c in plan.changes if c.goes_down]:
+        parts += ["> [!WARNING]\n> This plan takes these down.", _fenced(outages)]
     lines = [line for change in readable_changes(plan) for line in _as_diff(change)]
     lines += [render(line, False) for line in plan_lines(Plan(plan.stack, deferred=plan.deferred), WIDTH)]
     if lines:

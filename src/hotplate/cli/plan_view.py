@@ -182,6 +182,11 @@ def tally(changes: Sequence[Change], *, done: bool = False) -> str:
 def summary_lines(plan: Plan, heading: str = "Plan") -> Iterator[Line]:
     later = f"{len(plan.deferred)} to plan later" if plan.deferred else ""
     yield [(f"{heading}: ", "bold"), ", ".join(filter(None, (tally(plan.changes), later))), "."]
+    if outages := [change.address for change in plan.changes if change.goes_down]:
+        yield [(f"This takes down {_some(outages)}.", "magenta")]
     if losses := [change.address for change in plan.changes if change.erases_data]:
-        listed = ", ".join(losses[:5]) + (f" and {len(losses) - 5} more" if len(losses) > 5 else "")
-        yield [(f"This erases the data of {listed}.", "alarm")]
+        yield [(f"This erases the data of {_some(losses)}.", "alarm")]
+
+
+def _some(addresses: Sequence[str]) -> str:
+    return ", ".join(addresses[:5]) + (f" and {len(addresses) - 5} more" if len(addresses) > 5 else "")

@@ -10,7 +10,7 @@ from .directives import is_protected
 from .executor import execute
 from .inputs import METADATA, Naming
 from .journal import Journal
-from .moves import mark, move, plan_move
+from .moves import check_address, mark, move, plan_move
 from .pins import notice_stale_pins
 from .planner import Planner
 from .power import plan_power, switch_power
@@ -33,6 +33,7 @@ __all__ = [
     "Tracked",
     "Tracker",
     "WorkPlan",
+    "check_address",
     "declare",
     "drift",
     "exceeds",

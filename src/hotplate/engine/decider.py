@@ -159,7 +159,7 @@ class Decider:
         decision.wanted = self.inputs.bind(node, checked, None, decision.requires)
         decision.unfinished, decision.settings = (
             False,
-            directive_diffs(decision.wanted, decision.old and decision.old.record),
+            directive_diffs(decision.wanted, decision.old.record if decision.old else None),
         )
         if decision.old:
             decision.order = Order.CREATE_FIRST
@@ -196,7 +196,8 @@ class Decider:
             tracked = self._resolver.ask(("external", node.address, object_id), read)
         if isinstance(tracked, Tracked):
             if not tracked.exists:
-                raise InputError(f"external_id: there is no {node.type.type_name} with the id '{object_id}'")
+                what = node.type.external_noun or f"{node.type.type_name} with the id"
+                raise InputError(f"external_id: there is no {what} '{object_id}'")
             decision.keep = tracked
 
     # Named objects

@@ -107,7 +107,7 @@ class Inputs:
             raise InputError(_problems(node, complaints))
         wanted = Wanted(resource, declared & values.keys(), [list(path) for path in paths], metadata)
         current = self._tracker.current(node.address)
-        wanted.protected = is_protected(self._directives, node.address, current and current.record)
+        wanted.protected = is_protected(self._directives, node.address, current.record if current else None)
         wanted.ignored = ignored_fields(self._directives, node)
         return wanted
 

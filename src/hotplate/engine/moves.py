@@ -22,6 +22,11 @@ def _objects(tracker: Tracker) -> list[Tracked]:
     return [tracked for tracked in tracker.all_objects() if tracked.record.phase is not Phase.LOST]
 
 
+def check_address(address: str) -> None:
+    if not all(_NAME.fullmatch(name) for name in address.split(SEPARATOR)):
+        raise InputError(f"{address!r} is not an address", hint="write it as plans do, such as web/0/server")
+
+
 def plan_move(tracker: Tracker, old: str, new: str) -> list[Change]:
     """Of a resource, or of a scope with all that is in it."""
     objects = _objects(tracker)
@@ -29,8 +34,7 @@ def plan_move(tracker: Tracker, old: str, new: str) -> list[Change]:
     addresses = {*tracker.scopes, *plain}
     if old not in addresses:
         raise InputError(f"the stack has no resource '{old}'", hint=closest(old, addresses))
-    if not all(_NAME.fullmatch(name) for name in new.split(SEPARATOR)):
-        raise InputError(f"{new!r} is not an address", hint="write it as plans do, such as web/0/server")
+    check_address(new)
     if any(is_within(address, new) for address in addresses):
         raise InputError(f"the stack already has a resource '{new}'", hint="move or forget that one first")
     holder = parent_address(new)

@@ -9,7 +9,7 @@ from typing import Any
 from hotplate.model.abilities import Connected, Exclusive, Recoverable, Snapshottable
 from hotplate.model.errors import HotplateError, OperationError
 from hotplate.model.graph import parent_address
-from hotplate.model.live import UNDECLARED, Claim, Condition, LiveObject
+from hotplate.model.live import UNDECLARED, Claim, Condition, LiveObject, OtherStacks
 from hotplate.model.markers import Marker, address_hash
 from hotplate.model.peers import Peers
 from hotplate.model.records import Event, Phase, Policy, Record, TargetKey
@@ -36,6 +36,7 @@ class Context:
     scrubber: Scrubber = field(default_factory=Scrubber)
     dry_run: bool = False  # no apply will follow, so guards are asked while planning
     stop: asyncio.Event = field(default_factory=asyncio.Event)  # once set, nothing new starts
+    other_stacks: OtherStacks | None = None
 
 
 @dataclass(eq=False)
@@ -186,6 +187,7 @@ class Tracker:
             address=address,
             neighbours=self._neighbours,
             peers=self.peers,
+            other_stacks=self.context.other_stacks,
             origin=self.origins.get(address),
             report=lambda message: self.emit(Event(address, "", "progress", message), keep=False),
             warn=lambda message: self.notice(f"{address}: {message}"),

@@ -21,6 +21,7 @@ from hotplate.model.graph import SEPARATOR, Graph, Ownership, matches, matches_a
 from hotplate.model.live import Condition
 from hotplate.model.plan import Action, Change, Outcome, Plan, Status
 from hotplate.model.records import Policy
+from hotplate.model.scrub import Scrubber
 from hotplate.model.tasks import gather
 from hotplate.model.values import NotKnownYet
 from . import directives
@@ -89,6 +90,13 @@ class WorkPlan:
             self.renames,
         )
 
+    def affected(self) -> Iterator[tuple[Tracked, Change]]:
+        """Each change that is to a recorded object, with that."""
+        for step, change in self.changes.items():
+            item = self.planner.items.get(step.address)
+            if tracked := step.tracked or (item.old or item.keep if isinstance(item, Decision) else None):
+                yield tracked, change
+
     def raise_errors(self) -> None:
         """For those who want all or nothing. Otherwise a node with errors fails by itself."""
         _raise_errors(self.planner, of_items=True)
@@ -122,11 +130,11 @@ class WorkPlan:
         return outcomes
 
 
-def _offline(graph: Graph) -> Planner:
+def _offline(graph: Graph, scrubber: Scrubber | None = None) -> Planner:
     async def no_target(key: str | None) -> None:
         raise AssertionError("validating connects to nothing")
 
-    tracker = Tracker(Context(no_target))
+    tracker = Tracker(Context(no_target, scrubber=scrubber or Scrubber()))
     return Planner(tracker, graph, Resolver(tracker, offline=True)).run()
 
 
@@ -139,9 +147,9 @@ def validate(graph: Graph) -> list[Problem]:
     return [planner.tracker.context.scrubber.problem(warning) for warning in dict.fromkeys(planner.warnings)]
 
 
-def secrets_in(graph: Graph) -> tuple[bool, bool]:
-    """Whether it is given any secret, and whether applying it would generate one."""
-    planner = _offline(graph)
+def secrets_in(graph: Graph, scrubber: Scrubber | None = None) -> tuple[bool, bool]:
+    """Whether it is given any secret, and whether applying it would generate one. `scrubber` learns them."""
+    planner = _offline(graph, scrubber)
     resources = (decision.wanted.resource for decision in planner.decisions if decision.wanted)
     return planner.tracker.context.scrubber.has_secrets, any(
         Guarded.of(item).makes_secret() for item in resources

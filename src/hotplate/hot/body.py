@@ -20,7 +20,7 @@ from .context import Findings, Frame, Locate, Trace, Use
 from .functions import with_plain_keys
 from .paths import rebased
 from .registry import Registry, Target, is_template_name
-from .schemas import GROUPS, SCOPE_TYPES
+from .schemas import GROUPS, OTHER_STACK, SCOPE_TYPES
 from .template import Template
 from .type_index import find_type
 from .usage import parameters_read
@@ -176,6 +176,8 @@ class Body:
         may_replace = frame.may_replace and frame.registry.may_replace(name)
         kind = None if target.is_file or target.name in SCOPE_TYPES else find_type(target.name)
 
+        if target == Target("OS::Heat::Stack") and external_id is not None:
+            kind = find_type(OTHER_STACK)
         if kind is None:
             what = "a nested template or a group"
             if policy is Policy.SNAPSHOT:

@@ -12,15 +12,18 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urljoin
 
+import yaml
+
 from hotplate.files import Map, clean_script, decode, place_of, read_bytes
 from hotplate.model.errors import NOWHERE, InputError, Place, Problem
-from hotplate.model.values import Json, dig
+from hotplate.model.values import Json, dig, map_leaves
 from . import limits
 from .fetch import fetch, public_name
 from .registry import file_entries, is_template_name
 from .source import Source, is_url
 
 VERSION_KEY = "heat_template_version"
+Document = str | os.PathLike[str] | Mapping[str, Any]
 
 
 class Role(enum.Enum):
@@ -31,14 +34,14 @@ class Role(enum.Enum):
 
 
 def load(
-    template: str | Path,
-    environments: Sequence[str | Path] = (),
+    template: Document,
+    environments: Sequence[Document] = (),
     parameters: Mapping[str, Any] | None = None,
     parameter_files: Mapping[str, str | Path] | None = None,
 ) -> Source:
     """Read everything that a stack is made from. Raises InputError with every problem."""
     loader = _Loader()
-    loader.start(str(template))
+    loader.start(loader.path_of(template, "(template)"))
     return loader.finish(environments, parameters, parameter_files)
 
 
@@ -55,7 +58,7 @@ def load_from_heat(template: Json, files: Mapping[str, str], environment: Json |
 
 def amend(
     source: Source,
-    environments: Sequence[str | Path] = (),
+    environments: Sequence[Document] = (),
     parameters: Mapping[str, Any] | None = None,
     parameter_files: Mapping[str, str | Path] | None = None,
 ) -> Source:
@@ -85,8 +88,22 @@ class _Loader:
         self.pending: deque[tuple[str, str, Role]] = deque()
         self.problems: list[Problem] = []
         self.bytes = 0
+        self.in_memory: dict[str, bytes] = {}
         self.values: dict[str, Any] = {}
         self.environments: list[str] = []
+
+    def path_of(self, document: Document, label: str) -> str:
+        """A map is taken as a file in the working folder."""
+        if not isinstance(document, Mapping):
+            return os.fspath(document)
+        try:
+            text = yaml.safe_dump(
+                map_leaves(dict(document), lambda leaf: leaf), sort_keys=False, allow_unicode=True
+            )
+        except (yaml.YAMLError, RecursionError):
+            raise InputError("it holds a value that is not YAML data", place=Place(label)) from None
+        self.in_memory[os.path.abspath(label)] = text.encode(errors="surrogatepass")
+        return label
 
     def start(self, template: str) -> None:
         if self.given is None and not is_url(template):
@@ -95,11 +112,12 @@ class _Loader:
 
     def finish(
         self,
-        environments: Sequence[str | Path],
+        environments: Sequence[Document],
         parameters: Mapping[str, Any] | None,
         parameter_files: Mapping[str, str | Path] | None,
     ) -> Source:
-        added = [self._add(self._locate(str(path)), Role.ENVIRONMENT) for path in environments]
+        paths = [self.path_of(each, f"(environment {at})") for at, each in enumerate(environments, 1)]
+        added = [self._add(self._locate(path), Role.ENVIRONMENT) for path in paths]
         self.values = given = self._parameters(parameters or {}, parameter_files or {})
         self.environments = [name for name in added if name]
         while self.pending:
@@ -178,6 +196,8 @@ class _Loader:
         return Path(os.path.relpath(location, self.source.folder or ".")).as_posix()
 
     def _read(self, location: str, name: str) -> bytes:
+        if location in self.in_memory:
+            return self.in_memory[location]
         if self.given is not None and location in self.given:
             return self.given[location].encode(errors="replace")
         if self.given is not None:

@@ -158,7 +158,7 @@ class StackContext(Shape):
 
 
 class Stack(ScopeType):
-    """A nested template that is given as text."""
+    """A nested template that is given as text. With an `external_id` and no properties, another stack to read."""
 
     example = "template: |\n  heat_template_version: wallaby\n  parameters: {word: {type: string}}\n  outputs: {echo: {value: {get_param: word}}}\nparameters: {word: hello}"
     exposes = {"stack_name": "Its name.", "outputs": "A map of its outputs."}
@@ -189,3 +189,4 @@ SCOPE_TYPES: dict[str, type[ScopeType]] = {
     "OS::Heat::Stack": Stack,
 }
 GROUPS = ("OS::Heat::AutoScalingGroup", "OS::Heat::InstanceGroup", "OS::Heat::ResourceGroup")
+OTHER_STACK = "Hotplate::OtherStack"  # the type of an OS::Heat::Stack that has an external_id

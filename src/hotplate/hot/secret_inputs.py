@@ -18,10 +18,9 @@ def has_written_secret(source: Source) -> bool:
             given += [*_entries(document, "parameters"), *_entries(document, "parameter_defaults")]
             continue
         for name, declared in _entries(document, "parameters"):
-            settings = declared if isinstance(declared, dict) else {}
-            if str(settings.get("hidden")).lower() == "true":
+            if _is_hidden(declared):
                 hidden.add(name)
-                given.append((name, settings.get("default")))
+                given.append((name, declared.get("default")))
         for definition in _definitions(document.get("resources")):
             texts = [entry for entry in _entries(definition, "properties") if isinstance(entry[1], str)]
             kind = type_index.find_type(definition["type"]) if definition["type"].startswith("OS::") else None
@@ -30,6 +29,23 @@ def has_written_secret(source: Source) -> bool:
             elif any(text and name in kind.fields and kind.fields[name].secret for name, text in texts):
                 return True
     return any(name in hidden and value not in (None, "", [], {}) for name, value in given)
+
+
+def secret_names(source: Source) -> set[str]:
+    """The keys under which its files may hold a secret: hidden parameters, and secret properties."""
+    names: set[str] = set()
+    for document in _documents(source):
+        names.update(map(str, _listed(document, "encrypted_param_names")))
+        if "heat_template_version" in document:
+            names.update(name for name, declared in _entries(document, "parameters") if _is_hidden(declared))
+        for definition in _definitions(document.get("resources")):
+            kind = type_index.find_type(definition["type"]) if definition["type"].startswith("OS::") else None
+            names.update(name for name, field in (kind.spellings if kind else {}).items() if field.secret)
+    return names
+
+
+def _is_hidden(declared: Any) -> bool:
+    return isinstance(declared, dict) and str(declared.get("hidden")).lower() == "true"
 
 
 def _documents(source: Source) -> Iterator[dict[str, Any]]:

@@ -83,6 +83,11 @@ class Source:
             pass
         raise InputError("the saved copy of the template is damaged")
 
+    @classmethod
+    def from_shared(cls, data: Json, texts: Mapping[str, str]) -> "Source":
+        """From a document that has a key of `texts` in place of each file's text."""
+        return cls.from_json({**data, "files": {name: texts.get(key) for name, key in data["files"].items()}})
+
     def scaled(self, address: str, size: int) -> "Source":
         if size < 0:
             raise InputError(f"a group cannot have {size} members")

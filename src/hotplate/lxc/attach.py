@@ -29,7 +29,7 @@ def refuse_unless_running(info: ContainerInfo) -> None:
         raise Refused(f"'{info.name}' is {info.state}", hint=verb and f"hotplate lxc {verb} {info.name}")
 
 
-async def execute(found: Entry, argv: Sequence[str], *, live: bool) -> Completed:
+async def execute(found: Entry, argv: Sequence[str], *, live: bool, stdin: bytes | None = None) -> Completed:
     """With `live`, and a host that allows it, output goes straight to ours and the result has none."""
     info, host = found.info, found.host
     terminal = live and all(map(os.isatty, range(3)))
@@ -38,7 +38,7 @@ async def execute(found: Entry, argv: Sequence[str], *, live: bool) -> Completed
     attach = ["lxc-attach", "-P", info.path, "-n", info.name, "--clear-env", *settings, "--", *argv]
     if live and (command := await host.connection.attached(attach, terminal=terminal)):
         return Completed(await _run_attached(command, terminal))
-    stdin = await in_thread(_read_input)
+    stdin = await in_thread(_read_input) if stdin is None else stdin
     return await host.connection.run(
         attach, stdin=stdin, timeout=host.timeouts.exec, secret=True, what=argv[0]
     )

@@ -67,6 +67,7 @@ class Declaration(Shape):
     is_markable: ClassVar[bool] = False  # its objects carry the marker, so that `Recoverable.scan` finds them
     helpers_take: ClassVar[Sequence[str]] = ()  # the quotas that count its helpers, which can outlive it
     local: ClassVar[bool] = False  # it exists only in the state
+    external_noun: ClassVar[str] = ""  # what an `external_id` names, if that is not an object of this type
     is_read_afresh: ClassVar[bool] = False  # whoever consumes its attributes follows each change to them
     reference_attribute: ClassVar[str | None] = None  # what `get_resource` gives, if not the id
     exposes: ClassVar[Mapping[str, str | Attribute]] = {}  # attributes straight from the body: name -> doc

@@ -3,7 +3,7 @@
 import enum
 from collections.abc import Awaitable, Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from .fields import Effect
 from .markers import Marker
@@ -68,6 +68,16 @@ class Diff:
         return [item for item in self.before or () if item not in (self.after or ())]
 
 
+class OtherStacks(Protocol):
+    """Those of the same project and state."""
+
+    async def find(self, name_or_id: str) -> str | None:
+        """Its name, if there is such a stack."""
+
+    async def outputs(self, name: str) -> Json:
+        """Read live. A secret one is a Secret, and a faulty one its error."""
+
+
 async def _save_nothing() -> None:
     return None
 
@@ -93,6 +103,7 @@ class LiveObject:
     was_ready: bool = True  # False while its create has never been seen to finish
     neighbours: "Callable[[], Iterable[LiveObject]]" = tuple  # the stack's current objects, as they are now
     peers: Peers = field(default_factory=Peers)  # the stack's resources, as they are planned
+    other_stacks: OtherStacks | None = None
     save: Callable[[], Awaitable[None]] = _save_nothing  # journal `id` and `memo` now
     report: Callable[[str], None] = lambda message: None  # a line of progress
     warn: Callable[[str], None] = lambda message: None  # a notice for the plan or the result

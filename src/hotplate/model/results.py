@@ -1,6 +1,6 @@
 """What operations give back."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -49,6 +49,68 @@ class ResourceInfo:
 
     def to_json(self) -> Json:
         return {**vars(self), "metadata": to_json(dict(self.metadata))}
+
+
+@dataclass(frozen=True)
+class ResourceDetail(ResourceInfo):
+    fields: Mapping[str, Any] = field(default_factory=dict)  # as the object has them now, with secrets masked
+    protected: bool = False
+    ignored: tuple[str, ...] = ()
+
+    def to_json(self) -> Json:
+        return {**super().to_json(), "fields": to_json(dict(self.fields))}
+
+
+@dataclass(frozen=True)
+class Run:
+    """One that wrote to a stack."""
+
+    number: int
+    operation: str
+    by: str
+    user: str
+    template: str | None
+    started: float  # seconds since the epoch
+    ended: float | None
+    status: str  # done, failed, stopped, killed or unfinished
+    message: str
+    counts: Mapping[str, int]  # of changes, by action
+    changes: Sequence[Mapping[str, str]]  # the first few, each an `address` and an `action`
+    inputs: int | None = None  # if it applied a template in full: the same number means the same inputs
+    protect: Sequence[str] | None = None  # these two only where the run changed them
+    ignore: Mapping[str, Sequence[str]] | None = None
+
+
+@dataclass(frozen=True)
+class StoredInputs:
+    """What a stack was applied with. Secrets are masked."""
+
+    template: str  # like `environments`, a key of `files`
+    environments: tuple[str, ...]
+    files: Mapping[str, str]
+    parameters: Mapping[str, Any]  # those that were given outside the files
+    sizes: Mapping[str, int]  # of the groups that were scaled
+
+
+@dataclass(frozen=True)
+class DriftEdit:
+    """What would make a template match the cloud."""
+
+    patch: str  # a unified diff, whose paths are relative to the template's folder
+    parameters: Mapping[str, Any]  # the values to give
+    notices: tuple[str, ...]  # the drift that neither covers
+
+    @property
+    def empty(self) -> bool:
+        return not (self.patch or self.parameters or self.notices)
+
+
+@dataclass(frozen=True)
+class SnapshotInfo:
+    name: str
+    created: float  # seconds since the epoch
+    complete: bool
+    copies: Mapping[str, str]  # by address, the name of its images and volumes in the cloud
 
 
 @dataclass(frozen=True)

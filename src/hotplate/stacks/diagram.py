@@ -1,14 +1,13 @@
 """A stack as boxes and links, with what a plan would do to each."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 from hotplate import engine
 from hotplate.model.plan import Action
 from hotplate.model.values import Unknown, leaves
 from .handle import Handle, in_session
-from .request import from_inputs
-from .runs import make_work_plan
+from .request import Request
+from .runs import first_work_plan
 from .session import Session
 
 
@@ -23,14 +22,9 @@ class Box:
     links: list[str] = field(default_factory=list)  # the addresses that it refers to
 
 
-def diagram(stack: Handle, **inputs: Any) -> list[Box]:
-    """`inputs` are those of `from_inputs`."""
-    request = from_inputs(**inputs)
-
+def diagram(stack: Handle, request: Request) -> list[Box]:
     async def work(session: Session) -> list[Box]:
-        if request.needs_stack:
-            await session.require_known()
-        return _boxes(await make_work_plan(session, session.graph(request.source(session.source))))
+        return _boxes((await first_work_plan(session, replace(request, check_quota=False)))[1])
 
     return in_session(stack, work)
 

@@ -1,30 +1,21 @@
 """Dropping records while their objects stay."""
 
-from collections.abc import Callable
-
 from hotplate.engine import Consent, is_within, shown_record_id
 from hotplate.model.abilities import Recoverable
-from hotplate.model.errors import HotplateError, InputError, closest
+from hotplate.model.errors import HotplateError, InputError, Problem, Refused, closest
 from hotplate.model.plan import Action, Change, Plan
 from hotplate.model.records import Phase, Record
 from hotplate.model.results import Result
 from hotplate.model.tasks import gather
 from hotplate.model.values import conceal_paths
 from . import history
+from .guards import LIFT_HINT
 from .handle import Handle, in_session
 from .session import PARTLY_APPLIED, Session
 
 
-def forget(
-    stack: Handle,
-    address: str,
-    *,
-    allow_data_loss: bool = False,
-    approve: Callable[[Plan], bool] | None = None,
-    on_plan: Callable[[Plan], None] | None = None,
-) -> Result:
+def forget(stack: Handle, address: str, consent: Consent) -> Result:
     """The address of a nested template or a group means all that is in it."""
-    consent = Consent(allow_data_loss, approve, on_plan)
     return in_session(stack, lambda session: _forget(session, address, consent), write=True)
 
 
@@ -57,6 +48,10 @@ async def _forget(session: Session, address: str, consent: Consent) -> Result:
     changes = tuple(
         dropping(session, record) for record in sorted(objects, key=lambda record: record.address)
     )
+    protected = {record.address for record in objects if record.protected}
+    if lost := [change for change in changes if change.loses and change.address in protected]:
+        message = "it is protected, and its record is all that holds it"
+        raise Refused(Problem(message, address=change.address, hint=LIFT_HINT) for change in lost)
     notice = f"while the template still declares '{address}', the next apply makes a new one"
     await consent.obtain(Plan(session.key.name, changes, notices=(notice,)), session.runtime)
     after = PARTLY_APPLIED if status == "applied" else status

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from hotplate import engine
 from hotplate.cloud.lookup import is_uuid
 from hotplate.engine import Decision, Tracked
+from hotplate.hot.schemas import OTHER_STACK
 from hotplate.model.abilities import Joining
 from hotplate.model.coerce import map_references
 from hotplate.model.errors import Problem, Refused
@@ -15,7 +16,6 @@ from hotplate.model.records import Phase, Policy, Record
 from hotplate.model.values import leaves
 from .session import Session
 
-OTHER_STACK = "Hotplate::OtherStack"
 LIFT_HINT = (
     "to lift that, apply with an environment whose `protect` leaves it out, such as hotplate: {protect: []}"
 )
@@ -30,7 +30,7 @@ async def check(session: Session, work_plan: engine.WorkPlan, *, may_lift: bool)
         if (record := tracked.record).current
         and (engine.is_protected(directives, record.address, record) or (record.protected and not may_lift))
     ]
-    going = {
+    going: dict[Tracked, Action] = {
         tracked: action
         for tracked, action in harmed
         if action in (Action.DELETE, Action.REPLACE)
@@ -61,11 +61,9 @@ async def refuse_if_read(session: Session) -> None:
 
 def _harmed(work_plan: engine.WorkPlan) -> Iterator[tuple[Tracked, Action]]:
     """One that this run made, or that never worked, has nothing to lose."""
-    for step, change in work_plan.changes.items():
-        item = work_plan.planner.items.get(step.address)
-        tracked = step.tracked or (item.old or item.keep if isinstance(item, Decision) else None)
+    for tracked, change in work_plan.affected():
         is_grave = change.action in (Action.DELETE, Action.REPLACE, Action.REBUILD) or change.erases_data
-        if tracked and is_grave and tracked.was_usable and not tracked.is_new:
+        if is_grave and tracked.was_usable and not tracked.is_new:
             yield tracked, change.action
 
 

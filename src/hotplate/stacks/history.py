@@ -109,11 +109,11 @@ async def operation(
 
 
 def _stopped(session: Session, name: str, timeout: float | None) -> Problem:
-    again = (
-        "run the same command again to carry on"
-        if name == "rollback"
-        else f"run `hotplate {name}` again to carry on"
-    )
+    again = {
+        "rollback": "run the same command again to carry on",
+        "restore": "run the same command again to carry on",
+        "revert": "run `hotplate apply --revert RUN` again, with that run's number, to carry on",
+    }.get(name, f"run `hotplate {name}` again to carry on")
     if session.tracker.journal.failure:
         return Problem("stopped early: nothing more could be recorded", hint=f"no object is lost; {again}")
     cause = f"the time-out of {timeout or 0:g} s ran out" if session.timed_out else "interrupted"

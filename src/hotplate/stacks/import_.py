@@ -7,6 +7,7 @@ from typing import Any
 from hotplate import engine
 from hotplate.model.errors import Refused
 from hotplate.model.plan import Plan
+from . import earlier
 from .bookwork import Bookwork
 from .handle import Handle, in_session
 from .history import operation
@@ -14,17 +15,17 @@ from .imports import Import, change_for
 from .pending_moves import carried_over
 from .request import from_inputs
 from .session import PARTLY_APPLIED, Session
-from .validation import File
+from .validation import Document, File
 
 
 def import_object(
     stack: Handle,
     address: str,
     object_id: str,
-    template: File,
-    environments: Sequence[File],
-    parameters: Mapping[str, Any],
-    parameter_files: Mapping[str, File],
+    template: Document,
+    environments: Sequence[Document],
+    parameters: Mapping[str, Any] | None,
+    parameter_files: Mapping[str, File] | None,
     approve: Callable[[Plan], bool] | None,
 ) -> Plan:
     """`approve` gets what the next apply would do to the object. So does the caller."""
@@ -54,6 +55,7 @@ def import_object(
 
         # The template that has the address becomes the stack's, or `apply --existing` would delete the object.
         record = session.stack
+        earlier.remember(session, source, work_plan)
         if not whole.empty:
             record.last_good_source = {}  # a rollback to the earlier one would delete it too
         record.source = source.to_json()

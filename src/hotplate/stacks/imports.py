@@ -9,7 +9,7 @@ from hotplate.cloud.lookup import is_uuid
 from hotplate.engine import Decision, Planner, Tracked, fit, shown_id, survey, take_over
 from hotplate.model.abilities import Joining
 from hotplate.model.errors import HotplateError, InputError, Refused, closest, merged, same_kind
-from hotplate.model.graph import Graph
+from hotplate.model.graph import SEPARATOR, Graph
 from hotplate.model.live import LiveObject
 from hotplate.model.plan import Action, Change, FieldChange
 from hotplate.model.resource import AnyResource
@@ -29,7 +29,7 @@ def pending(session: Session, graph: Graph, done: Mapping[str, str]) -> dict[str
         if (current := tracker.current(address)) and current.exists:
             is_same = text in (current.live.id, current.record.inputs.get("name"))
             return is_same and (current.record.is_moved_away or not current.record.external)
-        return text in ids and address not in declared  # it has been renamed since
+        return text in ids and address.partition(SEPARATOR)[0] not in declared  # it has been renamed since
 
     entries = graph.directives.imports.items()
     return {at: text for at, text in entries if done.get(at) != text and not is_done(at, text)}

@@ -29,7 +29,8 @@ def hosts(stack: Handle) -> list[Host]:
         await session.tracker.observe()
         found: dict[str, Host] = {}
         for tracked in sorted(session.tracker.all_objects(), key=lambda tracked: tracked.record.address):
-            if tracked.record.current and tracked.exists and tracked.resource.kind is SERVER:
+            is_here = tracked.record.current and not tracked.record.is_moved_away
+            if is_here and tracked.exists and tracked.resource.kind is SERVER:
                 alias = re.sub(r"[^A-Za-z0-9_.-]+", "-", f"{stack.name}-{tracked.record.address}")
                 alias += f"-{tracked.live.id[:8]}" * (alias in found)
                 found[alias] = _host(alias, tracked, session)

@@ -7,7 +7,7 @@ from hotplate.engine import shown_id
 from hotplate.model.errors import HotplateError, InputError, Problem, closest
 from hotplate.model.plan import Plan
 from hotplate.model.records import Event, Phase
-from hotplate.model.results import ResourceInfo, StackInfo, without_faults
+from hotplate.model.results import ResourceDetail, ResourceInfo, StackInfo, without_faults
 from hotplate.model.values import conceal_paths, reveal
 from .session import DESTROYED, PARTLY_APPLIED, Session, Settings, open_state
 
@@ -33,21 +33,42 @@ async def drift(session: Session) -> Plan:
     )
 
 
-async def resources(session: Session) -> list[ResourceInfo]:
+async def _objects(session: Session) -> list[engine.Tracked]:
     await session.require_known()
     await session.tracker.observe()
-    listed = []
-    for tracked in session.tracker.all_objects():
-        record = tracked.record
-        if record.phase is not Phase.LOST:
-            status = tracked.resource.status(tracked.live) if tracked.exists else "missing"
-            paths = [path[1:] for path in record.secret_paths if path[0] == engine.METADATA]
-            metadata = session.tracker.context.scrubber.value(conceal_paths(record.metadata, paths))
-            object_id = shown_id(tracked, session.tracker.context.scrubber)
-            listed.append(
-                ResourceInfo(record.address, record.type, object_id, status, record.current, metadata)
-            )
-    return sorted(listed, key=lambda info: (info.address, not info.current))
+    objects = session.tracker.all_objects()
+    listed = (t for t in objects if t.record.phase is not Phase.LOST and not t.record.is_moved_away)
+    return sorted(listed, key=lambda tracked: (tracked.record.address, not tracked.record.current))
+
+
+def _info(session: Session, tracked: engine.Tracked) -> ResourceInfo:
+    record, scrubber = tracked.record, session.tracker.context.scrubber
+    status = tracked.resource.status(tracked.live) if tracked.exists else "missing"
+    paths = [path[1:] for path in record.secret_paths if path[0] == engine.METADATA]
+    metadata = scrubber.value(conceal_paths(record.metadata, paths))
+    return ResourceInfo(
+        record.address, record.type, shown_id(tracked, scrubber), status, record.current, metadata
+    )
+
+
+async def resources(session: Session) -> list[ResourceInfo]:
+    return [_info(session, tracked) for tracked in await _objects(session)]
+
+
+async def resource(session: Session, address: str) -> ResourceDetail:
+    objects = await _objects(session)
+    tracked = next((tracked for tracked in objects if tracked.record.address == address), None)
+    if tracked is None:
+        known = [tracked.record.address for tracked in objects]
+        inside = [other for other in known if engine.is_within(other, address)]
+        hint = f"name one that is inside it, such as {inside[0]}" if inside else closest(address, known)
+        raise InputError(f"stack '{session.key.name}' has no object at '{address}'", hint=hint)
+    return ResourceDetail(
+        **vars(_info(session, tracked)),
+        fields=engine.shown_fields(tracked, session.tracker.context.scrubber),
+        protected=tracked.record.protected,
+        ignored=tuple(tracked.record.ignored),
+    )
 
 
 async def outputs(session: Session, key: str | None = None) -> tuple[dict[str, Any], list[Problem]]:

@@ -1,14 +1,14 @@
 """What a plan or an apply was asked to do."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from hotplate import engine, hot
 from hotplate.model.errors import InputError
+from .earlier import LAST
 from .saved_plan import SavedPlan
-from .validation import File, as_files, as_paths
+from .validation import Document, File, as_documents, as_files, as_paths
 
 
 @dataclass(frozen=True)
@@ -27,25 +27,37 @@ class Request:
     rollback: bool = False  # if it fails
     goes_back: bool = False  # it is itself a rollback
     name: str = "apply"  # in the history
+    revert: int | None = None  # the run whose inputs take the place of `source`
+    restore: str | None = None  # the same, for a snapshot
+    snapshot: bool = False  # first copy what the plan would erase
 
     @property
     def is_old(self) -> bool:
-        """Whether its source was applied before: its moves and imports are done, and it lifts no protection."""
-        return self.goes_back
+        """Whether its source was applied before: its moves and imports are done, and its `protect` lets no harm through."""
+        return bool(self.goes_back or self.revert or self.restore)
 
 
 def from_inputs(
-    template: File | None,
-    environments: Sequence[File],
+    template: Document | None,
+    environments: Sequence[Document],
     parameters: Mapping[str, Any] | None,
     parameter_files: Mapping[str, File] | None,
     replace: Sequence[str] = (),
     targets: Sequence[str] = (),
     delete_first: Sequence[str] = (),
+    excludes: Sequence[str] = (),
+    refresh_names: bool = False,
+    revert: bool | int = False,
 ) -> Request:
-    inputs = as_files(environments), parameters, as_paths(parameter_files)
+    if revert is not False and (
+        template is not None or environments or parameters or parameter_files or refresh_names
+    ):
+        raise InputError("a revert takes the inputs and the ids of an earlier run, and no others")
+    if revert is not False and revert < 1:
+        raise InputError(f"the stack has no run {revert}")
+    inputs = as_documents(environments), parameters, as_paths(parameter_files)
     # Read before logging in, so that a faulty file is reported even where the cloud cannot be reached.
-    loaded = hot.load(os.fspath(template), *inputs) if template is not None else None
+    loaded = hot.load(template, *inputs) if template is not None else None
 
     def source(stored: hot.Source | None) -> hot.Source:
         if loaded is not None:
@@ -54,5 +66,12 @@ def from_inputs(
             raise InputError("the stack has no template on record", hint="give one with -t FILE")
         return hot.amend(stored, *inputs)
 
-    options = engine.PlanOptions(as_files(replace), as_files(targets), as_files(delete_first))
-    return Request(source, options, needs_stack=template is None, loaded=loaded)
+    options = engine.PlanOptions(
+        as_files(replace),
+        as_files(targets),
+        as_files(delete_first),
+        excludes=as_files(excludes),
+        naming=engine.Naming(refresh_names),
+    )
+    run = LAST if revert is True else revert or None
+    return Request(source, options, needs_stack=template is None, loaded=loaded, revert=run)

@@ -8,12 +8,12 @@ from hotplate import engine, hot
 from hotplate.engine import Consent, shown_id
 from hotplate.model.errors import HotplateError, Problem, Refused
 from hotplate.model.expressions import is_constant
-from hotplate.model.graph import Graph
+from hotplate.model.graph import Graph, matches_any
 from hotplate.model.plan import Action, Change, Plan, Report
 from hotplate.model.results import Incomplete, Result, without_faults
 from hotplate.model.tasks import gather
-from hotplate.model.values import reveal
-from . import guards, history, pending_moves, quota, rollback
+from hotplate.model.values import Json, reveal
+from . import earlier, guards, history, pending_moves, quota, rollback, snapshots
 from .bookwork import Bookwork
 from .history import operation
 from .request import Request
@@ -76,7 +76,13 @@ async def _compile(
     if request.needs_stack and not request.recover:
         await session.require_known()
     with session.timing("compile the template"):
-        source = request.source(session.source)
+        pins, origins = None, dict[str, Json]()
+        if request.restore:
+            source, pins, origins = snapshots.to_restore(session, request.restore)
+        elif request.revert:
+            source, pins = earlier.of_run(session, request.revert)
+        else:
+            source = request.source(session.source)
         if not request.is_old:
             await bookwork.move(source)
         if request.loaded and not request.saved:
@@ -86,20 +92,29 @@ async def _compile(
                 f"the stack's template calls {new} '{old}', until one with the new name is applied"
             )
         options = pending_moves.in_its_terms(source, request.options)
-        return source, session.graph(source), replace(request, options=options)
+        options, graph = replace(options, naming=replace(options.naming, earlier=pins)), session.graph(source)
+        session.tracker.restore_from(origins)
+        return source, graph, replace(request, options=options)
+
+
+async def first_work_plan(
+    session: Session, request: Request
+) -> tuple["hot.Source", engine.WorkPlan, Request]:
+    """For looking only."""
+    source, graph, request = await _compile(session, request, bookwork := Bookwork(session))
+    return source, (await _first_work_plan(session, graph, request, request.recover, bookwork))[0], request
 
 
 async def preview(session: Session, request: Request, out: str | None) -> Plan:
     state = state_fingerprint(session) if out else ""
-    source, graph, request = await _compile(session, request, bookwork := Bookwork(session))
-    work_plan, _ = await _first_work_plan(session, graph, request, request.recover, bookwork)
+    source, work_plan, request = await first_work_plan(session, request)
+    await engine.notice_stale_pins(work_plan.planner)
     shown = session.with_notices(work_plan.plan)
     if out:
         options, changes = request.options, changes_fingerprint(work_plan)
         asked = source.to_json(), list(options.replace), list(options.targets), request.recover
-        SavedPlan(
-            stack_identity(session), *asked, state, changes, shown.to_json(), list(options.delete_first)
-        ).write(out)
+        later = list(options.delete_first), list(options.excludes), options.naming.refresh, request.revert
+        SavedPlan(stack_identity(session), *asked, state, changes, shown.to_json(), *later).write(out)
     return shown
 
 
@@ -112,8 +127,14 @@ async def apply(session: Session, request: Request, consent: Consent) -> Result:
     if saved:
         saved.check_cloud(work_plan)
     session.refuse_to_expose(source)
+    if work_plan.changes:  # one with nothing to do is not to wait for services that it does not need
+        await engine.notice_stale_pins(work_plan.planner)
+    snapshots.notice_unrestored(work_plan)
+    if snapshot := snapshots.Snapshot(session, None) if request.snapshot else None:
+        snapshot.announce(work_plan)
     await consent.obtain(session.with_notices(work_plan.plan), session.runtime, guarded)
     was_empty = not any(tracked.exists for tracked in session.tracker.all_objects())
+    earlier.remember(session, source, work_plan)
     if stack.last_good_source is None:
         stack.last_good_source = stack.source or {}
     if bookwork.imported:
@@ -122,17 +143,18 @@ async def apply(session: Session, request: Request, consent: Consent) -> Result:
     stack.source, secrets = source.to_json(), reveal(list(graph.secrets))
     stack.secrets = secrets + [value for value in stack.secrets if value not in secrets]
     stack.tags = stack.tags if request.tags is None else list(request.tags)
-    name = "rollback" if request.goes_back else request.name
+    name = "rollback" if request.goes_back else "revert" if request.revert else request.name
     try:
         status = PARTLY_APPLIED if work_plan.left_out else "applied"
         async with operation(
             session, name, "applying", status, request.timeout, work_plan.plan.changes, directives
         ):
             await bookwork.mark(work_plan)
-            result = await _carry_out(session, graph, work_plan, consent, request)
+            result = await _carry_out(session, graph, work_plan, consent, request, snapshot)
             result = await _verify(session, graph, work_plan, consent, request, result)
             if not work_plan.left_out:
                 stack.last_good_source, stack.secrets = None, secrets
+                earlier.note_success(stack)
     except Incomplete as failure:
         is_interrupted = session.runtime.stop.is_set() and not session.timed_out
         if request.rollback and not is_interrupted and not session.tracker.journal.failure:
@@ -195,21 +217,38 @@ async def _undo(session: Session, failure: Incomplete, consent: Consent, was_emp
     failure.result = replace(done, changes=done.changes + undone.changes, notices=notices)
 
 
-async def destroy(
-    session: Session, consent: Consent, timeout: float | None = None, *, recover: bool = False
-) -> Result:
+async def plan_destroy(session: Session, recover: bool) -> engine.WorkPlan:
     if not recover and session.stack.status != DESTROYED:
         await session.require_known()
+    stored = session.source
+    # A run that was cut short or limited may not have come to every resource that it was to protect.
+    patterns = (hot.directives_of(stored).protect if stored else None) or ()
+    aliases = engine.Aliases(stored.moves if stored else ())
     for record in session.records:
+        record.protected |= matches_any(aliases.to_template(record.address), patterns)
         record.unclaimed = False
     work_plan, _ = await _first_work_plan(session, Graph(), None, recover)
     if not session.unsaved and session.stack.status != DESTROYED:
         await session.require_known()
+    await guards.refuse_if_read(session)
+    snapshots.notice_left_behind(session)
+    return work_plan
+
+
+async def destroy(
+    session: Session, consent: Consent, timeout: float | None = None, *, recover: bool = False
+) -> Result:
+    work_plan = await plan_destroy(session, recover)
     await consent.obtain(session.with_notices(work_plan.plan), session.runtime)
     async with operation(session, "destroy", "destroying", DESTROYED, timeout, work_plan.changes.values()):
         result = await _carry_out(session, Graph(), work_plan, consent, None)
         session.stack.source = session.stack.last_good_source = None
-        session.stack.secrets = []
+        session.stack.secrets, session.stack.earlier, session.stack.snapshots, session.stack.texts = (
+            [],
+            [],
+            [],
+            {},
+        )
     if not session.tracker.objects and session.writer:
         await session.writer.erase()
     return result
@@ -228,7 +267,12 @@ async def switch_power(session: Session, action: Action, consent: Consent) -> Re
 
 
 async def _carry_out(
-    session: Session, graph: Graph, work_plan: engine.WorkPlan, consent: Consent, request: Request | None
+    session: Session,
+    graph: Graph,
+    work_plan: engine.WorkPlan,
+    consent: Consent,
+    request: Request | None,
+    snapshot: snapshots.Snapshot | None = None,
 ) -> Result:
     """In rounds: what could not be planned until now is planned, and needs no more consent if it does no harm."""
     approved: dict[str, list[Change]] = defaultdict(list)
@@ -236,6 +280,8 @@ async def _carry_out(
     for _ in range(MOST_ROUNDS):
         for change in work_plan.changes.values():
             approved[change.address].append(change)
+        if snapshot:
+            await snapshot.keep_what_is_erased(work_plan)
         with session.timing("apply"):
             reports.append(report := await engine.execute(work_plan))
         result = _result(session, reports)

@@ -17,6 +17,9 @@ from .session import Session
 
 FILE = FileFormat("hotplate_plan", 2, "a saved plan", "hotplate plan --out")
 
+# Keys that version 1 lacks. Each is written only while it has a value.
+LATER_KEYS = ("delete_first", "excludes", "refresh_names", "revert")
+
 
 @dataclass(frozen=True)
 class SavedPlan:
@@ -28,15 +31,19 @@ class SavedPlan:
     state: str
     changes: str
     plan: Json  # for people and programs to read
-    delete_first: list[str] = field(default_factory=list)  # since version 2
+    delete_first: list[str] = field(default_factory=list)
+    excludes: list[str] = field(default_factory=list)
+    refresh_names: bool = False
+    revert: int | None = None
 
     def write(self, path: str | os.PathLike[str]) -> None:
-        private = dict(vars(self))  # with the fingerprints, against which a secret could be guessed
-        if not self.delete_first:
-            del private["delete_first"]
+        # With the fingerprints, against which a secret could be guessed.
+        private = {key: value for key, value in vars(self).items() if value or key not in LATER_KEYS}
         public = {name: private.pop(name) for name in ("stack", "plan")}
         source = hot.Source.from_json(self.source)
-        FILE.write(path, public, private, lambda: secrecy.is_given(source), 2 if self.delete_first else 1)
+        FILE.write(
+            path, public, private, lambda: secrecy.is_given(source), 2 if private.keys() & LATER_KEYS else 1
+        )
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "SavedPlan":
@@ -44,7 +51,7 @@ class SavedPlan:
             saved = cls(**document)
             if len(saved.stack) != 3 or not all(
                 isinstance(text, str)
-                for text in saved.stack + saved.replace + saved.targets + saved.delete_first
+                for text in saved.stack + saved.replace + saved.targets + saved.delete_first + saved.excludes
             ):
                 raise ValueError
             _outline(saved.plan)

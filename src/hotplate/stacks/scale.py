@@ -1,6 +1,5 @@
 """Giving a group another size, with the stack's own template."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from hotplate import engine, hot
@@ -8,7 +7,6 @@ from hotplate.engine import Consent
 from hotplate.hot.schemas import GROUPS
 from hotplate.model.errors import InputError, Problem, Refused, closest
 from hotplate.model.graph import SEPARATOR
-from hotplate.model.plan import Plan
 from hotplate.model.records import Phase
 from hotplate.model.results import Result
 from . import runs
@@ -19,16 +17,7 @@ from .session import Session
 APPLY_FIRST = "`hotplate apply {} --existing`"
 
 
-def scale(
-    stack: Handle,
-    address: str,
-    size: int,
-    *,
-    timeout: float | None = None,
-    allow_data_loss: bool | Sequence[str] = False,
-    approve: Callable[[Plan], bool] | None = None,
-    on_plan: Callable[[Plan], None] | None = None,
-) -> Result:
+def scale(stack: Handle, address: str, size: int, timeout: float | None, consent: Consent) -> Result:
     """Whatever reads the group's attributes follows. Any other change that is waiting goes on waiting."""
 
     async def work(session: Session) -> Result:
@@ -49,7 +38,7 @@ def scale(
                 f"changes to {listed} are left waiting: {APPLY_FIRST.format(stack.name)} makes them"
             )
         request = Request(lambda _: scaled, engine.PlanOptions(spared=spared), timeout=timeout, name="scale")
-        result = await runs.apply(session, request, Consent(allow_data_loss, approve, on_plan))
+        result = await runs.apply(session, request, consent)
         if good := session.stack.last_good_source:  # so that going back does not undo this too
             session.stack.last_good_source = hot.Source.from_json(good).scaled(group, size).to_json()
             session.set_status(session.stack.status)

@@ -35,6 +35,8 @@ def _in_source(source: "hot.Source") -> tuple[bool, bool]:
 def is_held(stack: StackRecord, records: Iterable[Record]) -> bool:
     """Whether a stack's state has any."""
     sources = [hot.Source.from_json(source) for source in (stack.source, stack.last_good_source) if source]
+    for entry in (*stack.earlier, *stack.snapshots):
+        sources.append(hot.Source.from_shared(entry["source"], stack.texts))
     return any(map(_has_secret, records)) or any(stack.secrets) or any(map(is_given, sources))
 
 

@@ -1,5 +1,6 @@
 """One stack, opened: its cloud, its records and, for writing, its lock."""
 
+import asyncio
 import getpass
 import os
 import re
@@ -15,7 +16,15 @@ from hotplate.cloud import Cloud, Forbidden, Intercepted, NotFound
 from hotplate.cloud.connections import Clouds
 from hotplate.hot import type_index
 from hotplate.model.abilities import Recoverable
-from hotplate.model.errors import HotplateError, InputError, OperationError, Refused, closest, explained
+from hotplate.model.errors import (
+    HotplateError,
+    InputError,
+    OperationError,
+    Refused,
+    closest,
+    explained,
+    same_kind,
+)
 from hotplate.model.graph import Graph
 from hotplate.model.live import Marked
 from hotplate.model.markers import digest
@@ -24,7 +33,7 @@ from hotplate.model.records import Batch, Event, Record, StackKey, StackRecord, 
 from hotplate.model.resource import AnyResource
 from hotplate.model.scrub import Scrubber
 from hotplate.model.tasks import gather
-from hotplate.model.values import Json, Secret
+from hotplate.model.values import Json, Secret, has_secret
 from hotplate.runtime import Runtime
 from hotplate.store import Store, Writer, open_store
 from hotplate.store.seals import needs_key
@@ -43,6 +52,7 @@ class Settings:
     lock_timeout: float = 0
     on_event: Callable[[Event], None] | None = None
     credentials: Json | None = field(default=None, repr=False)  # in place of an entry of clouds.yaml
+    readers: tuple[str, ...] = ()  # the stacks that are waiting for this one's outputs
 
 
 @dataclass
@@ -155,6 +165,23 @@ class Session:
                         found[other.name] = stored.records
         return found
 
+    async def settle_moves(self) -> None:
+        """After a `move --to` that was cut short, an object is the other stack's if that has recorded it."""
+        if not (leaving := [record for record in self.records if record.moving_to and not record.external]):
+            return
+        for name in {record.moving_to for record in leaving}:
+            await self.store.load(replace(self.key, name=name))  # no answer without its key
+        stacks = await self.other_stacks()
+        for record in leaving:
+            later = (
+                name
+                for name, records in stacks.items()
+                if any(r.token == record.token and r.moves > record.moves for r in records)
+            )
+            record.moving_to = next(later, "")
+            record.external = bool(record.moving_to)
+        self.unsaved += leaving
+
     async def refuse_unrecorded(self, among: Collection[type[AnyResource]] | None = None) -> None:
         await self.tracker.load()
         found = {
@@ -168,6 +195,39 @@ class Session:
                 "that this state does not know; it may be a colleague's",
                 hint="use their state with --state, pick another name, or take the stack over with --recover",
             )
+
+
+class _OtherStacks:
+    def __init__(self, session: Session, settings: Settings) -> None:
+        self._session = session
+        self._settings = replace(settings, on_event=None, readers=(*settings.readers, session.key.name))
+        self._reading: dict[str, asyncio.Future[Json]] = {}
+
+    async def find(self, name_or_id: str) -> str | None:
+        stacks = await self._session.store.stacks(self._session.key.project, self._session.key.region)
+        return next((s.name for s in stacks if name_or_id in (s.name, s.id) and s.status != DESTROYED), None)
+
+    async def outputs(self, name: str) -> Json:
+        if name in self._settings.readers:
+            raise InputError(
+                f"stacks read each other in a circle: {' -> '.join((*self._settings.readers, name))}"
+            )
+        if name not in self._reading:
+            self._reading[name] = asyncio.ensure_future(self._read(name))
+        return await self._reading[name]
+
+    async def _read(self, name: str) -> Json:
+        async with open_stack(name, self._settings, self._session.runtime) as other:
+            if (source := other.source) is None:
+                return {}
+            graph, scrubber = other.graph(source), other.tracker.context.scrubber
+            await other.tracker.observe()
+            values = await engine.outputs(other.tracker, graph, graph.outputs)
+        if self._session.store.exposes_secrets and has_secret(values):
+            raise needs_key(self._session.store.backend.where)
+        self._session.tracker.context.scrubber.learn(values)
+        faults = {key: value for key, value in values.items() if isinstance(value, HotplateError)}
+        return values | {key: same_kind(f, map(scrubber.problem, f.problems)) for key, f in faults.items()}
 
 
 def check_name(name: str) -> str:
@@ -255,9 +315,12 @@ async def open_stack(
             tracker = engine.Tracker(context, records, journal)
             is_known = stored is not None and stack.status != DESTROYED
             phases = {"log in and lock": time.monotonic() - began}
-            yield Session(
+            session = Session(
                 runtime, clouds, cloud, store, key, stack, tracker, is_known, writer, records, phases
             )
+            context.other_stacks = _OtherStacks(session, settings)
+            await session.settle_moves()
+            yield session
     except HotplateError as error:
         error.problems = [scrubber.problem(problem) for problem in error.problems]
         raise

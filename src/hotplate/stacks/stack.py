@@ -6,22 +6,24 @@ from dataclasses import replace as changed
 from typing import Any
 
 from hotplate import hot
-from hotplate.engine import Consent, PlanOptions
+from hotplate.engine import Consent, Naming, PlanOptions
+from hotplate.model.errors import InputError
 from hotplate.model.plan import Action, Plan
-from hotplate.model.records import Event
-from hotplate.model.results import ResourceInfo, Result, StackInfo
+from hotplate.model.results import Result, StackInfo
 from hotplate.runtime import run
-from . import queries, runs, secrecy
-from .handle import Handle, in_session
+from . import queries, runs, secrecy, snapshots
+from .handle import in_session
+from .looking import Looking
+from .mending import Mending
 from .request import Request, from_inputs
 from .saved_plan import SavedPlan
-from .session import Settings
-from .validation import File
+from .session import Session, Settings
+from .validation import Document, File
 
 __all__ = ["Stack", "in_session", "list_stacks"]
 
 
-class Stack(Handle):
+class Stack(Looking, Mending):
     """A named stack in one project of a cloud. Each method is a whole operation, and holds nothing open.
 
     `cloud` is a name from clouds.yaml, or "sandbox"; by default the `OS_*` variables decide.
@@ -30,21 +32,33 @@ class Stack(Handle):
 
     def plan(
         self,
-        template: File | None = None,
+        template: Document | None = None,
         *,
-        environments: Sequence[File] = (),
+        environments: Sequence[Document] = (),
         parameters: Mapping[str, Any] | None = None,
         parameter_files: Mapping[str, File] | None = None,
         replace: Sequence[str] = (),
         targets: Sequence[str] = (),
         delete_first: Sequence[str] = (),
+        excludes: Sequence[str] = (),
+        refresh_names: bool = False,
+        revert: bool | int = False,
         out: File | None = None,
         recover: bool = False,
         check_quota: bool = True,
     ) -> Plan:
         """What `apply` would do. With `out`, it is also saved for `apply_saved`."""
         request = from_inputs(
-            template, environments, parameters, parameter_files, replace, targets, delete_first
+            template,
+            environments,
+            parameters,
+            parameter_files,
+            replace,
+            targets,
+            delete_first,
+            excludes,
+            refresh_names,
+            revert,
         )
         request = changed(request, recover=recover, check_quota=check_quota)
         return in_session(
@@ -53,18 +67,22 @@ class Stack(Handle):
 
     def apply(
         self,
-        template: File | None = None,
+        template: Document | None = None,
         *,
-        environments: Sequence[File] = (),
+        environments: Sequence[Document] = (),
         parameters: Mapping[str, Any] | None = None,
         parameter_files: Mapping[str, File] | None = None,
         replace: Sequence[str] = (),
         targets: Sequence[str] = (),
         delete_first: Sequence[str] = (),
+        excludes: Sequence[str] = (),
+        refresh_names: bool = False,
+        revert: bool | int = False,
         tags: Sequence[str] | None = None,
         timeout: float | None = None,
         recover: bool = False,
         rollback: bool = False,
+        snapshot: bool = False,
         check_quota: bool = True,
         allow_data_loss: bool | Sequence[str] = False,
         approve: Callable[[Plan], bool] | None = None,
@@ -76,12 +94,29 @@ class Stack(Handle):
         addresses. If `approve` is given, its answer decides instead. `timeout` is in seconds.
         Raises Incomplete if it fails part of the way; the next apply carries on from there. With `rollback`
         it first goes back to the last good template. `recover` rebuilds lost records from the cloud.
+        `revert` applies the inputs before the present ones, or those of the run with that number. `snapshot` first
+        copies what the plan would erase.
         """
         request = from_inputs(
-            template, environments, parameters, parameter_files, replace, targets, delete_first
+            template,
+            environments,
+            parameters,
+            parameter_files,
+            replace,
+            targets,
+            delete_first,
+            excludes,
+            refresh_names,
+            revert,
         )
         request = changed(
-            request, tags=tags, timeout=timeout, recover=recover, rollback=rollback, check_quota=check_quota
+            request,
+            tags=tags,
+            timeout=timeout,
+            recover=recover,
+            rollback=rollback,
+            snapshot=snapshot,
+            check_quota=check_quota,
         )
         return self._apply(request, Consent(allow_data_loss, approve, on_plan))
 
@@ -92,6 +127,7 @@ class Stack(Handle):
         tags: Sequence[str] | None = None,
         timeout: float | None = None,
         rollback: bool = False,
+        snapshot: bool = False,
         check_quota: bool = True,
         allow_data_loss: bool | Sequence[str] = False,
         approve: Callable[[Plan], bool] | None = None,
@@ -100,9 +136,19 @@ class Stack(Handle):
         """Apply a saved plan. It is refused if the state or the cloud has changed under it."""
         saved = SavedPlan.read(plan)
         source = hot.Source.from_json(saved.source)
-        options = PlanOptions(saved.replace, saved.targets, saved.delete_first)
-        request = Request(lambda stored: source, options, tags, timeout, saved, loaded=source)
-        request = changed(request, recover=saved.recover, rollback=rollback, check_quota=check_quota)
+        options = PlanOptions(
+            saved.replace,
+            saved.targets,
+            saved.delete_first,
+            excludes=saved.excludes,
+            naming=Naming(saved.refresh_names),
+        )
+        request = Request(
+            lambda stored: source, options, tags, timeout, saved, loaded=source, revert=saved.revert
+        )
+        request = changed(
+            request, recover=saved.recover, rollback=rollback, snapshot=snapshot, check_quota=check_quota
+        )
         return self._apply(request, Consent(allow_data_loss, approve, on_plan))
 
     def roll_back(
@@ -120,6 +166,88 @@ class Stack(Handle):
         return in_session(
             self, lambda session: runs.roll_back(session, consent, timeout, tags, check_quota), write=True
         )
+
+    def plan_destroy(self, *, recover: bool = False) -> Plan:
+        """What `destroy` would do."""
+
+        async def work(session: Session) -> Plan:
+            return session.with_notices((await runs.plan_destroy(session, recover)).plan)
+
+        return in_session(self, work)
+
+    def plan_from_heat(
+        self,
+        name: str,
+        template: Document | None = None,
+        *,
+        environments: Sequence[Document] = (),
+        parameters: Mapping[str, Any] | None = None,
+    ) -> Plan:
+        """What an apply would do to a stack that Heat owns, if this one adopted it."""
+        from .from_heat import preview
+
+        inputs = {"environments": environments, "parameters": parameters or {}, "parameter_files": {}}
+        return preview.plan(self, name, template, check_quota=True, **inputs)
+
+    def drift_from_heat(self, name: str, *, parameters: Mapping[str, Any] | None = None) -> Plan:
+        """The drift of a stack that Heat owns. `parameters` are the hidden ones."""
+        from .from_heat import preview
+
+        return preview.drift(self, name, parameters or {})
+
+    def scale(
+        self,
+        address: str,
+        size: int,
+        *,
+        timeout: float | None = None,
+        allow_data_loss: bool | Sequence[str] = False,
+        approve: Callable[[Plan], bool] | None = None,
+        on_plan: Callable[[Plan], None] | None = None,
+    ) -> Result:
+        """Give a group this many members."""
+        from .scale import scale
+
+        return scale(self, address, size, timeout, Consent(allow_data_loss, approve, on_plan))
+
+    def create_snapshot(
+        self,
+        name: str | None = None,
+        *,
+        approve: Callable[[Plan], bool] | None = None,
+        on_plan: Callable[[Plan], None] | None = None,
+    ) -> Result:
+        """Copy its servers' disks and its volumes. By default it is named after the run."""
+        consent = Consent(False, approve, on_plan)
+        return in_session(self, lambda session: snapshots.create(session, name, consent), write=True)
+
+    def restore_snapshot(
+        self,
+        name: str,
+        *,
+        snapshot: bool = False,
+        timeout: float | None = None,
+        check_quota: bool = True,
+        allow_data_loss: bool | Sequence[str] = False,
+        approve: Callable[[Plan], bool] | None = None,
+        on_plan: Callable[[Plan], None] | None = None,
+    ) -> Result:
+        """Go back to its data and its inputs. That erases the present data, so it takes consent as in `apply`."""
+        request = changed(from_inputs(None, (), None, None), name="restore", restore=name)
+        if not name:
+            raise InputError("give the name of a snapshot")
+        request = changed(request, snapshot=snapshot, timeout=timeout, check_quota=check_quota)
+        return self._apply(request, Consent(allow_data_loss, approve, on_plan))
+
+    def delete_snapshot(
+        self,
+        name: str,
+        *,
+        approve: Callable[[Plan], bool] | None = None,
+        on_plan: Callable[[Plan], None] | None = None,
+    ) -> Result:
+        consent = Consent(True, approve, on_plan)
+        return in_session(self, lambda session: snapshots.delete(session, name, consent), write=True)
 
     def destroy(
         self,
@@ -147,23 +275,6 @@ class Stack(Handle):
         return in_session(
             self, lambda session: runs.switch_power(session, Action.RESUME, consent), write=True
         )
-
-    def drift(self) -> Plan:
-        """What was changed from outside, as the changes that would mend it."""
-        return in_session(self, queries.drift)
-
-    def resources(self) -> list[ResourceInfo]:
-        return in_session(self, queries.resources)
-
-    def outputs(self) -> dict[str, Any]:
-        """Read live, and unmasked. A faulty one is None here, and raises when it is asked for by its key."""
-        return in_session(self, queries.outputs)[0]
-
-    def output(self, key: str) -> Any:
-        return in_session(self, lambda session: queries.outputs(session, key))[0][key]
-
-    def events(self) -> list[Event]:
-        return in_session(self, queries.events)
 
     def _apply(self, request: Request, consent: Consent) -> Result:
         return in_session(

@@ -8,6 +8,7 @@ from hotplate.model.errors import Problem
 from hotplate.model.graph import Graph
 
 File = str | os.PathLike[str]
+Document = File | Mapping[str, Any]  # a template or an environment
 
 
 def as_files(files: Sequence[File] | File) -> list[str]:
@@ -15,19 +16,23 @@ def as_files(files: Sequence[File] | File) -> list[str]:
     return [os.fspath(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
 
 
+def as_documents(documents: Sequence[Document] | Document) -> list[Document]:
+    return [documents] if isinstance(documents, str | os.PathLike | Mapping) else list(documents)
+
+
 def as_paths(files: Mapping[str, File] | None) -> dict[str, str | Path]:
     return {key: os.fspath(file) for key, file in (files or {}).items()}
 
 
 def validate(
-    template: File,
+    template: Document,
     *,
-    environments: Sequence[File] = (),
+    environments: Sequence[Document] = (),
     parameters: Mapping[str, Any] | None = None,
     parameter_files: Mapping[str, File] | None = None,
 ) -> list[Problem]:
     """Check a template without a cloud, and give the warnings. Raises InputError with every problem."""
-    source = hot.load(os.fspath(template), as_files(environments), parameters, as_paths(parameter_files))
+    source = hot.load(template, as_documents(environments), parameters, as_paths(parameter_files))
     return engine.validate(offline_graph(source))
 
 

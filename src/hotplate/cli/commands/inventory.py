@@ -26,10 +26,8 @@ def inventory_command(
     terminal: Terminal, stack: "hotplate.Stack", form: str | None, user: str | None
 ) -> None:
     """Print a stack's servers as an Ansible inventory or an SSH config."""
-    from hotplate.stacks.inventory import hosts
-
     usable = []
-    for host in hosts(stack):
+    for host in stack.hosts():
         host = replace(host, user=user or host.user)
         if host.ip is None:
             terminal.warn(Problem("left out, since it has no IP address", address=host.address))

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import hotplate
+from hotplate.model.values import to_json
 from .. import options
 from ..groups import root
 from ..review import show_values
@@ -44,10 +45,52 @@ def list_command(terminal: Terminal, cloud: str | None, state: str | None) -> No
         terminal.say("There are no stacks.")
 
 
-@root.add("hotplate show web --os-cloud mycloud")
+@root.add("hotplate inputs web", "hotplate inputs web --run 12 --json")
 @options.stack()
-def show_command(terminal: Terminal, stack: "hotplate.Stack") -> None:
-    """List a stack's resources, with their ids and live status."""
+@click.option("--run", type=click.IntRange(1), metavar="RUN", help="Those of an earlier run.")
+def inputs_command(terminal: Terminal, stack: "hotplate.Stack", run: int | None) -> None:
+    """Print a stack's template, files and parameters, masked."""
+    inputs = stack.inputs(run)
+    if terminal.as_json:
+        terminal.document({"stack": stack.name, **to_json(vars(inputs))})
+        return
+    roles = {inputs.template: "template", **dict.fromkeys(inputs.environments, "environment")}
+    for name, role in (roles | {name: "file" for name in inputs.files if name not in roles}).items():
+        terminal.say((f"# {role}: {name}", "bold"))
+        terminal.say_all([line] for line in (*inputs.files[name].splitlines(), ""))
+    for title, values in (("parameters", inputs.parameters), ("sizes from scale", inputs.sizes)):
+        if values:
+            terminal.say((f"# {title}", "bold"))
+            show_values(terminal, dict(values))
+
+
+def _show_one(terminal: Terminal, stack: "hotplate.Stack", address: str) -> None:
+    found = stack.resource(address)
+    if terminal.as_json:
+        terminal.document({"stack": stack.name, **found.to_json()})
+        return
+    terminal.say((found.address, "bold"), "  ", (found.type, "dim"))
+    about = {
+        "id": found.id,
+        "status": found.status,
+        "protect": found.protected,
+        "ignore": list(found.ignored),
+    }
+    show_values(terminal, {key: value for key, value in about.items() if value}, "  ")
+    for title, values in (("Properties", found.fields), ("Resource metadata", found.metadata)):
+        if values:
+            terminal.say((title, "bold"))
+            show_values(terminal, dict(values), "  ")
+
+
+@root.add("hotplate show web --os-cloud mycloud", "hotplate show web workers/0")
+@options.stack()
+@click.argument("address", required=False)
+def show_command(terminal: Terminal, stack: "hotplate.Stack", address: str | None) -> None:
+    """List a stack's resources, or show one with its live fields."""
+    if address is not None:
+        _show_one(terminal, stack, address)
+        return
     resources = stack.resources()
     if terminal.as_json:
         terminal.document({"stack": stack.name, "resources": [resource.to_json() for resource in resources]})
@@ -162,11 +205,10 @@ def graph_command(terminal: Terminal, stack: "hotplate.Stack", form: str | None,
 
     Without -t, the stack's own template is planned. Nothing is changed.
     """
-    from hotplate.stacks.diagram import diagram
     from ..diagrams.mermaid import mermaid
     from ..diagrams.page import page
 
-    boxes = diagram(stack, **inputs)
+    boxes = stack.graph(**inputs)
     if terminal.as_json:
         terminal.document({"stack": stack.name, "resources": [vars(box) for box in boxes]})
     else:

@@ -27,7 +27,6 @@ def import_command(terminal: Terminal, stack: "hotplate.Stack", review: Review, 
 
     It first shows how the object differs from the template. Only its marker is written; the next apply does the rest.
     """
-    from hotplate.stacks.import_ import import_object
 
     def approve(plan: "hotplate.Plan") -> bool:
         review.on_plan(
@@ -35,31 +34,41 @@ def import_command(terminal: Terminal, stack: "hotplate.Stack", review: Review, 
         )
         return review.yes or terminal.confirm("Import it? From then on, a destroy deletes it.")
 
-    plan = import_object(stack, **arguments, approve=approve)
+    plan = stack.import_object(**arguments, approve=approve)
     review.new_notices(plan.notices)
     terminal.say(("Imported ", "bold"), f"{arguments['object_id']} as {arguments['address']}.")
     terminal.summary(plan.to_json())
 
 
-@root.add("hotplate move web server app_server", "hotplate move web database backend/database")
+@root.add(
+    "hotplate move web server app_server",
+    "hotplate move web database backend/database",
+    "hotplate move web database --to data",
+)
 @options.stack(writes=True)
 @click.argument("old")
-@click.argument("new")
+@click.argument("new", required=False)
+@click.option("--to", metavar="OTHER[:ADDRESS]", help="Hand it to another stack. OLD may then be a glob.")
 @options.yes_on_terminal
-def move_command(terminal: Terminal, stack: "hotplate.Stack", review: Review, old: str, new: str) -> None:
-    """Give a resource a new name, and keep its object.
+def move_command(
+    terminal: Terminal, stack: "hotplate.Stack", review: Review, old: str, new: str | None, to: str | None
+) -> None:
+    """Give a resource a new name or another stack, and keep its object.
 
     OLD may be a nested template or a group. Then apply the template that has the new name.
     """
-    from hotplate.stacks.move import move
-
+    options.require_one({"NEW": new, "--to OTHER": to})
+    if to and ":" in to:
+        to, _, new = to.partition(":")
     approve = review.ask if terminal.can_ask and not review.yes else None
-    result = move(stack, old, new, on_plan=review.on_plan, approve=approve)
+    result = stack.move(old, new, to=to, on_plan=review.on_plan, approve=approve)
     review.progress.pause()
     terminal.notices(result.notices)
     if terminal.as_json:
         moved = {change.address: change.fields[0].after for change in result.changes if change.id}
         terminal.document({**result.to_json(), "moved": moved})
+    elif to:
+        terminal.say(f"Moved {old} to stack {to}.")
     else:
         terminal.say(f"Moved {old} to {new}. Next, apply the template that has the new name.")
 
@@ -73,9 +82,7 @@ def forget_command(
     terminal: Terminal, stack: "hotplate.Stack", review: Review, address: str, allow_data_loss: bool
 ) -> None:
     """Drop a resource's record, and leave its object in the cloud."""
-    from hotplate.stacks.forget import forget
-
-    operation = partial(forget, stack, address, allow_data_loss=allow_data_loss)
+    operation = partial(stack.forget, address, allow_data_loss=allow_data_loss)
     review.yes |= not terminal.can_ask
     review.carry_out(operation)
 
@@ -91,9 +98,7 @@ def state_export(
     terminal: Terminal, stack: "hotplate.Stack", review: Review, file: str, remove: bool
 ) -> None:
     """Write a stack's state, secrets included, to a private file."""
-    from hotplate.stacks.transfer import export_state
-
-    count = export_state(stack, file, remove=remove)
+    count = stack.export_state(file, remove=remove)
     _report(terminal, stack, count, f"written to {file}" + ", and removed from this store" * remove)
 
 
@@ -106,9 +111,7 @@ def state_import(
     terminal: Terminal, stack: "hotplate.Stack", review: Review, file: str, **consent: bool
 ) -> None:
     """Put an exported state into a store."""
-    from hotplate.stacks.transfer import import_state
-
-    _report(terminal, stack, import_state(stack, file, **consent), "imported")
+    _report(terminal, stack, stack.import_state(file, **consent), "imported")
 
 
 def _report(terminal: Terminal, stack: "hotplate.Stack", count: int, what: str) -> None:

@@ -67,12 +67,13 @@ def _show(terminal: Terminal, info: "TypeInfo") -> None:
     terminal.say_all([[], [("Example", "bold")], *([f"  {line}"] for line in info.example.splitlines())])
 
 
-@root.add("hotplate schema > hot.schema.json")
-def schema_command(terminal: Terminal) -> None:
+@root.add("hotplate schema > hot.schema.json", "hotplate schema --environment > environment.schema.json")
+@click.option("--environment", is_flag=True, help="That of environment files.")
+def schema_command(terminal: Terminal, environment: bool) -> None:
     """Print a JSON Schema of templates, for editors."""
-    from hotplate.hot.reference.schema import template_schema
+    from hotplate.hot.reference.schema import environment_schema, template_schema
 
-    terminal.document(template_schema())
+    terminal.document(environment_schema() if environment else template_schema())
 
 
 @root.add('eval "$(hotplate completion bash)"', "hotplate completion fish | source")

@@ -1,5 +1,7 @@
 """The commands that check a template, plan it, and change a stack."""
 
+import json
+import shlex
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -41,6 +43,7 @@ def validate_command(terminal: Terminal, template: str, **inputs: Any) -> None:
 @options.selection
 @options.recover
 @options.quota_check
+@options.flag("--destroy", help="Show what a destroy would do.")
 @options.flag("--check", help="Exit 3 if there is anything to change.")
 @options.file("--out", metavar="PLAN", help="Save the plan, for `apply --plan`.")
 @options.output_format("text", "markdown", help="Markdown is for a pull request.")
@@ -49,19 +52,31 @@ def plan_command(
     stack: "hotplate.Stack",
     template: str | None,
     existing: bool,
+    destroy: bool,
     check: bool,
     form: str | None,
     from_heat: str | None,
     **arguments: Any,
 ) -> int:
     """Show what an apply would do, and change nothing."""
-    options.require_one({"-t FILE": template, "--existing": existing})
+    options.require_one(
+        {"-t FILE": template, "--existing": existing, "--revert": arguments["revert"], "--destroy": destroy}
+    )
     terminal.on_failure["changes"] = []
-    if from_heat:
+    if destroy:
+        recover, _ = arguments.pop("recover"), arguments.pop("check_quota")
+        if from_heat or any(arguments.values()):
+            raise click.UsageError(
+                "--destroy plans the whole stack as it is, and takes no inputs, limits or --out"
+            )
+        plan = stack.plan_destroy(recover=recover)
+    elif from_heat:
         from hotplate.stacks.from_heat import preview
 
-        if any([arguments.pop("out"), arguments.pop("recover")]):
-            raise click.UsageError("--out and --recover do not go with --from-heat; adopt the stack first")
+        if any([arguments.pop("out"), arguments.pop("recover"), arguments["revert"]]):
+            raise click.UsageError(
+                "--out, --recover and --revert do not go with --from-heat; adopt the stack first"
+            )
         plan = preview.plan(stack, from_heat, template, **arguments)
     else:
         plan = stack.plan(template, **arguments)
@@ -78,6 +93,7 @@ def plan_command(
     "hotplate apply web -t web.yaml -e production.yaml --os-cloud mycloud",
     "hotplate apply web --existing --parameter flavor=m1.large --yes",
     "hotplate apply web --rollback",
+    "hotplate apply web --revert 12",
 )
 @options.stack(writes=True, resolves_names=True)
 @options.template()
@@ -85,6 +101,7 @@ def plan_command(
 @options.selection
 @options.file("--plan", "saved", metavar="PLAN", help="Apply a plan saved by `plan --out`.")
 @options.flag("--rollback", help="If it fails, go back to the last good template. By itself: go back now.")
+@options.snapshot
 @options.recover
 @options.quota_check
 @options.yes
@@ -99,6 +116,7 @@ def apply_command(
     existing: bool,
     saved: str | None,
     rollback: bool,
+    snapshot: bool,
     check_quota: bool,
     tags: str | None,
     timings: bool,
@@ -108,18 +126,20 @@ def apply_command(
     limits = options.take_consent_and_time(inputs)
     labels = None if tags is None else [tag.strip() for tag in tags.split(",") if tag.strip()]
     operation: Callable[..., hotplate.Result]
-    if rollback and not (template or existing or saved):
-        if any(inputs.values()):
+    if rollback and not (template or existing or saved or inputs["revert"]):
+        if snapshot or any(inputs.values()):
             raise click.UsageError("--rollback by itself takes the last good inputs, and no others")
         operation = stack.roll_back
     else:
-        options.require_one({"-t FILE": template, "--existing": existing, "--plan PLAN": saved})
+        options.require_one(
+            {"-t FILE": template, "--existing": existing, "--revert": inputs["revert"], "--plan PLAN": saved}
+        )
         if saved and any(inputs.values()):
             raise click.UsageError(
                 "a saved plan has its own inputs, targets and --recover; give them to `plan --out`"
             )
         operation = partial(stack.apply_saved, saved) if saved else partial(stack.apply, template, **inputs)
-        operation = partial(operation, rollback=rollback)
+        operation = partial(operation, rollback=rollback, snapshot=snapshot)
     result = review.carry_out(operation, check_quota=check_quota, tags=labels, **limits)
     if timings:
         _show_timings(terminal, result)
@@ -154,12 +174,19 @@ def destroy_command(terminal: Terminal, stack: "hotplate.Stack", review: Review,
 )
 @options.stack(or_heat=True)
 @options.parameters
-def drift_command(terminal: Terminal, stack: "hotplate.Stack", from_heat: str | None, **hidden: Any) -> int:
+@options.flag("--accept", help="Print the edit that would make the template match the cloud.")
+def drift_command(
+    terminal: Terminal, stack: "hotplate.Stack", from_heat: str | None, accept: bool, **hidden: Any
+) -> int:
     """Show what was changed from outside; exit 3 if anything was.
 
     Each difference is shown as the change that `apply --existing` would make to mend it.
     """
     terminal.on_failure["changes"] = []
+    if accept:
+        if from_heat or any(hidden.values()):
+            raise click.UsageError("--accept takes neither --from-heat nor parameters")
+        return _show_edit(terminal, stack)
     if from_heat:
         from hotplate.stacks.from_heat import preview
 
@@ -173,6 +200,23 @@ def drift_command(terminal: Terminal, stack: "hotplate.Stack", from_heat: str | 
     else:
         show_plan(terminal, found, heading="To mend the drift", when_empty="No drift.")
     return 0 if found.empty else options.DIFFERENCES_FOUND
+
+
+def _show_edit(terminal: Terminal, stack: "hotplate.Stack") -> int:
+    """Standard output has only the patch, so that it can be piped."""
+    edit = stack.drift_edit()
+    if terminal.as_json:
+        terminal.document({"stack": stack.name, **vars(edit)})
+    else:
+        terminal.raw(edit.patch)
+        for key, value in edit.parameters.items():
+            given = f"{key}={value if isinstance(value, str) else json.dumps(value)}"
+            terminal.aside(("note: ", "cyan"), f"give --parameter {shlex.quote(given)}")
+        for notice in edit.notices:
+            terminal.aside(("note: ", "cyan"), notice)
+        if edit.empty:
+            terminal.aside(("No drift.", "green"))
+    return 0 if edit.empty else options.DIFFERENCES_FOUND
 
 
 @root.add("hotplate suspend web --os-cloud mycloud")
@@ -204,6 +248,4 @@ def scale_command(
 
     The next apply of a template returns it to the size written there, if there is one.
     """
-    from hotplate.stacks.scale import scale
-
-    review.carry_out(partial(scale, stack, address, size), **options.take_consent_and_time(given))
+    review.carry_out(partial(stack.scale, address, size), **options.take_consent_and_time(given))

@@ -4,12 +4,14 @@ from typing import Any
 
 from hotplate.model.fields import GENERATED, UNSET, Field, Shape, Spec
 from hotplate.model.values import Json
+from .. import directives, environment
 from ..catalog import EVERY_FUNCTION
 from ..parameter_types import TYPES
 from ..parameters import KEYS as PARAMETER_KEYS
 from ..template import OUTPUT_KEYS, RESOURCE_KEYS, SECTIONS, VERSIONS
 from .catalog import declarations, describe, notes
 
+DRAFT = "http://json-schema.org/draft-07/schema#"
 FUNCTION = {"$ref": "#/definitions/function"}
 NULL = {"type": "null"}
 # With the spellings that Heat converts.
@@ -34,7 +36,7 @@ def template_schema() -> Json:
     }
     function = _keys(tuple(usages), {name: {"description": usage} for name, usage in usages.items()})
     return {
-        "$schema": "http://json-schema.org/draft-07/schema#",
+        "$schema": DRAFT,
         "title": "Heat Orchestration Template",
         **_keys(SECTIONS, sections),
         "required": ["heat_template_version"],
@@ -48,6 +50,26 @@ def template_schema() -> Json:
             },
         },
     }
+
+
+def environment_schema() -> Json:
+    word = {"type": ["string", "integer"], "minLength": 1}
+    words = {"type": "array", "items": word}
+    values = {"imports": word, "moved": word, "ignore": words}
+    own = {
+        key: {
+            "description": doc,
+            **({"type": "object", "additionalProperties": values[key]} if key in values else words),
+        }
+        for key, (_, doc) in directives.KEYS.items()
+    }
+    sections: Json = {
+        name: {"type": ["object" if kind is dict else "array", "null"]}
+        for name, kind in environment.SECTIONS.items()
+    }
+    sections["parameter_merge_strategies"] = _named({"enum": list(environment.STRATEGIES)})
+    sections[directives.SECTION] = {**_keys(tuple(own), own), "type": ["object", "null"]}
+    return {"$schema": DRAFT, "title": "Heat environment", **_keys(tuple(sections), sections)}
 
 
 def _keys(allowed: tuple[str, ...], schemas: Json) -> Json:

@@ -4,10 +4,10 @@ from contextlib import suppress
 
 from hotplate.cloud import ApiError
 from hotplate.cloud.collection import Remote
-from hotplate.model.errors import OperationError, Uncertain
+from hotplate.model.errors import OperationError, Problem, Uncertain
 from hotplate.model.values import Json
-from . import BACKUPS
-from .common import COPY_SECONDS, Volumes, fault_of, is_done, watch_volume
+from . import BACKUPS, clones
+from .common import COPY_SECONDS, is_done, watch_volume
 
 
 async def keep_copy(live: Remote) -> None:
@@ -36,15 +36,9 @@ async def _backup(live: Remote, name: str) -> Json | None:
 
 
 async def _clone(live: Remote, name: str) -> Json:
-    cloud, api = live.cloud, Volumes.api
-    clone_id = (await api.post(cloud, {"source_volid": live.id, "size": live.found["size"], "name": name}))[
-        "id"
-    ]
     live.report("this cloud makes no backup of it, so it is being cloned")
-    clone = await api.watch(cloud, clone_id, is_done, "the copy", COPY_SECONDS)
-    if clone and clone["status"] == "available":
-        return clone
-    reason = await fault_of(cloud, clone_id)
-    with suppress(ApiError):
-        await api.delete(cloud, clone_id)
-    raise OperationError(f"no copy of the volume could be made, so it was not deleted: {reason}")
+    try:
+        return await clones.clone(live.cloud, live.found, name)
+    except OperationError as error:
+        error.problems.append(Problem("with no copy, it was not deleted"))
+        raise

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from typing import Any
 
-from hotplate.cloud import ApiError, Forbidden
+from hotplate.cloud import ApiError, Cloud, Forbidden
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.markers import MARKER_KEY, STACK_KEY, InMetadata
-from hotplate.model.abilities import Connected, Guarded, Snapshottable
+from hotplate.model.abilities import Connected, Guarded, Restorable, Snapshottable
 from hotplate.model.coerce import Complaint
 from hotplate.model.declaration import Attribute, attribute, reads, sets
 from hotplate.model.errors import InputError, OperationError, Refused
@@ -16,7 +16,7 @@ from hotplate.model.live import Condition, Diff, Health
 from hotplate.model.values import Json
 from hotplate.services.glance import IMAGE
 from hotplate.services.nova import NOVA
-from . import BACKUP, CINDER, SNAPSHOT, SNAPSHOTS, VOLUME, VOLUME_TYPE, VOLUME_TYPES, VOLUME_ZONE
+from . import BACKUP, CINDER, SNAPSHOT, SNAPSHOTS, VOLUME, VOLUME_TYPE, VOLUME_TYPES, VOLUME_ZONE, clones
 from .common import (
     COPY_SECONDS,
     Volumes,
@@ -48,7 +48,7 @@ AS_TEXT = {
 }
 
 
-class Volume(Volumes, Connected, Guarded, Snapshottable, name="OS::Cinder::Volume"):
+class Volume(Volumes, Connected, Guarded, Snapshottable, Restorable, name="OS::Cinder::Volume"):
     """A disk that outlives servers: empty, or made from an image, a snapshot, another volume or a backup."""
 
     kind = VOLUME
@@ -157,6 +157,8 @@ class Volume(Volumes, Connected, Guarded, Snapshottable, name="OS::Cinder::Volum
 
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
         if diffs is None:
+            if live.origin:
+                await clones.require(live.cloud, live.origin["volume"])
             if self.availability_zone and isinstance(self.availability_zone, str):
                 try:
                     await VOLUME_ZONE.resolve(live.cloud, self.availability_zone)
@@ -192,6 +194,10 @@ class Volume(Volumes, Connected, Guarded, Snapshottable, name="OS::Cinder::Volum
 
     async def create(self, live: Remote) -> None:
         volume = {key: value for key, value in self.request_body(live).items() if value != ""}
+        if origin := live.origin:
+            sources = {self.fields[name].wire for name in SOURCES}
+            volume = {key: value for key, value in volume.items() if key not in sources}
+            volume |= {"source_volid": origin["volume"], "size": max(self.size or 0, origin["size"])}
         hints = {"OS-SCH-HNT:scheduler_hints": self.scheduler_hints}
         live.take(await self.api.post(live.cloud, volume, self.backup_id and "3.47", hints))
 
@@ -273,6 +279,14 @@ class Volume(Volumes, Connected, Guarded, Snapshottable, name="OS::Cinder::Volum
                 raise OperationError(f"the volume is attached to the server {server}", hint="detach it first")
         if live.body and not _is_free(live.body):
             live.body = await watch_volume(live, live.id, _is_free, "the volume to be free")
+
+    async def take_copy(self, live: Remote, name: str) -> Json:
+        copy = await clones.clone(live.cloud, live.found, name)
+        return {"volume": copy["id"], "size": copy["size"]}
+
+    @classmethod
+    async def delete_copy(cls, target: Cloud, name: str, copy: Json | None) -> None:
+        await clones.delete(target, [copy["volume"]] if copy else await clones.named(target, name))
 
     async def snapshot(self, live: Remote) -> None:
         await self._await_free(live)

@@ -12,7 +12,6 @@ from hotplate.model.abilities import Named
 from hotplate.model.coerce import Complaint
 from hotplate.model.errors import HotplateError, InputError, OperationError, Problem, Refused, same_kind
 from hotplate.model.fields import option
-from hotplate.model.graph import Graph
 from hotplate.model.live import Condition, Health, LiveObject
 from hotplate.model.plan import Change
 from hotplate.model.records import Event
@@ -100,7 +99,7 @@ class WholeStack(Resource[LiveObject], Named):
             if not session.is_known:
                 await session.refuse_unrecorded()
             elif job.dry_run:
-                live.findings = _findings((await runs.make_work_plan(session, Graph())).plan.changes) or None
+                live.findings = _findings((await runs.plan_destroy(session, False)).plan.changes) or None
         elif job.dry_run and not (live.body and live.body["is_settled"]):
             plan = await runs.preview(session, job.request, None)
             await Consent(job.allow_data_loss).obtain(plan, session.runtime)

@@ -12,7 +12,7 @@ from .. import runs
 from ..handle import Handle, in_session
 from ..request import from_inputs
 from ..session import Session
-from ..validation import File
+from ..validation import Document, File
 from .heat import find_stack
 from .records import translate
 
@@ -27,7 +27,7 @@ async def _as_ours(session: Session, name: str, given: Mapping[str, Any]) -> Ses
     return await translate(session, heat, given)
 
 
-def plan(stack: Handle, name: str, template: File | None, *, check_quota: bool, **inputs: Any) -> Plan:
+def plan(stack: Handle, name: str, template: Document | None, *, check_quota: bool, **inputs: Any) -> Plan:
     """`inputs` are those of `from_inputs`."""
     request = replace(from_inputs(template, **inputs), check_quota=check_quota)
     given = given_values(inputs["parameters"], inputs["parameter_files"])

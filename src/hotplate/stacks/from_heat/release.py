@@ -14,6 +14,7 @@ from hotplate.model.tasks import gather
 from hotplate.model.values import Json
 from hotplate.runtime import Runtime, run
 from hotplate.services.nova import NOVA, SERVER
+from ..handle import Handle, in_session
 from ..history import operation
 from ..session import Session, Settings, open_stack, open_state
 from .blockers import blockers
@@ -39,6 +40,16 @@ def release(name: str, settings: Settings, approve: Callable[[Release], bool]) -
             return await _Release(session).run(approve)
 
     return run(work)
+
+
+def release_adopted(stack: Handle, approve: Callable[[Release], bool]) -> Release:
+    async def work(session: Session) -> Release:
+        await session.require_known()
+        if not session.stack.heat:
+            raise Refused(f"stack '{stack.name}' was not adopted from Heat")
+        return await _Release(session).run(approve)
+
+    return in_session(stack, work, write=True)
 
 
 async def _adopter(name: str, settings: Settings) -> str:

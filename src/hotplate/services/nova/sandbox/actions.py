@@ -190,7 +190,11 @@ def _snapshot(call: Call, server: Doc) -> Reply:
     ready(call, server, "createImage", *STABLE)
     base = call.db.get("image", server["image"]) or {}
     properties = {
-        **base.get("_properties", {}),
+        **{
+            key: value
+            for key, value in base.get("_properties", {}).items()
+            if not key.startswith("os_glance")
+        },
         **given.get("metadata", {}),
         "instance_uuid": server["id"],
         "image_type": "snapshot",

@@ -99,8 +99,7 @@ async def snapshot(live: Remote) -> None:
     """Always a new one: what an earlier run began may be out of date."""
     await status.idle(live)
     name = f"{live.found['name'][:200]}-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}"
-    image_id = (await act(live, "createImage", {"name": name}))["image_id"]
-    await _await_copy(live, IMAGES, image_id, "active")
+    image_id = await make_image(live, name)
     live.warn(f"its disk is kept as image '{name}' ({image_id})")
     # The image of a server that boots from a volume covers all its volumes. Any other covers none.
     for volume_id in block_devices.doomed_volumes(live.found) if live.found["image"] else ():
@@ -110,11 +109,17 @@ async def snapshot(live: Remote) -> None:
     await status.until(live, is_idle, "the snapshot")
 
 
+async def make_image(live: Remote, name: str) -> str:
+    image_id: str = (await act(live, "createImage", {"name": name}))["image_id"]
+    await _await_copy(live, IMAGES, image_id, "active")
+    return image_id
+
+
 async def _await_copy(live: Remote, api: Rest, copy_id: str, ready: str) -> None:
     ends = (ready, "killed", "deleted", "error")
     copy = await api.watch(live.cloud, copy_id, lambda body: body["status"] in ends, "the snapshot", 6 * 3600)
     if not copy or copy["status"] != ready:
-        raise OperationError("the snapshot failed, so the server was not deleted")
+        raise OperationError("the snapshot failed, so the server is left as it is")
 
 
 async def console_url(live: Remote, name: str) -> str:

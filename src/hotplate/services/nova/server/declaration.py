@@ -44,6 +44,8 @@ PORTS, FLOATING, BOOT_VOLUME = "(ports)", "(floating)", "(boot volume)"
 REBUILDING = "rebuilding"
 # In the memo, from the last preflight: `vcpus`, `ram` and `ephemeral`, by flavor id.
 SIZES = "sizes"
+# In the memo: for each snapshot image that it was restored from, the image that it counts as having.
+STANDS_FOR = "stands for"
 CAN_REWIRE = ("ACTIVE", "PAUSED", "SHUTOFF")
 TRANSPORTS = ("POLL_SERVER_CFN", "POLL_SERVER_HEAT", "POLL_TEMP_URL", "ZAQAR_MESSAGE")
 FOR_DEPLOYMENTS = "Only a software deployment would use this."
@@ -186,7 +188,8 @@ class ServerDeclaration(RestResource, Exclusive, Connected, Ordered, Predictable
         return status.status_of(live.found)
 
     def read_field(self, field: Field, live: Remote) -> Any:
-        return UNSET if status.is_sketch(live.found) else super().read_field(field, live)
+        value = UNSET if status.is_sketch(live.found) else super().read_field(field, live)
+        return live.memo.get(STANDS_FOR, {}).get(value, value) if field.name == "image" else value
 
     @reads("user_data")
     def read_user_data(self, live: Remote) -> Any:

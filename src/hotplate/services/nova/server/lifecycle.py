@@ -6,13 +6,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from hotplate.cloud import Conflict, NotFound, signals
+from hotplate.cloud import Cloud, Conflict, NotFound, signals
 from hotplate.cloud.collection import Remote, stack_of
 from hotplate.cloud.markers import InTags
-from hotplate.model.abilities import Adoptable, Guarded, WithHelpers
+from hotplate.model.abilities import Adoptable, Guarded, Restorable, WithHelpers
 from hotplate.model.declaration import Attribute, attribute
 from hotplate.model.errors import OperationError
-from hotplate.model.live import Claim, Diff, HeatOrigin, use_of
+from hotplate.model.fields import Effect
+from hotplate.model.live import CONTENTS, RESTORED, Claim, Diff, HeatOrigin, use_of
 from hotplate.model.markers import is_marker
 from hotplate.model.values import Json
 from hotplate.services import neutron
@@ -20,12 +21,12 @@ from hotplate.services.cinder.common import disks_of
 from hotplate.services.neutron import SECURITY_GROUP
 from hotplate.services.neutron.floating_ip import path_of, unbind
 from .. import NOVA
-from . import actions, addresses, block_devices, made_volumes, port_security, ports, status, user_data
+from . import actions, addresses, block_devices, copies, made_volumes, port_security, ports, status, user_data
 from .declaration import BOOT_VOLUME, FLOATING, PORTS, REBUILDING, ServerDeclaration, as_text, truth
 from .preflight import PERSONALITY_VERSION, Preflight, note_present_size, refuse_if_locked
 
 
-class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, name="OS::Nova::Server"):
+class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, name="OS::Nova::Server"):
     """A virtual machine."""
 
     helpers_take = ["neutron.port"]
@@ -151,7 +152,11 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, name="OS::Nova:
         return {}
 
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
-        await Preflight(self, live, diffs).run()
+        if live.origin and (diffs is None or CONTENTS in diffs):
+            await copies.require(live.cloud, live.origin)
+            restored = Server(copies.with_image(self.raw, live.origin))
+            return await Preflight(restored, live, diffs and _as_rebuild(diffs)).run()
+        return await Preflight(self, live, diffs).run()
 
     async def preflight_delete(self, live: Remote) -> None:
         refuse_if_locked(live)
@@ -166,7 +171,16 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, name="OS::Nova:
 
     # Creating
 
+    async def prepare(self, live: Remote) -> None:
+        copies.note_image(live, self.image)
+
     async def create(self, live: Remote) -> None:
+        inputs = (
+            await copies.with_volumes(live, copies.with_image(self.raw, live.origin)) if live.origin else None
+        )
+        await (Server(inputs) if inputs else self)._boot(live)
+
+    async def _boot(self, live: Remote) -> None:
         server = {**self._request(live), "networks": await self._network_request(live)}
         version = "2.67" if any(device.raw.get("volume_type") for device in self.devices) else "2.61"
         hints = {"os:scheduler_hints": self.scheduler_hints}
@@ -225,6 +239,11 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, name="OS::Nova:
     # Changing
 
     async def update(self, live: Remote, diffs: Mapping[str, Diff]) -> None:
+        if live.origin and CONTENTS in diffs:
+            copies.note_image(live, self.image)
+            await Server(copies.with_image(self.raw, live.origin)).update(live, _as_rebuild(diffs))
+            live.memo[RESTORED] = live.origin["token"]
+            return
         await status.idle(live)
         if status.is_sketch(live.found):
             await self._read_in_full(live)
@@ -328,6 +347,25 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, name="OS::Nova:
     async def resume(self, live: Remote) -> None:
         await actions.switch(live, "resume", "SUSPENDED", "ACTIVE")
 
+    # Copies
+
+    def has_data_to_copy(self, live: Remote) -> bool:
+        return bool(live.found.get("image")) or any(device.is_made for device in self.devices)
+
+    async def take_copy(self, live: Remote, name: str) -> Json:
+        await note_present_size(live)
+        if not self.snapshot_is_whole(live):
+            live.warn("its ephemeral disk is not copied")
+        return await copies.take(live, self.devices, name)
+
+    @classmethod
+    async def delete_copy(cls, target: Cloud, name: str, copy: Json | None) -> None:
+        await copies.delete(target, name, copy)
+
+    def restore_effect(self, live: Remote) -> Effect:
+        is_one_disk = live.origin and not live.origin["volumes"] and live.found.get("image")
+        return Effect.REBUILD if is_one_disk else Effect.REPLACE
+
     # Deleting
 
     async def snapshot(self, live: Remote) -> None:
@@ -360,8 +398,15 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, name="OS::Nova:
 
     async def delete_helpers(self, live: Remote) -> None:
         await ports.delete_helpers(live)
+        if RESTORED in live.memo and not live.id:
+            await copies.delete_unused(live)
         for nic in self.networks or ():
             if nic.port and nic.floating_ip:
                 for port in (await neutron.PORTS.by_id(live.cloud, [nic.port])).values():
                     if port["device_id"] in ("", live.id):  # unless its successor has the port
                         await ports.dissociate(live, nic.floating_ip, nic.port)
+
+
+def _as_rebuild(diffs: Mapping[str, Diff]) -> dict[str, Diff]:
+    """To Nova, a restore is a change of image."""
+    return {"image" if name == CONTENTS else name: diff for name, diff in diffs.items()}
