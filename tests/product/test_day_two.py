@@ -1,7 +1,12 @@
+import pytest
+
 from tests.stacks.by_hand import build
 from tests.support.world import actions, attr, ids, resource
 
 
+@pytest.mark.parametrize(
+    "world", ["sandbox", pytest.param("lab", marks=[pytest.mark.real, pytest.mark.exhaustive])], indirect=True
+)
 def test_a_project_is_taken_over_split_renamed_changed_and_reverted_and_no_server_restarts(world):
     made, resources = build(world)
     base, app = world.stack("base"), world.stack("app")
