@@ -14,7 +14,6 @@ REPEATS = 50_000
 GROUP_SCALE = 32  # how many times larger than one value a whole group may be
 YAQL_ITEMS = 10_000
 YAQL_SECONDS = 1.0
-FETCH_SECONDS = 30
 # Of a computed value. Each step of a chain can double it.
 VALUES = 100_000
 CHARACTERS = 16 * 2**20

@@ -15,10 +15,10 @@ from urllib.parse import unquote, urljoin
 import yaml
 
 from hotplate.files import Map, clean_script, decode, place_of, read_bytes
+from hotplate.files.fetch import fetch, public_name
 from hotplate.model.errors import NOWHERE, InputError, Place, Problem
 from hotplate.model.values import Json, dig, map_leaves
 from . import limits
-from .fetch import fetch, public_name
 from .registry import file_entries, is_template_name
 from .source import Source, is_url
 

@@ -2,7 +2,7 @@ import pytest
 
 from hotplate import InputError
 from hotplate.files import MAX_FILE_BYTES
-from hotplate.hot.fetch import fetch
+from hotplate.files.fetch import fetch
 from tests.support.web import web  # noqa: F401
 
 
@@ -16,7 +16,7 @@ def test_only_the_login_in_the_url_is_sent_and_not_past_a_redirect(web, tmp_path
 
 
 def test_failures_name_their_cause_and_no_secret(web, monkeypatch):  # noqa: F811
-    monkeypatch.setattr("hotplate.hot.limits.FETCH_SECONDS", 1)
+    monkeypatch.setattr("hotplate.files.fetch.FETCH_SECONDS", 1)
     for url, words in [
         (web.serve("/cut", b"0123456789", cut_at=4), "cut short"),
         (web.serve("/vast", b" " * (MAX_FILE_BYTES + 1)), "larger than the limit"),
