@@ -42,6 +42,7 @@ class Cloud:
         self.in_thread = self._wire.in_thread
         self.reading_twice = self._wire.reading_twice
         self.notices: list[str] = []
+        self.downloads: dict[str, bytes] = {}  # small files from the web, which a run fetches once
         self._shared: dict[Hashable, asyncio.Future[Any]] = {}
         self._locks: dict[Hashable, asyncio.Lock] = {}
 

@@ -150,10 +150,13 @@ class RestResource(Resource[Remote], Recoverable, Named):
         return [body for body in await self.named(cloud) if body.get("name") == self.raw["name"]]
 
     async def find(self, live: Remote) -> None:
-        if len(matches := await self.namesakes(live.cloud)) > 1:
+        live.take(self.only_one(await self.namesakes(live.cloud)))
+
+    def only_one(self, matches: Sequence[Json]) -> Json | None:
+        if len(matches) > 1:
             ids = ", ".join(sorted(body["id"] for body in matches))
             raise InputError(f"{len(matches)} {self.api.plural} are named '{self.raw['name']}': {ids}")
-        live.take(matches[0] if matches else None)
+        return matches[0] if matches else None
 
     def show(self, live: Remote) -> Json:
         shown = {key: value for key, value in live.found.items() if not key.startswith("(")}

@@ -11,7 +11,7 @@ from hotplate.sls.states import STATES
 from hotplate.sls.targets import Surroundings
 
 # Too large to fetch on the chance that a template beside them refers to them.
-_DISK_IMAGES = r"E@\.(img|qcow2|raw|iso|vmdk|vdi|vhdx?|gz|xz)$"
+_DISK_IMAGES = r"E@\.(img|qcow2|raw|iso|vmdk|vdi|vhdx?|gz|xz|bz2|zst)$"
 
 
 def _surroundings(module: Json) -> Surroundings:
@@ -30,7 +30,8 @@ def _surroundings(module: Json) -> Surroundings:
         return salt["config.get"](key, None)
 
     dry_run = bool(module["__opts__"].get("test"))
-    return Surroundings(config, fetch, state=config("hotplate:state"), dry_run=dry_run)
+    downloads = module["__context__"].setdefault("hotplate.downloads", {})
+    return Surroundings(config, fetch, state=config("hotplate:state"), dry_run=dry_run, downloads=downloads)
 
 
 def _offer(module: Json, section: str, make: Callable[[str], Callable[..., Any]]) -> None:

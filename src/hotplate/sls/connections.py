@@ -18,7 +18,13 @@ _SHELL = ("sh", "-c", 'eval "$(cat)"')
 
 
 class Connections:
-    def __init__(self, targets: Iterable[Target], parallel: int | None = None) -> None:
+    def __init__(
+        self,
+        targets: Iterable[Target],
+        parallel: int | None = None,
+        downloads: dict[str, bytes] | None = None,
+    ) -> None:
+        self._downloads = {} if downloads is None else downloads
         self._targets = {target.key: target for target in targets}
         self._parallel = parallel
         self._hosts = Hosts()
@@ -45,7 +51,9 @@ class Connections:
         # A state that finds nothing by a name must say so, and not have the sandbox make it up.
         clouds = Clouds(self._parallel, sandbox_strict=target.is_sandbox, overridable=not target.is_in_file)
         self._clouds.append(clouds)
-        return await clouds.connect(target.name, target.settings)
+        cloud = await clouds.connect(target.name, target.settings)
+        cloud.downloads = self._downloads
+        return cloud
 
     def forget_failures(self) -> None:
         """A login that was refused may work once a user or a role has been made."""

@@ -116,7 +116,7 @@ def apply_one(call: str, arguments: Mapping[str, Any], around: Surroundings, pen
 
     async def work(runtime: Runtime) -> Json:
         steps = [*_leading_to(step, pending), step]
-        async with Connections(entry.target for entry in steps) as connections:
+        async with Connections((entry.target for entry in steps), downloads=around.downloads) as connections:
             states = Run(steps, connections, runtime)
             return (await states.perform(dry_run=around.dry_run, after_pending=bool(pending)))[step]
 

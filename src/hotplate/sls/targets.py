@@ -59,6 +59,7 @@ class Surroundings:
     command_prefix: str | None = None
     state: str | None = None
     dry_run: bool = False
+    downloads: dict[str, bytes] | None = None  # Salt runs each state by itself, and keeps these between them
 
     def path(self, text: str, *, with_neighbours: bool = False) -> str:
         return self.fetch(text, with_neighbours) if text.startswith("salt://") else text

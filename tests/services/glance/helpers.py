@@ -1,4 +1,5 @@
 import asyncio
+import hashlib
 import json
 from dataclasses import dataclass
 
@@ -6,7 +7,7 @@ from hotplate import engine
 from hotplate.cloud.connections import Clouds
 from hotplate.hot import type_index
 from hotplate.model.graph import Graph, Node, Ownership
-from tests.support.world import resource
+from tests.support.world import World, resource
 
 BINARY = {"Content-Type": "application/octet-stream"}
 
@@ -42,8 +43,8 @@ def web_image(location, **properties):
     return resource("Glance::WebImage", location=str(location), **{**usual, **properties})
 
 
-def images(world):
-    return world.api.list("image", "images", owner=world.project_id)
+def images(world, **filters):
+    return world.api.list("image", "images", owner=world.project_id, **filters)
 
 
 def add_image(world, content=None, **fields):
@@ -65,3 +66,34 @@ def alter(world, image_id, **fields):
     """Changes in the sandbox what only Glance itself could."""
     with world.sandbox.store.transaction() as db:
         db.put({**db.get("image", image_id), **fields})
+
+
+class Mirror:
+    """A distribution's folder, in which a file and its sums change under their names."""
+
+    def __init__(self, web, file="disk.qcow2"):
+        self.web, self.file = web, file
+        self.arguments = {"location": web.url(f"/{file}"), "checksum": web.url("/SHA256SUMS")}
+
+    def publish(self, content, summed=None):
+        self.web.serve(f"/{self.file}", content)
+        digest = hashlib.sha256(summed or content).hexdigest()
+        self.web.serve("/SHA256SUMS", f"{'0' * 64}  other.iso\n{digest} *{self.file}\n".encode())
+
+    def downloads(self):
+        """The paths that were asked for since the last call."""
+        paths = [path for path, _ in self.web.requests]
+        self.web.requests.clear()
+        return paths
+
+
+def other_project(world):
+    """Its member's cloud is in the first world's clouds.yaml."""
+    (folder := world.folder / "tenant").mkdir()
+    tenant = World(folder, world.sandbox)
+    tenant.cloud = world.add_cloud("tenant", tenant.api.auth)
+    return tenant
+
+
+def holds(image, content):
+    return (image["status"], image["os_hash_value"]) == ("active", hashlib.sha512(content).hexdigest())

@@ -1,7 +1,6 @@
 """An image is never labelled as something that its bytes are not."""
 
 import hashlib
-import lzma
 
 import pytest
 
@@ -11,7 +10,7 @@ from tests.support.web import qcow2
 
 RAW = b"a raw disk".ljust(1024, b"\0")
 MISFITS = {
-    "packed with xz": lzma.compress(RAW),
+    "packed with zip": b"PK\x03\x04" + RAW,
     "a qcow2 image": qcow2(),
     "a web page": b"<!DOCTYPE html>\n<html>Sign in</html>",
 }

@@ -5,6 +5,7 @@ also how one whose import was cut short is finished.
 """
 
 import json
+import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import chain
@@ -17,15 +18,18 @@ from hotplate.model.abilities import Guarded, Predictable
 from hotplate.model.coerce import Complaint
 from hotplate.model.declaration import reads, sets
 from hotplate.model.errors import InputError, OperationError, Refused
-from hotplate.model.fields import UNSET, Effect, Field, matching, replaces, unordered, updates
+from hotplate.model.fields import UNSET, Effect, Field, matching, option, replaces, unordered, updates
 from hotplate.model.live import Condition, Diff, Health
 from hotplate.model.markers import is_marker, stack_tag
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json, Unknown
-from . import IMAGE, IMAGES, checksum, origin, transfer
+from . import IMAGE, IMAGES, lineage, origin, qemu, sums, transfer
+from .checksum import NOTE, ORIGINAL, Checksum
 from .formats import expected_of
-from .source import Location, as_written, inspect, valid_location
+from .payload import Payload, Source
+from .source import Location, as_written, may_contact, valid_location
 from .transfer import has_data, is_filling
+from .verify import send_nowhere, verify
 
 AMAZON = ("ami", "ari", "aki")
 DISK_FORMATS = (*AMAZON, "vhd", "vhdx", "vmdk", "raw", "qcow2", "vdi", "iso", "ploop")
@@ -37,7 +41,7 @@ BUILT_IN |= {"id", "disk_format", "container_format"}
 GLANCES_OWN = {"status", "size", "virtual_size", "checksum", "os_hash_algo", "os_hash_value", "stores"}
 GLANCES_OWN |= {"created_at", "updated_at", "direct_url", "self", "file", "schema", "location", "locations"}
 GLANCES_OWN |= {"deleted", "deleted_at"}
-MEMBERS = "(members)"  # where `read_all` keeps them in the body; no property is so named
+MEMBERS = "(members)"  # where `read_all` keeps them in the body, each with its status
 OUTDATED = "(outdated)"  # in the body of one whose file has changed
 
 
@@ -48,11 +52,13 @@ valid_uuid = matching(
 
 
 def _is_ours(tag: str) -> bool:
-    return is_marker(tag) or tag == UNFINISHED_TAG
+    return (
+        is_marker(tag) or tag == UNFINISHED_TAG or tag.startswith((lineage.INCOMING_TAG, lineage.RETIRED_TAG))
+    )
 
 
 def _is_reserved(key: str) -> bool:
-    ours = (MEMBERS, OUTDATED, checksum.NOTE, origin.NOTE)
+    ours = (MEMBERS, OUTDATED, NOTE, ORIGINAL, origin.NOTE, lineage.REPLACES, lineage.RETIRED_AT)
     return key in GLANCES_OWN or key.startswith("os_glance") or key in ours
 
 
@@ -74,6 +80,12 @@ class BaseImage(RestResource, Predictable, Guarded):
         normal=as_written,
         doc="A URL, or the path of a file, relative to the template.",
     )
+    checksum: str | None = updates(
+        wire=None,
+        valid=sums.valid_checksum,
+        doc="The MD5, SHA-256 or SHA-512 of the file at location, or the URL of a sums file. Another sum replaces it.",
+    )
+    convert: str | None = option(wire=None, choices=["raw"], doc="Has qemu-img convert the file on the way.")
     disk_format: str = replaces(required=True, choices=DISK_FORMATS)
     container_format: str = replaces(required=True, choices=CONTAINER_FORMATS)
     min_disk: int = updates(0, min=0, doc="The smallest disk that it boots on, in GB.")
@@ -110,6 +122,13 @@ class BaseImage(RestResource, Predictable, Guarded):
                     )
             elif key in BUILT_IN:
                 yield Complaint(("extra_properties", key), f"give it only as the property '{key}'")
+        if self.convert:
+            for name, value in (("disk_format", "raw"), ("container_format", "bare")):
+                if self.raw.get(name) not in (None, value):
+                    message = f"must be {value}, since it tells what Glance stores after `convert`"
+                    yield Complaint((name,), message)
+            if not (self.location and Location(self.location).is_readable_here):
+                yield Complaint(("convert",), "needs a location that is a file, or an http or https URL")
 
     @property
     def fixed_id(self) -> str | None:
@@ -119,8 +138,10 @@ class BaseImage(RestResource, Predictable, Guarded):
         return self.fixed_id
 
     def effect(self, diff: Diff, live: Remote) -> Effect:
-        if not diff.after and diff.name in ("id", "owner"):
+        if not diff.after and diff.name in ("id", "owner", "checksum"):
             return Effect.NONE
+        if diff.name == "checksum" and has_data(live.found) and not sums.is_url(diff.after):
+            return Effect.REPLACE if self._lacks(live, Checksum.parse(diff.after)) else Effect.UPDATE
         if diff.name in ("location", "disk_format", "container_format") and self.awaits_data(live):
             return Effect.UPDATE
         # Some clouds convert what they import, so a format counts only when its declaration changes.
@@ -170,8 +191,35 @@ class BaseImage(RestResource, Predictable, Guarded):
         is_comparable = (
             live.marker and has_data(image) and declared.get("disk_format") == image["disk_format"]
         )
-        if is_comparable and await origin.is_same(live, Location(declared.get("location", ""))) is False:
+        if is_comparable and await origin.is_same(live, self.source) is False:
             live.note({OUTDATED: True})
+        elif live.marker and live.was_ready and has_data(image) and sums.is_url(self.checksum or ""):
+            try:
+                if (wanted := await self.wanted_checksum(live)) and self._lacks(live, wanted):
+                    live.note({OUTDATED: True})
+            except OperationError as error:  # which must not stop a destroy, or a change to another URL
+                live.warn(f"it is not known whether there is a newer image: {error.problems[0].message}")
+
+    @property
+    def source(self) -> Source:
+        disk_format = expected_of(self.raw, self.source_format)
+        converts_from = self.raw.get("import_from_format")
+        return Source(Location(self.location or ""), disk_format, bool(self.convert), converts_from)
+
+    async def wanted_checksum(self, live: Remote) -> Checksum | None:
+        return await sums.resolve(live, self.checksum, Location(self.location or ""))
+
+    @property
+    def declared_format(self) -> str | None:
+        return self.disk_format
+
+    def may_be_altered(self, live: Remote) -> bool:
+        """Whether the image's bytes need not be its source's."""
+        is_converted = live.found["disk_format"] == "raw" and self.declared_format not in (None, "raw")
+        return is_converted or self.source.looks_altered
+
+    def _lacks(self, live: Remote, wanted: Checksum) -> bool:
+        return wanted.known_of(live.found, self.may_be_altered(live)) not in (None, wanted.digest)
 
     def show(self, live: Remote) -> Json:
         shown = {key: value for key, value in live.found.items() if key not in (MEMBERS, OUTDATED)}
@@ -206,14 +254,28 @@ class BaseImage(RestResource, Predictable, Guarded):
             if await self.api.get(live.cloud, self.fixed_id):
                 raise Refused(f"there is already an image with the id {self.fixed_id}")
         if (diffs is None or "location" in diffs) and isinstance(self.location, str):
-            location, disk_format = Location(self.location), self.source_format
+            location = Location(self.location)
+            if self.convert and may_contact(live.cloud, location):
+                qemu.require()
             if location.is_local:
-                known = None if isinstance(disk_format, Unknown) else expected_of(self.raw, disk_format)
-                await live.cloud.in_thread(lambda: inspect(location, known))
+                source = Source(location, None) if isinstance(self.source_format, Unknown) else self.source
+                await live.cloud.in_thread(source.inspect)
             elif not location.is_readable_here and not await self.may_web_download(live.cloud):
                 raise InputError(
                     f"location: only Glance could fetch {location}, and it cannot be asked to",
                     hint="give an http or https URL, or the path of a file",
+                )
+            await self.wanted_checksum(live)
+        elif diffs and "checksum" in diffs and has_data(live.found):
+            await self._refuse_other_checksum(live)
+
+    async def _refuse_other_checksum(self, live: Remote) -> None:
+        if wanted := await self.wanted_checksum(live):
+            actual = await wanted.of_existing(live, self.may_be_altered(live))
+            if actual != wanted.digest:
+                raise Refused(
+                    wanted.mismatch(actual) if actual else f"its source's {wanted.algorithm} is not known",
+                    hint=f"add --replace {shlex.quote(live.address)} to have it imported again",
                 )
 
     async def preflight_delete(self, live: Remote) -> None:
@@ -255,25 +317,40 @@ class BaseImage(RestResource, Predictable, Guarded):
         if not (has_data(live.found) or self.awaits_data(live)):
             raise OperationError(f"the image has no data, and its status is {live.found['status']}")
         if has_data(live.found) and not live.was_ready:  # an import that an earlier run began
-            await transfer.check_fetched(live, Location(self.location))
+            await self.patch(live, await self.verified(live, await self.sent_earlier(live)))
+
+    def is_altered_here(self, cloud: Cloud) -> bool:
+        """Whether it has to pass through this machine, to be unpacked or converted."""
+        return self.source.looks_altered and may_contact(cloud, self.source.location)
 
     async def may_web_download(self, cloud: Cloud) -> bool:
-        return Location(self.location).is_for_the_cloud and await transfer.offers_web_download(cloud)
+        is_possible = Location(self.location).is_for_the_cloud and not self.is_altered_here(cloud)
+        return is_possible and await transfer.offers_web_download(cloud)
 
-    async def fill(self, live: Remote, algorithms: Sequence[str] = ()) -> dict[str, str]:
-        """Gives the digests of the bytes, if they passed through here."""
+    async def sent_earlier(self, live: Remote) -> Payload | None:
+        source, cloud = self.source, live.cloud
+        if not (self.location and self.may_stream and may_contact(cloud, source.location)):
+            return None
+        if live.found["disk_format"] != self.source_format or await self.may_web_download(cloud):
+            return None
+        return await send_nowhere(live, source, await self.wanted_checksum(live))
+
+    async def verified(self, live: Remote, sent: Payload | None) -> Json:
+        return await verify(live, self.source, self.source_format, await self.wanted_checksum(live), sent)
+
+    async def fill(self, live: Remote) -> Payload | None:
+        """Gives the bytes, if they passed through here."""
         location, wait = Location(self.location), partial(self.watch, live)
         if await self.may_web_download(live.cloud):
             try:
                 await transfer.web_download(live, location, wait)
-                await transfer.check_fetched(live, location)
-                return {}
+                return None
             except ApiError as error:
                 if error.status not in (400, 403, 404) or not self.may_stream:
                     reason = error.detail.replace(location.url, str(location))
                     raise OperationError(f"Glance will not import {location}: {reason}") from None
                 live.report("Glance will not fetch this URL, so it is streamed from here")
-        return await transfer.upload(live, location, wait, algorithms)
+        return await transfer.upload(live, self.source, wait, await self.wanted_checksum(live))
 
     @property
     def may_stream(self) -> bool:
@@ -281,7 +358,13 @@ class BaseImage(RestResource, Predictable, Guarded):
 
     @sets("location")
     async def set_location(self, live: Remote, diff: Diff) -> None:
-        await self.fill(live)
+        await self.patch(live, await self.verified(live, await self.fill(live)))
+
+    @sets("checksum")
+    async def set_checksum(self, live: Remote, diff: Diff) -> None:
+        if wanted := await self.wanted_checksum(live):
+            await self._refuse_other_checksum(live)
+            await self.patch(live, wanted.note(live.found))
 
     @sets("protected")  # only once it has data, so that a failed image can be deleted
     async def set_protected(self, live: Remote, diff: Diff) -> None:

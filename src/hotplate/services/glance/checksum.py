@@ -15,11 +15,28 @@ from hotplate.cloud.collection import Remote
 from hotplate.model.errors import OperationError
 from hotplate.model.values import Json
 from . import GLANCE
+from .formats import packing_of
 from .source import PIECE, Location, Stream
 
 NOTE = "hotplate_checksum"
+ORIGINAL = "hotplate_original"
 _ALGORITHMS = {32: "md5", 64: "sha256", 128: "sha512"}
-_PACKED = (b"\x1f\x8b", b"PK\x03\x04")  # what Glance may be set to unpack
+
+
+@dataclass(frozen=True)
+class Original:
+    """The file that we unpacked or converted to make an image."""
+
+    size: int
+    sha512: str
+
+    @classmethod
+    def of(cls, image: Json) -> "Original | None":
+        noted = _noted(image, ORIGINAL)
+        return cls(int(noted[0]), noted[1]) if noted and noted[0].isdecimal() else None
+
+    def note(self, image: Json) -> Json:
+        return {ORIGINAL: f"{self.size}:{self.sha512}:{_fingerprint(image)}"}
 
 
 @dataclass(frozen=True)
@@ -32,7 +49,9 @@ class Checksum:
         match = re.fullmatch(r"(?:(\w+)[:=])?([0-9a-f]+)", text.strip().lower())
         algorithm = _ALGORITHMS.get(len(match[2])) if match else None
         if not (match and algorithm) or match[1] not in (None, algorithm):
-            raise ValueError("must be an MD5, SHA-256 or SHA-512 sum: 32, 64 or 128 hexadecimal digits")
+            raise ValueError(
+                "must be an MD5, SHA-256 or SHA-512 sum: 32, 64 or 128 hexadecimal digits, or the URL of a sums file"
+            )
         return cls(algorithm, match[2])
 
     def mismatch(self, actual: str) -> str:
@@ -44,19 +63,20 @@ class Checksum:
             return {}
         return {NOTE: f"{self.algorithm}:{self.digest}:{_fingerprint(image)}"}
 
-    async def of_existing(self, live: Remote, declared_format: str | None) -> str | None:
-        """What to compare with `digest`. None if the cloud converted the image, and nothing is noted."""
-        image = live.found
+    def known_of(self, image: Json, is_altered: bool) -> str | None:
+        """What to compare with `digest`, if the image tells. `is_altered` if its bytes may not be its source's."""
         if self._told(image) == self.digest:
             return self.digest
-        algorithm, _, rest = str(image.get(NOTE)).partition(":")
-        digest, _, fingerprint = rest.partition(":")
-        # Snapshots inherit properties, so a note counts only for the bytes that it was made for.
-        if (algorithm, fingerprint) == (self.algorithm, _fingerprint(image)):
-            return digest
-        if image["disk_format"] == "raw" and declared_format not in (None, "raw"):
-            return None
-        return await self._of_stored(live)
+        if (noted := _noted(image, NOTE)) and noted[0] == self.algorithm:
+            return noted[1]
+        if original := Original.of(image):
+            return original.sha512 if self.algorithm == "sha512" else None
+        return None if is_altered else self._told(image)
+
+    async def of_existing(self, live: Remote, is_altered: bool) -> str | None:
+        """The same, reading the image back if that helps."""
+        known = self.known_of(live.found, is_altered)
+        return known if known or is_altered or Original.of(live.found) else await self._of_stored(live)
 
     async def of_new(self, live: Remote, location: Location | None, declared_format: str | None) -> str:
         """The same for an image that the cloud has just fetched, perhaps converting or unpacking it."""
@@ -73,7 +93,7 @@ class Checksum:
                     raise
                 return str(stored)
             with closing(stream):
-                if not (converted or stream.start.startswith(_PACKED)):
+                if not (converted or packing_of(stream.start)):
                     return str(stored)
                 deque(stream, maxlen=0)
                 return stream.digests[self.algorithm]
@@ -101,6 +121,12 @@ class Checksum:
             return digests[-1].hexdigest()
 
         return await live.cloud.once(("digest", live.id, self.algorithm), download)
+
+
+def _noted(image: Json, key: str) -> tuple[str, str] | None:
+    """Snapshots inherit properties, so a note counts only for the bytes that it was made for."""
+    parts = str(image.get(key)).split(":")
+    return (parts[0], parts[1]) if parts[2:] == [_fingerprint(image)] else None
 
 
 def _fingerprint(image: Json) -> str:

@@ -9,8 +9,10 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
+from hotplate.cloud import Cloud
+from hotplate.files.fetch import opened
 from hotplate.model.errors import InputError, OperationError
-from .formats import refuse_misfit
+from .formats import HEAD, refuse_misfit
 
 PIECE = 2**20
 SILENCE_SECONDS = 120
@@ -55,6 +57,13 @@ class Location:
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
+def may_contact(cloud: Cloud, location: Location) -> bool:
+    """A stand-in cloud fetches from loopback alone, and so must we on its behalf."""
+    if location.is_local or not cloud.route.transport:
+        return location.is_readable_here
+    return location.is_readable_here and urlsplit(location.url).hostname in ("127.0.0.1", "localhost")
+
+
 def valid_location(text: str) -> None:
     location = Location(text)
     if not location.url or "\0" in text:
@@ -80,18 +89,26 @@ def as_written(text: str) -> str:
     return re.sub(r"://[^/?#]*@", "://", text.strip(), count=1)
 
 
+def start_of(pieces: Iterator[bytes]) -> bytes:
+    """Enough of them to tell the format by."""
+    start = b""
+    while len(start) < HEAD and (piece := next(pieces, b"")):
+        start += piece
+    return start
+
+
 class Stream:
     """Iterate once. It counts and hashes what passes, and raises rather than end early."""
 
     def __init__(self, location: Location, algorithms: Iterable[str] = ()) -> None:
         self.location = location
-        self.len: int | None = None  # where requests looks for a Content-Length
+        self.len: int | None = None
         self.count = 0
         self._stopped = False
         self._hang_up: Callable[[], None] = lambda: None
         self._hashes = {name: hashlib.new(name, usedforsecurity=False) for name in algorithms}
         self._pieces = self._from_file() if location.is_local else self._from_web()
-        self.start = next(self._pieces, b"")
+        self.start = start_of(self._pieces)
         if not self.start:
             raise OperationError(f"{location} is empty")
 
@@ -136,14 +153,10 @@ class Stream:
             raise OperationError(f"cannot read {self.location}: {error.strerror}") from None
 
     def _from_web(self) -> Generator[bytes, None, None]:
-        import requests
         import urllib3
 
-        headers = {"Accept-Encoding": "identity", "User-Agent": "hotplate"}
         try:
-            with requests.get(
-                self.location.url, headers=headers, stream=True, timeout=SILENCE_SECONDS
-            ) as reply:
+            with opened(self.location.url, SILENCE_SECONDS, keeps_login=True) as reply:
                 if reply.status_code != 200:
                     raise OperationError(f"{self.location} answered {reply.status_code} {reply.reason}")
                 length = reply.headers.get("Content-Length", "")
@@ -165,9 +178,9 @@ def _cause(error: BaseException) -> str:
 
 
 def inspect(location: Location, disk_format: str | None) -> None:
-    """Raise InputError unless its first bytes can be read and fit the format."""
+    """Raise InputError unless its first bytes can be read, and fit the format as the cloud would fetch them."""
     try:
         with closing(Stream(location)) as stream:
-            refuse_misfit(stream.start, disk_format, str(location))
+            refuse_misfit(stream.start, disk_format, str(location), is_fetched=True)
     except OperationError as error:
         raise InputError(error.problems) from None

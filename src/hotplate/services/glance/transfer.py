@@ -3,18 +3,20 @@
 import asyncio
 import math
 import time
-from collections.abc import Awaitable, Callable, Iterable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
 from typing import Any
-from urllib.parse import urlsplit
 
 from hotplate.cloud import ApiError, Cloud
 from hotplate.cloud.collection import Remote
 from hotplate.model.errors import InputError, OperationError, Uncertain
 from hotplate.model.values import Json
 from . import GLANCE
+from .checksum import Checksum
 from .formats import HEAD, expected_of, refuse_misfit
-from .source import Location, Stream, inspect
+from .payload import Payload, Source
+from .source import Location, inspect, may_contact
 
 # Glance shows no progress for an import, so this only ends a wait for one that died.
 LONGEST_SECONDS = 6 * 3600
@@ -94,7 +96,9 @@ async def check_fetched(live: Remote, location: Location) -> None:
         await GLANCE.on(live.cloud).request("GET", "images", live.id, "file", headers=headers, sink=take)
     try:
         for start in filter(None, starts[-1:]):
-            refuse_misfit(start, expected_of(live.found, live.found["disk_format"]), str(location))
+            refuse_misfit(
+                start, expected_of(live.found, live.found["disk_format"]), str(location), is_fetched=True
+            )
     except OperationError:
         await discard(live)
         raise
@@ -127,9 +131,7 @@ async def import_failure(
     reason = (message or "it gave no reason").replace(location.url, str(location))
     text = f"Glance could not import {location}: {reason}"
     hint: str | None = "check that the cloud can reach it, or download it and give the file's path"
-    # A stand-in cloud fetches from loopback alone, and so must we on its behalf.
-    may_look = not cloud.route.transport or urlsplit(location.url).hostname in ("127.0.0.1", "localhost")
-    if location.is_readable_here and may_look:
+    if may_contact(cloud, location):
         try:
             await asyncio.wait_for(cloud.in_thread(lambda: inspect(location, disk_format)), 10)
         except InputError as error:
@@ -139,47 +141,52 @@ async def import_failure(
     return OperationError(text, hint=hint)
 
 
-async def upload(live: Remote, location: Location, wait: Wait, algorithms: Iterable[str]) -> dict[str, str]:
-    """Stream the bytes to Glance, and give their digests."""
-    streams: list[Stream] = []
-    disk_format = expected_of(live.found, live.found["disk_format"])
+async def upload(live: Remote, source: Source, wait: Wait, checksum: Checksum | None) -> Payload:
+    """Stream the bytes to Glance, and see that it has them."""
+    source = replace(source, disk_format=expected_of(live.found, live.found["disk_format"]))
+    payloads: list[Payload] = []
 
-    def open_stream() -> Stream:
-        streams.append(Stream(location, {"sha512", *algorithms}))
-        refuse_misfit(streams[-1].start, disk_format, str(location))
-        return streams[-1]
+    def open_payload() -> Payload:
+        payloads.append(payload := Payload(source, checksum))
+        payload.open()
+        payload.convert()
+        return payload
 
-    reporter = asyncio.create_task(_report_progress(live, streams))
+    reporter = asyncio.create_task(_report_progress(live, payloads))
     try:
-        headers = {"Content-Type": "application/octet-stream"}
-        await live.call("PUT", "file", data=open_stream, headers=headers, repeatable=False)
+        async with AsyncExitStack() as turn:
+            if source.converts:  # one at a time, since each takes room on this machine's disk
+                await turn.enter_async_context(live.cloud.lock("qemu-img"))
+            headers = {"Content-Type": "application/octet-stream"}
+            await live.call("PUT", "file", data=open_payload, headers=headers, repeatable=False)
     except Uncertain:
         await wait(lambda image: not is_filling(image), IDLE_SECONDS)
         if not has_data(live.found):
             raise
     finally:
         reporter.cancel()
-        for stream in streams:
-            stream.close()
+        for payload in payloads:
+            payload.close()
     live.note(await live.call("GET"))
     if not has_data(live.found):
         await wait(lambda image: not is_filling(image), LONGEST_SECONDS)
-    sent, image = streams[-1], live.found
-    altered = image.get("os_hash_algo") == "sha512" and image["os_hash_value"] != sent.digests["sha512"]
-    if not has_data(image) or altered or image["size"] != (sent.len or sent.count):
+    sent = payloads[-1]
+    if not (has_data(live.found) and sent.is_complete and sent.is_stored_in(live.found)):
         await discard(live)
         raise OperationError(
-            f"Glance did not store the bytes of {location} as sent, so the image was removed"
+            f"Glance did not store the bytes of {source.location} as sent, so the image was removed"
         )
     live.report(progress(sent.count, sent.count))
-    return sent.digests
+    return sent
 
 
-async def _report_progress(live: Remote, streams: list[Stream]) -> None:
+async def _report_progress(live: Remote, payloads: list[Payload]) -> None:
     while True:
         await asyncio.sleep(REPORT_SECONDS)
-        if streams:
-            live.report(progress(streams[-1].count, streams[-1].len))
+        if payloads and (payload := payloads[-1]).count:
+            live.report(progress(payload.count, payload.len))
+        elif payloads and payload.stream:
+            live.report(f"read {payload.stream.count / 2**20:.1f} MiB, to convert it")
 
 
 def progress(count: int, total: int | None) -> str:

@@ -6,6 +6,7 @@ from hotplate.cloud import Forbidden
 from hotplate.cloud.collection import Remote
 from hotplate.model.coerce import Complaint
 from hotplate.model.declaration import reads, sets
+from hotplate.model.errors import Refused
 from hotplate.model.fields import UNSET, unordered, updates
 from hotplate.model.live import Diff
 from . import GLANCE
@@ -24,11 +25,27 @@ class WebImage(BaseImage, name="OS::Glance::WebImage"):
     members: list[str] = updates(
         wire=None, normal=unordered, doc="The ids of the projects that it is shared with."
     )
+    accept_members: bool = updates(
+        wire=None, doc="Accepts it for each member that has not answered. For administrators."
+    )
 
     def check(self) -> Iterable[Complaint]:
         yield from super().check()
         if self.visibility in ("public", "private", "community") and self.members and self.members[0]:
             yield Complaint(("members",), "only a shared image has members", "set visibility: shared")
+
+    async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
+        await super().preflight(live, diffs)
+        concerns_members = diffs is None or diffs.keys() & {"members", "accept_members"}
+        if concerns_members and self.accept_members and not live.cloud.is_admin:
+            raise Refused(
+                "accept_members: only an administrator can accept for other projects",
+                hint="leave it out, and have each project accept the image",
+            )
+        if diffs and "members" in diffs and self.members:
+            visibility = diffs["visibility"].after if "visibility" in diffs else live.found["visibility"]
+            if visibility != "shared":
+                raise Refused(f"a {visibility} image has no members", hint="set visibility: shared")
 
     async def read_more(self, live: Remote) -> None:
         await super().read_more(live)
@@ -39,13 +56,17 @@ class WebImage(BaseImage, name="OS::Glance::WebImage"):
         if live.body and live.body["visibility"] == "shared":
             with suppress(Forbidden):
                 found = (await live.call("GET", "members"))["members"]
-                live.note({MEMBERS: [member["member_id"] for member in found]})
+                live.note({MEMBERS: {member["member_id"]: member["status"] for member in found}})
 
     @reads("members")
     def read_members(self, live: Remote) -> Any:
         if MEMBERS in live.found or live.found["visibility"] != "shared" or not live.was_ready:
-            return live.found.get(MEMBERS, [])
+            return list(live.found.get(MEMBERS, ()))
         return UNSET
+
+    @reads("accept_members")
+    def read_accept_members(self, live: Remote) -> bool:
+        return bool(self.accept_members) and "pending" not in live.found.get(MEMBERS, {}).values()
 
     @reads("active")
     def read_active(self, live: Remote) -> bool:
@@ -59,15 +80,30 @@ class WebImage(BaseImage, name="OS::Glance::WebImage"):
 
     @sets("members")
     async def set_members(self, live: Remote, diff: Diff) -> None:
+        await self.share(live, diff.after or [], {})
+
+    @sets("accept_members")
+    async def set_accept_members(self, live: Remote, diff: Diff) -> None:
+        await self.share(live, list(live.found.get(MEMBERS, ())), {})
+
+    async def share(self, live: Remote, members: list[str], answers: Mapping[str, str]) -> None:
+        """`answers` are given for members that have yet to answer."""
         if live.found["visibility"] != "shared":
             return
         await self.load_members(live)
-        diff = Diff("members", live.found.get(MEMBERS), list(dict.fromkeys(diff.after or ())))
-        for member in diff.added:
-            await live.call("POST", "members", json={"member": member})
-        for member in diff.removed:
+        before = live.found.get(MEMBERS, {})
+        for member in before.keys() - set(members):
             await GLANCE.on(live.cloud).delete("images", live.id, "members", member)
-        live.note({MEMBERS: diff.after})
+        after = {member: before.get(member, "pending") for member in members}
+        for member, status in after.items():
+            if member not in before:
+                await live.call("POST", "members", json={"member": member})
+            answer = answers.get(member, "pending")
+            answer = "accepted" if answer == "pending" and self.accept_members else answer
+            if status == "pending" != answer:
+                await live.call("PUT", "members", member, json={"status": answer})
+                after[member] = answer
+        live.note({MEMBERS: after})
 
     @sets("active")
     async def set_active(self, live: Remote, diff: Diff) -> None:

@@ -18,6 +18,13 @@ class _Image(State):
     import_method: str | None = option()
     timeout: float | None = option()
     checksum: str | None = option()
+    convert: str | None = option()
+    replace: bool | None = option()
+    keep: int | None = option()
+    members: list[str] = option()
+    accept_members: bool | None = option()
+    member_status: str | None = option()
+    active: bool | None = option()
 
     def inputs(self, around: Surroundings) -> Json:
         inputs = super().inputs(around)
@@ -25,7 +32,7 @@ class _Image(State):
 
 
 class ImagePresent(_Image, CloudState, call="glancev2.image_present"):
-    """An image from a URL, a file or a volume. Its data is never imported a second time."""
+    """An image from a URL, a file or a volume. With `replace`, a new sum or location rotates it."""
 
     image_properties: dict[str, Any] = option(wire=None)
     sleep_time: float | None = option()
