@@ -1,5 +1,5 @@
 """States for OpenStack, from Hotplate. `hotplate salt list glancev2` shows them."""
 
-from .. import adapter
+from hotplate.saltext import adapter
 
 adapter.offer_states(globals())
