@@ -4,15 +4,23 @@ from neutron.services.trunk.drivers.base import DriverBase
 from neutron_lib.callbacks import events, registry, resources
 from neutron_lib.plugins import directory
 from neutron_lib.plugins.ml2 import api
+from neutron_lib.services.qos import base as qos
+from neutron_lib.services.qos.constants import VALID_RULE_TYPES
 
 
 class Trunks(DriverBase):
     is_loaded = True  # the trunk plugin does not start without a driver
 
 
+class EveryQosRule(qos.DriverBase):
+    def is_rule_supported(self, rule):
+        return True
+
+
 class BindEverything(api.MechanismDriver):
     def initialize(self):
         self._trunks = Trunks("lab", ("ovs",), ("vlan",), can_trunk_bound_port=True)
+        self._qos = EveryQosRule("lab", ("ovs",), ("normal",), {kind: {} for kind in VALID_RULE_TYPES})
         for event in (events.AFTER_CREATE, events.AFTER_UPDATE):
             registry.subscribe(self._floating_ip_changed, resources.FLOATING_IP, event)
 
