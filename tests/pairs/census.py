@@ -8,6 +8,8 @@ import re
 from functools import partial
 from pathlib import Path
 
+from tests.pairs import policies
+
 # A service's folder may have pairs.py: `draw` makes its templates, and `objects` asks what the project has of it.
 OF_SERVICES = {
     path.parent.name: importlib.import_module(f"tests.services.{path.parent.name}.pairs")
@@ -88,7 +90,7 @@ def _catalog(api, unique):
     for project in found["projects"]:
         project["nova"] = api.one("compute", f"os-quota-sets/{project['id']}", version="2.1")
         project["neutron"] = api.one("network", f"quotas/{project['id']}")
-    return found
+    return policies.objects(api, unique, found)
 
 
 def comparable(found, ids, text):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from tests.pairs import policies
 from tests.pairs.census import OF_SERVICES
 from tests.services.nova.helpers import OTHER_KEY, PUBLIC_KEY
 from tests.support.world import attr, ref, resource
@@ -349,6 +350,7 @@ AREAS = {
     "servers": servers,
     "balancers": balancers,
     "catalog": catalog,
+    "policies": policies.draw,
     "storage": storage,
     **{name: module.draw for name, module in OF_SERVICES.items()},
 }

@@ -22,11 +22,11 @@ from tests.support.world import actions, ids
 PAIRS_IN_A_WALK = 10
 # How often each area comes up. Most links are between Neutron's and Nova's objects.
 MIX = ["addresses", "servers", "balancers", "catalog", "addresses"]
-MIX += ["servers", "storage", "addresses", "servers", "balancers", *census.OF_SERVICES]
+MIX += ["servers", "storage", "addresses", "servers", "balancers", "policies", *census.OF_SERVICES]
 
 
 def run_walk(world, area, seed, pairs):
-    admin = area == "catalog"
+    admin = area in ("catalog", "policies")
     stack = world.stack(admin=admin)
     world.template({}, "pass.yaml", **PASSER)
     for name, byte in (("one.raw", b"1"), ("two.raw", b"2")):

@@ -21,7 +21,10 @@ SAMPLE = ("designate_record_set", "barbican_secret", "barbican_containers")
 def can_be_recovered(scenario):
     declared = [scenario.type, *(entry["type"] for entry in scenario.around.values())]
     kinds = [kind for kind in map(type_index.find_type, declared) if kind and not kind.local]
-    return all(kind.is_markable or issubclass(kind, Joining) for kind in kinds)
+    # A link is found through the marked objects that it joins.
+    return any(kind.is_markable for kind in kinds) and all(
+        kind.is_markable or issubclass(kind, Joining) for kind in kinds
+    )
 
 
 def templates(world, scenario):

@@ -10,8 +10,9 @@ OWNER_KEYS = ("project_id", "tenant_id", "owner")
 
 @cache
 def collections():
-    """Objects with a parent in their path cannot outlive it."""
-    apis = (getattr(kind, "api", None) for name, kind in all_types().items() if name.count("::") > 1)
+    """Objects with a parent in their path cannot outlive it. Regions and quotas are nobody's objects."""
+    kinds = (kind for name, kind in all_types().items() if name.count("::") > 1)
+    apis = (getattr(kind, "api", None) for kind in kinds if not getattr(kind, "is_for_admins", False))
     return list({(api.service, api.path): api for api in apis if api and not api.parent_key}.values())
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable
 
-from hotplate.model.errors import InputError, closest
+from hotplate.model.errors import InputError, NoSuchObject, closest
 from hotplate.model.fields import Kind
 from hotplate.model.values import Json
 from . import Cloud
@@ -39,7 +39,7 @@ def kind(name: str, candidates: Candidates) -> Kind:
         if not ids:
             names = sorted({item["name"] for item in await candidates(cloud, None) if item.get("name")})
             hint = closest(text, names) or (f"there are: {', '.join(names)}" if 0 < len(names) <= 8 else None)
-            raise InputError(f"there is no {name} '{text}' that this project can use", hint=hint)
+            raise NoSuchObject(f"there is no {name} '{text}' that this project can use", hint=hint)
         return ids[0]
 
     return Kind(name, resolve)

@@ -65,7 +65,7 @@ class Rest:
 
     @cached_property
     def plural(self) -> str:
-        return re.sub("(?<=[^aeiou])ys$", "ies", f"{self.singular}s")
+        return re.sub("(?<=[^aeiou])ys$", "ies", f"{self.singular.removesuffix('s')}s")
 
     @cached_property
     def parent_key(self) -> str | None:

@@ -17,8 +17,8 @@ OLD_NAMES = {
 }
 # Heat has these. They pass with a warning unless a service declares them.
 UNCHECKED = """
-    barbican.container barbican.secret blazar.reservation cinder.qos_specs designate.domain
-    designate.zone ironic.node ironic.portgroup keystone.region keystone.service magnum.cluster_template
+    barbican.container barbican.secret blazar.reservation designate.domain
+    designate.zone ironic.node ironic.portgroup magnum.cluster_template
     manila.share_network manila.share_snapshot manila.share_type mistral.workflow monasca.notification
     neutron.flow_classifier neutron.lbaas.provider neutron.port_pair neutron.port_pair_group
     neutron.taas.tap_flow neutron.taas.tap_service octavia.availabilityzone

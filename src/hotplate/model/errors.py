@@ -74,6 +74,10 @@ class InputError(HotplateError):
     exit_code = 2
 
 
+class NoSuchObject(InputError):
+    """A name or an id leads to nothing."""
+
+
 class OperationError(HotplateError):
     """Something was tried, and failed."""
 

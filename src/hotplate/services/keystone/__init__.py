@@ -1,11 +1,11 @@
-"""Keystone: projects, users, roles, and who has which role where."""
+"""Keystone: domains, projects, users, groups and roles, who has which role where, and the catalog."""
 
 import re
 from functools import partial
 from typing import Any
 
 from hotplate.cloud import Cloud, Forbidden, Service
-from hotplate.cloud.lookup import is_uuid, kind
+from hotplate.cloud.lookup import is_uuid, kind, listed_kind
 from hotplate.cloud.markers import InText
 from hotplate.cloud.rest import Rest
 from hotplate.model.errors import InputError
@@ -19,6 +19,13 @@ def collection(singular: str) -> Rest:
     return Rest(KEYSTONE, f"{singular}s", update_method="PATCH", marker=InText())
 
 
+def called(bodies: list[Json], name: str, *, any_case: bool = False) -> list[Json]:
+    """Keystone takes a role's name in any case, and older files have `Member` for `member`."""
+    exact = [body for body in bodies if body["name"] == name]
+    alike = [{**body, "name": name} for body in bodies if any_case and body["name"].lower() == name.lower()]
+    return exact or alike
+
+
 async def _in_directory(singular: str, cloud: Cloud, text: str | None) -> list[Json]:
     """A bare name is of the domain of whoever logs in. As in Heat, `NAME{DOMAIN}` is of another."""
     api = collection(singular)
@@ -30,7 +37,7 @@ async def _in_directory(singular: str, cloud: Cloud, text: str | None) -> list[J
     if match := re.fullmatch(r"(.+)\{(.+)\}", text):
         query = {"name": match[1], "domain_id": await DOMAIN.resolve(cloud, match[2])}
         return [{**item, "name": text} for item in await api.list(cloud, query) if item["name"] == match[1]]
-    listed = [item for item in await api.list(cloud, {"name": text}) if item["name"] == text]
+    listed = called(await api.list(cloud, {"name": text}), text, any_case=singular == "role")
     if ours := [item for item in listed if own.items() <= item.items()]:
         return ours
     if listed:
@@ -61,7 +68,14 @@ DOMAIN, USER, GROUP, ROLE = (
 )
 PROJECT = kind("project", _projects)
 
-CONSTRAINTS = {f"keystone.{each.name}": each for each in (DOMAIN, USER, GROUP, ROLE, PROJECT)}
+
+async def _regions(cloud: Cloud, text: str | None) -> list[Json]:
+    return [{**region, "name": region["id"]} for region in await collection("region").list(cloud)]
+
+
+REGION, SERVICE = kind("region", _regions), listed_kind("service", collection("service"))
+
+CONSTRAINTS = {f"keystone.{one.name}": one for one in (DOMAIN, USER, GROUP, ROLE, PROJECT, REGION, SERVICE)}
 
 
 def owner() -> Any:

@@ -10,7 +10,14 @@ from hotplate.model.abilities import Exclusive
 from hotplate.model.fields import replaces, updates
 from hotplate.model.live import Claim
 from hotplate.model.values import Json
-from . import DOMAIN
+from . import DOMAIN, called
+
+MANY = 5  # from this many look-ups at once, one listing is quicker
+
+
+def by_name_or_id(bodies: list[Json], text: str) -> list[Json]:
+    with_id = [{**body, "name": text} for body in bodies if body["id"] == text]
+    return with_id or [body for body in bodies if body.get("name") == text]
 
 
 class Entry(RestResource, Exclusive):
@@ -44,7 +51,16 @@ class Entry(RestResource, Exclusive):
         home = self._home(cloud)
         if home is None and "parent" in self.raw:
             home = (await self.api.get(cloud, self.raw["parent"]) or {}).get("domain_id", cloud.domain_id)
-        return await self.api.list(cloud, {"name": self.name, "domain_id": home})
+
+        async def listed(names: list[str]) -> list[list[Json]]:
+            bodies = await self.api.list(cloud, {"domain_id": home}) if len(names) >= MANY else []
+            by_name = {body["name"]: [body] for body in bodies}
+            return [by_name.get(name, []) for name in names]
+
+        # A long listing may be cut short, so one that it lacks is asked for by itself.
+        alike = await cloud.batcher.join((self.api.path, "named", home), self.name, listed, most=10**6)
+        alike = alike or await self.api.list(cloud, {"name": self.name, "domain_id": home})
+        return called(alike, self.name, any_case=self.is_global)
 
     async def locate(self, live: Remote) -> None:
         for body in await self.named(live.cloud):

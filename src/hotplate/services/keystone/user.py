@@ -6,7 +6,7 @@ from hotplate.model.live import Diff
 from hotplate.model.values import Json
 from . import GROUP, KEYSTONE, PROJECT, USER, collection
 from .directory import Entry
-from .grants import WithRoles, grants_of
+from .grants import WithRoles
 
 
 class User(Entry, WithRoles, name="OS::Keystone::User"):
@@ -51,8 +51,7 @@ class User(Entry, WithRoles, name="OS::Keystone::User"):
             await self.read_more(live)
 
     async def read_more(self, live: Remote) -> None:
-        if self.roles:
-            live.note({"roles": await grants_of(live.cloud, live.id)})
+        await self.read_grants(live)
         if self.groups:
             groups = await KEYSTONE.on(live.cloud).list("users", live.id, "groups", key="groups")
             live.note({"groups": [group["id"] for group in groups]})

@@ -1,5 +1,6 @@
 """Neutron: networks, routers, ports and security groups."""
 
+import re
 from collections.abc import Awaitable, Callable, Sequence
 
 from hotplate.cloud import Cloud, Service
@@ -7,8 +8,10 @@ from hotplate.cloud.lookup import is_uuid, kind
 from hotplate.cloud.markers import InText
 from hotplate.cloud.quotas import Quotas, shown_at
 from hotplate.cloud.rest import Rest
+from hotplate.model.errors import NoSuchObject
 from hotplate.model.fields import Kind
 from hotplate.model.values import Json
+from hotplate.services.keystone import PROJECT
 
 NEUTRON = Service("Neutron", "network", "/v2.0")
 
@@ -41,10 +44,19 @@ async def _on_usable_networks(cloud: Cloud, subnets: list[Json]) -> list[Json]:
     return [subnet for subnet in subnets if subnet["network_id"] in usable]
 
 
+async def _of_project(api: Rest, cloud: Cloud, name: str, project: str) -> list[Json]:
+    try:
+        query = {"name": name, "project_id": await PROJECT.resolve(cloud, project)}
+    except NoSuchObject:
+        return []
+    return [item for item in await api.list(cloud, query) if query.items() <= item.items()]
+
+
 def neutron_kind(name: str, path: str, usable: Usable | None = None, *, own_first: bool = False) -> Kind:
     """Some roles see every project's objects. A name means only this project's and those that are `usable`.
 
     With `own_first`, one of its own hides the others: every project has a security group named `default`.
+    `NAME{PROJECT}` is of that project.
     """
     api = collection(path)
 
@@ -60,6 +72,8 @@ def neutron_kind(name: str, path: str, usable: Usable | None = None, *, own_firs
                 return found
             found = await api.list(cloud, {"name": text})  # a name that looks like an id
         found = [item for item in found if text in (None, item.get("name"))]
+        if not found and (match := re.fullmatch(r"([^{]+)\{(.+)\}", text or "")):
+            return [{**item, "name": text} for item in await _of_project(api, cloud, match[1], match[2])]
         own = [item for item in found if item.get("project_id", cloud.project_id) == cloud.project_id]
         if not usable or (own_first and own and text):
             return own
@@ -99,6 +113,12 @@ CONSTRAINTS = {
     "neutron.subnet": SUBNET,
     "neutron.subnetpool": SUBNET_POOL,
 }
+
+
+async def forcing(cloud: Cloud) -> Json:
+    """What allows a quota below what is in use. Older versions allow that anyway, and refuse the key."""
+    is_checked = await NEUTRON.on(cloud).get_or_none("extensions", "quota-check-limit-default")
+    return {"force": True} if is_checked else {}
 
 
 QUOTAS = Quotas(

@@ -185,14 +185,14 @@ class Subnet(Tagged, Extensible, Exclusive, Connected, Ordered, name="OS::Neutro
             body["gateway_ip"] = _first_host(addresses)
         # Neutron refuses a gateway inside a pool, so pools that nobody chose move out of its way.
         if self.allocation_pools is None and body.keys() & {"gateway_ip", "allocation_pools"}:
-            body["allocation_pools"] = _all_but(addresses, body.get("gateway_ip", live.body["gateway_ip"]))
+            body["allocation_pools"] = all_but(addresses, body.get("gateway_ip", live.body["gateway_ip"]))
 
 
 def _first_host(addresses: Block) -> str:
     return str(addresses[min(1, addresses.num_addresses - 1)])
 
 
-def _all_but(addresses: Block, gateway: str | None) -> list[Json]:
+def all_but(addresses: Block, gateway: str | None) -> list[Json]:
     first, last = int(addresses[0]) + 1, int(addresses[-1]) - (addresses.version == 4)
     taken = int(ipaddress.ip_address(gateway)) if gateway else -1
     ranges = [(first, taken - 1), (taken + 1, last)] if first <= taken <= last else [(first, last)]

@@ -58,7 +58,7 @@ class Types(Offered):
         specs = {
             key: value for key, value in doc["extra_specs"].items() if call.admin or key in _SPECS_FOR_ALL
         }
-        qos = {"qos_specs_id": None} if call.admin and call.method == "GET" else {}
+        qos = {"qos_specs_id": doc.get("_qos")} if call.admin and call.method == "GET" else {}
         return {"extra_specs": specs, PUBLIC: doc["is_public"], **qos}
 
     def list_page(self, call: Call, *parents: str) -> Doc:

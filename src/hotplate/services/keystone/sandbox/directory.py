@@ -1,4 +1,4 @@
-"""Domains, projects, users, roles, their assignments, and application credentials."""
+"""Domains, projects, users, groups, roles, their assignments, and application credentials."""
 
 import secrets
 from functools import partial
@@ -8,9 +8,9 @@ from hotplate.sandbox import paging
 from hotplate.sandbox import schema as s
 from hotplate.sandbox.collection import BY_KIND, REQUIRED, Collection, Field
 from hotplate.sandbox.store import Doc, Store, shown
-from hotplate.sandbox.web import Call, Refusal, Reply, parse_time, stamp
+from hotplate.sandbox.web import REGION, Call, Refusal, Reply, parse_time, stamp
 from . import KEYSTONE
-from .tokens import digest, named, roles_of
+from .tokens import actors, digest, named, roles_of
 
 _ENABLED = Field(s.rule(bool), True)
 _TAGS = Field(s.list_of(s.text(255, 1, r"[^,/]*"), 80, unique=True), [])
@@ -25,7 +25,7 @@ def _allow(call: Call, action: str, own: bool = False) -> None:
 
 
 def _view(call: Call, doc: Doc) -> Doc:
-    return {**shown(doc), "links": {"self": call.url(doc["_kind"] + "s", doc["id"])}}
+    return {**shown(doc), "links": {"self": call.url(doc["_kind"].rpartition(" ")[2] + "s", doc["id"])}}
 
 
 def _listing(call: Call, key: str, items: list[Doc]) -> Doc:
@@ -35,12 +35,13 @@ def _listing(call: Call, key: str, items: list[Doc]) -> Doc:
 class Entry(Collection):
     api, update_method = KEYSTONE, "PATCH"
     owned, others = False, True
-    unique = ("name", "domain_id")
-    filters = ("name", "domain_id", "parent_id", "enabled")
+    unique: tuple[str, ...] = ("name", "domain_id")
+    filters: tuple[str, ...] = ("name", "domain_id", "parent_id", "enabled")
     pages = paging.Style(by="nothing")
 
     def __init__(self, kind: str, fields: dict[str, Field], **computed: Any) -> None:
-        self.kind, self.key, self.title, self.path = kind, kind, kind.title(), f"{kind}s"
+        self.kind, self.key = kind, kind.rpartition(" ")[2]
+        self.title, self.path = self.key.title(), f"{self.key}s"
         self.fields, self.computed = {"options": Field(s.rule(dict), {}), **fields}, computed
         super().__init__()
 
@@ -106,13 +107,14 @@ class Entry(Collection):
                 raise Refusal(403, "Cannot delete a domain that is enabled, please disable it first.")
             doomed += [
                 one
-                for kind in ("project", "user", "role")
+                for kind in ("project", "user", "group", "role")
                 for one in db.find(kind)
                 if one["domain_id"] == doc["id"]
             ]
         for one in doomed:
             db.remove(one, *db.find("grant", "_keys", one["id"]))
-            db.remove(*db.find("application_credential", "_keys", one["id"]))
+            for kind in ("application_credential", "membership"):
+                db.remove(*db.find(kind, "_keys", one["id"]))
 
 
 _PLACE = {"name": _SHORT_NAME, "description": Field(_DESCRIPTION, ""), "enabled": _ENABLED, "tags": _TAGS}
@@ -120,6 +122,10 @@ _USER = {"name": _NAME, "description": Field(_DESCRIPTION), "default_project_id"
 DOMAINS = Entry("domain", _PLACE)
 PROJECTS = Entry("project", {**_PLACE, **_IN_DOMAIN, "parent_id": Field(s.NOTE)}, is_domain=False)
 USERS = Entry("user", {**_USER, **_IN_DOMAIN}, password_expires_at=None)
+GROUPS = Entry(
+    "group",
+    {"name": _SHORT_NAME, "description": Field(_DESCRIPTION, ""), "domain_id": _IN_DOMAIN["domain_id"]},
+)
 ROLES = Entry(
     "role", {"name": _NAME, "description": Field(_DESCRIPTION, None), "domain_id": Field(s.NOTE, None)}
 )
@@ -131,10 +137,10 @@ def grant(db: Store, scope: str, target: str, user: str, role: str) -> None:
         db.add("grant", None, {**doc, "_keys": [f"{user}/{target}", user, target, role]})
 
 
-def _assignment(scope: str, call: Call, target: str, user: str, role: str) -> None:
+def _assignment(scope: str, actor: str, call: Call, target: str, user: str, role: str) -> None:
     db = call.db
     _allow(call, {"PUT": "create_grant", "DELETE": "revoke_grant"}.get(call.method, "check_grant"))
-    for kind, object_id in (("role", role), ("user", user), (scope, target)):
+    for kind, object_id in (("role", role), (actor, user), (scope, target)):
         BY_KIND[kind].need(call, object_id)
     if call.method == "PUT":
         grant(db, scope, target, user, role)
@@ -151,8 +157,36 @@ def _granted(call: Call, target: str, user: str) -> Doc:
 
 
 for _kind in ("project", "domain"):
-    KEYSTONE.on("PUT GET HEAD DELETE", f"/{_kind}s/{{}}/users/{{}}/roles/{{}}")(partial(_assignment, _kind))
-    KEYSTONE.on("GET", f"/{_kind}s/{{}}/users/{{}}/roles")(_granted)
+    for _actor in ("user", "group"):
+        _path = f"/{_kind}s/{{}}/{_actor}s/{{}}/roles"
+        KEYSTONE.on("PUT GET HEAD DELETE", _path + "/{}")(partial(_assignment, _kind, _actor))
+        KEYSTONE.on("GET", _path)(_granted)
+
+
+@KEYSTONE.on("PUT GET HEAD DELETE", "/groups/{}/users/{}")
+def membership(call: Call, group: str, user: str) -> None:
+    _allow(call, "add_user_to_group")
+    GROUPS.need(call, group)
+    USERS.need(call, user)
+    found = call.db.get("membership", f"{group}/{user}")
+    if call.method == "PUT":
+        if not found:
+            doc = {"id": f"{group}/{user}", "group": group, "user": user, "_keys": [group, user]}
+            call.db.add("membership", None, doc)
+    elif not found:
+        raise Refusal(404, f"User '{user}' not found in group '{group}'")
+    elif call.method == "DELETE":
+        call.db.remove(found)
+
+
+@KEYSTONE.on("GET", "/groups/{}/users")
+@KEYSTONE.on("GET", "/users/{}/groups")
+def memberships(call: Call, object_id: str) -> Doc:
+    _allow(call, "list_users_in_group", object_id == call.caller.user)
+    own, other = (GROUPS, USERS) if call.path.endswith("users") else (USERS, GROUPS)
+    found = call.db.find("membership", "_keys", own.need(call, object_id)["id"])
+    items = [_view(call, call.db.one(other.kind, doc[other.kind])) for doc in found]
+    return _listing(call, other.plural, items)
 
 
 @KEYSTONE.on("GET", "/role_assignments")
@@ -166,17 +200,18 @@ def list_assignments(call: Call) -> Doc:
     wanted = [call.arg(key) for key in filters if key in call.query]
     items = [
         {
-            "user": reference("user", doc["user"]),
+            actor: reference(actor, doc["user"]),
             "role": reference("role", doc["role"]),
             "scope": {doc["scope"]: reference(doc["scope"], doc["target"])},
             "links": {
                 "assignment": call.url(
-                    doc["scope"] + "s", doc["target"], "users", doc["user"], "roles", doc["role"]
+                    doc["scope"] + "s", doc["target"], f"{actor}s", doc["user"], "roles", doc["role"]
                 )
             },
         }
         for doc in call.db.find("grant", "_keys" if wanted else None, *wanted[:1])
         if set(wanted) <= set(doc["_keys"])
+        for actor in ["group" if call.db.get("group", doc["user"]) else "user"]
     ]
     return _listing(call, "role_assignments", items)
 
@@ -185,7 +220,9 @@ def list_assignments(call: Call) -> Doc:
 @KEYSTONE.on("GET", "/users/{}/projects")
 def projects_of(call: Call, user: str = "") -> Doc:
     _allow(call, "list_user_projects", user in ("", call.caller.user))
-    targets = [doc["target"] for doc in call.db.find("grant", "_keys", user or call.caller.user)]
+    targets = [
+        doc["target"] for doc in call.db.find("grant", "_keys", *actors(call.db, user or call.caller.user))
+    ]
     return _listing(call, "projects", [_view(call, doc) for doc in call.db.find("project", "id", *targets)])
 
 
@@ -251,6 +288,7 @@ def _seed(db: Store) -> None:
     db.set("key", secrets.token_hex(16))
     call = Call(db)
     DOMAINS.make(call, {"name": "Default", "description": "The default domain"}, id="default")
+    BY_KIND["region"].make(call, {"id": REGION})
     roles = {
         name: ROLES.make(call, {"name": name, "options": {"immutable": True}})["id"]
         for name in ("reader", "member", "manager", "admin", "service")

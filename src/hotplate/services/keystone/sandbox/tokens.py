@@ -12,7 +12,7 @@ from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import REGION, Call, Caller, Refusal, Reply, parse_time, stamp
 from . import KEYSTONE
 
-_SOURCES = ("user", "project", "role", "grant", "revoked token", "key", "token epoch")
+_SOURCES = ("user", "project", "role", "grant", "membership", "revoked token", "key", "token epoch")
 LIFE_SECONDS = 24 * 3600
 IMPLIED = {"admin": "manager", "manager": "member", "member": "reader"}
 _REFERENCE = s.shape({"id": s.TEXT, "name": s.TEXT, "domain": s.map_of(s.TEXT, s.TEXT)}, others=True)
@@ -26,8 +26,14 @@ def digest(secret: Any) -> str:
     return hashlib.sha256(ascii(secret).encode()).hexdigest()
 
 
+def actors(db: Store, user: str) -> list[str]:
+    """The user, and the groups whose roles the user has."""
+    return [user, *(doc["group"] for doc in db.find("membership", "_keys", user))]
+
+
 def roles_of(db: Store, user: str, project: str) -> list[Doc]:
-    roles = [db.one("role", grant["role"]) for grant in db.find("grant", "_keys", f"{user}/{project}")]
+    grants = db.find("grant", "_keys", *(f"{actor}/{project}" for actor in actors(db, user)))
+    roles = [db.one("role", role) for role in dict.fromkeys(grant["role"] for grant in grants)]
     for role in roles:
         implied = db.first("role", "name", IMPLIED[role["name"]]) if role["name"] in IMPLIED else None
         if implied and implied not in roles:

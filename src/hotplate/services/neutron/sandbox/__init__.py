@@ -19,7 +19,7 @@ QUOTAS = {
     "trunk": -1,
 }
 INDEXED = """device_id port_id floating_ip_address mac_address security_group_id remote_group_id name description
-    security_groups router_id subnetpool_id network_id"""
+    security_groups router_id subnetpool_id network_id qos_policy_id"""
 
 
 def _error(refusal: Refusal) -> Reply:

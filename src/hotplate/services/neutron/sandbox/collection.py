@@ -36,6 +36,13 @@ def forbidden(rule: str) -> Refusal:
     return Refusal(403, f"{rule} is disallowed by policy", "PolicyNotAuthorized")
 
 
+def is_granted(call: Call, doc: Doc, *actions: str) -> bool:
+    """Whether an RBAC policy lets the caller's project use it in one of these ways. A subnet goes with its network."""
+    shared = doc["network_id"] if doc["_kind"] == "subnet" else doc["id"]
+    keys = (f"{shared} access_as_{action} {target}" for action in actions for target in (call.project, "*"))
+    return bool(call.db.select("rbac_policy", "_keys", keys))
+
+
 def touch(db: Store, doc: Doc, **changes: Any) -> None:
     doc.update(changes, updated_at=stamp(), revision_number=doc["revision_number"] + 1)
     db.put(doc)
@@ -50,6 +57,7 @@ class Resource(Collection):
     faults = {"missing": "{title}NotFound", "quota": "OverQuota", "forbidden": "PolicyNotAuthorized"}
     pages = paging.Style(size=10**9, most=10**9, bad_marker=404)
     counted = True  # against a quota of the kind's name
+    shareable = False  # by an RBAC policy
 
     def __init__(self) -> None:
         self.key, self.quota = self.kind, self.kind if self.counted else ""
@@ -60,6 +68,26 @@ class Resource(Collection):
         for path in {self.path, self.plural}:
             NEUTRON.on("GET PUT POST DELETE", f"{path}/{{}}/tags")(self._tags)
             NEUTRON.on("GET PUT DELETE", f"{path}/{{}}/tags/{{}}")(self._tag)
+
+    def visible(self, call: Call, doc: Doc) -> bool:
+        return super().visible(call, doc) or (self.shareable and is_granted(call, doc, "shared", "external"))
+
+    def candidates(self, call: Call) -> list[int]:
+        is_granted_any = self.shareable and call.db.select(
+            "rbac_policy", "_keys", [call.project, "*"], most=1
+        )
+        return call.db.select(self.kind) if is_granted_any else super().candidates(call)
+
+    def view(self, call: Call, doc: Doc) -> Doc:
+        view = super().view(call, doc)
+        for key, action in (("shared", "shared"), ("router:external", "external")) if self.shareable else ():
+            if view.get(key) is False and is_granted(call, doc, action):
+                view[key] = True
+        return view
+
+    def remove(self, db: Store, doc: Doc) -> None:
+        db.remove(*db.find("rbac_policy", "_parent", doc["id"]) if self.shareable else ())
+        super().remove(db, doc)
 
     def own(self, call: Call, *ids: str) -> Doc:
         doc = super().own(call, *ids)

@@ -5,7 +5,7 @@ from hotplate.sandbox.collection import REQUIRED, Field, fixed
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal
 from .collection import Resource, bad
-from .networks import NETWORKS, QOS, check_policy
+from .networks import NETWORKS, QOS, check_policy, policies_of
 from .ports import FLOATING, PORTS, service_port
 
 _DETAILS = ("name", "network_id", "mac_address", "admin_state_up", "status", "device_id", "device_owner")
@@ -27,7 +27,7 @@ class FloatingIps(Resource):
 
     def prepare(self, call: Call, doc: Doc) -> None:
         db, network = call.db, NETWORKS.need(call, doc["floating_network_id"])
-        if not network["router:external"]:
+        if not NETWORKS.is_external(call, network):
             raise bad("floatingip", f"Network {network['id']} is not a valid external network")
         if not any(subnet["ip_version"] == 4 for subnet in db.find("subnet", "network_id", network["id"])):
             raise bad("floatingip", f"Network {network['id']} does not contain any IPv4 subnet")
@@ -76,7 +76,8 @@ class FloatingIps(Resource):
 
     def derived(self, call: Call, doc: Doc) -> Doc:
         port = call.db.get("port", doc["port_id"])
-        return {"port_details": {key: port[key] for key in _DETAILS} if port else None}
+        details = {key: port[key] for key in _DETAILS} if port else None
+        return {"port_details": details, **policies_of(call, doc, doc["floating_network_id"])}
 
     def release(self, call: Call, doc: Doc) -> None:
         call.db.remove(*call.db.find("port", "device_id", doc["id"]))

@@ -30,7 +30,7 @@ def _group_name(value: Any) -> Any:
 
 
 class Groups(Resource):
-    kind, title = "security_group", "SecurityGroup"
+    kind, title, shareable = "security_group", "SecurityGroup", True
     fields = {"name": Field(_group_name, NAME.default), "stateful": Field(s.boolean, True)}
     computed = {"shared": False, "security_group_rules": []}
 

@@ -3,12 +3,12 @@
 from hotplate.sandbox import quotas
 from hotplate.sandbox import schema as s
 from hotplate.sandbox.store import Doc
-from hotplate.sandbox.web import Call, Refusal
+from hotplate.sandbox.web import Call, Refusal, admin_only
 from . import NEUTRON
 
 EXTENSIONS = """allowed-address-pairs binding default-subnetpools dns-integration ext-gw-mode external-net
     extra_dhcp_opt extraroute extraroute-atomic filter-validation fip-port-details net-mtu net-mtu-writable
-    pagination port-security project-id provider qos quota_details quotas revision-if-match router
+    pagination port-security project-id provider qos quota_details quotas rbac-policies revision-if-match router
     security-group standard-attr-description standard-attr-revisions standard-attr-tag standard-attr-timestamp
     quota-check-limit-default stateful-security-group subnet_allocation tag-creation trunk"""
 
@@ -33,6 +33,15 @@ def show_extension(call: Call, alias: str) -> Doc:
     if alias not in EXTENSIONS.split():
         raise Refusal(404, f"Extension with alias {alias} does not exist")
     return {"extension": _extension(alias)}
+
+
+@NEUTRON.on("GET", "/quotas")
+def list_quotas(call: Call) -> Doc:
+    admin_only(call, "get_quota")
+    projects = [doc["id"] for doc in call.db.find("quota") if doc["limits"].keys() & NEUTRON.quotas]
+    return {
+        "quotas": [{**quotas.limits(call.db, one, NEUTRON.quotas), "project_id": one} for one in projects]
+    }
 
 
 @NEUTRON.on("GET PUT DELETE", "/quotas/{}")

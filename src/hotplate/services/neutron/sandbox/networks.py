@@ -1,20 +1,20 @@
 """Networks, and the QoS policies that they and others can name."""
 
 from hotplate.sandbox import schema as s
-from hotplate.sandbox.collection import Field
-from hotplate.sandbox.store import Doc
+from hotplate.sandbox.collection import BY_KIND, Field
+from hotplate.sandbox.store import Doc, shown
 from hotplate.sandbox.web import Call, Refusal
-from .collection import ADMIN_STATE, NAME, Resource, invalid, many, touch
+from .collection import ADMIN_STATE, NAME, Resource, invalid, is_granted, many, touch
 from .groups import default_group
 
 TYPE, PHYSICAL, SEGMENT = "provider:network_type", "provider:physical_network", "provider:segmentation_id"
 TUNNEL_MTU, LARGEST_MTU = 1450, 1500
-QOS = Field(s.optional(s.uuid))
+QOS = Field(s.optional(s.uuid), None)
 
 
 class Policies(Resource):
     kind, title, path = "policy", "QosPolicy", "qos/policies"
-    counted = False
+    counted, shareable = False, True
     fields = {
         "name": NAME,
         "shared": Field(s.boolean, False, admin=True),
@@ -26,6 +26,22 @@ class Policies(Resource):
     def check(self, call: Call, doc: Doc) -> None:
         doc["_public"] = doc["shared"]
 
+    def derived(self, call: Call, doc: Doc) -> Doc:
+        rules = [
+            {**shown(rule), "type": kind.key.removesuffix("_rule"), "qos_policy_id": doc["id"]}
+            for kind in BY_KIND.values()
+            if kind.parent is self
+            for rule in call.db.find(kind.kind, "_parent", doc["id"])
+        ]
+        return {"rules": rules}
+
+    def release(self, call: Call, doc: Doc) -> None:
+        for kind in ("network", "port", "floatingip"):
+            if user := call.db.first(kind, "qos_policy_id", doc["id"]):
+                raise Refusal(
+                    409, f"QoS Policy {doc['id']} is used by {kind} {user['id']}.", "QosPolicyInUse"
+                )
+
 
 POLICIES = Policies()
 
@@ -35,12 +51,18 @@ def check_policy(call: Call, given: Doc) -> None:
         POLICIES.need(call, given["qos_policy_id"])
 
 
+def policies_of(call: Call, doc: Doc, network_id: str) -> Doc:
+    """The QoS policy of a port or a floating IP, and that of its network."""
+    inherited = (call.db.get("network", network_id) or {}).get("qos_policy_id")
+    return {"qos_policy_id": doc.get("qos_policy_id"), "qos_network_policy_id": inherited}
+
+
 def inherited_from(network: Doc) -> Doc:
     return {key: network[key] for key in ("_public", "shared", "router:external")}
 
 
 class Networks(Resource):
-    kind, title = "network", "Network"
+    kind, title, shareable = "network", "Network", True
     fields = {
         "name": NAME,
         "admin_state_up": ADMIN_STATE,
@@ -146,6 +168,9 @@ class Networks(Resource):
                 "NetworkInUse",
             )
         db.remove(*idle.values(), *ports, *db.find("subnet", "network_id", doc["id"]))
+
+    def is_external(self, call: Call, doc: Doc) -> bool:
+        return doc["router:external"] or is_granted(call, doc, "external")
 
     def list_subnet(self, call: Call, subnet: Doc, *, present: bool) -> None:
         network = call.db.one("network", subnet["network_id"])

@@ -8,9 +8,9 @@ from hotplate.sandbox.collection import REQUIRED, Field, fixed
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, acting_for
 from . import addresses
-from .collection import ADMIN_STATE, NAME, Resource, bad, forbidden, many, touch
+from .collection import ADMIN_STATE, NAME, Resource, bad, forbidden, is_granted, many, touch
 from .groups import GROUPS, default_group
-from .networks import NETWORKS, QOS, check_policy
+from .networks import NETWORKS, QOS, check_policy, policies_of
 
 FIXED_IP = s.shape({"subnet_id": s.uuid, "ip_address": s.address})
 ROUTER_INTERFACE, ROUTER_GATEWAY, FLOATING = (
@@ -70,6 +70,9 @@ class Ports(Resource):
     }
     computed = {"status": "DOWN"}
 
+    def derived(self, call: Call, doc: Doc) -> Doc:
+        return policies_of(call, doc, doc["network_id"]) | ({"resource_request": None} if call.admin else {})
+
     def visible(self, call: Call, doc: Doc) -> bool:
         return call.owns(doc) or call.owns(call.db.one("network", doc["network_id"]))
 
@@ -106,7 +109,7 @@ class Ports(Resource):
             raise forbidden("(rule:update_port and rule:update_port:mac_address)")
         if call.owns(network) or network.get("_made_up"):
             return
-        if action == "create" and not network["shared"]:
+        if action == "create" and not (network["shared"] or is_granted(call, network, "shared")):
             raise forbidden("rule:create_port")
         owners_only: list[str] = [key for key in ("mac_address", "port_security_enabled") if key in given]
         owners_only += ["allowed_address_pairs"] * bool(given.get("allowed_address_pairs"))

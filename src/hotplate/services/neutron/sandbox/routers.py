@@ -69,7 +69,7 @@ class Routers(Resource):
                 raise forbidden(
                     f"(rule:{action}_router and rule:{action}_router:external_gateway_info:{key})"
                 )
-        if wanted and not NETWORKS.need(call, wanted["network_id"])["router:external"]:
+        if wanted and not NETWORKS.is_external(call, NETWORKS.need(call, wanted["network_id"])):
             raise bad("router", f"Network {wanted['network_id']} is not an external network")
         if old and old["network_id"] != (wanted or {}).get("network_id"):
             if db.first("floatingip", "router_id", doc["id"]):

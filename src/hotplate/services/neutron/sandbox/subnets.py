@@ -35,6 +35,7 @@ def _within(inner: Any, outers: list[Network]) -> bool:
 
 
 class Pools(Resource):
+    shareable = True
     kind, title = "subnetpool", "SubnetPool"
     made_up = "subnet pool", {"prefixes": ["10.0.0.0/8"], "default_prefixlen": 24}
     fields = {
@@ -119,7 +120,7 @@ class Pools(Resource):
 
 
 class Subnets(Resource):
-    kind, title = "subnet", "Subnet"
+    kind, title, shareable = "subnet", "Subnet", True
     fields = {
         "name": NAME,
         "network_id": fixed(s.uuid, REQUIRED),

@@ -16,4 +16,7 @@ OCTAVIA = Api(
     r"/load-balancer/v2(\.0)?",
     _error,
     announce("/load-balancer/v2", "v2.28"),
+    quotas=dict.fromkeys(
+        ("loadbalancer", "listener", "pool", "member", "healthmonitor", "l7policy", "l7rule"), -1
+    ),
 )

@@ -38,6 +38,7 @@ class Entity(Collection):
 
     def __init__(self) -> None:
         self.key, self.path = self.kind, self.path or f"{self.kind}s"
+        self.quota = self.kind
         self.fields = {**_COMMON, **self.fields}
         self.filters = ("id", *(self.fields.keys() - {"tags", "loadbalancer_id"}), *self.computed)
         super().__init__()
