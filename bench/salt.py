@@ -1,4 +1,4 @@
-"""Salt states on the lab: an unchanged run against Salt's start-up, and the memory that streaming an image takes."""
+"""Salt states on the lab: unchanged runs against Salt's start-up, and the memory that streaming an image takes."""
 
 import argparse
 import hashlib
@@ -13,7 +13,11 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 from bench.measure import hotplate, median_seconds, requests_served, use_lab, verdict
+from tests.support.api import Api
+from tests.support.example_cloud import FORMULAS, ExampleCloud
 from tests.support.salt_install import VERSIONS, install, write_config
+from tests.support.web import Web
+from tests.support.world import lab_admin_auth
 
 FLAVORS = """
 {{% for number in range({count}) %}}
@@ -65,6 +69,42 @@ def unchanged_flavors(folder, count, rounds):
         hotplate(*apply, "absent")
 
 
+def quota_seconds(api, projects):
+    """One request for each project's quota of each service, in turn."""
+    paths = {
+        "compute": "os-quota-sets",
+        "volume": "os-quota-sets",
+        "network": "quotas",
+        "load-balancer": "lbaas/quotas",
+    }
+    began = time.monotonic()
+    for project in projects:
+        for service, path in paths.items():
+            api.get(service, f"{path}/{project}")
+    return time.monotonic() - began
+
+
+def unchanged_example(folder, rounds):
+    api, web = Api(lab_admin_auth()), Web()
+    cloud = ExampleCloud(folder, "lab-admin", web)
+    try:
+        hotplate(*(apply := ("salt", "apply", *FORMULAS, *cloud.options())))
+        projects = [
+            one["id"] for one in api.list("identity", "projects") if one["name"] in cloud.site["projects"]
+        ]
+        before = requests_served()
+        hotplate(*apply, "--check")
+        print(f"the unchanged example: {requests_served() - before} requests, the services' own among them")
+        quotas = statistics.median(quota_seconds(api, projects) for _ in range(rounds))
+        seconds, theirs = median_seconds(*apply, rounds=rounds), salt_seconds(VERSIONS[-1], folder, rounds)
+        peer = f"{theirs:.2f} s for one no-op in Salt {VERSIONS[-1]} and {quotas:.2f} s for {4 * len(projects)} quotas"
+        verdict(f"the unchanged example, {seconds:.2f} s over {peer}", seconds / (theirs + quotas), 1)
+    finally:
+        cloud.retire_everything()
+        hotplate("salt", "apply", *FORMULAS, *cloud.options())
+        web.close()
+
+
 @contextmanager
 def zeros(mebibytes):
     class Handler(BaseHTTPRequestHandler):
@@ -105,12 +145,17 @@ def main():
     parser.add_argument("--flavors", type=int, default=200)
     parser.add_argument("--image-mib", type=int, default=2048)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--only", choices=["flavors", "example", "image"])
     given = parser.parse_args()
     use_lab()
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "states").mkdir()
-        unchanged_flavors(Path(folder), given.flavors, given.rounds)
-        streamed_image(Path(folder), given.image_mib)
+        if given.only in (None, "flavors"):
+            unchanged_flavors(Path(folder), given.flavors, given.rounds)
+        if given.only in (None, "example"):
+            unchanged_example(Path(folder), given.rounds)
+        if given.only in (None, "image"):
+            streamed_image(Path(folder), given.image_mib)
 
 
 if __name__ == "__main__":

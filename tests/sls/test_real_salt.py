@@ -9,6 +9,7 @@ import pytest
 from hotplate.sls.tree import FORMULAS
 from tests.sls.test_controller import nova  # noqa: F401
 from tests.sls.test_nova_states import KEYS
+from tests.support import example_cloud
 from tests.support.lxc_salt import Fleet
 from tests.support.salt_install import VERSIONS
 from tests.support.salt_states import Estate, SaltCall, by_id, state, verdicts
@@ -111,6 +112,31 @@ def test_both_ways_give_the_same_results(lab_world, web, nova, version):  # noqa
     for words, expected in zip(runs, ours, strict=True):
         assert comparable(salt.apply(*words)) == comparable(expected)
     assert world.admin.list("identity", "projects", name=name) == []
+
+
+@pytest.mark.parametrize("version", [pytest.param(VERSIONS[0], marks=pytest.mark.exhaustive), VERSIONS[-1]])
+def test_a_catalogue_is_made_and_retired_inside_salt(sandbox_world, web, version):
+    world, estate = sandbox_world, Estate(sandbox_world.folder)
+    cloud = example_cloud.ExampleCloud(world.folder, world.admin_cloud, web)
+    cloud.site["projects"] = {"summer-school": cloud.site["projects"]["summer-school"]}
+    for private in (cloud.site["flavors"]["g1.large"], cloud.site["volume_types"]["confidential"]):
+        private["projects"] = ["summer-school{science}"]
+    roots = {"file_roots": {"base": [str(FORMULAS)]}, "pillar_roots": {"base": [str(cloud.root)]}}
+    salt, names = SaltCall(estate, version, **roots), example_cloud.FORMULAS[:-1]
+
+    def both_ways(*mode):
+        planned = verdicts(estate.apply(None, *cloud.options(), "--test", names=names))
+        words = {"pending": "pending" if mode else "changed", "same": "same"}
+        assert verdicts(salt.apply(",".join(names), *mode)) == {
+            key: words[word] for key, word in planned.items()
+        }
+        return set(planned.values())
+
+    assert both_ways("test=True") == both_ways() == {"pending"}
+    assert len(world.admin.list("network", "routers", name="gateway")) == 1
+    cloud.retire_everything()
+    assert both_ways() == {"pending"}
+    assert set(verdicts(estate.apply(None, *cloud.options(), names=names)).values()) == {"same"}
 
 
 @pytest.mark.parametrize("version", VERSIONS)

@@ -166,7 +166,13 @@ def test_a_quota_of_floating_ips_limits_them(world, admin):
         ("nova", {"enabled": "false", "cells": {"a": {}}}, "without quotes"),
         ("glance", {"enabled": True, "identiy": {}}, "identity"),
         ("cinder", {"enabled": True, "backends": {}}, "backend"),
-        ("keystone", {"enabled": True, "server": {"identity": {"project": {"a": {}}}}}, "older layout"),
+        ("keystone", {"server": {"identity": {"project": {"a": {}}}}}, "keystone:client:enabled"),
+        (
+            "keystone",
+            {"enabled": True, "server": {"a": {"roles": ["b"]}}, "resources": {"v3": {"enabled": True}}},
+            "older layout",
+        ),
+        ("neutron", {"enabled": True, "server": {"identity": {"floating_ip": {}}}}, "router"),
         ("keystone", {"resources": {"v2": {"enabled": True}}}, "v3"),
     ],
 )

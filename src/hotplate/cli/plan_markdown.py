@@ -14,15 +14,15 @@ def markdown(plan: Plan) -> str:
     summary = tally(plan.changes) or ("some to plan later" if plan.deferred else "no changes")
     parts = [f"### Plan for `{plan.stack}`: {summary}"]
     if losses := [f"- {c.action} {c.address}: {c.loses}" for c in plan.changes if c.erases_data]:
-        parts += ["> [!CAUTION]\n> This plan erases data.", _fenced(losses)]
+        parts += ["> [!CAUTION]\n> This plan erases data.", fenced(losses)]
     if outages := [f"! {c.action} {c.address}" for c in plan.changes if c.goes_down]:
-        parts += ["> [!WARNING]\n> This plan takes these down.", _fenced(outages)]
+        parts += ["> [!WARNING]\n> This plan takes these down.", fenced(outages)]
     lines = [line for change in readable_changes(plan) for line in _as_diff(change)]
     lines += [render(line, False) for line in plan_lines(Plan(plan.stack, deferred=plan.deferred), WIDTH)]
     if lines:
-        parts.append(_fenced(lines))
+        parts.append(fenced(lines))
     if plan.notices:
-        parts.append(_fenced([render([f"note: {notice}"], False) for notice in plan.notices]))
+        parts.append(fenced([render([f"note: {notice}"], False) for notice in plan.notices]))
     return "\n\n".join(parts) + "\n"
 
 
@@ -33,7 +33,7 @@ def _as_diff(change: Change) -> list[str]:
     return [DIFF_MARKS.get(change.action, "!") + first[1:], *marked]
 
 
-def _fenced(lines: list[str]) -> str:
+def fenced(lines: list[str]) -> str:
     text = render(["\n".join(lines)], False)
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence}diff\n{text}\n{fence}"

@@ -1,9 +1,11 @@
-"""Results, laid out as Salt's `highstate` and `nested` outputters do."""
+"""Results, laid out as Salt's `highstate` and `nested` outputters do, or for a pull request."""
 
+import json
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from .plan_markdown import fenced
 from .terminal import Line
 
 RULE = "----------"
@@ -68,3 +70,44 @@ def highstate(results: Mapping[str, Mapping[str, Any]], seconds: float) -> Itera
     yield [("------------", "cyan")]
     yield [(f"Total states run: {len(results):>5}", "cyan")]
     yield [(f"Total run time: {seconds:>7.3f} s", "cyan")]
+
+
+def markdown(results: Mapping[str, Mapping[str, Any]]) -> str:
+    """Only the states that have something to tell. Users' text appears only inside a fence."""
+    words = {False: "failed", None: "to change"}
+    verdicts = [
+        words.get(result["result"], "changed" if result["changes"] else "unchanged")
+        for result in results.values()
+    ]
+    summary = ", ".join(f"{count} {word}" for word, count in sorted(Counter(verdicts).items()))
+    lines = [
+        line
+        for result, verdict in zip(results.values(), verdicts, strict=True)
+        if verdict != "unchanged" or "\n" in result["comment"]  # which is a warning
+        for line in _as_diff(result)
+    ]
+    return f"### Salt states: {summary}\n" + (f"\n{fenced(lines)}\n" if lines else "")
+
+
+def _as_diff(result: Mapping[str, Any]) -> Iterator[str]:
+    """Diff highlighting goes by the first column."""
+    changes, mark = result["changes"], "!" if result["changes"] or not result["result"] else " "
+    if changes.keys() == {"old", "new"} and None in changes.values():
+        changes, mark = changes["new"] or changes["old"] or {}, "+" if changes["old"] is None else "-"
+    first, *rest = f"{result['__id__']}: {'FAILED: ' * (result['result'] is False)}{result['comment']}".split(
+        "\n"
+    )
+    yield f"{mark} {first}"
+    yield from (f"      {line}" for line in rest)
+    for key, value in changes.items():
+        sides = (
+            [value["old"], value["new"]]
+            if isinstance(value, dict) and value.keys() == {"old", "new"}
+            else [value]
+        )
+        yield f"      {key}: " + " -> ".join(json.dumps(side, ensure_ascii=False) for side in sides)
+
+
+def unmanaged_markdown(rows: Sequence[Sequence[str]]) -> str:
+    lines = ["  " + "  ".join(row).replace("\n", " ") for row in rows]
+    return f"### Unmanaged objects: {len(rows)}\n" + (f"\n{fenced(lines)}\n" if lines else "")

@@ -8,13 +8,14 @@ from typing import Any
 from hotplate.model.abilities import Named, Predictable, Snapshottable
 from hotplate.model.coerce import Coercion, Complaint, map_references
 from hotplate.model.directives import Directives
-from hotplate.model.errors import HotplateError, InputError, Problem, merged, same_kind
+from hotplate.model.errors import HotplateError, InputError, NoSuchObject, Problem, merged, same_kind
 from hotplate.model.expressions import Ref, evaluate
 from hotplate.model.fields import GENERATED, Kind
 from hotplate.model.graph import Item, Node, Ownership
 from hotplate.model.live import UNDECLARED
 from hotplate.model.records import Phase, Policy, Record, TargetKey
 from hotplate.model.values import (
+    UNKNOWN,
     GeneratedName,
     Json,
     NotKnownYet,
@@ -136,6 +137,8 @@ class Inputs:
                 if is_revived and node.address not in self._tracker.origins:
                     self.look_up(node.target, kind, found)  # it may have been deleted since
             except HotplateError as error:
+                if node.ownership is Ownership.ABSENT and isinstance(error, NoSuchObject):
+                    return UNKNOWN  # it went with what it belonged to, so nothing is found
                 complaints = (Complaint(path, problem.message, problem.hint) for problem in error.problems)
                 errors.append(same_kind(error, _problems(node, complaints)))
                 return text
@@ -193,7 +196,9 @@ class Inputs:
         """Let later nodes refer to this one's object by its name or id, even before it exists."""
         if kind := node.type.kind:
             is_foreign = Named.of(wanted.resource).is_in_other_domain()
-            for text in (wanted.resource.raw.get("name"), object_id):
+            for text in (
+                (*node.names, object_id) if node.names else (wanted.resource.raw.get("name"), object_id)
+            ):
                 if isinstance(text, str):
                     name = (node.target, kind.name, text)
                     if name not in self.publishers or (name in self._yielding and not is_foreign):

@@ -82,6 +82,7 @@ class Node(Item):
     metadata: Any = field(default_factory=dict)  # an expression that gives a map
     external_id: str | None = None  # it exists already, and is read but never written
     defaults: Json = field(default_factory=dict)  # inputs for a named object that only a create uses
+    names: Sequence[str] = ()  # what later nodes may call its object, if not just its name
     may_replace: bool = True  # if not, a change that needs a replacement is an error
     replace_hint: str | None = None  # what that error advises
     pause: float = 0  # seconds to wait before a write, between the batches of a group

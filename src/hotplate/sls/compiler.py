@@ -34,10 +34,11 @@ def compile_states(names: Sequence[str], tree: Tree, facts: Facts, around: Surro
     problems += check(list(steps.values()))
     if problems:
         raise InputError(sorted(problems, key=lambda entry: (entry.place.file or "", entry.place.line or 0)))
+    written = {step: chunk for chunk, step in steps.items()}
     for step, others in predecessors(list(steps.values()), list(ranks.values())).items():
         awaited = {
             word: tuple(dict.fromkeys(steps[chunk].node.address for chunk in chunks))
-            for word, chunks in requisites.of[step.chunk].items()
+            for word, chunks in requisites.of[written[step]].items()
         }
         node, onchanges, onfail = step.node, awaited.get("onchanges", ()), awaited.get("onfail", ())
         node.after = [other.node.address for other in others]

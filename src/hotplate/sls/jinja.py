@@ -22,6 +22,7 @@ from .helpers import Rendered
 from .tree import SlsFile, Tree
 
 _PYTHON_2 = {"iteritems": "items", "itervalues": "values", "iterkeys": "keys", "has_key": "__contains__"}
+_compiled: dict[tuple[str, str | None, str | None], Any] = {}
 
 
 def render(text: str, file: SlsFile, tree: Tree, pillar: Json, grains: Json) -> Rendered | Problem:
@@ -139,6 +140,14 @@ class _Environment(SandboxedEnvironment):
             self.files.add(path)
             return read_text(path), path, lambda: True
         return None
+
+    def compile(
+        self, source: Any, name: str | None = None, filename: str | None = None, *more: Any, **options: Any
+    ) -> Any:
+        """Every formula imports the same macros, and compiling takes longer than rendering."""
+        if (source, name, filename) not in _compiled:
+            _compiled[source, name, filename] = super().compile(source, name, filename, *more, **options)
+        return _compiled[source, name, filename]
 
     def join_path(self, template: str, parent: str) -> str:
         if template.startswith(("./", "../")):

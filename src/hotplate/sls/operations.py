@@ -3,27 +3,31 @@
 import os
 import re
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hotplate.files import SALT, parse_yaml, plain, scalars
-from hotplate.model.errors import HotplateError, InputError, Problem, closest
+from hotplate.model.errors import HotplateError, InputError, Problem, closest, same_kind
 from hotplate.model.records import Event
-from hotplate.model.scrub import Scrubber
-from hotplate.model.values import Json
+from hotplate.model.scrub import MASK, Scrubber
+from hotplate.model.values import Json, map_leaves
 from hotplate.runtime import Runtime, run
 from .compiler import compile_states
 from .connections import Connections
 from .data import secrets_in, traverse
 from .highstate import Chunk
 from .order import predecessors
-from .reader import Facts, load_facts
+from .reader import Facts, load_grains, load_pillar
 from .runner import Run, check
 from .states import STATES
 from .targets import SANDBOX, CloudTarget, Surroundings
-from .translator import Step, translate
+from .translator import RETIRES, Step, translate
 from .tree import Tree
+
+if TYPE_CHECKING:
+    from .unmanaged import Unmanaged
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,9 @@ class Options:
     file_roots: Sequence[str] = ()
     pillars: Sequence[str] = ()
     grains: str | None = None
+    pillar_roots: Sequence[str] = ()
+    minion_id: str | None = None
+    gpg_keydir: str | None = None
     cloud: str | None = None
     controller: str | None = None
     command_prefix: str | None = None
@@ -48,8 +55,23 @@ class Highstate:
     seconds: float
 
 
-def _read(options: Options) -> tuple[Facts, Tree, Surroundings]:
-    facts, tree = load_facts(options.pillars, options.grains), Tree(options.file_roots or ["."])
+@contextmanager
+def _with_facts(options: Options) -> Iterator[Facts]:
+    """No error leaves with a secret of the pillar in it."""
+    facts = Facts(gpg_keydir=options.gpg_keydir)
+    try:
+        load_grains(facts, options.grains, options.minion_id)
+        load_pillar(facts, options.pillar_roots, options.pillars)
+        yield facts
+    except HotplateError as error:
+        scrubber = facts.scrubber
+        scrubber.learn(secrets_in(facts.pillar))
+        problems = (replace(p, address=p.address and scrubber.text(p.address)) for p in error.problems)
+        raise same_kind(error, map(scrubber.problem, problems)) from None
+
+
+def _surroundings(facts: Facts, options: Options) -> tuple[Tree, Surroundings]:
+    tree = Tree(options.file_roots or ["."])
 
     def config(key: str) -> Any:
         return traverse(facts.grains, key) or traverse(facts.pillar, key)
@@ -62,22 +84,25 @@ def _read(options: Options) -> tuple[Facts, Tree, Surroundings]:
     # Whoever has asked for the sandbox, in either way, must not reach a real cloud.
     cloud = options.cloud or (SANDBOX if os.environ.get("OS_CLOUD") == SANDBOX else None)
     where = (cloud, options.controller, options.command_prefix, options.state)
-    return facts, tree, Surroundings(config, fetch, *where, dry_run=options.test)
+    return tree, Surroundings(config, fetch, *where, dry_run=options.test)
 
 
-def surroundings(options: Options) -> Surroundings:
-    return _read(options)[2]
+def _compile(
+    names: Sequence[str], facts: Facts, options: Options, warn: Callable[[Problem], None]
+) -> list[Step]:
+    tree, around = _surroundings(facts, options)
+    steps = compile_states(names, tree, facts, around)
+    for sls, path in tree.stood_in_for.items():
+        warn(Problem(f"{path} is the public formula's, so Hotplate's own {sls} runs in its place"))
+    if options.cloud and all(step.target != CloudTarget(options.cloud) for step in steps):
+        warn(Problem(f"--os-cloud {options.cloud} is not used: it is only for states that name no cloud"))
+    return steps
 
 
 def prepare(names: Sequence[str], options: Options) -> list[Step]:
     """All that can be done without a cloud. Raises InputError with every problem."""
-    facts, tree, around = _read(options)
-    try:
-        return compile_states(names, tree, facts, around)
-    except InputError as error:
-        scrubber = Scrubber()
-        scrubber.learn(secrets_in(facts.pillar))
-        raise InputError(map(scrubber.problem, error.problems)) from None
+    with _with_facts(options) as facts:
+        return _compile(names, facts, options, lambda problem: None)
 
 
 def apply(
@@ -87,31 +112,64 @@ def apply(
     warn: Callable[[Problem], None] = lambda problem: None,
 ) -> Highstate:
     began = time.monotonic()
-    steps = prepare(names, options)
-    if options.cloud and all(step.target != CloudTarget(options.cloud) for step in steps):
-        warn(Problem(f"--os-cloud {options.cloud} is not used: it is only for states that name no cloud"))
 
     async def work(runtime: Runtime) -> Highstate:
         async with Connections((step.target for step in steps), options.parallel) as connections:
-            states = Run(steps, connections, runtime, on_event)
+            states = Run(steps, connections, runtime, on_event, facts.scrubber)
             await states.check_clouds()
             returned = await states.perform(dry_run=options.test)
-        results, failures = {}, []
+        results: dict[str, Json] = {}
+        failures = []
         for number, (step, result) in enumerate(returned.items()):
             chunk, milliseconds = step.chunk, round(states.outcomes[step.node.address].seconds * 1000, 3)
-            more = {"__id__": chunk.id, "__sls__": chunk.sls, "__run_num__": number, "duration": milliseconds}
-            results[chunk.tag] = result | more
+            tag, result = _hidden([chunk.tag, result | {"__id__": chunk.id}], facts)
+            if tag in results:  # they differ only in what is masked
+                tag = tag.replace("_|-", f"_|-{number} ", 1)
+            results[tag] = result | {"__sls__": chunk.sls, "__run_num__": number, "duration": milliseconds}
             if result["result"] is False:
-                failures.append(Problem(result["comment"], chunk.place, chunk.id))
+                failures.append(Problem(result["comment"], chunk.place, result["__id__"]))
         return Highstate(results, failures, time.monotonic() - began)
 
-    return run(work)
+    with _with_facts(options) as facts:
+        steps = _compile(names, facts, options, warn)
+        return run(work)
+
+
+def _hidden(value: Any, facts: Facts) -> Any:
+    """Without what was decrypted, even where that is too short for the scrubber or has become a number."""
+
+    def hide(leaf: Any) -> Any:
+        if type(leaf) in (str, int, float) and leaf != "" and str(leaf) in facts.decrypted:
+            return MASK
+        return facts.scrubber.text(leaf) if isinstance(leaf, str) else leaf
+
+    return map_leaves(value, hide) if facts.decrypted else value
+
+
+def unmanaged(names: Sequence[str], options: Options, warn: Callable[[Problem], None]) -> "list[Unmanaged]":
+    """What the clouds have that none of these states mentions. It writes nothing."""
+    from .unmanaged import find_unmanaged
+
+    async def work(runtime: Runtime) -> "list[Unmanaged]":
+        async with Connections((step.target for step in steps), options.parallel) as connections:
+            await Run(steps, connections, runtime).check_clouds()
+            return await find_unmanaged(steps, connections, facts.scrubber, warn)
+
+    with _with_facts(options) as facts:
+        steps = _compile(names, facts, options, warn)
+        return run(work)
+
+
+def call_with_words(name: str, words: Sequence[str], options: Options) -> Any:
+    """An execution function, from the command line."""
+    with _with_facts(options) as facts:
+        return _hidden(call(name, *parse_words(words), _surroundings(facts, options)[1]), facts)
 
 
 def apply_one(call: str, arguments: Mapping[str, Any], around: Surroundings, pending: list[Step]) -> Json:
     """For Salt, which has seen to the requisites. A dry run keeps in `pending` what it has yet to change."""
     module, _, function = call.partition(".")
-    given = {key: value for key, value in arguments.items() if not key.startswith("__")}
+    given = {key: value for key, value in arguments.items() if key == RETIRES or key[:2] != "__"}
     chunk = Chunk(str(arguments["name"]), module, function, given)
 
     async def work(runtime: Runtime) -> Json:

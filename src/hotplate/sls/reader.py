@@ -9,13 +9,15 @@ from typing import Any
 from hotplate.files import SALT, Map, Seq, as_map, merge, parse_yaml, place_of, plain, read_text
 from hotplate.files.confined import OutOfTime, confined
 from hotplate.model.errors import InputError, Place, Problem
-from hotplate.model.values import Json
+from hotplate.model.scrub import Scrubber
+from hotplate.model.values import Json, Secret
+from . import gpg, top
 from .data import entries, local_grains, traverse, unexpanded
 from .helpers import SECOND_WAY, TOO_SLOW, Rendered
 from .tree import SlsFile, Tree
 
 MOST_INCLUDES = 50  # files inside one another
-_RENDERERS = {"jinja|yaml": True, "yaml_jinja": True, "jinja|json": True, "yaml": False, "json": False}
+_RENDERERS = re.compile(r"(?P<jinja>jinja\|)?(yaml|json)(?P<gpg>\|gpg)?")
 
 
 @dataclass
@@ -25,6 +27,9 @@ class Facts:
     pillar: Json = field(default_factory=dict)
     grains: Json = field(default_factory=local_grains)
     pillar_files: list[Map] = field(default_factory=list)  # as written, to tell where a value came from
+    gpg_keydir: str | None = None
+    decrypted: set[str] = field(default_factory=set)
+    scrubber: Scrubber = field(default_factory=Scrubber)  # knows all that was decrypted
 
     def place(self, path: Sequence[Any]) -> Place | None:
         """Where the last of the pillar's files that has the most of `path` wrote it."""
@@ -37,24 +42,26 @@ class Facts:
 
 def read(file: SlsFile, tree: Tree, facts: Facts) -> Map:
     text = read_text(file.path)
-    if _uses_jinja(text, file.path):
+    renderers = _renderers(text, file.path)
+    if renderers["jinja"] and re.search("{[{%#]", text):
         data = _through_jinja(text, file, tree, facts)
     else:
         data = parse_yaml(text, file.path, SALT)
     data = as_map(data, file.path)
     if problems := list(unexpanded(data)):
         raise InputError(sorted(problems, key=lambda problem: problem.place.line or 0))
+    for secret in gpg.decrypt_values(data, facts.gpg_keydir) if renderers["gpg"] else ():
+        facts.decrypted.add(secret)
+        facts.scrubber.learn(Secret([secret, *secret.splitlines()]))
     return data
 
 
-def _uses_jinja(text: str, path: str) -> bool:
-    if line := re.match(r"#!(?!/)(.*)", text):
-        renderers = "".join(line[1].split())
-        if renderers not in _RENDERERS:
-            raise InputError(f"the renderer '{renderers}' needs Salt", place=Place(path, 1), hint=SECOND_WAY)
-        if not _RENDERERS[renderers]:
-            return False
-    return re.search("{[{%#]", text) is not None
+def _renderers(text: str, path: str) -> re.Match[str]:
+    line = re.match(r"#!(?!/)(.*)", text)
+    names = "".join(line[1].split()) if line else "jinja|yaml"
+    if found := _RENDERERS.fullmatch(names.replace("yaml_jinja", "jinja|yaml")):
+        return found
+    raise InputError(f"the renderer '{names}' needs Salt", place=Place(path, 1), hint=SECOND_WAY)
 
 
 def _through_jinja(text: str, file: SlsFile, tree: Tree, facts: Facts) -> Any:
@@ -116,32 +123,47 @@ def includes(data: Map) -> list[tuple[Any, Place]]:
     return [(entry, place_of(listed, (at,))) for at, entry in enumerate(listed or ())]
 
 
-def load_facts(pillar_files: Sequence[str] = (), grains_file: str | None = None) -> Facts:
-    """Later pillar files win. Each may use Jinja and `include`, which look in its own folder."""
-    facts, problems = Facts(), []
-    if grains_file:
-        grains = parse_yaml(read_text(grains_file), grains_file, SALT) or {}
+def load_grains(facts: Facts, path: str | None, minion_id: str | None) -> None:
+    if path:
+        grains = parse_yaml(read_text(path), path, SALT) or {}
         if not isinstance(grains, dict):
-            raise InputError("the grains must be a map", place=Place(grains_file, 1))
+            raise InputError("the grains must be a map", place=Place(path, 1))
         facts.grains = merge(facts.grains, plain(grains))
+    if minion_id:
+        facts.grains["id"] = minion_id
 
-    def add(file: SlsFile, tree: Tree, seen: set[str], depth: int) -> None:
-        seen.add(os.path.realpath(file.path))
-        data = read(file, tree, facts)
-        for entry, place in includes(data):
-            other = included(entry, file, tree, place, depth)
-            if os.path.realpath(other.path) not in seen:
-                add(other, tree, seen, depth + 1)
+
+def load_pillar(facts: Facts, roots: Sequence[str], paths: Sequence[str]) -> None:
+    """What the roots' `top.sls` chooses, and then the files, which look for others in their own folders. Later ones win."""
+    problems: list[Problem] = []
+
+    def add(file: SlsFile, tree: Tree, seen: set[str], depth: int = 0) -> None:
+        if (real := os.path.realpath(file.path)) in seen:
+            return
+        seen.add(real)
+        try:
+            data = read(file, tree, facts)
+            for entry, place in includes(data):
+                add(included(entry, file, tree, place, depth), tree, seen, depth + 1)
+        except InputError as error:
+            problems.extend(error.problems)
+            return
         facts.pillar_files.append(data)
         facts.pillar = merge(facts.pillar, plain(data))
 
-    for path in pillar_files:
+    if roots:
+        tree, seen = Tree(roots, of_pillar=True), set[str]()
+        top_file = tree.sls("top")
+        for entry in top.chosen(read(top_file, tree, facts), facts.grains):
+            try:
+                add(included(entry.sls, top_file, tree, entry.place, 0), tree, seen)
+            except InputError as error:
+                problems += [] if entry.may_be_missing else error.problems
+    for path in paths:
         folder, name = os.path.split(path)
-        tree = Tree([folder if os.path.isdir(folder) else "."])
-        try:
-            add(SlsFile(name.removesuffix(".sls"), name, path), tree, set(), 0)
-        except InputError as error:
-            problems += error.problems
+        if os.path.isdir(path):
+            raise InputError(f"'{path}' is a folder", hint="if it has a top.sls, give it as --pillar-root")
+        tree = Tree([folder if os.path.isdir(folder) else "."], of_pillar=True)
+        add(SlsFile(name.removesuffix(".sls"), name, path), tree, set())
     if problems:
         raise InputError(problems)
-    return facts

@@ -35,7 +35,7 @@ def result(step: Step, outcome: Outcome, warnings: Sequence[str], *, dry_run: bo
 
 def _comment(step: Step, outcome: Outcome, dry_run: bool) -> str:
     subject, change = step.state.subject, outcome.change
-    is_quota = step.state.resource == "OS::Nova::Quota"
+    is_quota = step.state.is_quota
     if outcome.status is Status.FAILED:
         problems = map(step.problem, outcome.problems)
         return "\n".join(f"{subject}: {p.message}" + (f" ({p.hint})" if p.hint else "") for p in problems)

@@ -41,10 +41,11 @@ class Run:
         connections: Connections,
         runtime: Runtime,
         on_event: Callable[[Event], None] | None = None,
+        scrubber: Scrubber | None = None,
     ) -> None:
         self._steps = {step.node.address: step for step in steps}
         self._connections, self._runtime, self._on_event = connections, runtime, on_event
-        self._scrubber = Scrubber()
+        self._scrubber = scrubber or Scrubber()
         self._notices: list[str] = []
         self._previewed: dict[str, Outcome] = {}  # states that are dry runs in a run that is not
         self.outcomes: dict[str, Outcome] = {}
@@ -99,6 +100,7 @@ class Run:
         if self._on_event and event.status != "skipped":
             # Some of these learn only afterwards whether they changed anything.
             is_vague = step.state.stands_alone and event.action == Action.UPDATE.value
+            event = replace(event, address=self._scrubber.text(event.address))
             self._on_event(replace(event, action="run") if is_vague or event.action == "converge" else event)
 
     def _guarded(self, step: Step, dry_run: bool) -> Node:

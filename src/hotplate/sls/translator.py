@@ -8,7 +8,8 @@ from hotplate.files import plain
 from hotplate.model.coerce import Coercion, Complaint
 from hotplate.model.errors import NOWHERE, InputError, Problem, closest
 from hotplate.model.graph import Node, child_address
-from hotplate.model.values import Json
+from hotplate.model.values import Json, leaves
+from .gpg import MESSAGE
 from .helpers import SECOND_WAY
 from .highstate import Chunk
 from .states import STATES, State
@@ -19,6 +20,8 @@ REQUISITES = ("require", "watch", "onchanges", "onfail")
 SYNONYMS = {"onchanges_any": "onchanges", "onfail_any": "onfail"}
 CONDITIONS = ("onlyif", "unless")
 OURS = {*REQUISITES, *(f"{word}_in" for word in REQUISITES), *SYNONYMS, *CONDITIONS, "order"}
+# For `status: absent`, our formulas give an absent state this: the state that it undoes, with its arguments.
+RETIRES = "__retires__"
 NEEDS_SALT = {"prereq", "prereq_in", "listen", "listen_in", "use", "use_in", "require_any", "watch_any"}
 NEEDS_SALT |= {"onfail_all", "onfail_stop", "check_cmd", "creates", "retry", "failhard", "parallel", "umask"}
 NEEDS_SALT |= {"fire_event", "reload_modules", "reload_grains", "reload_pillar", "runas", "runas_password"}
@@ -42,6 +45,7 @@ class Step:
 def translate(chunk: Chunk, around: Surroundings, label: str) -> Step:
     """`label` tells it from the run's other states. Raises InputError."""
     kind = _kind(chunk)
+    chunk = _retiring(chunk, kind)
     problems = [
         chunk.problem(f"'{key}' needs Salt", key, hint=SECOND_WAY)
         for key in chunk.arguments
@@ -50,6 +54,10 @@ def translate(chunk: Chunk, around: Surroundings, label: str) -> Step:
     if chunk.arguments.get("cloud_name", "-") in (None, "", "None"):
         hint = "name a cloud, or leave the argument out to use the run's own"
         problems.append(chunk.problem("cloud_name: is empty", "cloud_name", hint=hint))
+    for key, value in chunk.arguments.items():
+        if any(isinstance(leaf, str) and MESSAGE.search(leaf) for leaf in leaves(value)):
+            hint = "make `#!jinja|yaml|gpg` the first line of the file that has it"
+            problems.append(chunk.problem(f"{key}: is still encrypted", key, hint=hint))
     coercion = Coercion()
     state = kind(coercion.shape(kind, _arguments(chunk, kind)))
     problems += [_as_problem(entry, chunk, kind) for entry in coercion.complaints or list(state.check())]
@@ -67,6 +75,7 @@ def translate(chunk: Chunk, around: Surroundings, label: str) -> Step:
         ownership=state.ownership,
         target=target.key,
         defaults=state.defaults,
+        names=state.names(),
         may_replace=state.may_replace or bool(state.raw.get("replace")),
         replace_hint=state.replace_hint,
         locate=lambda path: chunk.locate(state.path_for(path)),
@@ -84,6 +93,21 @@ def _kind(chunk: Chunk) -> type[State]:
     guess = closest(chunk.function, own) if own else closest(chunk.module, modules)
     hint = f"{guess} If not, {SECOND_WAY}" if guess else SECOND_WAY
     raise InputError(chunk.problem(f"'{chunk.call}' is not one of Hotplate's states", hint=hint))
+
+
+def _retiring(chunk: Chunk, kind: type[State]) -> Chunk:
+    """It takes those arguments that say which object is meant, so a slip in any of them must not pass."""
+    arguments = dict(chunk.arguments)
+    retired = arguments.pop(RETIRES, None)
+    for call, declared in retired.items() if isinstance(retired, dict) else ():
+        undone = STATES[call]
+        known = [*kind.spellings, *undone.spellings, *filter(None, [undone.name_from])]
+        if unknown := [key for key in declared if key not in known]:
+            message = f"{call} has no argument '{unknown[0]}'"
+            raise InputError(chunk.problem(message, unknown[0], hint=closest(unknown[0], known)))
+        arguments |= {key: value for key, value in declared.items() if key in kind.spellings}
+        arguments["name"] = declared.get(undone.name_from, arguments["name"])
+    return replace(chunk, arguments=arguments) if retired else chunk
 
 
 def _arguments(chunk: Chunk, kind: type[State]) -> Json:

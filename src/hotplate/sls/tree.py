@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hotplate.model.errors import InputError, closest
+from .public_formulas import is_public_client
 
 FORMULAS = Path(__file__).with_name("formulas")
 
@@ -24,14 +25,16 @@ class SlsFile:
 
 
 class Tree:
-    """The first root that has a file wins. Our own formulas come last."""
+    """The first root that has a file wins. Our own formulas come last, but stand in for the public ones."""
 
-    def __init__(self, roots: Sequence[str]) -> None:
+    def __init__(self, roots: Sequence[str], *, of_pillar: bool = False) -> None:
+        self._word = "pillar" if of_pillar else "file"
         for root in roots:
             if not os.path.isdir(root):
-                raise InputError(f"the file root '{root}' is not a folder")
+                raise InputError(f"the {self._word} root '{root}' is not a folder")
         self._own_roots = list(roots)
-        self._roots = [*roots, str(FORMULAS)]
+        self._roots = [*roots] if of_pillar else [*roots, str(FORMULAS)]
+        self.stood_in_for: dict[str, str] = {}  # the path of each public formula, by its SLS name
 
     def find(self, inside: str) -> str | None:
         """Nothing outside the roots can be named."""
@@ -42,9 +45,13 @@ class Tree:
         for root in self._roots:
             for inside in (f"{stem}.sls", f"{stem}/init.sls"):
                 if path := _below(root, inside):
-                    return SlsFile(name.replace("/", "."), inside, path)
+                    sls = name.replace("/", ".")
+                    if self._word == "file" and root in self._own_roots and is_public_client(sls, root):
+                        self.stood_in_for[sls] = path
+                        return SlsFile(sls, f"{stem}.sls", str(FORMULAS / f"{stem}.sls"))
+                    return SlsFile(sls, inside, path)
         roots = ", ".join(self._own_roots)
-        hint = closest(name, self._neighbours(name)) or "name its folder with --file-root"
+        hint = closest(name, self._neighbours(name)) or f"name its folder with --{self._word}-root"
         raise InputError(f"there is no SLS '{name}': no {stem}.sls or {stem}/init.sls in {roots}", hint=hint)
 
     def given(self, word: str) -> SlsFile:

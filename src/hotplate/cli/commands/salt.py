@@ -1,4 +1,5 @@
 import re
+from dataclasses import asdict, astuple
 from typing import Any
 
 import click
@@ -7,10 +8,17 @@ from hotplate.model.errors import OperationError, Problem
 from .. import options
 from ..groups import root
 from ..review import Review
-from ..salt_view import highstate, nested
+from ..salt_view import highstate, markdown, nested, unmanaged_markdown
 from ..terminal import Terminal
 
-_pillar = options.files("--pillar", "pillars", help="Pillar data. Later files win.")
+_pillar = options.together(
+    options.files("--pillar-root", "pillar_roots", metavar="DIR", help="A folder of pillar, with a top.sls."),
+    options.files("--pillar", "pillars", help="Pillar data. Later files win."),
+    click.option(
+        "--id", "minion_id", metavar="NAME", help="The minion's id, for top.sls. [default: this host]"
+    ),
+    options.file("--gpg-keydir", metavar="DIR", help="The keys of the gpg renderer. [default: your own]"),
+)
 
 
 salt_group = root.add_group(
@@ -23,6 +31,7 @@ salt_group = root.add_group(
 
 @salt_group.add(
     "hotplate salt apply flavors images --file-root /srv/salt --test",
+    "hotplate salt apply keystone.client neutron.client --pillar-root /srv/pillar --unmanaged",
     "hotplate salt apply nova.client --pillar cloud.sls --controller ssh://admin@ctl01",
 )
 @click.argument("names", metavar="SLS...", nargs=-1, required=True)
@@ -35,6 +44,9 @@ salt_group = root.add_group(
 @_pillar
 @options.file("--grains", help="Grains, over those of this machine.")
 @options.flag("--test", help="Show what would change, and write nothing.")
+@options.flag("--check", help="Like --test, but exit 3 if there is anything to change.")
+@options.flag("--unmanaged", help="List what the cloud has and no state mentions, and write nothing.")
+@options.output_format("text", "markdown", help="Markdown is for a pull request.")
 @click.option("--controller", metavar="HOST", help="Where nova-manage runs: ssh://[USER@]HOST[:PORT].")
 @click.option("--command-prefix", metavar="WORDS", help="What goes before nova-manage, such as sudo.")
 @click.option(
@@ -45,7 +57,9 @@ salt_group = root.add_group(
 )
 @options.state
 @options.parallel
-def apply_command(terminal: Terminal, names: tuple[str, ...], **given: Any) -> int:
+def apply_command(
+    terminal: Terminal, names: tuple[str, ...], check: bool, unmanaged: bool, form: str | None, **given: Any
+) -> int:
     """Apply SLS files, by their dotted names or their paths."""
     from hotplate.sls import operations as salt
 
@@ -57,14 +71,35 @@ def apply_command(terminal: Terminal, names: tuple[str, ...], **given: Any) -> i
     wanted = [name for word in names if not word.startswith("test=") for name in word.split(",") if name]
     if not wanted:
         raise click.UsageError("name at least one SLS")
+    given["test"] |= check
+    if unmanaged:
+        found = salt.unmanaged(wanted, salt.Options(**given), terminal.warn)
+        _show_unmanaged(terminal, found, form)
+        return options.DIFFERENCES_FOUND if check and found else 0
     with Review(terminal) as review:
         done = salt.apply(wanted, salt.Options(**given), review.progress.show, terminal.warn)
     if terminal.as_json:
         errors = {"errors": [problem.to_json() for problem in done.failures]} if done.failures else {}
         terminal.document({**done.results, **errors})
+    elif form == "markdown":
+        terminal.raw(markdown(done.results))
     else:
         terminal.say_all(highstate(done.results, done.seconds))
-    return OperationError.exit_code if done.failures else 0
+    if done.failures:
+        return OperationError.exit_code
+    has_changes = any(result["changes"] for result in done.results.values())
+    return options.DIFFERENCES_FOUND if check and has_changes else 0
+
+
+def _show_unmanaged(terminal: Terminal, found: list[Any], form: str | None) -> None:
+    if terminal.as_json:
+        terminal.document({"unmanaged": [*map(asdict, found)]})
+    elif form == "markdown":
+        terminal.raw(unmanaged_markdown([*map(astuple, found)]))
+    elif found:
+        terminal.table(["Cloud", "Kind", "Name", "Id"], [*map(astuple, found)])
+    else:
+        terminal.say("Nothing is unmanaged.")
 
 
 @salt_group.add(
@@ -79,7 +114,7 @@ def call_command(terminal: Terminal, function: str, words: tuple[str, ...], **gi
     """Call a function of glancev2 or novav21. Values are read as YAML."""
     from hotplate.sls import operations as salt
 
-    answer = salt.call(function, *salt.parse_words(words), salt.surroundings(salt.Options(**given)))
+    answer = salt.call_with_words(function, words, salt.Options(**given))
     failure = None
     if answer is False:
         failure = Problem("the data that was saved does not have the image's MD5")

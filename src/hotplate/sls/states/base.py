@@ -4,7 +4,7 @@ An argument's `wire` is that type's name for it, or None if it is not passed on 
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 from hotplate.cloud.lookup import is_uuid
@@ -19,13 +19,18 @@ from ..targets import Surroundings, Target
 # What a state touches: a kind of thing, and which one. None is all of them.
 Thing = tuple[str, str | None]
 # Logging in depends on these, so every state that uses a cloud does.
-ACCESS: list[Thing] = [("user", None), ("project", None), ("grant", None)]
+ACCESS: list[Thing] = [("domain", None), ("user", None), ("project", None), ("grant", None)]
 STATES: dict[str, type["State"]] = {}
 
 
 def thing(kind: str, name: str | None) -> Thing:
     """An id may stand for any name, and NAME{DOMAIN} stands for NAME."""
     return kind, None if name is None or is_uuid(name) else name.partition("{")[0].casefold()
+
+
+def qualified(name: str, home: str | None) -> str:
+    """How to refer to an object of a given domain or project."""
+    return f"{name}{{{home}}}" if home and not is_uuid(name) and "{" not in name else name
 
 
 class State(Shape):
@@ -36,6 +41,8 @@ class State(Shape):
     fixed: ClassVar[Json] = {}  # inputs that it always gives
     defaults: ClassVar[Json] = {}  # inputs that only a new object gets
     stands_alone: ClassVar[bool] = False  # it may affect, or depend on, any other state
+    uses: ClassVar[Sequence[str]] = ()  # the kinds of thing that it may refer to
+    is_quota: ClassVar[bool] = False
     may_replace: ClassVar[bool] = True  # if not, only an argument `replace` allows it
     replace_hint: ClassVar[str | None] = None
     name_from: ClassVar[str | None] = None  # an argument that takes the place of `name`
@@ -69,6 +76,10 @@ class State(Shape):
         passed = {wire: value for key, value in self.raw.items() if (wire := self.fields[key].wire)}
         return {**passed, **self.fixed}
 
+    def names(self) -> Sequence[str]:
+        """What later states may call its object, if not just its name."""
+        return ()
+
     def argument_for(self, field: Any) -> Any:
         """The argument that gave one of the type's fields."""
         named = (key for key in self.raw if self.fields[key].wire == field)
@@ -93,13 +104,17 @@ class State(Shape):
         return [thing(self.noun.lower(), self.name)]
 
     def looks_at(self) -> Iterable[Thing]:
-        return ACCESS
+        return [*ACCESS, *((kind, None) for kind in self.uses)]
 
 
 class CloudState(State):
     cloud_name: str | None = option(wire=None)
+    profile: str | None = option(wire=None, excludes="cloud_name")
+    endpoint_type: str | None = option(wire=None, needs="profile")
 
     def target(self, around: Surroundings) -> Target:
+        if self.profile:
+            return around.profile(self.profile, self.endpoint_type)
         return around.named_cloud(self.cloud_name)
 
 

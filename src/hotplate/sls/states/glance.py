@@ -64,6 +64,8 @@ class ImageAbsent(CloudState, call="glancev2.image_absent"):
     noun = "Image"
     resource = "Glance::Image"
 
+    owner: str | None = option()
+
 
 class OlderImageImport(_Image, ProfileState, call="glanceng.image_import"):
     """An image from `location`, in the cloud of a profile. A new one is public unless told otherwise."""

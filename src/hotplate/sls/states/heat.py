@@ -176,15 +176,12 @@ class _StackState(CloudState):
     resource = WholeStack
     stands_alone = True
 
-    profile: str | None = option(wire=None)
     timeout: float = option(60, wire=None, min=0.01, doc="Minutes.")
     poll: float | None = option(wire=None, doc="Hotplate paces its own polling, and says so.")
 
     def check(self) -> Iterable[Complaint]:
         from hotplate.stacks.session import check_name
 
-        if self.profile and self.cloud_name:
-            yield Complaint(("profile",), "give either this or cloud_name")
         try:
             check_name(self.name)
         except InputError as error:
@@ -195,7 +192,11 @@ class _StackState(CloudState):
         return ["`poll` has no effect, since Hotplate paces its own polling"] if self.poll else []
 
     def target(self, around: Surroundings) -> CloudTarget:
-        return around.named_cloud(self.cloud_name) if self.cloud_name else around.profile(self.profile)
+        return (
+            around.named_cloud(self.cloud_name)
+            if self.cloud_name
+            else around.profile(self.profile, self.endpoint_type)
+        )
 
     def _job(self, around: Surroundings, request: "Request | None") -> Job:
         from hotplate.stacks.session import Settings

@@ -12,6 +12,7 @@ from hotplate.model.values import Json
 from hotplate.services.nova import keys
 from ..targets import Surroundings
 from .base import ACCESS, CloudState, ProfileState, State, Thing, thing
+from .quotas import QuotaState
 
 
 class _Flavor(State):
@@ -29,6 +30,7 @@ class _Flavor(State):
     swap: int | None = option()
     ephemeral: int | None = option()
     is_public: bool | None = option()
+    projects: list[str] = option(wire="tenants", aliases=["tenants"])
     replace: bool = option(wire=None)
 
     def inputs(self, around: Surroundings) -> Json:
@@ -65,11 +67,9 @@ class FlavorAbsent(CloudState, call="novav21.flavor_absent"):
         return [*ACCESS, ("flavor id", None)]  # it frees one
 
 
-class _Quota(State):
+class _Quota(QuotaState):
     noun = "Quota of project"
     resource = "OS::Nova::Quota"
-
-    name: str = option(required=True, min=1, wire="project")
 
 
 class _Limits(_Quota):

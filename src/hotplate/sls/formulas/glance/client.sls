@@ -27,6 +27,7 @@
       {%- if client.get('cloud_name') %}
 {{ expect_map(image.get('image_properties') or {}, path + ['image_properties']) }}
         {%- do properties.update(image.get('image_properties') or {}) %}
+        {%- do arguments.update({'owner': properties.get('owner')} if image.get('status') == 'absent' else {}) %}
 {{ state(id, 'glancev2.image_present', path, {'cloud_name': client.cloud_name}, arguments, {'image_properties': properties}) }}
       {%- else %}
 {{ state(id, 'glanceng.image_import', path, {'profile': profile, 'endpoint_type': sections.get('endpoint_type')}, arguments) }}

@@ -4,41 +4,91 @@
 {%- if client.get('enabled', true) %}
 {{ expect_map(client, ['keystone', 'client'], ['enabled', 'resources', 'server', 'os_client_config', 'pkgs']) }}
 {{ expect_map(client.get('resources') or {}, ['keystone', 'client', 'resources'], ['v3']) }}
-{#- A profile's `admin` is a login for other states. The rest of that older layout would have to be made. #}
-{%- call(profile, sections, at) each(client, ['keystone', 'client'], 'server') %}
-  {%- for key in sections if key != 'admin' and sections[key] %}
-{{ raise("the pillar key '" ~ (at + [key]) | join(':') ~ "' is of an older layout, which is not applied: "
-         ~ "write projects, users and roles under 'keystone:client:resources:v3'") }}
-  {%- endfor %}
-{%- endcall %}
+  {%- if client.get('server') %}
+{% include "hotplate/keystone_server.jinja" %}
+  {%- endif %}
 {%- endif %}
+
 {%- set top = ['keystone', 'client', 'resources', 'v3'] %}
 {%- set resources = salt['pillar.get']('keystone:client:resources:v3', {}) or {} %}
 {{ expect_map(resources, top) }}
 {%- if resources.get('enabled', true) %}
-{{ expect_map(resources, top, ['enabled', 'cloud_name', 'roles', 'domains', 'users']) }}
-{{ expect_switch(resources, top, ['roles', 'domains', 'users']) }}
+{%- set sections = ['regions', 'services', 'domains', 'roles', 'groups', 'users'] %}
+{{ expect_map(resources, top, ['enabled', 'cloud_name'] + sections) }}
+{{ expect_switch(resources, top, sections) }}
 {%- set cloud = {'cloud_name': resources.cloud_name} if 'cloud_name' in resources else {} %}
 
+{#- A user or a group, with its roles and its groups. `home` is what its domain passes on. #}
+{%- macro actors(kind, parent, place, home={}, suffix='') %}
+  {%- call(key, actor, at) each(parent, place, kind ~ 's') %}
+    {%- set id, own = 'keystone_' ~ kind ~ '_' ~ key ~ suffix, dict(cloud, name=key) %}
+    {%- do own.update(actor) %}
+    {%- do own.update(home) %}
+{{ state(id, 'keystonev3.' ~ kind ~ '_present', at, own, {'roles': none}, {'groups': none} if kind == 'user' else {}) }}
+    {%- if own.get('status') != 'absent' %}
+      {%- set login = {'cloud_name': own.cloud_name} if 'cloud_name' in own else {} %}
+      {%- set name = own.name ~ ('{' ~ own.domain_id ~ '}' if own.get('domain_id') else '') %}
+      {%- call(key, role, path) each(actor, at, 'roles') %}
+{{ state(id ~ '_role_' ~ key ~ '_assigned', 'keystonev3.' ~ kind ~ '_role_assigned', path, login,
+         {'role_id': role.get('name', key)}, role, {'name': name}) }}
+      {%- endcall %}
+      {%- call(group, member, path) each(actor, at, 'groups') %}
+{{ state(id ~ '_group_' ~ group, 'keystonev3.group_member_present', path, login, {'name': group}, member,
+         {'user_id': name}) }}
+      {%- endcall %}
+    {%- endif %}
+  {%- endcall %}
+{%- endmacro %}
+
+{#- Calls its body with each domain's sections and their path, what those inherit from it, and a suffix for IDs. #}
+{%- macro in_domains() %}
+  {%- set body = caller %}
+  {%- call(key, domain, at) each(resources, top, 'domains') %}
+    {%- set name = domain.get('name', key) %}
+{{ body(domain, at, dict({'status': 'absent'} if domain.get('status') == 'absent' else {}, domain_id=name), '_' ~ key) }}
+  {%- endcall %}
+{%- endmacro %}
+
+{%- call(name, region, path) each(resources, top, 'regions') %}
+{{ state('keystone_region_' ~ name, 'keystonev3.region_present', path, {'name': name}, cloud, region) }}
+{%- endcall %}
+
+{%- call(key, service, at) each(resources, top, 'services') %}
+  {%- set id = 'keystone_service_' ~ key ~ '_' ~ service.get('type') %}
+{{ state(id, 'keystonev3.service_present', at, {'name': key}, cloud, service, {'endpoints': none}) }}
+  {%- call(name, endpoint, path) each(service if service.get('status') != 'absent' else {}, at, 'endpoints') %}
+{{ state(id ~ '_endpoint_' ~ name, 'keystonev3.endpoint_present', path,
+         {'name': name, 'service_id': service.get('name', key)},
+         {'cloud_name': service.cloud_name} if 'cloud_name' in service else cloud, endpoint) }}
+  {%- endcall %}
+{%- endcall %}
+
+{%- call(name, domain, path) each(resources, top, 'domains') %}
+  {%- set contents = ['projects', 'groups', 'users'] %}
+  {#- Every cloud has the default one. #}
+  {%- if name | lower != 'default' or domain | reject('in', contents) | list %}
+{{ state('keystone_domain_' ~ name, 'keystonev3.domain_present', path, {'name': name}, cloud, domain, {}.fromkeys(contents)) }}
+  {%- endif %}
+{%- endcall %}
+
 {%- call(name, role, path) each(resources, top, 'roles') %}
-  {%- set function = 'keystonev3.role_present' if role.get('enabled', true) else 'keystonev3.role_absent' %}
-{{ state('keystone_role_' ~ name, function, path, {'name': name}, cloud, role, {'enabled': none}) }}
+{{ state('keystone_role_' ~ name, 'keystonev3.role_present', path, {'name': name}, cloud, role, {'enabled': none},
+         {} if role.get('enabled', true) else {'status': 'absent'}) }}
 {%- endcall %}
 
-{%- call(domain, sections, at) each(resources, top, 'domains', ['projects']) %}
-  {%- call(name, project, path) each(sections, at, 'projects') %}
-{{ state('keystone_project_' ~ name ~ ('_' ~ domain if resources.domains | length > 1 else ''),
-         'keystonev3.project_present', path, {'name': name, 'domain_id': domain}, cloud, project) }}
+{%- call(domain, at, home, suffix) in_domains() %}
+  {%- call(name, project, path) each(domain, at, 'projects') %}
+    {%- set is_absent = 'absent' in (project.get('status'), home.get('status')) %}
+{{ state('keystone_project_' ~ name ~ (suffix if resources.domains | length > 1 else ''), 'keystonev3.project_present',
+         path, {'name': name, 'only_if_empty': is_absent or none}, home, cloud, project, {'status': 'absent'} if is_absent else {}) }}
   {%- endcall %}
 {%- endcall %}
 
-{%- call(name, user, at) each(resources, top, 'users') %}
-{{ state('keystone_user_' ~ name, 'keystonev3.user_present', at, {'name': name}, cloud, user, {'roles': none}) }}
-  {%- call(key, role, path) each(user, at, 'roles') %}
-{{ state('keystone_user_' ~ name ~ '_role_' ~ key ~ '_assigned', 'keystonev3.user_role_assigned', path,
-         {'cloud_name': user.cloud_name} if 'cloud_name' in user else cloud, {'role_id': role.get('name', key)},
-         role, {'name': user.get('name', name)}) }}
+{%- for kind in ('group', 'user') %}
+  {%- call(domain, at, home, suffix) in_domains() %}
+{{ actors(kind, domain, at, home, suffix) }}
   {%- endcall %}
-{%- endcall %}
+{{ actors(kind, resources, top) }}
+{%- endfor %}
 
 {%- endif %}

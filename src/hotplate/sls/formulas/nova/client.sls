@@ -1,4 +1,4 @@
-{%- from "hotplate/layout.jinja" import each, expect_map, expect_switch, state with context %}
+{%- from "hotplate/layout.jinja" import clouds, each, expect_map, expect_switch, state with context %}
 {%- set top = ['nova', 'client'] %}
 {%- set client = salt['pillar.get']('nova:client', {}) or {} %}
 {{ expect_map(client, top) }}
@@ -12,15 +12,12 @@
 {{ state('nova_cell_' ~ name, 'novav21.cell_present', path, {'name': name}, controller, cell) }}
 {%- endcall %}
 
-{%- set resources = client.get('resources') or {} %}
-{{ expect_map(resources, top + ['resources'], ['v21']) }}
 {%- set kinds = ['aggregate', 'flavor', 'keypair', 'quota'] %}
-{%- call(cloud, sections, at) each(resources, top + ['resources'], 'v21', kinds) %}
-  {%- set suffix = '_' ~ cloud if resources.v21 | length > 1 else '' %}
+{%- call(login, sections, at, suffix) clouds(client, top, 'v21', kinds) %}
   {%- for kind in kinds %}
     {%- call(name, item, path) each(sections, at, kind) %}
 {{ state('nova_openstack_' ~ kind ~ '_' ~ name ~ suffix, 'novav21.' ~ kind ~ '_present', path,
-         {'name': name, 'cloud_name': cloud}, item) }}
+         {'name': name}, login, item) }}
     {%- endcall %}
   {%- endfor %}
 {%- endcall %}
@@ -28,7 +25,7 @@
 {%- set older = {'flavor': 'flavor', 'keypair': 'keypair', 'quota': 'quota',
                  'availability_zones': 'availability_zone', 'aggregates': 'aggregate'} %}
 {%- call(profile, sections, at) each(client, top, 'server', older | list + ['endpoint_type']) %}
-  {%- set suffix = '_' ~ profile if client.server | length > 1 or resources.get('v21') else '' %}
+  {%- set suffix = '_' ~ profile if client.server | length > 1 or (client.get('resources') or {}).get('v21') else '' %}
   {%- for section, kind in older.items() %}
     {%- call(name, item, path) each(sections, at, section) %}
 {{ state('nova_openstack_' ~ kind ~ '_' ~ name ~ suffix, 'novang.' ~ kind ~ '_present', path,
