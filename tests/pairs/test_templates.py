@@ -85,9 +85,14 @@ def _settled(world, look):
     return seen
 
 
-@pytest.mark.parametrize("area", AREAS)
+@pytest.mark.parametrize("area", [area for area in AREAS if area != "policies"])
 def test_a_sample_of_pairs(world, area):
     run_walk(world, area, "sample", 2 if world.real else 6)
+
+
+def test_a_sample_of_pairs_of_policies(sandbox_world):
+    """On the lab each change empties Keystone's caches, so that is left to the long run."""
+    run_walk(sandbox_world, "policies", "sample", 6)
 
 
 def walks(count):

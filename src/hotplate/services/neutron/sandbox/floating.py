@@ -5,7 +5,7 @@ from hotplate.sandbox.collection import REQUIRED, Field, fixed
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal
 from .collection import Resource, bad
-from .networks import NETWORKS, QOS, check_policy, policies_of
+from .networks import NETWORKS, QOS, check_policy
 from .ports import FLOATING, PORTS, service_port
 
 _DETAILS = ("name", "network_id", "mac_address", "admin_state_up", "status", "device_id", "device_owner")
@@ -76,8 +76,7 @@ class FloatingIps(Resource):
 
     def derived(self, call: Call, doc: Doc) -> Doc:
         port = call.db.get("port", doc["port_id"])
-        details = {key: port[key] for key in _DETAILS} if port else None
-        return {"port_details": details, **policies_of(call, doc, doc["floating_network_id"])}
+        return {"port_details": {key: port[key] for key in _DETAILS} if port else None}
 
     def release(self, call: Call, doc: Doc) -> None:
         call.db.remove(*call.db.find("port", "device_id", doc["id"]))

@@ -51,12 +51,6 @@ def check_policy(call: Call, given: Doc) -> None:
         POLICIES.need(call, given["qos_policy_id"])
 
 
-def policies_of(call: Call, doc: Doc, network_id: str) -> Doc:
-    """The QoS policy of a port or a floating IP, and that of its network."""
-    inherited = (call.db.get("network", network_id) or {}).get("qos_policy_id")
-    return {"qos_policy_id": doc.get("qos_policy_id"), "qos_network_policy_id": inherited}
-
-
 def inherited_from(network: Doc) -> Doc:
     return {key: network[key] for key in ("_public", "shared", "router:external")}
 

@@ -10,7 +10,7 @@ from hotplate.sandbox.web import Call, Refusal, acting_for
 from . import addresses
 from .collection import ADMIN_STATE, NAME, Resource, bad, forbidden, is_granted, many, touch
 from .groups import GROUPS, default_group
-from .networks import NETWORKS, QOS, check_policy, policies_of
+from .networks import NETWORKS, QOS, check_policy
 
 FIXED_IP = s.shape({"subnet_id": s.uuid, "ip_address": s.address})
 ROUTER_INTERFACE, ROUTER_GATEWAY, FLOATING = (
@@ -71,7 +71,8 @@ class Ports(Resource):
     computed = {"status": "DOWN"}
 
     def derived(self, call: Call, doc: Doc) -> Doc:
-        return policies_of(call, doc, doc["network_id"]) | ({"resource_request": None} if call.admin else {})
+        inherited = (call.db.get("network", doc["network_id"]) or {}).get("qos_policy_id")
+        return {"qos_network_policy_id": inherited, **({"resource_request": None} if call.admin else {})}
 
     def visible(self, call: Call, doc: Doc) -> bool:
         return call.owns(doc) or call.owns(call.db.one("network", doc["network_id"]))
