@@ -41,7 +41,7 @@ def test_requisites_and_conditions(sandboxed, tmp_path):
         }
         assert results["blocked"]["comment"] == "One or more requisite failed: main.bad"
         assert results["only_no"]["comment"] == "onlyif condition is false"
-    listed = salt.call_with_words("novav21.flavor_list", [], salt.Options(cloud="sandbox"))
+    listed = salt.call_with("novav21.flavor_list", [], {}, salt.Options(cloud="sandbox"))
     assert {entry["name"] for entry in listed["body"]["flavors"]} & states.keys() == changing
 
 

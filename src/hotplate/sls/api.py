@@ -22,6 +22,9 @@ class Salt:
         file_roots: Sequence[File] = (),
         pillars: Sequence[File] = (),
         grains: File | None = None,
+        pillar_roots: Sequence[File] = (),
+        minion_id: str | None = None,
+        gpg_keydir: File | None = None,
         cloud: str | None = None,
         controller: str | None = None,
         command_prefix: str | None = None,
@@ -32,6 +35,9 @@ class Salt:
             file_roots=as_files(file_roots),
             pillars=as_files(pillars),
             grains=None if grains is None else os.fspath(grains),
+            pillar_roots=as_files(pillar_roots),
+            minion_id=minion_id,
+            gpg_keydir=None if gpg_keydir is None else os.fspath(gpg_keydir),
             cloud=cloud,
             controller=controller,
             command_prefix=command_prefix,
@@ -51,7 +57,7 @@ class Salt:
 
     def call(self, function: str, /, *arguments: Any, **keywords: Any) -> Any:
         """An execution function, such as `novav21.flavor_list`."""
-        return operations.call(function, arguments, keywords, operations.surroundings(self._options))
+        return operations.call_with(function, arguments, keywords, self._options)
 
     @staticmethod
     def reference(prefix: str = "") -> dict[str, dict[str, Json]]:

@@ -160,10 +160,10 @@ def unmanaged(names: Sequence[str], options: Options, warn: Callable[[Problem], 
         return run(work)
 
 
-def call_with_words(name: str, words: Sequence[str], options: Options) -> Any:
-    """An execution function, from the command line."""
+def call_with(name: str, arguments: Sequence[Any], keywords: Mapping[str, Any], options: Options) -> Any:
+    """An execution function, without Salt."""
     with _with_facts(options) as facts:
-        return _hidden(call(name, *parse_words(words), _surroundings(facts, options)[1]), facts)
+        return _hidden(call(name, arguments, keywords, _surroundings(facts, options)[1]), facts)
 
 
 def apply_one(call: str, arguments: Mapping[str, Any], around: Surroundings, pending: list[Step]) -> Json:

@@ -114,7 +114,7 @@ def call_command(terminal: Terminal, function: str, words: tuple[str, ...], **gi
     """Call a function of glancev2 or novav21. Values are read as YAML."""
     from hotplate.sls import operations as salt
 
-    answer = salt.call_with_words(function, words, salt.Options(**given))
+    answer = salt.call_with(function, *salt.parse_words(words), salt.Options(**given))
     failure = None
     if answer is False:
         failure = Problem("the data that was saved does not have the image's MD5")
