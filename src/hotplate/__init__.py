@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from .model.values import Secret, Unknown
     from .sls.api import Salt
     from .sls.operations import Highstate
+    from .stacks.capture.operation import Capture, CapturedObject, LeftOut, capture
     from .stacks.diagram import Box
     from .stacks.from_heat.adopt import Adoption
     from .stacks.from_heat.release import Release
@@ -50,6 +51,7 @@ _HOMES = {
         "StackInfo",
         "StoredInputs",
     ),
+    "stacks.capture.operation": ("Capture", "CapturedObject", "LeftOut", "capture"),
     "stacks.stack": ("Stack", "list_stacks"),
     "stacks.validation": ("validate",),
     "model.errors": ("HotplateError", "InputError", "OperationError", "Problem", "Refused"),
@@ -73,6 +75,8 @@ __all__ = [
     "Action",
     "Adoption",
     "Box",
+    "Capture",
+    "CapturedObject",
     "Change",
     "Completed",
     "DriftEdit",
@@ -83,6 +87,7 @@ __all__ = [
     "HotplateError",
     "Incomplete",
     "InputError",
+    "LeftOut",
     "Lxc",
     "OperationError",
     "Plan",
@@ -102,6 +107,7 @@ __all__ = [
     "StoredInputs",
     "TypeInfo",
     "Unknown",
+    "capture",
     "describe",
     "describe_all",
     "environment_schema",

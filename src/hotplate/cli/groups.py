@@ -12,7 +12,7 @@ from .terminal import pass_terminal
 SECTIONS = {
     "Stacks": ("validate", "plan", "apply", "destroy", "drift", "suspend", "resume", "scale", "snapshot"),
     "Looking at a stack": ("list", "show", "output", "inputs", "events", "history", "graph", "inventory"),
-    "Taking over and mending": ("adopt", "release", "import", "move", "forget", "state"),
+    "Taking over and mending": ("capture", "adopt", "release", "import", "move", "forget", "state"),
 }
 # `main.run` looks for these itself, since they also say how to report a faulty command line.
 _EVERYWHERE = {"--json": "Print one JSON document.", "--debug": "Show each request, and tracebacks."}

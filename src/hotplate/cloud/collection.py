@@ -6,7 +6,8 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
-from hotplate.model.abilities import Named, Recoverable
+from hotplate.model.abilities import Capturable, Named, Recoverable
+from hotplate.model.contents import Contents
 from hotplate.model.errors import InputError, OperationError
 from hotplate.model.fields import Effect, Field, Shape, Spec
 from hotplate.model.live import Condition, Diff, Health, LiveObject, Marked
@@ -76,7 +77,7 @@ class Remote(LiveObject):
         )
 
 
-class RestResource(Resource[Remote], Recoverable, Named):
+class RestResource(Resource[Remote], Recoverable, Named, Capturable):
     """Create is a POST of the fields, update a PUT or a PATCH, delete a DELETE. Override what differs."""
 
     api: ClassVar[Rest]
@@ -141,6 +142,20 @@ class RestResource(Resource[Remote], Recoverable, Named):
             return []
         marked = ((body, cls.marker_of(body)) for body in await cls.listing(target, None, stack_hash))
         return [Marked(body["id"], mark, body) for body, mark in marked if mark and mark.stack == stack_hash]
+
+    @classmethod
+    async def list_existing(cls, target: Cloud) -> list[Json]:
+        if not cls.api.on(target).available:
+            return []
+        lives = [
+            Remote(cls({}), target, body["id"], body)
+            for body in await cls.api.list(target, cls.api.own(target))
+        ]
+        await gather(*(live.resource.read_more(live) for live in lives))
+        return [live.found for live in lives]
+
+    def captured(self, live: Remote, contents: Contents) -> Json:
+        return {name: None for name, value in self.raw.items() if self.is_ignored(name, value)}
 
     async def named(self, cloud: Cloud) -> list[Json]:
         """Candidates for `find`. The name is checked again afterwards."""

@@ -1,6 +1,7 @@
 """Resolving a name or an id to exactly one object."""
 
 import re
+from collections import Counter
 from collections.abc import Awaitable, Callable
 
 from hotplate.model.errors import InputError, NoSuchObject, closest
@@ -42,7 +43,12 @@ def kind(name: str, candidates: Candidates) -> Kind:
             raise NoSuchObject(f"there is no {name} '{text}' that this project can use", hint=hint)
         return ids[0]
 
-    return Kind(name, resolve)
+    async def all_names(cloud: Cloud) -> dict[str, str | None]:
+        names = {item["id"]: item.get("name") or None for item in await candidates(cloud, None)}
+        counts = Counter(names.values())
+        return {object_id: text if counts[text] == 1 else None for object_id, text in names.items()}
+
+    return Kind(name, resolve, all_names)
 
 
 def listed_kind(name: str, api: Rest, *, by_name: bool = False) -> Kind:

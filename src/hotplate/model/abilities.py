@@ -4,9 +4,10 @@
 """
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from .coerce import map_references
+from .contents import Contents
 from .declaration import Declaration
 from .fields import Effect
 from .live import Claim, Diff, HeatOrigin, Marked, OrderKey
@@ -279,6 +280,35 @@ class Restorable(Ability):
 class Adoptable(Ability):
     async def take_from_heat(self, live: Any, origin: HeatOrigin) -> None:
         """Put in `memo` what a create of ours would have. It must not write; `write_marker` follows later."""
+
+
+class Capturable(Ability):
+    """`hotplate capture` can write it down. Each field is read, and written unless it has its default."""
+
+    usual: ClassVar[Mapping[str, Any]] = {}  # what the cloud gives a field that is not declared, or CHOSEN
+    is_cloud_wide: ClassVar[bool] = False  # it is no project's, so it is captured only by its id
+    in_every_project: ClassVar[Sequence[str]] = ()  # the names of objects that the cloud gives to each
+
+    @classmethod
+    async def list_existing(cls, target: Any) -> list[Json]:
+        """The body of each that the project has, with its `id`."""
+        raise NotImplementedError
+
+    def why_not_captured(self, live: Any, contents: Contents) -> str | None:
+        """For one that the cloud itself owns."""
+        return None
+
+    def own_parts(self, live: Any, contents: Contents) -> Mapping[str, str | None]:
+        """The ids of objects that its resource answers for, each with the attribute that gives it, if any."""
+        return {}
+
+    def captured(self, live: Any, contents: Contents) -> Json:
+        """Properties to write in place of those that `self` has as they were read. None leaves one out."""
+        return {}
+
+    def captured_after(self, live: Any, contents: Contents) -> Iterable[str]:
+        """The ids of objects that a copy must wait for, though it neither refers to them nor `uses` them."""
+        return ()
 
 
 ABILITIES: list[type[Ability]] = [Joining, *Ability.__subclasses__()]

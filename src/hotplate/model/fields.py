@@ -38,11 +38,13 @@ GENERATED: Any = _Special.GENERATED  # as a default: a name made from the stack 
 class Kind:
     """Something that a field can refer to by name or id, such as a network.
 
-    `resolve(target, text)` gives the one id, or raises InputError.
+    `resolve(target, text)` gives the one id, or raises InputError. `names(target)` gives each name by
+    its id, or None where that name would not resolve to it.
     """
 
     name: str
     resolve: Callable[[Any, str], Awaitable[str]]
+    names: Callable[[Any], Awaitable[dict[str, str | None]]] | None = None
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,7 @@ class Backend(ABC):
     """Only a writer creates anything."""
 
     where: str  # for messages, such as "the state file /x/state.db"; never holds a password
+    container = ""  # in the project's own Swift, if that is where it is
     lock_pause = 0.1  # seconds between tries
     is_private = True  # if not, others can read it, and it takes secrets only sealed
 

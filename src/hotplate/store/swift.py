@@ -60,8 +60,8 @@ class Swift(Backend):
     is_private = False
 
     def __init__(self, address: str, route: Route) -> None:
-        self._container, *self._prefix = [unquote(part) for part in address.rstrip("/").split("/")]
-        if not all((self._container, *self._prefix)) or set(address) & set("@?#"):
+        self.container, *self._prefix = [unquote(part) for part in address.rstrip("/").split("/")]
+        if not all((self.container, *self._prefix)) or set(address) & set("@?#"):
             raise InputError(
                 "the state's URL is not of the form swift://CONTAINER or swift://CONTAINER/FOLDER",
                 hint="the cloud's own credentials are used",
@@ -105,7 +105,7 @@ class Swift(Backend):
         # A connection of its own, so that a renewal never queues behind a thousand creates.
         self._cloud = self._cloud or await Cloud(self._route).open()
         place = f"{project}.{quote(region, safe='')}"
-        return Folder(SWIFT.on(self._cloud), self._container, (*self._prefix, "hotplate", place))
+        return Folder(SWIFT.on(self._cloud), self.container, (*self._prefix, "hotplate", place))
 
     async def _read(self, folder: Folder) -> _Log:
         """An entry can vanish under a reader, when a writer has just made a newer base."""

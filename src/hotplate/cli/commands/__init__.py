@@ -1,4 +1,16 @@
 """The commands. Each module adds its own to `root`."""
 
 from ..groups import root
-from . import from_heat, inventory, looking, lxc, mending, reference, salt, sandbox, snapshots, stacks
+from . import (
+    capture,
+    from_heat,
+    inventory,
+    looking,
+    lxc,
+    mending,
+    reference,
+    salt,
+    sandbox,
+    snapshots,
+    stacks,
+)

@@ -36,6 +36,10 @@ class Container(MarkedAfterwards):
         super().__init_subclass__(name)
         cls.is_markable = True
 
+    @classmethod
+    async def list_existing(cls, target: Cloud) -> list[Json]:
+        return [body for body in await super().list_existing(target) if body["type"] == cls.barbican_type]
+
     def members(self) -> dict[str, str]:
         return {
             name.removesuffix("_ref"): url for name, url in self.raw.items() if name.endswith("_ref") and url

@@ -6,6 +6,7 @@ from hotplate.cloud.markers import InMetadata
 from hotplate.cloud.rest import Statuses
 from hotplate.model.abilities import Guarded
 from hotplate.model.coerce import Complaint
+from hotplate.model.contents import Contents
 from hotplate.model.declaration import attribute
 from hotplate.model.errors import Refused
 from hotplate.model.fields import GENERATED, UNSET, Field, refused, replaces
@@ -119,6 +120,10 @@ class Order(RestResource, Guarded, name="OS::Barbican::Order"):
                     f"it would delete its key {url}, which another stack has imported",
                     hint="give the order deletion_policy Retain",
                 )
+
+    def own_parts(self, live: Remote, contents: Contents) -> Mapping[str, str | None]:
+        named = {live.found[key]: key for key in ("secret_ref", "container_ref") if live.found.get(key)}
+        return dict.fromkeys(live.found[MADE].values()) | named
 
     def read_field(self, field: Field, live: Remote) -> Any:
         return {**live.found["meta"], "type": live.found["type"]}.get(field.name) if field.readable else UNSET

@@ -8,6 +8,7 @@ from hotplate.cloud.collection import Remote, on_wire
 from hotplate.cloud.markers import InMetadata
 from hotplate.model.abilities import Guarded
 from hotplate.model.coerce import Complaint
+from hotplate.model.contents import CHOSEN, Contents
 from hotplate.model.declaration import attribute
 from hotplate.model.fields import Effect, replaces
 from hotplate.model.live import Diff
@@ -25,6 +26,7 @@ class Secret(MarkedAfterwards, Guarded, name="OS::Barbican::Secret"):
     api = replace(SECRETS, marker=InMetadata())
     kind = SECRET
     holds = "its payload"
+    usual = {"payload_content_type": CHOSEN, "payload_content_encoding": CHOSEN}
     example = "name: database\npayload: {get_param: password}"
 
     payload: str | None = replaces(
@@ -90,6 +92,11 @@ class Secret(MarkedAfterwards, Guarded, name="OS::Barbican::Secret"):
 
     async def read_more(self, live: Remote) -> None:
         live.body = await with_metadata(live.cloud, live.found)
+
+    def why_not_captured(self, live: Remote, contents: Contents) -> str | None:
+        """Barbican gives one that has no name its id for a name."""
+        has_name = live.found["name"] not in (None, "", self.api.segment(live.id))
+        return None if has_name else "it has no name, so it may be the key of an encrypted volume or image"
 
     async def holds_its_inputs(self, cloud: Cloud, body: Json) -> bool:
         return await payload_of(cloud, body["id"]) == self._data()

@@ -9,6 +9,7 @@ from hotplate.cloud.collection import Remote
 from hotplate.cloud.markers import MARKER_KEY, STACK_KEY, InMetadata
 from hotplate.model.abilities import Connected, Guarded, Restorable, Snapshottable
 from hotplate.model.coerce import Complaint
+from hotplate.model.contents import Contents
 from hotplate.model.declaration import Attribute, attribute, reads, sets
 from hotplate.model.errors import InputError, OperationError, Refused
 from hotplate.model.fields import GENERATED, UNSET, Effect, Field, refused, replaces, updates
@@ -53,6 +54,7 @@ class Volume(Volumes, Connected, Guarded, Snapshottable, Restorable, name="OS::C
 
     kind = VOLUME
     holds = "its contents"
+    usual = {"availability_zone": "nova"}
     example = "size: 10\ndescription: Database files"
 
     name: str = updates(GENERATED, max=255, affects=["display_name"])
@@ -135,6 +137,11 @@ class Volume(Volumes, Connected, Guarded, Snapshottable, Restorable, name="OS::C
             return UNSET if cloned else live.found.get("volume_image_metadata", {}).get("image_id", UNSET)
         value = super().read_field(field, live)
         return UNSET if value is None and field.name in SOURCES else value
+
+    def captured(self, live: Remote, contents: Contents) -> Json:
+        return {
+            "volume_type": None if live.found["volume_type"] == "__DEFAULT__" else live.found["volume_type"]
+        }
 
     @reads("metadata")
     def read_metadata(self, live: Remote) -> Json:

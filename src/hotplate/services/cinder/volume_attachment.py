@@ -4,7 +4,8 @@ from functools import partial
 
 from hotplate.cloud import Cloud, Conflict
 from hotplate.cloud.collection import Remote, stack_of
-from hotplate.model.abilities import Connected, Exclusive, Joining
+from hotplate.model.abilities import Capturable, Connected, Exclusive, Joining
+from hotplate.model.contents import Contents
 from hotplate.model.declaration import attribute
 from hotplate.model.errors import OperationError, Refused
 from hotplate.model.fields import replaces
@@ -19,7 +20,9 @@ SECONDS = 900
 _watch = partial(watch_volume, seconds=SECONDS)
 
 
-class VolumeAttachment(Resource[Remote], Joining, Exclusive, Connected, name="OS::Cinder::VolumeAttachment"):
+class VolumeAttachment(
+    Resource[Remote], Joining, Exclusive, Connected, Capturable, name="OS::Cinder::VolumeAttachment"
+):
     """A volume attached to a server. Moving it detaches first, and keeps the volume's data."""
 
     live_class = Remote
@@ -72,6 +75,15 @@ class VolumeAttachment(Resource[Remote], Joining, Exclusive, Connected, name="OS
             live.body = await _link(cloud, server, volumes[volume])
 
         await asyncio.gather(*map(read, lives))
+
+    @classmethod
+    async def list_existing(cls, target: Cloud) -> list[Json]:
+        volumes = await Volumes.list_existing(target)
+        links = (_link(target, server, volume) for volume in volumes for server in servers_of(volume))
+        return [link for link in await asyncio.gather(*links) if link]
+
+    def captured(self, live: Remote, contents: Contents) -> Json:
+        return {"mountpoint": live.found["device"]}
 
     async def locate_existing(self, live: Remote) -> None:
         """Set `id` and `body` if this volume is attached to this server."""

@@ -20,6 +20,7 @@ class VolumeType(Restricted, name="OS::Cinder::VolumeType"):
     access = AccessList("projects", "is_public", "os-volume-type-access", "volume_type_access", "project")
     kind = VOLUME_TYPE
     is_for_admins = True
+    is_cloud_wide = True
     example = "name: fast\nmetadata: {volume_backend_name: ssd}"
 
     name: str = updates(required=True, unique=True, min=1, max=255)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from hotplate.cloud.collection import Remote
 from hotplate.model.abilities import Exclusive
 from hotplate.model.coerce import Complaint
+from hotplate.model.contents import Contents
 from hotplate.model.declaration import reads
 from hotplate.model.errors import Refused
 from hotplate.model.fields import GENERATED, replaces, unordered, updates
@@ -54,6 +55,13 @@ class RecordSet(DnsResource, Exclusive, name="OS::Designate::RecordSet"):
     def read_name(self, live: Remote) -> str:
         absolute, relative = _names(live)
         return relative if self.name and not self.name.endswith(".") else absolute
+
+    def why_not_captured(self, live: Remote, contents: Contents) -> str | None:
+        zone = contents.get(ZONE, live.parent)
+        if not zone or zone["type"] == "SECONDARY":
+            return "its zone is kept by others"
+        is_given = live.found["type"] in ("SOA", "NS") and live.found["name"] == zone["name"]
+        return "Designate writes it" if is_given else None
 
     def claims(self) -> Iterable[Claim]:
         if not isinstance(self.name, GeneratedName):

@@ -186,6 +186,11 @@ class BaseImage(RestResource, Predictable, Guarded):
         # Anyone can copy a tag that they have seen onto an image of their own.
         return [image for image in found if ids or cloud.is_admin or image["owner"] == cloud.project_id]
 
+    @classmethod
+    async def list_existing(cls, target: Cloud) -> list[Json]:
+        query = {"owner": target.project_id, "limit": 1000}
+        return await cls.api.list(target, query) if cls.api.on(target).available else []
+
     async def read_more(self, live: Remote) -> None:
         declared, image = self.raw, live.found
         is_comparable = (

@@ -22,6 +22,7 @@ def by_name_or_id(bodies: list[Json], text: str) -> list[Json]:
 
 class Entry(RestResource, Exclusive):
     is_for_admins = True
+    is_cloud_wide = True
     is_global: ClassVar[bool] = False  # if not, one that declares no domain is in that of whoever logs in
 
     name: str = updates()

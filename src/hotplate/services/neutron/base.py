@@ -8,6 +8,7 @@ from hotplate.cloud import Cloud
 from hotplate.cloud.collection import Remote, RestResource
 from hotplate.cloud.errors import ApiError, Conflict, NotFound
 from hotplate.cloud.rest import Rest
+from hotplate.model.contents import Contents
 from hotplate.model.declaration import Attribute, reads, sets
 from hotplate.model.errors import OperationError
 from hotplate.model.fields import Effect, unordered, updates
@@ -232,6 +233,11 @@ class Extensible(NeutronResource):
             elif key in sent:
                 present[key] = sent[key]
         return present
+
+    def captured(self, live: Remote, contents: Contents) -> Json:
+        """Heat has no property for the description."""
+        text = self.show(live).get("description")
+        return super().captured(live, contents) | ({"value_specs": {"description": text}} if text else {})
 
     def effect(self, diff: Diff, live: Remote) -> Effect:
         if diff.name == "value_specs":

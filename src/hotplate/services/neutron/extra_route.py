@@ -6,7 +6,7 @@ from hotplate.cloud import Cloud
 from hotplate.cloud.addresses import normal_address, normal_cidr, valid_address, valid_cidr
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.errors import NotFound
-from hotplate.model.abilities import Connected, Exclusive, Ordered
+from hotplate.model.abilities import Capturable, Connected, Exclusive, Ordered
 from hotplate.model.fields import replaces
 from hotplate.model.live import Claim, OrderKey
 from hotplate.model.values import Json
@@ -15,7 +15,7 @@ from .link import RouterSetting
 from .order import ROUTING, gateway_word, interface_word
 
 
-class ExtraRoute(RouterSetting, Exclusive, Connected, Ordered, name="OS::Neutron::ExtraRoute"):
+class ExtraRoute(RouterSetting, Exclusive, Connected, Ordered, Capturable, name="OS::Neutron::ExtraRoute"):
     """A static route of a router, whose other routes are left alone. Its id is `ROUTER:DESTINATION:NEXTHOP`."""
 
     example = "router_id: {get_resource: router}\ndestination: 10.9.0.0/16\nnexthop: 10.0.0.5"
@@ -45,6 +45,14 @@ class ExtraRoute(RouterSetting, Exclusive, Connected, Ordered, name="OS::Neutron
     async def blocking(cls, target: Cloud, doomed: Sequence[Remote]) -> list[Json]:
         routers = (live for live in doomed if live.resource.kind is ROUTER)
         return [{"router_id": live.id, **route} for live in routers for route in live.found.get("routes", ())]
+
+    @classmethod
+    async def list_existing(cls, target: Cloud) -> list[Json]:
+        routers = await ROUTERS.list(target, ROUTERS.own(target)) if NEUTRON.on(target).available else []
+        routes = [
+            {"router_id": router["id"], **route} for router in routers for route in router.get("routes", ())
+        ]
+        return [{**route, "id": cls(route).link_id()} for route in routes]
 
     def claims(self) -> Iterable[Claim]:
         yield ("route", self.router_id, *_normal(self.raw).values())

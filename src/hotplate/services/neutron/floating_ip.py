@@ -8,6 +8,7 @@ from hotplate.cloud.addresses import normal_address, valid_address
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.errors import Conflict, NotFound
 from hotplate.model.abilities import Connected, Exclusive, Ordered
+from hotplate.model.contents import CHOSEN, Contents
 from hotplate.model.fields import Effect, replaces, updates
 from hotplate.model.live import Claim, Diff, OrderKey, held, use_of, wish
 from hotplate.model.peers import WHOLE, LinkKey
@@ -92,6 +93,7 @@ class FloatingIP(Allocation, Extensible, Exclusive, Connected, Ordered, name="OS
     """A public address that forwards to a port."""
 
     example = "floating_network: public\nport_id: {get_resource: port}"
+    usual = {"floating_ip_address": CHOSEN, "floating_subnet": CHOSEN}
 
     floating_network: str = replaces(required=True, refers=NETWORK, formerly="floating_network_id")
     floating_subnet: str | None = replaces(refers=SUBNET, wire="subnet_id", readable=False)
@@ -119,6 +121,17 @@ class FloatingIP(Allocation, Extensible, Exclusive, Connected, Ordered, name="OS
         if diff.name == "value_specs" and effect and diff.put.keys() - {"description", "qos_policy_id"}:
             return Effect.REPLACE
         return effect
+
+    def captured(self, live: Remote, contents: Contents) -> Json:
+        said, part = super().captured(live, contents), contents.parts.get(self.port_id or "")
+        if part and not part.attribute:  # a server's own port, whose entry in `networks` names this
+            said["port_id"] = None
+        if (
+            sum("." in entry["ip_address"] for entry in contents.get(PORT, self.port_id).get("fixed_ips", ()))
+            < 2
+        ):
+            said["fixed_ip_address"] = None
+        return said
 
     def claims(self) -> Iterable[Claim]:
         if self.floating_ip_address:

@@ -1,6 +1,7 @@
 from collections.abc import Iterable, Mapping
 from typing import ClassVar
 
+from hotplate.cloud import Cloud
 from hotplate.cloud.collection import Remote
 from hotplate.model.abilities import Exclusive
 from hotplate.model.coerce import Complaint
@@ -101,6 +102,16 @@ class ProviderNet(Network, Exclusive, name="OS::Neutron::ProviderNet"):
     router_external: bool = updates(
         False, wire="router:external", doc="Whether routers may use it as a gateway."
     )
+
+    @classmethod
+    async def list_existing(cls, target: Cloud) -> list[Json]:
+        """Any other is a Net, whose segment Neutron chooses."""
+        listed = await super().list_existing(target)
+        return [
+            body
+            for body in listed
+            if body.get("router:external") or body.get("provider:network_type") == "flat"
+        ]
 
     def check(self) -> Iterable[Complaint]:
         if self.network_type == "flat" and self.segmentation_id:

@@ -5,14 +5,17 @@ from hotplate.cloud.addresses import normal_address, normal_cidr, normal_mac, va
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.errors import ApiError
 from hotplate.model.abilities import Connected, Exclusive, Ordered, Predictable
+from hotplate.model.contents import Contents
 from hotplate.model.declaration import attribute, reads
 from hotplate.model.errors import OperationError
 from hotplate.model.fields import GENERATED, UNSET, Effect, Field, Shape, option, replaces, unordered, updates
 from hotplate.model.live import Claim, Condition, Diff, Health, OrderKey
 from hotplate.model.peers import Peers
 from hotplate.model.values import Json
+from hotplate.services.nova import SERVER
 from . import FLOATING_IPS, NETWORK, NETWORKS, PORT, PORTS, QOS_POLICY, SECURITY_GROUP, SUBNETS
 from .base import PROJECT_ATTRIBUTE, Extensible, Tagged
+from .capture import port_properties
 from .fixed_ips import FixedIp, addresses_as_declared, addresses_to_request, pair_up, subnets_held
 from .floating_ip import point, unbind
 from .net import Network
@@ -119,6 +122,21 @@ class Port(Tagged, Extensible, Exclusive, Connected, Ordered, Predictable, name=
         """Its network, in full."""
         found = await NETWORKS.where(live.cloud, "id", [live.found["network_id"]])
         return self.unmarked(found[0]) if found else None
+
+    def why_not_captured(self, live: Remote, contents: Contents) -> str | None:
+        owner, device = live.found["device_owner"], live.found["device_id"]
+        if owner.startswith(("compute:", "baremetal:")):
+            return (
+                "it serves a server of another project"
+                if device and not contents.get(SERVER, device)
+                else None
+            )
+        is_lent = owner.startswith(("trunk:", *INTERFACE_OWNERS))
+        is_the_clouds = not is_lent and (owner.startswith("network:") or (owner and device))
+        return f"the cloud made it, for {owner}" if is_the_clouds else None
+
+    def captured(self, live: Remote, contents: Contents) -> Json:
+        return super().captured(live, contents) | port_properties(live.found, contents)
 
     def forced_replacement(self) -> str | None:
         return (

@@ -7,6 +7,7 @@ from hotplate.cloud.collection import Remote
 from hotplate.cloud.errors import Conflict, NotFound
 from hotplate.model.abilities import Connected, Exclusive, Ordered
 from hotplate.model.coerce import Complaint
+from hotplate.model.contents import Contents
 from hotplate.model.declaration import reads, sets
 from hotplate.model.errors import Refused
 from hotplate.model.fields import GENERATED, Shape, option, replaces, unordered, updates
@@ -78,6 +79,12 @@ class Router(Tagged, Extensible, Exclusive, Connected, Ordered, name="OS::Neutro
             held = found["external_fixed_ips"] if any(entry.request() for entry in entries) else []
             present["external_fixed_ips"] = addresses_as_declared(entries, held)
         return present
+
+    def captured(self, live: Remote, contents: Contents) -> Json:
+        gateway, said = self.external_gateway_info, super().captured(live, contents)
+        if gateway and live.found["external_gateway_info"].get("enable_snat") is False:
+            said["external_gateway_info"] = {**gateway.raw, "enable_snat": False}
+        return said
 
     def claims(self) -> Iterable[Claim]:
         if gateway := self.external_gateway_info:

@@ -5,11 +5,13 @@ from typing import Any
 from hotplate.cloud import Cloud
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.errors import NotFound
-from hotplate.model.abilities import Connected, Exclusive, Ordered
+from hotplate.model.abilities import Capturable, Connected, Exclusive, Ordered
+from hotplate.model.contents import Contents
 from hotplate.model.fields import replaces
 from hotplate.model.live import Claim, OrderKey, held, wish
+from hotplate.model.tasks import gather
 from hotplate.model.values import Json
-from . import NEUTRON, PORT, PORTS, ROUTER, SUBNET
+from . import NEUTRON, PORT, PORTS, ROUTER, SUBNET, SUBNETS
 from .base import patiently
 from .link import Link
 from .order import ROUTING, gateway_address_word, interface_word
@@ -49,7 +51,7 @@ def _parse(link_id: str) -> tuple[str, str, str]:
     return (router, key, value) if found else (router, "subnet_id", end)  # as older Heats wrote it
 
 
-class RouterInterface(Link, Exclusive, Connected, Ordered, name="OS::Neutron::RouterInterface"):
+class RouterInterface(Link, Exclusive, Connected, Ordered, Capturable, name="OS::Neutron::RouterInterface"):
     """Connects a router to a subnet. Its id is `ROUTER:subnet_id=ID` or `ROUTER:port_id=ID`."""
 
     example = "router: {get_resource: router}\nsubnet: {get_resource: subnet}"
@@ -94,6 +96,23 @@ class RouterInterface(Link, Exclusive, Connected, Ordered, name="OS::Neutron::Ro
             if port["device_owner"] in INTERFACE_OWNERS:
                 links += [{"router": port["device_id"], **end} for end in ends]
         return links
+
+    @classmethod
+    async def list_existing(cls, target: Cloud) -> list[Json]:
+        """Neutron gives the port that it makes for a subnet the gateway's address, and no name."""
+        if not NEUTRON.on(target).available:
+            return []
+        ports, subnets = await gather(*(api.list(target, api.own(target)) for api in (PORTS, SUBNETS)))
+        gateways, found = {subnet["id"]: subnet["gateway_ip"] for subnet in subnets}, []
+        for port in (port for port in ports if port["device_owner"] in INTERFACE_OWNERS):
+            held = {entry["subnet_id"]: entry["ip_address"] for entry in port["fixed_ips"]}
+            is_given = port["name"] or any(gateways.get(subnet, ip) != ip for subnet, ip in held.items())
+            ends = [{"port": port["id"]}] if is_given else [{"subnet": subnet} for subnet in held]
+            found += [_find(cls({"router": port["device_id"], **end}).link_id(), [port]) for end in ends]
+        return [body for body in found if body]
+
+    def own_parts(self, live: Remote, contents: Contents) -> Mapping[str, str | None]:
+        return {live.found["port"]: None} if live.found["subnet_id"] else {}
 
     def claims(self) -> Iterable[Claim]:
         yield ("gateway address", self.subnet) if self.subnet else ("port", self.port)

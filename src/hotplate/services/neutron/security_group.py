@@ -5,6 +5,7 @@ from functools import partial
 from hotplate.cloud.collection import Remote
 from hotplate.model.abilities import Connected
 from hotplate.model.coerce import Complaint
+from hotplate.model.contents import Contents
 from hotplate.model.declaration import reads, sets
 from hotplate.model.errors import InputError, Problem
 from hotplate.model.fields import GENERATED, option, unordered, updates
@@ -13,6 +14,7 @@ from hotplate.model.markers import Marker
 from hotplate.model.values import Json
 from . import DESCRIPTION, SECURITY_GROUP, SECURITY_GROUPS
 from .base import NeutronResource, create_many, patiently
+from .capture import DEFAULT, is_open_egress, own_rules
 from .rules import RULES, RuleFields, Traffic, as_request, fault_in, separate_rules, valid_protocol
 
 KEY = "security_group_rules"  # in its body
@@ -37,6 +39,13 @@ class InlineRule(RuleFields):
             )
         return as_request({**rule, "remote_group_id": None})
 
+    @staticmethod
+    def written(rule: Json) -> Json:
+        """The reverse of `request`."""
+        remote = rule["remote_group_id"]
+        other = None if remote == rule["security_group_id"] else remote
+        return {**rule, "remote_mode": remote and "remote_group_id", "remote_group_id": other}
+
     def is_met_by(self, rule: Json) -> bool:
         same = Traffic.of(rule) == Traffic.of(self.request(rule["security_group_id"]))
         return same and self.description in (None, rule.get("description") or "")
@@ -51,6 +60,7 @@ class SecurityGroup(NeutronResource, Connected, name="OS::Neutron::SecurityGroup
 
     api = SECURITY_GROUPS
     kind = SECURITY_GROUP
+    in_every_project = (DEFAULT,)
     example = "rules:\n  - {protocol: tcp, port_range_min: 443, port_range_max: 443}\n  - {protocol: icmp}"
 
     name: str = updates(GENERATED, max=255)
@@ -80,6 +90,27 @@ class SecurityGroup(NeutronResource, Connected, name="OS::Neutron::SecurityGroup
                 live.warn(f"rules[{at}]: remote_ip_prefix does not count with 'remote_mode: remote_group_id'")
         if problems:
             raise InputError(problems)
+
+    def why_not_captured(self, live: Remote, contents: Contents) -> str | None:
+        return "the cloud gives one to every project" if live.found["name"] == DEFAULT else None
+
+    def own_parts(self, live: Remote, contents: Contents) -> Mapping[str, str | None]:
+        return dict.fromkeys(rule["id"] for rule in own_rules(live.found, contents))
+
+    def captured(self, live: Remote, contents: Contents) -> Json:
+        rules = own_rules(live.found, contents)
+        if any(rule.get("remote_address_group_id") for rule in rules):
+            live.warn("rules is not written, since no template can name an address group")
+            return {"rules": None}
+        egress = [rule for rule in rules if rule["direction"] == "egress"]
+        if not egress:
+            live.warn(
+                "a copy allows all outgoing traffic, as any group does whose `rules` have no egress rule"
+            )
+        elif len(egress) == len(OPEN_EGRESS) and all(map(is_open_egress, egress)):
+            rules = [rule for rule in rules if rule not in egress]
+        rules.sort(key=lambda rule: (rule["direction"], rule["port_range_min"] or 0, str(Traffic.of(rule))))
+        return {"rules": [InlineRule.written(rule) for rule in rules] or None}
 
     def uses(self, live: Remote) -> Iterable[str]:
         return ()  # a group that its rules name can be deleted, and takes those rules along

@@ -5,6 +5,7 @@ from hotplate.cloud.collection import Remote, on_wire
 from hotplate.cloud.errors import Conflict
 from hotplate.model.abilities import Exclusive
 from hotplate.model.coerce import Complaint
+from hotplate.model.contents import Contents
 from hotplate.model.errors import InputError, Refused
 from hotplate.model.fields import Effect, Field, replaces
 from hotplate.model.live import Claim, Diff
@@ -62,6 +63,15 @@ class SecurityGroupRule(NeutronResource, RuleFields, Exclusive, name="OS::Neutro
 
     def effect(self, diff: Diff, live: Remote) -> Effect:
         return Effect.NONE if self._agrees(self.fields[diff.name], live) else diff.effect
+
+    def why_not_captured(self, live: Remote, contents: Contents) -> str | None:
+        return "no template can name its address group" if live.found.get("remote_address_group_id") else None
+
+    def captured(self, live: Remote, contents: Contents) -> Json:
+        if self.protocol:
+            return {}
+        live.warn("Heat has no protocol `any` for a separate rule, so it refuses this one")
+        return {"protocol": "any"}
 
     def claims(self) -> Iterable[Claim]:
         yield ("rule", self.security_group, *Traffic.of(self._rule()))

@@ -6,6 +6,7 @@ from hotplate.cloud.addresses import Block, block, normal_address, normal_cidr, 
 from hotplate.cloud.collection import Remote
 from hotplate.model.abilities import Connected, Exclusive, Ordered
 from hotplate.model.coerce import Complaint
+from hotplate.model.contents import Contents
 from hotplate.model.declaration import reads
 from hotplate.model.errors import InputError
 from hotplate.model.fields import GENERATED, Effect, Shape, option, replaces, updates
@@ -141,6 +142,15 @@ class Subnet(Tagged, Extensible, Exclusive, Connected, Ordered, name="OS::Neutro
         if diff.name == "segment" and diff.before:  # Neutron lets it be set only once
             return Effect.REPLACE if diff.after else Effect.NONE
         return super().effect(diff, live)
+
+    def captured(self, live: Remote, contents: Contents) -> Json:
+        addresses, gateway, pools = block(live.found["cidr"]), self.gateway_ip, live.found["allocation_pools"]
+        return super().captured(live, contents) | {
+            "gateway_ip": None if gateway in (str(addresses[0]), _first_host(addresses)) else gateway or "",
+            "allocation_pools": None
+            if _normal_pools(pools) == _normal_pools(_all_but(addresses, gateway))
+            else pools,
+        }
 
     def claims(self) -> Iterable[Claim]:
         if self.cidr:

@@ -6,6 +6,7 @@ from typing import Any
 from hotplate.cloud.addresses import block, valid_cidr
 from hotplate.cloud.collection import Remote
 from hotplate.model.coerce import Complaint
+from hotplate.model.contents import Contents
 from hotplate.model.fields import GENERATED, Effect, replaces, updates
 from hotplate.model.live import Diff
 from hotplate.model.values import Json, has_unknown
@@ -65,17 +66,28 @@ class SubnetPool(Tagged, name="OS::Neutron::SubnetPool"):
         grows = not has_unknown(diff.after) and _merged([*diff.before, *diff.after]) == _merged(diff.after)
         return Effect.UPDATE if grows else Effect.REPLACE
 
-    def adjust(self, body: Json, live: Remote) -> None:
-        """Neutron fills in the lengths only for a new pool."""
+    def _usual_lengths(self, live: Remote) -> Json:
         least, most = (8, 32) if (live.body or {}).get("ip_version") == 4 else (64, 128)
-        usual = {
+        return {
             "min_prefixlen": least,
             "default_prefixlen": self.min_prefixlen or least,
             "max_prefixlen": most,
         }
+
+    def captured(self, live: Remote, contents: Contents) -> Json:
+        return {
+            name: None
+            for name, usual in self._usual_lengths(live).items()
+            if str(self.raw[name]) == str(usual)
+        }
+
+    def adjust(self, body: Json, live: Remote) -> None:
+        """Neutron fills in the lengths only for a new pool."""
         if live.body and "min_prefixlen" in body and self.default_prefixlen is None:
             body["default_prefixlen"] = AUTO
-        body.update({name: length for name, length in usual.items() if body.get(name) == AUTO})
+        body.update(
+            {name: length for name, length in self._usual_lengths(live).items() if body.get(name) == AUTO}
+        )
 
     def quota(self, live: Remote) -> Mapping[str, int]:
         return {}

@@ -18,6 +18,7 @@ class HostAggregate(RestResource, name="OS::Nova::HostAggregate"):
     """A set of compute hosts, with metadata for the scheduler and perhaps a zone. For administrators."""
 
     api = Rest(NOVA, "os-aggregates", item="aggregate")
+    is_cloud_wide = True
     example = "name: fast\nhosts: [compute1]\nmetadata: {ssd: 'true'}"
 
     name: str = updates(required=True, unique=True, min=1, max=255)

@@ -28,6 +28,7 @@ class Flavor(Restricted, Exclusive, Predictable, WithHelpers, name="OS::Nova::Fl
         "tenants", "os-flavor-access:is_public", "os-flavor-access", "flavor_access", "tenant"
     )
     kind = FLAVOR
+    is_cloud_wide = True
     busy_while_used = False
     example = "ram: 2048\nvcpus: 2\ndisk: 20\nextra_specs: {'hw:cpu_policy': shared}"
 

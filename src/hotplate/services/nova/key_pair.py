@@ -79,6 +79,8 @@ class KeyPair(RestResource, Exclusive, Predictable, Guarded, Adoptable, name="OS
 
     api = KEY_PAIRS
     kind = KEY_PAIR
+    is_cloud_wide = True
+    usual = {"type": "ssh"}
     busy_while_used = False
     holds = "its generated private key"
     holds_in_state = True

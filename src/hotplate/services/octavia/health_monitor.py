@@ -3,8 +3,10 @@ from typing import Any
 
 from hotplate.cloud.collection import Remote
 from hotplate.model.abilities import Exclusive
+from hotplate.model.contents import Contents
 from hotplate.model.fields import replaces, updates
 from hotplate.model.live import Claim, Diff
+from hotplate.model.values import Json
 from hotplate.services.keystone import owner
 from . import POOL, POOLS, collection
 from .base import OctaviaResource, balancer_of, first_id
@@ -37,6 +39,11 @@ class HealthMonitor(OctaviaResource, Exclusive, name="OS::Octavia::HealthMonitor
 
     async def balancer(self, live: Remote) -> str:
         return await balancer_of(live.cloud, POOLS, self.pool)
+
+    def captured(self, live: Remote, contents: Contents) -> Json:
+        if self.max_retries_down not in (None, self.fields["max_retries_down"].reset):
+            live.warn("Heat has no max_retries_down, so remove that before you give it this template")
+        return super().captured(live, contents)
 
     def claims(self) -> Iterable[Claim]:
         yield ("pool", self.pool)

@@ -4,11 +4,13 @@ from typing import Any
 from hotplate.cloud.addresses import normal_address, valid_address
 from hotplate.cloud.collection import Remote, RestResource, stack_of
 from hotplate.model.abilities import Connected, Exclusive
+from hotplate.model.contents import Contents
 from hotplate.model.fields import GENERATED, replaces, updates
 from hotplate.model.live import Claim
 from hotplate.model.markers import stack_tag
+from hotplate.model.values import Json
 from hotplate.services.keystone import owner
-from hotplate.services.neutron import SUBNET
+from hotplate.services.neutron import PORT, SUBNET
 from . import BALANCER, BALANCER_FLAVOR, BALANCERS, LISTENERS, POOLS
 from .base import OctaviaResource
 
@@ -19,6 +21,7 @@ class LoadBalancer(OctaviaResource, Exclusive, Connected, name="OS::Octavia::Loa
     api = BALANCERS
     kind = BALANCER
     later_attributes = ("pools",)
+    usual = {"provider": "amphora"}
     example = "vip_subnet: private-subnet"
 
     vip_subnet: str = replaces(required=True, refers=SUBNET, formerly="vip_subnet_id")
@@ -42,6 +45,24 @@ class LoadBalancer(OctaviaResource, Exclusive, Connected, name="OS::Octavia::Loa
 
     async def balancer(self, live: Remote) -> str:
         return live.id
+
+    def own_parts(self, live: Remote, contents: Contents) -> Mapping[str, str | None]:
+        return {live.found["vip_port_id"]: "vip_port_id"}
+
+    def captured(self, live: Remote, contents: Contents) -> Json:
+        return {} if self.vip_subnet in contents.inside else {"vip_address": None}
+
+    def captured_after(self, live: Remote, contents: Contents) -> Iterable[str]:
+        """Its appliances take any free address, which could be one that a port is about to ask for."""
+        ports = contents.where(PORT, "network_id", live.found["vip_network_id"])
+        return [
+            port["id"]
+            for port in (ports if self.vip_subnet in contents.inside else ())
+            if not (
+                contents.where(BALANCER, "vip_port_id", port["id"])
+                or port["device_owner"].startswith("network:")
+            )
+        ]
 
     def claims(self) -> Iterable[Claim]:
         if self.vip_address:

@@ -7,8 +7,9 @@ from urllib.parse import quote, urlsplit
 from hotplate.cloud import Cloud
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.errors import Conflict, NotFound
-from hotplate.model.abilities import Guarded, Named, Predictable, Recoverable
+from hotplate.model.abilities import Capturable, Guarded, Named, Predictable, Recoverable
 from hotplate.model.coerce import Complaint
+from hotplate.model.contents import CHOSEN
 from hotplate.model.declaration import Attribute, attribute, reads, sets
 from hotplate.model.errors import InputError, OperationError, Refused
 from hotplate.model.fields import GENERATED, UNSET, replaces, updates
@@ -36,12 +37,15 @@ def _acl(name: str, doc: str) -> Any:
     )
 
 
-class Container(Resource[Remote], Recoverable, Named, Predictable, Guarded, name="OS::Swift::Container"):
+class Container(
+    Resource[Remote], Recoverable, Named, Predictable, Guarded, Capturable, name="OS::Swift::Container"
+):
     """A container of objects. Its id is its name."""
 
     live_class = Remote
     is_markable = True
     holds = "its objects"
+    usual = {ACCOUNT_META: CHOSEN}
     example = "X-Container-Read: '.r:*'\nX-Container-Meta: {Web-Index: index.html}"
 
     name: str = replaces(GENERATED, unique=True, valid=_valid_name)
@@ -117,18 +121,21 @@ class Container(Resource[Remote], Recoverable, Named, Predictable, Guarded, name
             live.body = {**found, **account, "name": live.id} if found and _is_the_same(live, found) else None
 
     @classmethod
-    async def scan(cls, target: Cloud, stack_hash: str) -> list[Marked]:
+    async def list_existing(cls, target: Cloud) -> list[Json]:
         if not SWIFT.on(target).available:
             return []
         names: list[str] = []
         while page := await _names(target, after=names[-1] if names else None):
             names += page
-        marked = []
         heads = await asyncio.gather(*(head(target, name) for name in names))
-        for name, found in zip(names, heads, strict=True):
-            if found and (marker := cls.marker_of(found)) and marker.stack == stack_hash:
-                marked.append(Marked(name, marker, {**found, "name": name}))
-        return marked
+        return [
+            {**found, "name": name, "id": name} for name, found in zip(names, heads, strict=True) if found
+        ]
+
+    @classmethod
+    async def scan(cls, target: Cloud, stack_hash: str) -> list[Marked]:
+        marked = ((body, cls.marker_of(body)) for body in await cls.list_existing(target))
+        return [Marked(body["id"], mark, body) for body, mark in marked if mark and mark.stack == stack_hash]
 
     async def locate(self, live: Remote) -> None:
         live.id = self.name

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -10,6 +10,7 @@ from hotplate.cloud import Cloud, Conflict, NotFound, signals
 from hotplate.cloud.collection import Remote, stack_of
 from hotplate.cloud.markers import InTags
 from hotplate.model.abilities import Adoptable, Guarded, Restorable, WithHelpers
+from hotplate.model.contents import CHOSEN, Contents
 from hotplate.model.declaration import Attribute, attribute
 from hotplate.model.errors import OperationError
 from hotplate.model.fields import Effect
@@ -21,7 +22,18 @@ from hotplate.services.cinder.common import disks_of
 from hotplate.services.neutron import SECURITY_GROUP
 from hotplate.services.neutron.floating_ip import path_of, unbind
 from .. import NOVA
-from . import actions, addresses, block_devices, copies, made_volumes, port_security, ports, status, user_data
+from . import (
+    actions,
+    addresses,
+    block_devices,
+    capture,
+    copies,
+    made_volumes,
+    port_security,
+    ports,
+    status,
+    user_data,
+)
 from .declaration import BOOT_VOLUME, FLOATING, PORTS, REBUILDING, ServerDeclaration, as_text, truth
 from .preflight import PERSONALITY_VERSION, Preflight, note_present_size, refuse_if_locked
 
@@ -30,6 +42,8 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, nam
     """A virtual machine."""
 
     helpers_take = ["neutron.port"]
+    usual = {"availability_zone": "nova", "diskConfig": "MANUAL"}
+    usual |= dict.fromkeys(("admin_user", "block_device_mapping", "user_data_format"), CHOSEN)
     mirrors = {"fixed_ips": ("addresses", "networks", "first_address", "show")}
     example = "image: cirros\nflavor: m1.tiny\nnetworks:\n  - network: private"
 
@@ -110,6 +124,15 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, nam
         ]
         if made:
             live.memo[ports.MADE] = made
+
+    def own_parts(self, live: Remote, contents: Contents) -> Mapping[str, str | None]:
+        return capture.parts(live, contents)
+
+    def captured(self, live: Remote, contents: Contents) -> Json:
+        return capture.properties(live, contents)
+
+    def captured_after(self, live: Remote, contents: Contents) -> Iterable[str]:
+        return capture.trunks(live, contents)
 
     async def read_attribute(self, live: Remote, name: str) -> Any:
         if name == "show":  # at a newer microversion, which describes the flavor

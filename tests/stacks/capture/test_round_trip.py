@@ -1,0 +1,52 @@
+"""Whatever the pair tests can build is captured, taken over, destroyed, and built again from the capture."""
+
+import itertools
+import re
+
+import pytest
+
+from tests.pairs import census
+from tests.pairs.genes import walk
+from tests.pairs.templates import AREAS, drafter
+from tests.stacks.capture.helpers import captured, ids_in, left_behind, look, take_over
+from tests.support.world import actions, ids
+
+OF_A_PROJECT = [area for area in AREAS if area != "catalog"]
+# No cloud tells the first two. A copy of an object that has no name gets one.
+NOT_COPIED = re.compile(r": (user_data|payload|content_types) = |^volumes (\w+_)?volume(_\d)?: name = ")
+
+
+def round_trip(world, area, seed):
+    for name, byte in (("one.raw", b"1"), ("two.raw", b"2")):
+        (world.folder / name).write_bytes(byte * 512)
+    [draft] = itertools.islice(walk(f"capture {area} {seed}", drafter(area)), 1)
+    left_behind(world, {name: each for name, each in draft.resources.items() if name != "spares"})
+    made, _ = captured(world)
+    print(text := made.template.read_text())
+    assert {entry.type for entry in made.left_out} <= {
+        "OS::Neutron::SecurityGroup", "OS::Glance::WebImage", "OS::Designate::RecordSet"
+    }  # fmt: skip
+    original = look(world, ids_in(made), text)
+    stack = take_over(world, made)
+    stack.destroy()
+    assert {kind for kind, bodies in census.objects(world, False).items() if bodies} <= {
+        "key pairs",
+        "images",
+    }
+    stack.apply(made.template)
+    assert actions(stack.plan(made.template)) == {}
+    both = original, look(world, ids(stack), text)
+    census.assert_same(*([line for line in lines if not NOT_COPIED.search(line)] for lines in both))
+
+
+@pytest.mark.parametrize("area", OF_A_PROJECT)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sample_of_projects(sandbox_world, area, seed):
+    round_trip(sandbox_world, area, seed)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("area", OF_A_PROJECT)
+@pytest.mark.parametrize("seed", range(3, 40))
+def test_many_projects(sandbox_world, area, seed):
+    round_trip(sandbox_world, area, seed)
