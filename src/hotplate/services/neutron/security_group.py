@@ -33,7 +33,8 @@ class InlineRule(RuleFields):
 
     def request(self, group: str) -> Json:
         rule = {**self.raw, "security_group_id": group}
-        if rule.pop("remote_mode") == "remote_group_id":
+        # One that was read off an object, and not declared, has no mode.
+        if rule.pop("remote_mode", self.remote_group_id and "remote_group_id") == "remote_group_id":
             return as_request(
                 {**rule, "remote_ip_prefix": None, "remote_group_id": self.remote_group_id or group}
             )

@@ -89,7 +89,7 @@ class Choice:
 
     def _nameless_around(self, asked: set[Found]) -> list[Found]:
         """No pattern can ask for an object without a name, so it goes with those that it serves."""
-        inside, added = set(asked), []
+        inside = set(asked)
 
         def usable(references: list[Reference]) -> set[Found]:
             return {found for found in self.targets(references) if not found.left_out}
@@ -107,7 +107,6 @@ class Choice:
                 )
             ]
             if not coming:
-                return added
-            added += coming
+                return [found for found in self.chosen if found in inside and found not in asked]
             inside.update(coming)
             waiting = [found for found in waiting if found not in inside]
