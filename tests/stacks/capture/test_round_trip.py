@@ -16,16 +16,28 @@ OF_A_PROJECT = [area for area in AREAS if area != "catalog"]
 NOT_COPIED = re.compile(r": (user_data|payload|content_types) = |^volumes (\w+_)?volume(_\d)?: name = ")
 
 
-def round_trip(world, area, seed):
+def assert_copy(*both):
+    census.assert_same(*([line for line in lines if not NOT_COPIED.search(line)] for lines in both))
+
+
+def captured_draft(world, area, seed):
     for name, byte in (("one.raw", b"1"), ("two.raw", b"2")):
         (world.folder / name).write_bytes(byte * 512)
     [draft] = itertools.islice(walk(f"capture {area} {seed}", drafter(area)), 1)
     left_behind(world, {name: each for name, each in draft.resources.items() if name != "spares"})
-    made, _ = captured(world)
-    print(text := made.template.read_text())
+    made, template = captured(world)
+    print(made.template.read_text())
     assert {entry.type for entry in made.left_out} <= {
-        "OS::Neutron::SecurityGroup", "OS::Glance::WebImage", "OS::Designate::RecordSet"
-    }  # fmt: skip
+        "OS::Neutron::SecurityGroup",
+        "OS::Glance::WebImage",
+        "OS::Designate::RecordSet",
+    }
+    return made, template
+
+
+def round_trip(world, area, seed):
+    made, _ = captured_draft(world, area, seed)
+    text = made.template.read_text()
     original = look(world, ids_in(made), text)
     stack = take_over(world, made)
     stack.destroy()
@@ -35,8 +47,7 @@ def round_trip(world, area, seed):
     }
     stack.apply(made.template)
     assert actions(stack.plan(made.template)) == {}
-    both = original, look(world, ids(stack), text)
-    census.assert_same(*([line for line in lines if not NOT_COPIED.search(line)] for lines in both))
+    assert_copy(original, look(world, ids(stack), text))
 
 
 @pytest.mark.parametrize("area", OF_A_PROJECT)
@@ -50,3 +61,15 @@ def test_a_sample_of_projects(sandbox_world, area, seed):
 @pytest.mark.parametrize("seed", range(3, 40))
 def test_many_projects(sandbox_world, area, seed):
     round_trip(sandbox_world, area, seed)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("area", OF_A_PROJECT)
+def test_real_heat_builds_the_copy(lab_world, in_heat, area):
+    world = lab_world
+    made, template = captured_draft(world, area, 1)
+    text = made.template.read_text()
+    original = look(world, ids_in(made), text)
+    take_over(world, made).destroy()
+    heat = in_heat({**template, "heat_template_version": str(template["heat_template_version"])})
+    assert_copy(original, look(world, {address: heat.id_of(address) for address in ids_in(made)}, text))
