@@ -94,7 +94,11 @@ class Choice:
         def usable(references: list[Reference]) -> set[Found]:
             return {found for found in self.targets(references) if not found.left_out}
 
-        waiting = [found for found in self.chosen if not (found.name or found.left_out or found in asked)]
+        waiting = [
+            found
+            for found in self.chosen
+            if not ("name" in found.properties or found.left_out or found in asked)
+        ]
         while True:
             wanted = {other for found in inside for other in usable(found.references())}
             coming = [
