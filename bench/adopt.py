@@ -1,16 +1,13 @@
 """Adopting stacks that real Heat made, beside the time that Heat took to make them."""
 
 import argparse
-import os
 import statistics
-import tempfile
 import time
-from pathlib import Path
 
 from bench import workloads
-from bench.measure import hotplate, verdict
+from bench.measure import hotplate, new_project, verdict
 from tests.stacks.heat import NETWORK, HeatStack, server, template
-from tests.support.world import World, ref, resource
+from tests.support.world import ref, resource
 
 
 def mixed(size):
@@ -44,13 +41,7 @@ def adopt_and_let_go(world, heat, name):
 
 
 def measure(shape, size, rounds):
-    with tempfile.TemporaryDirectory() as folder:
-        world = World(Path(folder))
-        os.environ |= {
-            "OS_CLIENT_CONFIG_FILE": f"{folder}/clouds.yaml",
-            "OS_CLOUD": world.cloud,
-            "HOTPLATE_STATE": str(world.state),
-        }
+    with new_project() as world:
         began = time.monotonic()
         heat = HeatStack(world, shape(size))
         created = time.monotonic() - began
@@ -58,7 +49,6 @@ def measure(shape, size, rounds):
             runs = [adopt_and_let_go(world, heat, f"new{number}") for number in range(rounds)]
         finally:
             heat.clean_up()
-            world.close()
     seconds = statistics.median(runs)
     print(f"{shape.__name__}: " + ", ".join(f"{run:.1f} s" for run in runs))
     print(f"{shape.__name__}: Heat made it in {created:.1f} s; adopting took {seconds / created:.2f} of that")

@@ -1,19 +1,16 @@
 """Capturing a project, beside the bare lists that show the same objects."""
 
 import argparse
-import os
 import statistics
-import tempfile
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import hotplate as library
-from bench.measure import hotplate, verdict
+from bench.measure import hotplate, new_project, verdict
 from tests.stacks.capture.helpers import left_behind
 from tests.stacks.heat import ROUTED, server
-from tests.support.world import World, ref, resource
+from tests.support.world import ref, resource
 
 LISTS = {
     "network": "networks subnets routers ports floatingips security-groups security-group-rules subnetpools trunks",
@@ -92,19 +89,10 @@ def main():
     parser.add_argument("--size", type=int, default=200)
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        world = World(Path(folder))
-        os.environ |= {
-            "OS_CLIENT_CONFIG_FILE": f"{folder}/clouds.yaml",
-            "OS_CLOUD": world.cloud,
-            "HOTPLATE_STATE": str(world.state),
-        }
-        try:
-            left_behind(world, project(options.size))
-            made = measure(world, options.rounds)
-            world.stack().apply(made.template, environments=[made.imports])
-        finally:
-            world.close()
+    with new_project() as world:
+        left_behind(world, project(options.size))
+        made = measure(world, options.rounds)
+        world.stack().apply(made.template, environments=[made.imports])
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 HOTPLATE = Path(sys.executable).with_name("hotplate")
@@ -14,6 +15,24 @@ LAB_DIR = Path(os.environ.get("LAB_DIR") or "~/.cache/openstack-lab").expanduser
 
 def use_lab():
     os.environ["OS_CLIENT_CONFIG_FILE"] = str(LAB_DIR / "etc/clouds.yaml")
+
+
+@contextmanager
+def new_project():
+    """On the lab, for this process and those that it starts."""
+    from tests.support.world import World
+
+    with tempfile.TemporaryDirectory() as folder:
+        world = World(Path(folder))
+        os.environ |= {
+            "OS_CLIENT_CONFIG_FILE": f"{folder}/clouds.yaml",
+            "OS_CLOUD": world.cloud,
+            "HOTPLATE_STATE": str(world.state),
+        }
+        try:
+            yield world
+        finally:
+            world.close()
 
 
 def requests_served(agent=b""):
