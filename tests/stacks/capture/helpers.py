@@ -10,10 +10,6 @@ from tests.stacks.heat import everything
 from tests.support.api import eventually
 from tests.support.world import actions
 
-MARKERS = re.compile(r' ?\[hp1-[^]]*\]|\{"URL": "hp1-[^}]*\}|"hp1-[^"]*"(, )?|"hotplate_(stack|marker)": ')
-# What is left of a field that had only a marker.
-BLANK = re.compile(r' = (""|\[\]|\{\})$')
-
 
 def by_hand(world, service, path, **body):
     """Gives the id."""
@@ -60,10 +56,20 @@ def properties(template):
     return {address: written.get("properties", {}) for address, written in template["resources"].items()}
 
 
-def look(world, ids, text, admin=False):
+def unmarked(value):
+    def is_marker(item):
+        return str(item.get("URL") if isinstance(item, dict) else item).startswith("hp1-")
+
+    if isinstance(value, dict):
+        return {key: unmarked(item) for key, item in value.items() if not is_marker(item)}
+    if isinstance(value, list):
+        return [unmarked(item) for item in value if not is_marker(item)]
+    return re.sub(r" ?\[hp1-[^]]*\]", "", value) if isinstance(value, str) else value
+
+
+def look(world, ids, text):
     """The project's census, less the markers."""
-    lines = (MARKERS.sub("", line) for line in census.comparable(census.objects(world, admin), ids, text))
-    return sorted(re.sub(r", ([]}])", r"\1", line) for line in lines if not BLANK.search(line))
+    return census.comparable(unmarked(census.objects(world, False)), ids, text)
 
 
 def ids_in(made):
