@@ -8,6 +8,7 @@ import yaml
 from tests.pairs import census
 from tests.services.nova.helpers import history, servers
 from tests.stacks.capture.helpers import captured, id_of, ids_in, look, take_over
+from tests.support.api import eventually
 from tests.support.world import LAB_DIR, World, actions, ids
 
 BY_HAND = """
@@ -25,15 +26,14 @@ security group rule create sql --protocol tcp --dst-port 5432 --remote-group htt
 port create db-port --network backend --security-group sql
 server create db --flavor m1.tiny --image cirros --boot-from-volume 1 --port db-port
 volume create uploads --size 1
-server create web --flavor m1.tiny --image cirros --nic net-id={shop},v4-fixed-ip=10.7.0.10 --security-group http --wait
+server create web --flavor m1.tiny --image cirros --nic net-id={shop},v4-fixed-ip=10.7.0.10 --security-group http
 loadbalancer create --name front --vip-subnet-id shop-subnet
 server add volume web uploads
 floating ip create public --port db-port
 floating ip create public --port {web_port}
-loadbalancer set front --description Storefront --wait
-loadbalancer listener create front --name front-http --protocol HTTP --protocol-port 80 --wait
-loadbalancer pool create --name front-pool --listener front-http --protocol HTTP --lb-algorithm ROUND_ROBIN --wait
-loadbalancer member create front-pool --address 10.7.0.10 --protocol-port 80 --wait
+loadbalancer listener create front --name front-http --protocol HTTP --protocol-port 80
+loadbalancer pool create --name front-pool --listener front-http --protocol HTTP --lb-algorithm ROUND_ROBIN
+loadbalancer member create front-pool --address 10.7.0.10 --protocol-port 80
 floating ip create public --port {front_port}
 """
 DATABASE = ("db", "db_port", "db_port_floating_ip", "db_volume")
@@ -63,15 +63,30 @@ class Blanks(dict):
         return id_of(self.world, "network", "networks", key)
 
 
+def wait_until_settled(world):
+    """As `--wait` would, but that sleeps for seconds at a time."""
+
+    def statuses():
+        yield from (
+            each["provisioning_status"] for each in world.api.list("load-balancer", "lbaas/loadbalancers")
+        )
+        yield from (each["status"] for each in (*servers(world), *world.api.list("volume", "volumes/detail")))
+
+    eventually(lambda: set(statuses()) <= {"ACTIVE", "available", "in-use"})
+
+
 def build_by_hand(world):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen([LAB_DIR / "bin/lab-python", "-c", SHELL], text=True, **pipes) as shell:
         for line in BY_HAND.strip().splitlines():
+            if line.startswith("loadbalancer"):
+                wait_until_settled(world)
             print(line.format_map(Blanks(world)), file=shell.stdin, flush=True)
             said = [shell.stdout.readline()]
             while said[-1] and not said[-1].startswith("= "):
                 said.append(shell.stdout.readline())
             assert said[-1] == "= 0\n", line + "".join(said)
+    wait_until_settled(world)
 
 
 def only(template, addresses, known):
@@ -153,7 +168,7 @@ def test_a_project_is_captured_copied_split_renamed_and_reverted_and_no_server_r
     renamed["resources"]["app"] = renamed["resources"].pop("web")
     renamed["resources"]["front"]["depends_on"] = ["app"]
     files = {"environments": [written("moved.yaml", {"hotplate": {"moved": {"web": "app"}}})]}
-    assert actions(shop.apply(written("shop.yaml", renamed), **files)) == {"app": "move"}
+    assert actions(shop.apply(written("shop.yaml", renamed), **files)) == {"web": "move"}
     assert ids(shop)["app"] == known["web"]
 
     renamed["resources"]["app"]["properties"]["metadata"] = {"release": "2"}

@@ -76,7 +76,7 @@ class Template:
         return (links | others) & self._inside - self._referred(found) - {found}
 
     def _in_order(self, waits: Mapping[Found, set[Found]]) -> list[Found]:
-        """Type by type, each after those that it needs."""
+        """Type by type, from those that need the least."""
         needs = {found: self._referred(found) | others for found, others in waits.items()}
         depths: dict[Found, int] = {}
         try:
