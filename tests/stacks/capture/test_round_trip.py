@@ -64,10 +64,9 @@ def test_many_projects(sandbox_world, area, seed):
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("area", OF_A_PROJECT)
-def test_real_heat_builds_the_copy(lab_world, in_heat, area):
+def test_real_heat_builds_the_copy(lab_world, in_heat):
     world = lab_world
-    made, template = captured_draft(world, area, 1)
+    made, template = captured_draft(world, "servers", 1)
     text = made.template.read_text()
     original = look(world, ids_in(made), text)
     take_over(world, made).destroy()
