@@ -56,6 +56,11 @@ class ProjectLimits(RestResource, Joining):
     # Reading
 
     @classmethod
+    async def list_existing(cls, target: Cloud) -> list[Json]:
+        """Every project has limits, and none made them."""
+        return []
+
+    @classmethod
     def limits_in(cls, body: Json) -> Json:
         return {name: value for name, value in body.items() if isinstance(value, int)}
 

@@ -118,12 +118,38 @@ def test_what_is_no_projects_is_captured_only_by_its_id(sandbox_world):
     take_over(world, made, admin=True)
 
 
-def test_every_type_in_a_cloud_is_captured_or_is_another_way_to_say_a_property():
+def test_an_administrator_captures_the_projects_policies_and_nothing_of_the_clouds(sandbox_world):
+    world = sandbox_world
+    other = world.admin.post("identity", "projects", {"project": {"name": "other"}})["project"]["id"]
+    share = {"object_type": "network", "action": "access_as_shared", "target_tenant": other}
+    resources = {
+        "bronze": resource("Neutron::QoSPolicy", name="bronze", shared=True),
+        "limit": resource("Neutron::QoSBandwidthLimitRule", policy=ref("bronze"), max_kbps=1000),
+        "net": resource("Neutron::Net", name="net", qos_policy=ref("bronze")),
+        "share": resource("Neutron::RBACPolicy", object_id=ref("net"), **share),
+        "specs": resource("Cinder::QoSSpecs", name="specs", specs={"read_iops_sec": "1"}),
+        "domain": resource("Keystone::Domain", name="domain"),
+    }
+    left_behind(world, resources, admin=True)
+    made, template = captured(world, cloud=world.admin_cloud)
+    types = sorted(entry.type.removeprefix("OS::Neutron::") for entry in made.resources)
+    assert types == ["Net", "QoSBandwidthLimitRule", "QoSPolicy", "RBACPolicy"]
+    assert ref("net") in [given.get("object_id") for given in properties(template).values()]
+    stack = take_over(world, made, admin=True)
+    stack.destroy()
+    stack.apply(made.template)
+    assert len(world.admin.list("network", "rbac-policies", target_tenant=other)) == 1
+
+
+def test_every_type_in_a_cloud_is_captured_but_for_some_links():
     kinds = {name: kind for name, kind in type_index.all_types().items() if name.startswith("OS::")}
     others = {
         name for name, kind in kinds.items() if not (issubclass(kind, Capturable) or "::Heat::" in name)
     }
     assert others == {
+        "OS::Cinder::EncryptedVolumeType",
+        "OS::Cinder::QoSAssociation",
+        "OS::Keystone::GroupRoleAssignment",
         "OS::Keystone::UserRoleAssignment",
         "OS::Neutron::FloatingIPAssociation",
         "OS::Neutron::RouterGateway",

@@ -11,7 +11,7 @@ from tests.pairs.templates import AREAS, drafter
 from tests.stacks.capture.helpers import captured, ids_in, left_behind, look, take_over
 from tests.support.world import actions, ids
 
-OF_A_PROJECT = [area for area in AREAS if area != "catalog"]
+OF_A_PROJECT = [area for area in AREAS if area not in ("catalog", "policies")]
 # No cloud tells the first two. A copy of an object that has no name gets one.
 NOT_COPIED = re.compile(r": (user_data|payload|content_types) = |^volumes (\w+_)?volume(_\d)?: name = ")
 

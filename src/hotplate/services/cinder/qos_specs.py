@@ -23,7 +23,7 @@ class QoSSpecs(Keyed, RestResource, name="OS::Cinder::QoSSpecs"):
     api = QOS_SPECS_API
     kind = QOS_SPECS
     key_fields = ("name",)
-    is_for_admins = True
+    is_for_admins = is_cloud_wide = True
     example = "name: slow\nspecs: {consumer: front-end, total_iops_sec: 500}"
 
     name: str = replaces(GENERATED, min=1, max=255)

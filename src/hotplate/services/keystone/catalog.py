@@ -19,7 +19,7 @@ class Region(RestResource, Exclusive, Predictable, name="OS::Keystone::Region"):
 
     api = collection("region")
     kind = REGION
-    is_for_admins = True
+    is_for_admins = is_cloud_wide = True
     example = "id: RegionTwo"
 
     id: str | None = replaces(unique=True, min=1, max=255, doc="Its name too. By default, a UUID.")
@@ -48,7 +48,7 @@ class Service(RestResource, name="OS::Keystone::Service"):
 
     api = collection("service")
     kind = SERVICE
-    is_for_admins = True
+    is_for_admins = is_cloud_wide = True
     example = "name: manila\ntype: sharev2"
 
     name: str = updates(GENERATED, max=255)
@@ -72,7 +72,7 @@ class Endpoint(RestResource, name="OS::Keystone::Endpoint"):
     """The address of a service, for one interface in one region. For administrators."""
 
     api = collection("endpoint")
-    is_for_admins = True
+    is_for_admins = is_cloud_wide = True
     example = "service: manila\ninterface: public\nregion: RegionOne\nurl: https://cloud.example.org:8786/v2"
 
     name: str = updates(GENERATED, max=255, read=lambda endpoint: endpoint.get("name"))

@@ -15,7 +15,7 @@ class Domain(RestResource, Exclusive, name="OS::Keystone::Domain"):
 
     api = collection("domain")
     kind = DOMAIN
-    is_for_admins = True
+    is_for_admins = is_cloud_wide = True
     example = "name: science"
 
     name: str = updates(GENERATED, unique=True, max=64)

@@ -8,6 +8,7 @@ from hotplate.cloud.lookup import is_uuid
 from hotplate.cloud.rest import Rest
 from hotplate.model.abilities import Connected
 from hotplate.model.coerce import Complaint
+from hotplate.model.contents import Contents
 from hotplate.model.declaration import reads
 from hotplate.model.fields import UNSET, Kind, option, replaces, updates
 from hotplate.model.live import Diff
@@ -59,6 +60,10 @@ class RBACPolicy(KeyedLink, RestResource, Connected, name="OS::Neutron::RBACPoli
 
     def uses(self, live: Remote) -> Iterable[str]:
         return [live.found["object_id"], *super().uses(live)]
+
+    def why_not_captured(self, live: Remote, contents: Contents) -> str | None:
+        is_a_property = live.found["target_tenant"] == "*" and live.found["object_type"] != "security_group"
+        return "it stands for its object's being shared or external" if is_a_property else None
 
     def quota(self, live: Remote) -> Mapping[str, int]:
         return {"neutron.rbac_policy": 1} if self.tenant_id in (None, live.cloud.project_id) else {}

@@ -148,7 +148,7 @@ class Subnet(Tagged, Extensible, Exclusive, Connected, Ordered, name="OS::Neutro
         return super().captured(live, contents) | {
             "gateway_ip": None if gateway in (str(addresses[0]), _first_host(addresses)) else gateway or "",
             "allocation_pools": None
-            if _normal_pools(pools) == _normal_pools(_all_but(addresses, gateway))
+            if _normal_pools(pools) == _normal_pools(all_but(addresses, gateway))
             else pools,
         }
 
