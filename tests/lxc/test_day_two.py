@@ -48,6 +48,8 @@ def test_snapshots_on_other_stores(store, lxc, cloud):
     cloud.run("create", "c", "-p", "web")
     if "size" in store:
         assert "no terminal" in cloud.errors("snapshot", "c", code=1)  # it would be shut down
+        said = cloud.run("snapshot", "c", "--test").out
+        assert "This takes down c." in said and "resize" not in said
     check_snapshots(lxc, cloud, "c")
     assert cloud.actions("create", "c", "-p", "web") == {}
     cloud.run("destroy", "c", "--yes")
@@ -161,7 +163,11 @@ def test_a_map_is_checked_pruned_and_destroyed(lxc, cloud):
     before, pruning = lxc.names(), ("apply", "--map", site, "--prune", "--yes")
     (error,) = cloud.json(*pruning, code=1)["errors"]
     assert "erases its data" in error["message"] and "move" not in error["hint"] and lxc.names() == before
-    assert cloud.actions(*pruning, "--allow-data-loss-in", "b") == {"b": "delete", "c": "create"}
+    assert cloud.actions(*pruning, "--allow-data-loss-in", "b") == {
+        "b": "delete",
+        "c": "create",
+        "moved": "update",
+    }
     assert lxc.names() == ["a", "base", "by-hand", "c", "golden", "moved", "thin"]
 
     cloud.write("site.map", {"web": ["a", "c", "golden", "never-made"], "thin": ["thin"]})
@@ -176,10 +182,18 @@ def test_a_pruned_container_gives_up_its_address(hub, tmp_path):
     hub.busybox()
     cloud = Cloud(tmp_path / "salt", hub)
     cloud.providers(host={"target": "local", "path": str(hub.path)})
-    cloud.profiles(web={"clone_from": "base", "bridge": "br0", "ip": "10.77.0.11"})
-    for name in ("old", "new"):
-        site = cloud.write(f"{name}/map", {"web": [name]})
-        cloud.run("apply", "--map", site, "--map-name", "site", "--prune", *AGREED)
+    web = {"clone_from": "base", "bridge": "br0", "ip": "10.77.0.11", "lxc_conf": CLONE["lxc_conf"]}
+    refused = {"clone_from": "base", "bridge": "missing"}
+    cloud.profiles(web=web, failing={**web, "inline_script": ["exit 1"]}, refused=refused)
+
+    def apply(code=0, **members):
+        site = cloud.write(f"{len(members)}/map", members)
+        return cloud.actions("apply", "--map", site, "--map-name", "site", "--prune", *AGREED, code=code)
+
+    apply(web=["old"])
+    assert apply(1, web=["new"], refused=["x"]) == {} and hub.state("old") == "RUNNING"
+    assert apply(1, failing=["new"]) == {"old/stop": "update"} and hub.state("old") == "STOPPED"
+    assert apply(web=["new"]) == {"new": "update", "old": "delete"}
     assert hub.names() == ["base", "new"] and "10.77.0.11" in hub.attach("new", "ip", "addr")
 
 
@@ -243,5 +257,27 @@ def test_provisioning_with_no_salt(lxc, cloud):
     assert lxc.attach("c", "cat", "/srv/app/conf", "/log") == f"two\n{log}"
     assert "no terminal" in cloud.errors("create", "c", "-p", "more", code=1)
     (change,) = cloud.json("create", "c", "-p", "more", "--yes")["changes"]
-    assert [field["after"] for field in change["fields"]] == [["echo more >>/log"]]
+    (field,) = change["fields"]
+    assert (field["before"], field["after"]) == (commands, [*commands, "echo more >>/log"])
     assert lxc.attach("c", "cat", "/log") == f"{log}\nmore"
+
+
+def test_a_wrong_name_stops_the_whole_command(lxc, cloud, web):
+    pid = lxc.pid("web")
+    for verb in ("restart", "stop", "freeze", "snapshot"):
+        assert "there is no container 'nope'" in cloud.errors(verb, "web", "nope", code=1)
+    assert (lxc.pid("web"), lxc.state("web")) == (pid, "RUNNING") and not (lxc.path / "web/snaps").exists()
+
+
+def test_a_plan_for_snapshots_sees_the_hosts_mounts(lxc, cloud):
+    cloud.run("snapshot", "base")
+    for folder, commands in (
+        ("base", [("snapshot", "base"), ("restore", "base")]),
+        ("base/snaps/snap0", [("snapshot", "base", "--delete", "snap0")]),
+    ):
+        lxc.run("mount", "-t", "tmpfs", "none", point := lxc.path / folder / "rootfs/tmp")
+        try:
+            for command in commands:
+                assert f"mounted at {point}" in cloud.errors(*command, "--test", code=1)
+        finally:
+            lxc.run("umount", point)

@@ -76,8 +76,8 @@ class Lxc:
     def destroy(self, *names: str, test: bool = False) -> Result:
         return operations.destroy(self._with(test), names)
 
-    def destroy_map(self, map_file: File, *, test: bool = False) -> Result:
-        return operations.destroy_map(self._with(test), os.fspath(map_file))
+    def destroy_map(self, map_file: File, *, map_name: str | None = None, test: bool = False) -> Result:
+        return operations.destroy_map(self._with(test), os.fspath(map_file), map_name)
 
     def switch(
         self,

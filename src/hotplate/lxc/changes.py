@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from hotplate import engine
-from hotplate.engine import Consent
-from hotplate.model.errors import HotplateError, InputError, Place, Problem, closest
-from hotplate.model.graph import Graph, Node, Ownership
+from hotplate.engine import Consent, WorkPlan
+from hotplate.model.errors import HotplateError, InputError, Place, Problem, Refused, closest
+from hotplate.model.graph import Graph, Node, Ownership, child_address
 from hotplate.model.plan import Action, Change, Outcome, Plan, Status
 from hotplate.model.records import Event
 from hotplate.model.results import Incomplete, Result
@@ -21,7 +21,7 @@ from .container.network import is_addressed
 from .fleet import Entry, Fleet, Inventory, check_names
 from .profiles.catalog import Request
 from .profiles.graph import nodes_for
-from .pruning import Leftovers, is_in_the_way
+from .pruning import Leftovers, takes_address
 
 if TYPE_CHECKING:
     from .tasks import Task
@@ -83,37 +83,71 @@ class Changes:
             for node in nodes
             if self._is_elsewhere(node.address, str(node.target), node.locate(()), inventory)
         ]
-        for name in refused:
-            refused += [
-                node.address for node in nodes if name in node.requires and node.address not in refused
-            ]
+        leftovers = Leftovers(map_name, nodes, inventory) if map_name else None
         for node in nodes:
-            if blockers := sorted(set(refused).intersection(node.requires)):
-                self._problems.append(_blocked(node.address, ", ".join(blockers)))
-            if map_name:
-                node.inputs["map"] = map_name
-        dropped = (
-            self._to_prune(Leftovers(map_name, nodes, inventory), inventory, prune=prune) if map_name else []
-        )
-        nodes = [node for node in nodes if node.address not in refused]
-        for node in nodes:
+            maps = {map_name} if map_name else set()
             for entry in inventory.containers.get(node.address, ()):
-                if node.address in anew and entry.info.state != INCOMPLETE:
+                if node.address in anew and node.address not in refused and entry.info.state != INCOMPLETE:
                     entry.host.leaving.add(node.address)
-            node.requires = [*node.requires, *(e.info.name for e in dropped if is_in_the_way(e.info, node))]
-        return await self._run([*await _removals(dropped), *nodes])
+                if node.address in anew or entry.info.state == INCOMPLETE:
+                    maps.update(entry.info.maps)  # its notes go with it
+            if maps:
+                node.inputs["maps"] = sorted(maps)
+        nodes = self._without(refused, nodes)
+        self._notices += leftovers.notices(prune=prune) if leftovers else ()
+        if leftovers and prune:
+            return await self._carry_out(await self._plan_with_pruning(nodes, leftovers, inventory))
+        return await self._run(nodes)
 
-    def _to_prune(self, leftovers: Leftovers, inventory: Inventory, *, prune: bool) -> list[Entry]:
-        self._notices += leftovers.notices(prune=prune)
-        if not prune:
-            return []
+    def _without(self, names: Collection[str], nodes: Sequence[Node]) -> list[Node]:
+        """All that wait for them are left out too."""
+        out = list(names)
+        for name in out:
+            out += [node.address for node in nodes if name in node.requires and node.address not in out]
+        for node in nodes:
+            if blockers := sorted(set(out).intersection(node.requires)):
+                self._problems.append(_blocked(node.address, ", ".join(blockers)))
+        return [node for node in nodes if node.address not in out]
+
+    async def _plan_with_pruning(
+        self, nodes: Sequence[Node], leftovers: Leftovers, inventory: Inventory
+    ) -> WorkPlan:
+        """Pruning waits for all else to succeed. After an error in the plan it is left out."""
         for target in inventory.failures:
-            self._problems.append(Problem(f"nothing is pruned on {target}, since it could not be listed"))
-        found = []
-        for name in leftovers.dropped:
+            self._problems.append(Problem(f"nothing is pruned, since {target} could not be listed"))
+        dropped, last = [], []
+        for name in (*leftovers.dropped, *leftovers.shared):
             with self._failing_alone(name):
-                found.append(inventory.require(name))
-        return found
+                entry = inventory.require(name)
+                if name in leftovers.shared:
+                    last.append(_existing(entry, Ownership.PRESENT, {"former_map": leftovers.map_name}))
+                else:
+                    dropped.append(entry)
+        last += await _removals(dropped)
+        for node in last:
+            node.requires = [*node.requires, *(other.address for other in nodes)]
+        stops, waits = [], {node.address: list(node.requires) for node in nodes}
+        givers = {}  # by the container that takes its address
+        for entry in dropped:
+            neighbours = (node for node in nodes if self.fleet.hosts[str(node.target)] is entry.host)
+            takers = [node.address for node in neighbours if takes_address(node, entry.info)]
+            givers.update(dict.fromkeys(takers, entry.info.name))
+            if takers and entry.info.is_up:
+                stop = _existing(entry, Ownership.PRESENT, {"state": "stopped"})
+                stops.append(stop := replace(stop, address=child_address(stop.address, "stop")))
+                for taker in takers:
+                    waits[taker].append(stop.address)
+        waiting = [replace(node, requires=waits[node.address]) for node in nodes]
+        work_plan = await self._plan([*stops, *waiting, *last])
+        outcomes = work_plan.preview()
+        if not (last and self._problems_with(outcomes)):
+            return work_plan
+        for node in last:
+            spared = Problem("it is not pruned, because of the other errors", address=node.address)
+            self._problems += outcomes[node.address].problems or [spared]
+        for taker, giver in givers.items():
+            self._problems += outcomes[taker].problems or [_blocked(taker, f"the address of {giver}")]
+        return await self._plan(self._without(givers, nodes))
 
     @contextmanager
     def _failing_alone(self, name: str) -> Iterator[None]:
@@ -142,13 +176,16 @@ class Changes:
     async def destroy(self, names: Sequence[str]) -> Result:
         return await self._run(await _removals(await self._find(names, must_exist=False)), is_asked_for=True)
 
-    async def destroy_map(self, requests: Sequence[Request]) -> Result:
+    async def destroy_map(self, requests: Sequence[Request], map_name: str) -> Result:
         inventory = await self.fleet.inventory(requests)
         names = [
             r.name for r in requests if not self._is_elsewhere(r.name, r.provider.name, r.place, inventory)
         ]
-        nodes = await _removals(await self._find(names, inventory, must_exist=False))
-        return await self._run(nodes, is_asked_for=True)
+        found = await self._find(names, inventory, must_exist=False)
+        for info in (entry.info for entry in found):
+            if others := ", ".join(other for other in info.maps if other != map_name):
+                self._notices.append(f"{info.name}: it is destroyed although it also belongs to {others}")
+        return await self._run(await _removals(found), is_asked_for=True)
 
     async def switch(self, command: str, names: Sequence[str]) -> Result:
         if command == "restart":
@@ -185,6 +222,8 @@ class Changes:
                 self._problems += error.problems
         if inventory.containers.keys() >= set(names):
             self._note_silence(inventory, set())
+        elif must_exist and not inventory.failures:  # a name is wrong, and not merely out of reach
+            raise Refused(self._problems)
         return found
 
     async def for_each(self, names: Sequence[str], prepare: "Callable[[Entry], Awaitable[Task]]") -> Result:
@@ -220,6 +259,9 @@ class Changes:
         return result
 
     async def _run(self, nodes: Sequence[Node], *, is_asked_for: bool = False) -> Result:
+        return await self._carry_out(await self._plan(nodes), is_asked_for=is_asked_for)
+
+    async def _plan(self, nodes: Sequence[Node]) -> WorkPlan:
         fleet, runtime, options = self.fleet, self.fleet.runtime, self._options
 
         async def connect(provider: str | None) -> LxcHost:
@@ -234,10 +276,13 @@ class Changes:
             connect, NAME, on_event=options.on_event, dry_run=options.test, stop=runtime.stop
         )
         work_plan = await engine.plan(engine.Tracker(context), Graph(nodes))
-        outcomes = work_plan.preview()
         errors = (error for item in work_plan.planner.items.values() for error in item.errors)
         if any(isinstance(error, InputError) for error in errors):
             work_plan.raise_errors()
+        return work_plan
+
+    async def _carry_out(self, work_plan: WorkPlan, *, is_asked_for: bool = False) -> Result:
+        runtime, options, outcomes = self.fleet.runtime, self._options, work_plan.preview()
         changes: Sequence[Change] = [outcome.change for outcome in outcomes.values() if outcome.change]
         notices, stopped = (*self._notices, *work_plan.plan.notices), False
         await self._seek_consent(Plan(NAME, tuple(changes), notices=notices), outcomes, is_asked_for)

@@ -23,7 +23,17 @@ T = TypeVar("T")
 SUMMARY = ("id", "name", "image", "size", "state", "public_ips", "private_ips")
 _WHERE = ("host", "provider", "path", "pid", "backing", "rootfs")
 _LIMITS = ("memory", "cpuset", "cpushare")
-FIELDS = (*SUMMARY, *_WHERE, "autostart", *_LIMITS, "interfaces", "minion_id", "finished", "map", "snapshots")
+FIELDS = (
+    *SUMMARY,
+    *_WHERE,
+    "autostart",
+    *_LIMITS,
+    "interfaces",
+    "minion_id",
+    "finished",
+    "maps",
+    "snapshots",
+)
 
 
 @dataclass(frozen=True)
@@ -51,7 +61,7 @@ class Entry:
             "interfaces": network.describe(config),
             "minion_id": info.notes.get("minion"),
             "finished": info.is_finished,
-            "map": info.notes.get("map"),
+            "maps": info.maps,
             "snapshots": info.snapshots,
         }
 

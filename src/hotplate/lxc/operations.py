@@ -5,7 +5,6 @@ Those that give a Result raise InputError or Refused if nothing was changed, and
 
 import os
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hotplate.model.errors import InputError
@@ -25,7 +24,8 @@ if TYPE_CHECKING:
 def is_disruptive(change: Change) -> bool:
     """Whether it erases data, restarts a container, or runs a script in one that was finished."""
     runs = change.action is Action.UPDATE and any(field.name in RUN_COMMANDS for field in change.fields)
-    return change.erases_data or change.action is Action.RESIZE or (runs and not change.reason)
+    stops = change.goes_down and change.action is not Action.REPLACE  # what is half made serves no one
+    return change.erases_data or stops or (runs and not change.reason)
 
 
 def _change(run: Run, work: Callable[[Changes], Awaitable[Result]]) -> Result:
@@ -39,6 +39,12 @@ def _check(valid: Callable[[object], None], value: str | None) -> None:
             valid(value)
     except ValueError as error:
         raise InputError(str(error)) from None
+
+
+def _name_of_map(map_file: str, given: str | None) -> str:
+    name = given or os.path.abspath(map_file)
+    _check(values.line, name)
+    return name
 
 
 def create(run: Run, names: Sequence[str], profile: str, *, replace: Collection[str] = ()) -> Result:
@@ -61,8 +67,7 @@ def apply(
     map_name: str | None = None,
 ) -> Result:
     """As `create`, for a map. `prune` destroys the containers that this map had and has no longer."""
-    name = map_name or os.path.abspath(map_file)
-    _check(values.line, name)
+    name = _name_of_map(map_file, map_name)
 
     def work(changes: Changes) -> Awaitable[Result]:
         requests = read_map(map_file, changes.fleet.catalog)
@@ -75,9 +80,10 @@ def destroy(run: Run, names: Sequence[str]) -> Result:
     return _change(run, lambda changes: changes.destroy(names))
 
 
-def destroy_map(run: Run, map_file: str) -> Result:
+def destroy_map(run: Run, map_file: str, map_name: str | None = None) -> Result:
     """Destroys the containers that a map names, on the hosts where it has them."""
-    return _change(run, lambda changes: changes.destroy_map(read_map(map_file, changes.fleet.catalog)))
+    name = _name_of_map(map_file, map_name)
+    return _change(run, lambda changes: changes.destroy_map(read_map(map_file, changes.fleet.catalog), name))
 
 
 def switch(run: Run, command: str, names: Sequence[str]) -> Result:
@@ -116,7 +122,7 @@ def push(run: Run, container: str, source: str, destination: str) -> Result:
     _check(values.path_here, source)
 
     def work(changes: Changes) -> Awaitable[Result]:
-        return changes.for_each([container], lambda entry: tasks.push(entry, Path(source), destination))
+        return changes.for_each([container], lambda entry: tasks.push(entry, source, destination))
 
     return _change(run, work)
 

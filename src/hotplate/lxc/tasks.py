@@ -1,7 +1,7 @@
 """What is done to a container once, and so has no declaration: each checks, and then says what it would do."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -47,6 +47,7 @@ async def snapshot(entry: Entry, name: str | None) -> Task:
     name = name or snapshots.next_name(info)
     if name in info.snapshots:
         raise Refused(f"it has a snapshot '{name}' already", hint="give another --name")
+    await snapshots.check_host(entry.host, info, "take the snapshot")
     stops = snapshots.needs_stop(info)
     pause = (
         f"{info.name} is frozen while its files are copied" if info.state == "running" and not stops else None
@@ -54,7 +55,8 @@ async def snapshot(entry: Entry, name: str | None) -> Task:
     changes = [Change(f"{info.name}/{name}", SNAPSHOT, Action.CREATE, id=name, reason=pause)]
     if stops:
         checks.refuse_missing_links(info.config, await entry.host.look(), entry.host)
-        changes.insert(0, _on(entry, Action.RESIZE, "it is shut down while its disk is copied"))
+        outage = _on(entry, Action.UPDATE, "it is shut down while its disk is copied, and started again")
+        changes.insert(0, replace(outage, goes_down=True))
     return Task(tuple(changes), partial(snapshots.take, entry.host, info, name))
 
 
@@ -67,6 +69,7 @@ async def delete_snapshot(entry: Entry, name: str) -> Task:
         places = (storage.written, *storage.beneath) if storage else ()
         if files and any(is_within(place, files.written) for place in places):
             raise Refused(f"the files of its snapshot '{name}' are also those of {other.name}")
+    await snapshots.check_deletable(host, info, chosen)
     change = Change(f"{info.name}/{name}", SNAPSHOT, Action.DELETE, id=name, loses="the snapshot's files")
     return Task((change,), partial(snapshots.delete, host, info, chosen))
 
@@ -75,6 +78,7 @@ async def restore(entry: Entry, name: str | None) -> Task:
     host, info, listing = entry.host, entry.info, await entry.host.look()
     chosen = snapshots.choose(await snapshots.read(host, info), name)
     snapshots.check_restorable(chosen, info)
+    await snapshots.check_host(host, info, "restore it")
     checks.refuse_dependents(listing.dependents(info))
     config = snapshots.restored_config(chosen, info)
     checks.refuse_taken_addresses(info, config, listing, host)
@@ -91,7 +95,8 @@ async def restore(entry: Entry, name: str | None) -> Task:
     return Task((change,), partial(snapshots.restore, host, info, chosen))
 
 
-async def push(entry: Entry, source: Path, destination: str) -> Task:
+async def push(entry: Entry, written: str, destination: str) -> Task:
+    source, destination = Path(written), upload.target(written, destination)
     size = await in_thread(lambda: upload.size(source))
     refuse_unless_running(entry.info)
     change = _on(entry, Action.UPDATE, f"{source} ({size:,} bytes) is copied to {destination}")

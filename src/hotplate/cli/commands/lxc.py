@@ -22,6 +22,9 @@ preview = options.together(
     test, options.flag("--check", help="As --test, and exit 3 if there is anything to change.")
 )
 replace = options.repeated("--replace", metavar="NAME", help="Destroy this one, and make it anew.")
+map_name = click.option(
+    "--map-name", metavar="NAME", help="What the map's containers know it by. [default: its absolute path]"
+)
 # A command that changes nothing is its own preview.
 harmless_test = options.flag("--test", expose_value=False, help="Changes nothing here.")
 hosts = options.together(
@@ -107,10 +110,7 @@ def create_command(
 @lxc_group.add("hotplate lxc apply --map site.map", "hotplate lxc apply --map site.map --prune")
 @options.file("-m", "--map", "map_file", required=True, help="A salt-cloud map.")
 @options.flag("--prune", help="Destroy the containers that have left this map.")
-@click.option(
-    "--map-name", metavar="NAME", help="What its containers know it by. [default: its absolute path]"
-)
-@options.together(replace, options.yes, options.data_loss, preview, hosts)
+@options.together(map_name, replace, options.yes, options.data_loss, preview, hosts)
 def apply_command(
     terminal: Terminal,
     map_file: str,
@@ -130,14 +130,20 @@ def apply_command(
 @lxc_group.add("hotplate lxc destroy web1 web2 --yes", "hotplate lxc destroy --map site.map")
 @click.argument("names", metavar="[NAME]...", nargs=-1)
 @options.file("-m", "--map", "map_file", help="In place of names: all that this map has.")
-@options.together(options.yes, preview, hosts)
-def destroy_command(terminal: Terminal, names: tuple[str, ...], map_file: str | None, **rest: Any) -> int:
+@options.together(map_name, options.yes, preview, hosts)
+def destroy_command(
+    terminal: Terminal, names: tuple[str, ...], map_file: str | None, map_name: str | None, **rest: Any
+) -> int:
     """Stop and remove containers, and their keys on the master."""
     from hotplate.lxc.operations import destroy, destroy_map
 
     options.require_one({"NAME...": names, "--map FILE": map_file})
+    if map_name is not None and not map_file:
+        raise click.UsageError("--map-name needs --map")
     return _change(
-        terminal, lambda run: destroy_map(run, map_file) if map_file else destroy(run, names), **rest
+        terminal,
+        lambda run: destroy_map(run, map_file, map_name) if map_file else destroy(run, names),
+        **rest,
     )
 
 

@@ -13,7 +13,8 @@ class Declaration(Shape):
     name: str = option(required=True, valid=values.container_name)
     path: str = option(valid=values.folder, doc="The folder that holds it. By default, LXC's.")
     profile: str = option(doc="The profile that describes it. Without one, only `state` counts.")
-    map_name: str = updates(name="map", doc="The map that has it, and whose `--prune` may destroy it.")
+    maps: list[str] = option(doc="The maps that have it, besides any that it remembers.")
+    former_map: str = option(doc="A map that it is to forget.")
 
     # These count only when it is made. Changing them never replaces a container by itself.
     template: str = option(valid=values.template)

@@ -16,6 +16,7 @@ from hotplate.model.errors import HotplateError, InputError, OperationError, Ref
 from .host import LxcHost
 from .listing import ContainerInfo
 from .shell import words
+from .upload import means_contents
 
 _LOOK = """if [ -d "$from" ]; then echo folder; elif [ -f "$from" ]; then echo file $(stat -Lc '%a %i' "$from")
 elif [ -e "$from" ]; then echo "it is not a file or a folder" >&2; exit 1
@@ -56,7 +57,8 @@ async def fetch(host: LxcHost, info: ContainerInfo, source: str, destination: st
 
 def _target(source: str, destination: str, *, is_folder: bool) -> Path:
     target = Path(destination)
-    if os.path.basename(destination) in ("", ".", "..") or (target.is_dir() and not is_folder):
+    is_inside = os.path.basename(destination) in ("", ".", "..") or (target.is_dir() and not is_folder)
+    if is_inside and not means_contents(source):
         target /= posixpath.basename(posixpath.normpath(source)) or "rootfs"
     if not target.parent.is_dir():
         raise InputError(f"there is no folder '{target.parent}'")

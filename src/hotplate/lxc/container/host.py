@@ -12,7 +12,7 @@ from hotplate.model.errors import HotplateError, InputError, OperationError
 from hotplate.model.values import Json
 from . import listing, shell
 from .config import Config
-from .listing import BROKEN, INCOMPLETE, ContainerInfo, Listing
+from .listing import BROKEN, INCOMPLETE, LOCK, ContainerInfo, Listing
 from .shell import words, write_file
 
 _TEMPLATES = """for d in "$(dirname "$(command -v lxc-create)")/../share" /usr/share /usr/local/share; do
@@ -20,6 +20,8 @@ _TEMPLATES = """for d in "$(dirname "$(command -v lxc-create)")/../share" /usr/s
 done; command -v lxc-create >/dev/null || { echo "LXC is not installed" >&2; exit 1; }
 """
 _DENIED = 13
+# The lock outlives us, as the command does. The command does not get it, or a daemon would keep it for ever.
+_ALONE = 'exec 8>>"$0" && flock 8 && "$@" 8>&-; exit $?'
 
 
 class _LostLoopDevice(OperationError):
@@ -234,20 +236,23 @@ class LxcHost:
         info.config, info.state, info.notes = step.config, step.state, step.notes
         info.in_effect, info.wired = {}, None
 
-    async def inside(self, info: ContainerInfo, script: list[str], what: str, timeout: float) -> str:
-        """From within, a symbolic link in the container cannot lead to the host's files."""
+    async def inside(
+        self, info: ContainerInfo, script: list[str], what: str, timeout: float, *, alone: bool = False
+    ) -> str:
+        """From within, a symbolic link in the container cannot lead to the host's files.
+
+        With `alone`, it first waits for any other such script, which a run that was killed may have left.
+        """
         script = [f"export HOME=/root {shell.PATH}", *script]
-        return (await self._attach(info, [], shell.whole(script), what, timeout)).text
+        lock = ["sh", "-c", _ALONE, f"{info.folder}/{LOCK}"] if alone else []
+        return (await self._attach([*lock, *_shell_in(info)], shell.whole(script), what, timeout)).text
 
     async def pipe(self, info: ContainerInfo, script: list[str], what: str, data: bytes = b"") -> bytes:
         """As `inside`, with data for its input. So the script is an argument, and must hold no secret."""
         text = "\n".join([f"export {shell.PATH}", *script])
-        return (await self._attach(info, ["-c", text], data, what, self.timeouts.exec)).stdout
+        return (await self._attach([*_shell_in(info), "-c", text], data, what, self.timeouts.exec)).stdout
 
-    async def _attach(
-        self, info: ContainerInfo, arguments: list[str], stdin: bytes, what: str, timeout: float
-    ) -> Completed:
-        attach = ["lxc-attach", "-P", info.path, "-n", info.name, "--clear-env", "--", "/bin/sh", *arguments]
+    async def _attach(self, attach: list[str], stdin: bytes, what: str, timeout: float) -> Completed:
         done = await self.connection.run(
             attach, stdin=stdin, timeout=timeout, secret=True, what=f"the attempt to {what}"
         )
@@ -270,6 +275,10 @@ class LxcHost:
         else:
             script += [*_mount_checks(info), *_destruction(info)]
         return (await self.change(info, script, "destroy it", self.timeouts.destroy)).text or None
+
+
+def _shell_in(info: ContainerInfo) -> list[str]:
+    return ["lxc-attach", "-P", info.path, "-n", info.name, "--clear-env", "--", "/bin/sh"]
 
 
 def _mount_checks(info: ContainerInfo) -> list[str]:

@@ -52,6 +52,13 @@ class Container(
     def _is_made_anew(self, live: ContainerLive) -> bool:
         return bool(self.profile) and live.was_ready and self.name in live.target.leaving
 
+    def _maps(self, info: ContainerInfo) -> list[str]:
+        """Those that it is to remember."""
+        return sorted({*info.maps, *(self.maps or ())} - {self.former_map})
+
+    def _maps_note(self, info: ContainerInfo) -> Json:
+        return {"maps": maps} if (maps := self._maps(info)) else {}
+
     def _as_noted(self, name: str, info: ContainerInfo) -> str:
         if name != "password":
             return " ".join(self.raw[name])
@@ -93,8 +100,6 @@ class Container(
         declared = self.raw.get(name)
         if name == "state":
             return info.state
-        if name == "map":
-            return info.notes.get("map")
         if name == "minion":
             return live.minion_shortfall or declared
         if name in _NOTED:
@@ -106,10 +111,10 @@ class Container(
         return Effect.RESIZE if Edit(self, live.info, live.listing).needs_restart(diff.name) else diff.effect
 
     def hidden_diffs(self, live: ContainerLive) -> Iterable[Diff]:
-        """What is yet to be copied or run, and lines that an `lxc_conf` added where there is none now."""
-        for name in provisioning.OPTIONS:
-            if jobs := provisioning.pending(live.jobs, live.info, name):
-                yield Diff(name, None, [job.label for job in jobs])
+        """Its maps, what is yet to be copied or run, and lines that an `lxc_conf` added where there is none now."""
+        if (maps := self._maps(live.info)) != live.info.maps:
+            yield Diff("maps", live.info.maps or None, maps)
+        yield from provisioning.diffs(live.jobs, live.info)
         edit = Edit(self, live.info, live.listing) if self.profile and self.lxc_conf is None else None
         if edit and "lxc_conf" in edit.changed:
             diff = Diff("lxc_conf", edit.before("lxc_conf"), None)
@@ -180,16 +185,20 @@ class Container(
         listing.cgroups.check(self.limits, self.lxc_conf or ())
         info = ContainerInfo(self.name, self._path(listing)) if diffs is None else live.info
         edit = Edit(self, info, listing)
+        work = [name for name in diffs or () if name in (*_NOTED, *provisioning.OPTIONS, "minion")]
         if diffs is None:
             await creation.preflight(self, host, info.path)
-            await provisioning.jobs_for(self, host)
+            jobs = await provisioning.jobs_for(self, host)
+            work = [*filter(self.raw.get, (*_NOTED, "minion")), *dict.fromkeys(job.option for job in jobs)]
         elif creation.IDMAP in info.config.differences(edit.config):
             raise Refused(
                 f"{creation.IDMAP} cannot change, since the container's files belong to the ids it has"
             )
         checks.refuse_taken_addresses(info, edit.config, listing, host)
-        is_provisioned = (diffs or {}).keys() & {*_NOTED, *provisioning.OPTIONS, "minion"}
-        starts = not info.is_up and (self.state in ("running", "frozen") or is_provisioned)
+        starts = not info.is_up and (self.state in ("running", "frozen") or bool(work))
+        if work and self.state != "running" and info.state != "running":
+            first, then = ("unfrozen", "frozen") if info.state == "frozen" else ("started", "stopped")
+            live.warn(f"it is {first} for its {', '.join(work)}, and then {then} again")
         if starts and diffs is not None:
             checks.refuse_to_run_a_base(info, listing)
         if starts or any(map(edit.needs_restart, edit.changed)):
@@ -209,9 +218,9 @@ class Container(
     async def preflight_delete(self, live: ContainerLive) -> None:
         host, info = live.target, live.info
         dependents = [other for other in live.listing.dependents(info) if other.name != info.name]
-        # One that is made anew goes only in its own turn, which is after its base's.
+        # Whatever else is leaving goes before one that is only destroyed, but not before one that is made anew.
         checks.refuse_dependents(
-            [other for other in dependents if other.name not in host.leaving - host.in_this_run]
+            [other for other in dependents if self.profile or other.name not in host.leaving]
         )
         await host.refuse_mounts(info)
         if info.shares_storage_with:
@@ -229,7 +238,7 @@ class Container(
         live.listing = await host.look()
         info = ContainerInfo(self.name, self._path(live.listing))
         info.notes = {**origin.notes_for(self), "token": os.urandom(8).hex(), "unfinished": True}
-        info.notes |= {"map": self.map_name} if self.map_name else {}
+        info.notes |= self._maps_note(info)
         live.jobs = await provisioning.jobs_for(self, host)
         await creation.make(self, host, info)
         self._take(live, info)
@@ -253,17 +262,17 @@ class Container(
     async def _converge(self, live: ContainerLive, *, may_restart: bool) -> None:
         host, info = live.target, live.info
         if not self.profile:
-            await host.apply(info, Transition(info.config, self.state, info.notes))
+            await host.apply(
+                info, Transition(info.config, self.state or info.state, info.notes | self._maps_note(info))
+            )
             return
         edit = Edit(self, info, live.listing)
         restart = any(map(edit.needs_restart, edit.changed))
         if restart and not may_restart:
             raise OperationError("it has changed since the plan, and would need a restart", hint="try again")
-        notes = {"token": os.urandom(8).hex(), **info.notes, "added": edit.added}
+        notes = {"token": os.urandom(8).hex(), **info.notes, **self._maps_note(info), "added": edit.added}
         if not edit.added:
             del notes["added"]
-        if self.map_name:
-            notes["map"] = self.map_name
         if live.minion_shortfall:
             notes["minion"] = MinionSetup(self, live.target).id
         lacking = [name for name in _NOTED if self._lacks(name, info)]
@@ -305,6 +314,8 @@ class Container(
                 await job.do(info)
                 await note(provisioning.record(live.jobs, info, job))
 
+        if info.notes.get("provisioned") and provisioning.pending(live.jobs, info, "file_map"):
+            await note(provisioning.record(live.jobs, info))  # a copy that fails leaves neither version
         await do("file_map")
         if live.minion_shortfall:
             done |= await MinionSetup(self, live.target).carry_out(info, note, live.report)

@@ -13,6 +13,7 @@ from .limits import Cgroups, cores
 
 NOTES = "hotplate.json"  # in a container's folder: what cannot be read back from the container
 MARK = "hotplate.partial"  # there while it is being made or destroyed
+LOCK = "hotplate.lock"  # held while a script runs inside
 INCOMPLETE, BROKEN = "incomplete", "broken"
 
 # Takes the paths, where an empty one is LXC's default. Each line of output begins with a word of ours,
@@ -84,6 +85,7 @@ echo end
 """
 # LXC does not note that a thick LVM snapshot needs its base. One in a thin pool does not need it.
 ORIGINS = "lvs --noheadings --separator : -o vg_name,lv_name,origin,pool_lv 2>/dev/null; :"
+_NOT_TEXT = {"unfinished": bool, "added": list, "maps": list, "modes": dict}  # among the notes
 _STATE = re.compile(r"(.+?) +(STOPPED|STARTING|RUNNING|STOPPING|ABORTING|FREEZING|FROZEN|THAWED)\b(.*)")
 
 
@@ -124,6 +126,11 @@ class ContainerInfo:
     @property
     def is_finished(self) -> bool:
         return self.state != INCOMPLETE and not self.notes.get("unfinished")
+
+    @property
+    def maps(self) -> list[str]:
+        """Those that have it. Only the last to let go of it destroys it."""
+        return sorted(map(str, self.notes.get("maps", ())))
 
     @property
     def made(self) -> float | None:
@@ -206,11 +213,7 @@ def read_notes(text: str) -> Json:
         return {}
     if not isinstance(notes, dict):
         return {}
-    return {
-        key: value
-        for key, value in notes.items()
-        if isinstance(value, bool if key == "unfinished" else list if key == "added" else str)
-    }
+    return {key: value for key, value in notes.items() if isinstance(value, _NOT_TEXT.get(key, str))}
 
 
 def parse(output: bytes) -> Listing:

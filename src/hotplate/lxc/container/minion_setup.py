@@ -162,6 +162,7 @@ class MinionSetup:
             config, self._pki, keys, info.notes["token"], keep_any_key=info.is_finished
         )
         report("writing the minion's keys and configuration")
+        await scripts.wait_for_earlier(host, info)
         salt, _, public = (await host.inside(info, seed, "seed the minion", timeouts.enrol)).partition("\n")
         await note({"fingerprint": fingerprint(public)})
         if self._approves:
@@ -172,7 +173,7 @@ class MinionSetup:
             report("running the bootstrap script")
             shell, arguments = wanted.bootstrap_shell or "sh", wanted.script_args or ""
             script = minion_scripts.bootstrap(await self._script(), shell, arguments, self._pki)
-            await host.inside(info, script, "run the bootstrap script", timeouts.bootstrap)
+            await host.inside(info, script, "run the bootstrap script", timeouts.bootstrap, alone=True)
         elif not has_salt:
             report("Salt is not inside and `install` is false, so it has only its keys and configuration")
             return {"minion_config": _digest(self._config)}

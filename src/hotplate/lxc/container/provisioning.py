@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from hotplate.hosts.local import in_thread
 from hotplate.model.coerce import Complaint
-from hotplate.model.errors import InputError
-from . import scripts, upload, values
+from hotplate.model.live import Diff
+from hotplate.model.values import Json
+from . import file_map, scripts, values
 from .declaration import Declaration
 from .host import LxcHost
 from .listing import ContainerInfo
@@ -27,10 +27,11 @@ class Job:
     label: str
     content: str  # it is done again when this changes
     do: Callable[[ContainerInfo], Awaitable[None]]
+    copy: file_map.Copy | None = None
 
     def digest(self, info: ContainerInfo) -> str:
         text = f"{info.notes.get('token')} {self.option} {self.content}"
-        return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
+        return f"{self.option}:{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:12]}"
 
     def is_done(self, info: ContainerInfo) -> bool:
         return self.digest(info) in info.notes.get("provisioned", "").split()
@@ -53,7 +54,10 @@ def check(wanted: Declaration) -> Iterator[Complaint]:
 
 async def jobs_for(wanted: Declaration, host: LxcHost) -> list[Job]:
     """Raises InputError for a file or a script that is missing."""
-    jobs = [await _copy(host, Path(source), place) for source, place in (wanted.file_map or {}).items()]
+    jobs = [
+        Job("file_map", f"{copy.source} to {copy.to}", copy.version, partial(copy.send, host), copy)
+        for copy in (await in_thread(lambda: file_map.read(wanted.file_map)) if wanted.file_map else ())
+    ]
     if wanted.script and not wanted.minion:
         text, arguments = await scripts.find(wanted.script, host), shlex.split(wanted.script_args or "")
         lines = scripts.run(text, scripts.interpreter(text, wanted.bootstrap_shell), shlex.join(arguments))
@@ -68,29 +72,39 @@ async def jobs_for(wanted: Declaration, host: LxcHost) -> list[Job]:
     return jobs
 
 
-async def _copy(host: LxcHost, source: Path, destination: str) -> Job:
-    try:
-        content = await in_thread(lambda: upload.fingerprint(source))
-    except InputError as error:
-        raise InputError(f"file_map: {error.problems[0].message}") from None
-
-    async def send(info: ContainerInfo) -> None:
-        # While it boots, it may empty /tmp or mount something over the destination.
-        await host.inside(info, [AWAIT_BOOT, ":"], "wait for it to boot", host.timeouts.start)
-        await upload.send(host, info, source, destination)
-
-    return Job("file_map", f"{source} to {destination}", f"{content} {destination}", send)
-
-
 async def _run(host: LxcHost, lines: list[str], what: str, info: ContainerInfo) -> None:
     script = [AWAIT_BOOT, scripts.TEMPORARY_FOLDER, "cd /root 2>/dev/null; umask 022", *lines]
-    await host.inside(info, script, what, host.timeouts.bootstrap)
+    await host.inside(info, script, what, host.timeouts.bootstrap, alone=True)
 
 
 def pending(jobs: Sequence[Job], info: ContainerInfo, *options: str) -> list[Job]:
     return [job for job in jobs if job.option in options and not job.is_done(info)]
 
 
-def record(jobs: Sequence[Job], info: ContainerInfo, done: Job) -> dict[str, str]:
+def diffs(jobs: Sequence[Job], info: ContainerInfo) -> Iterator[Diff]:
+    """From what was done to what is wanted. Of an earlier version the notes have only a digest."""
+    former = set(info.notes.get("provisioned", "").split()) - {job.digest(info) for job in jobs}
+    for option in OPTIONS:
+        if not pending(jobs, info, option):
+            continue
+        wanted, before = [job for job in jobs if job.option == option], []
+        unmatched = sum(digest.startswith(f"{option}:") for digest in former)
+        for job in wanted:
+            if job.is_done(info):
+                before.append(job.label)
+            elif job.copy and job.copy.key in info.notes.get("modes", {}):
+                before.append(f"(an earlier copy in {job.copy.to})")
+            elif unmatched and not job.copy:
+                before.append("(an earlier version)")
+                unmatched -= 1
+        yield Diff(option, before or None, [job.label for job in wanted])
+
+
+def record(jobs: Sequence[Job], info: ContainerInfo, done: Job | None = None) -> Json:
     """What has left the profile is forgotten, so that it is done again if it comes back."""
-    return {"provisioned": " ".join(job.digest(info) for job in jobs if job is done or job.is_done(info))}
+    keys = {job.copy.key for job in jobs if job.copy}
+    modes = {key: noted for key, noted in info.notes.get("modes", {}).items() if key in keys}
+    if done and done.copy:
+        modes[done.copy.key] = done.copy.unusual_modes
+    digests = (job.digest(info) for job in jobs if job is done or job.is_done(info))
+    return {"provisioned": " ".join(digests), "modes": modes}

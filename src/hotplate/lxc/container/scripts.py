@@ -9,6 +9,7 @@ from hotplate.hosts import Unreachable
 from hotplate.model.errors import InputError
 from .creation import cached_by_minion
 from .host import LxcHost
+from .listing import ContainerInfo
 from .shell import words, write_file
 
 SALTS_OWN = "bootstrap-salt"
@@ -37,6 +38,10 @@ def _find_here(name: str, folders: list[Path]) -> str | None:
             if path.is_file():
                 return read_text(path)
     return None
+
+
+async def wait_for_earlier(host: LxcHost, info: ContainerInfo) -> None:
+    await host.inside(info, [":"], "wait for an earlier run's script", host.timeouts.bootstrap, alone=True)
 
 
 def interpreter(text: str, shell: str | None) -> list[str]:

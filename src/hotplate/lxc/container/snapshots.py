@@ -12,15 +12,18 @@ from hotplate.model.values import Json
 from .config import ROOTFS, Config, Storage
 from .host import LxcHost
 from .listing import BROKEN, INCOMPLETE, NOTES, ContainerInfo, is_within, read_notes
-from .shell import words, write_file
+from .shell import UNMOUNTED, words, write_file
 
 _KINDS = ("dir", "overlay", "btrfs", "loop")
 _STAGE = '"$d/hotplate.staging"'
+_CAN_COPY = [
+    """[ "$(id -u)" = 0 ] || { echo "only root can copy its files with their owners" >&2; exit 1; }""",
+    'unmounted "$d"',
+]
 _BEGIN = [
     'lock || fail "it is gone"',
     '[ ! -e "$mark" ] || fail "it is half made"',
-    """[ "$(id -u)" = 0 ] || fail "only root can copy its files with their owners" """,
-    'unmounted "$d"',
+    *_CAN_COPY,
     f"rm -rf {_STAGE} && mkdir {_STAGE} || exit",
     "afterwards=:",
     f"""trap '$afterwards; rm -rf {_STAGE} "$t"' EXIT""",
@@ -112,6 +115,16 @@ def files_of(snapshot: Snapshot, info: ContainerInfo) -> Storage | None:
     return storage
 
 
+async def check_host(host: LxcHost, info: ContainerInfo, what: str) -> None:
+    """Raises what the host would say to a copy."""
+    await host.read([f"d={words(info.folder)}", UNMOUNTED, *_CAN_COPY], what)
+
+
+async def check_deletable(host: LxcHost, info: ContainerInfo, snapshot: Snapshot) -> None:
+    folder = words(f"{info.folder}/snaps/{snapshot.name}")
+    await host.read([UNMOUNTED, f"unmounted {folder}"], "delete the snapshot")
+
+
 def needs_stop(info: ContainerInfo) -> bool:
     """The kernel writes to a mounted disk even while no process runs."""
     return info.is_up and own_storage(info).kind == "loop"
@@ -178,8 +191,8 @@ def check_restorable(snapshot: Snapshot, info: ContainerInfo) -> Storage:
 
 async def restore(host: LxcHost, info: ContainerInfo, snapshot: Snapshot) -> None:
     saved, written = check_restorable(snapshot, info), words(own_storage(info).written)
-    # These say which key the master has, and which map has the container. Neither goes back in time.
-    lasting = {key: info.notes[key] for key in ("minion", "fingerprint", "map") if key in info.notes}
+    # These say which key the master has, and which maps have the container. Neither goes back in time.
+    lasting = {key: info.notes[key] for key in ("minion", "fingerprint", "maps") if key in info.notes}
     notes = (info.notes if snapshot.notes is None else snapshot.notes) | lasting
     if snapshot.notes is not None and snapshot.notes.get("fingerprint") != notes.get("fingerprint"):
         notes.pop("minion_config", None)
