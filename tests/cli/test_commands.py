@@ -9,7 +9,7 @@ import sys
 import click
 import pytest
 
-from hotplate.cli.groups import root
+from hotplate.cli.commands import root
 from tests.support.world import attr, resource, run_cli
 
 

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from hotplate.cli.groups import root
+from hotplate.cli.commands import root
 from tests.safety.test_recovery import lose_state
 from tests.support.web import Web, qcow2
 from tests.support.world import attr, ids, ref, resource
@@ -155,6 +155,7 @@ def test_a_secret_shows_only_in_output(sandbox_world, image_server, monkeypatch)
     network = ids(world.stack())["inner/net"]
     run("forget", "s", "inner/net", forms=[["--json"]])
     world.api.put("network", f"networks/{network}/tags", {"tags": ["canary-file", "other"]})
+    run("capture", "--out", world.folder / "captured", forms=[[]])
     run("import", "s", "inner/net", network, *first, code=1)
     run("import", "s", "inner/net", network, *first, "--yes", forms=[["--json"]])
     run("state", "export", "s", export)

@@ -145,7 +145,7 @@ def test_a_volume_is_not_deleted_if_no_copy_can_be_made(sandbox_world):
     world, stack = sandbox_world, sandbox_world.stack()
     stack.apply(world.template({"volume": {**volume(), "deletion_policy": "Snapshot"}}))
     world.sandbox.fail_volume("kept")
-    with pytest.raises(HotplateError, match="so it was not deleted"):
+    with pytest.raises(HotplateError, match="with no copy, it was not deleted"):
         stack.destroy()
     assert read(world, stack)["status"] == "available"
 

@@ -7,7 +7,7 @@ import pytest
 
 import hotplate
 from tests.services.nova.helpers import add_image, server, servers, writes
-from tests.support.world import ref, resource, run_cli
+from tests.support.world import actions, ref, resource, run_cli
 
 VDA = {"device_name": "vda"}
 OFFLINE = [
@@ -116,7 +116,7 @@ def test_a_crowd_is_watched_without_asking_for_details(sandbox_world):
     assert {path for _, _, path, _ in since} == {"/servers"}
 
     world.sandbox.clear_requests()
-    assert stack.plan(template).empty
+    assert actions(stack.apply(template)) == {}
     assert len([entry for entry in world.sandbox.requests() if entry[0] != "identity"]) == 2
 
 
