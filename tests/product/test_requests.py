@@ -28,7 +28,7 @@ def test_a_fleet_is_read_in_as_many_requests_whatever_its_size(sandbox_world):
         assert requests_of(sandbox_world, stack.plan) == {"GET": 11}, (
             "it also looks up its three pinned names"
         )
-        assert requests_of(sandbox_world, lambda: stack.apply(template(1)))["PUT"] == 1  # noqa: B023
+        assert requests_of(sandbox_world, lambda: stack.apply(template(1)))["POST"] == 1  # noqa: B023
         stack.destroy()
 
 

@@ -144,7 +144,7 @@ def test_a_secret_shows_only_in_output(sandbox_world, image_server, monkeypatch)
     run(
         "plan", "s", *second, "--replace=vm", "--replace=image", forms=(["--json"], [], ["--format=markdown"])
     )
-    world.sandbox.fail("PUT", "/metadata", status=400, body='{"message": "canary-first, canary-second"}')
+    world.sandbox.fail("POST", "/metadata", status=400, body='{"message": "canary-first, canary-second"}')
     run("apply", "s", *second, "--yes", "--rollback", code=1)
     run("suspend", "s", "--yes")
     run("resume", "s", "--yes")

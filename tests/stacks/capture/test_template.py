@@ -1,6 +1,7 @@
 """What the template says of objects that were made by hand."""
 
 import pytest
+import yaml
 
 from tests.pairs import census
 from tests.services.nova.helpers import PUBLIC_KEY
@@ -236,16 +237,28 @@ def test_no_secret_is_written_and_none_is_lost(world):
     server_by_hand(world, "app", metadata={"database": "mysql://app:hunter2-3@db/app"})
     headers = {"X-Container-Meta-Temp-URL-Key": "hunter2-4", "X-Container-Meta-Team": "shop"}
     world.api.put("swift", "files", headers=headers)
+    words = {
+        "a": "-----BEGIN RSA PRIVATE KEY-----hunter2",
+        "b": '{"password":"hunter2"}',
+        "mysqlpw": "hunter2",
+    }
+    by_hand(world, "volume", "volumes", name="disk", size=1, metadata=words, description="token=hunter2")
     secret = {"name": "login", "payload": "hunter2-5", "payload_content_type": "text/plain"}
     world.api.post("key-manager", "secrets", secret)
     ran = world.cli("capture", "--out", world.folder / "out", "--os-cloud", world.admin_cloud, "--json")
     texts = [ran.out, ran.err, *(file.read_text() for file in (world.folder / "out").iterdir())]
     assert ran.code == 0 and not [text for text in texts if "hunter2" in text or "aHVudGVy" in text]
-    assert "db: metadata is not written, since admin_pass may be secret" in ran.err
+    assert "db: metadata is written without admin_pass" in ran.err
     made, template = captured(world, "again")
     assert properties(template)["files"]["X-Container-Meta"] == {"team": "shop"}
     assert {entry.address: entry.unread for entry in made.resources}["login"] == ("payload",)
-    take_over(world, made)
+    stack, db = take_over(world, made), properties(template)["db"]
+    assert db["metadata"] == {"role": "db"}
+    db["metadata"] = {"a b": 1}
+    made.template.write_text(yaml.safe_dump(template))
+    assert "hunter2" not in world.cli("apply", "s", "-t", made.template, "--yes").out
+    kept = world.api.one("compute", f"servers/{ids_in(made)['db']}")["metadata"]
+    assert kept == {"admin_pass": "hunter2-1", "a b": "1"} and stack.plan().empty
     assert world.api.request("HEAD", "swift", "files").headers["X-Container-Meta-Temp-URL-Key"] == "hunter2-4"
 
 

@@ -66,7 +66,9 @@ class Choice:
         named = [found for found in self.objects if found.name]
         matches = {
             **{
-                f"is named '{glob}'": [each for each in named if fnmatchcase(each.name, glob)]
+                f"is named '{glob}'": [
+                    each for each in named if each.name == glob or fnmatchcase(each.name, glob)
+                ]
                 for glob in names
             },
             **{f"has the id '{text}'": [each for each in self.objects if each.id == text] for text in ids},
@@ -81,7 +83,10 @@ class Choice:
                 why = (
                     f"it is a part of the {whole.noun} {whole.name or whole.id}" if whole else first.left_out
                 )
-                problems.append(Problem(f"the {first.noun} that {words} cannot be captured: {why}"))
+                which = f"the {first.noun} that {words} cannot be captured"
+                if len(objects) > 1:
+                    which = f"nothing that {words} can be captured, such as the {first.noun} {first.name}"
+                problems.append(Problem(f"{which}: {why}"))
         if problems:
             raise InputError(problems)
         asked = dict.fromkeys(found for objects in matches.values() for found in objects)

@@ -16,8 +16,13 @@ from .found import Found, Index, Reference
 # An id in one of these is a remark, and no reference.
 FREE_TEXT = ("name", "description", "tags", "metadata", "value_specs")
 _SECRET_KEY = re.compile(
-    r"passw|passphrase|(\b|_)(pass|pwd)(\b|_)|secret|token|credential|(private|api|url|access).?key",
+    r"passw|passphrase|(pass|pwd?)(\b|_)|secret|token|cred(s|ential)|(private|api|url|access).?key",
     re.IGNORECASE,
+)
+
+
+_SECRET_TEXT = re.compile(
+    r"PRIVATE KEY-----|(passw(or)?d|secret|token|api.?key)\W?\s*[=:]\s*\S", re.IGNORECASE
 )
 
 
@@ -112,7 +117,8 @@ def _withhold(found: Found, values: Json, name: str) -> None:
 
 
 def _has_password(value: Any) -> bool:
-    return any(isinstance(leaf, str) and has_password(leaf) for leaf in leaves(value))
+    texts = (leaf for leaf in leaves(value) if isinstance(leaf, str))
+    return any(has_password(text) or _SECRET_TEXT.search(text) for text in texts)
 
 
 def _drop_faulty(found: Found, values: Json) -> None:

@@ -48,6 +48,16 @@ def properties(live: Remote, contents: Contents) -> Json:
             live.warn(
                 f"if Nova made port {port['id']}, it deletes that with the server, though it is a resource"
             )
+        elif port in own and (
+            unsaid := [e for e in _addresses(port) if e["subnet_id"] not in contents.inside]
+        ):
+            live.warn(
+                f"a replacement would not have {unsaid[0]['ip_address']}; to keep it, add it as fixed_ip"
+            )
+    if live.found.get("description") not in (None, "", live.found["name"]):
+        live.warn("its description is not written, since no property has it")
+    if live.found["status"] != "ACTIVE":
+        live.warn(f"it is {live.found['status']}, and a copy would run")
     groups = next(iter(_group_sets(own)), ())
     joined = [group["id"] for group in contents.all(SERVER_GROUP) if live.id in group["members"]]
     nics = [_nic(port, contents) if port in own else {"port": port["id"]} for port in attached]

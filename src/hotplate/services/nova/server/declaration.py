@@ -106,7 +106,11 @@ class ServerDeclaration(RestResource, Exclusive, Connected, Ordered, Predictable
     )
     block_device_mapping: list[block_devices.Mapping] = replaces(readable=False)
     block_device_mapping_v2: list[MappingV2] = replaces(readable=False)
-    metadata: dict[str, Any] = updates(normal=as_text, doc="Values that are not text become JSON.")
+    metadata: dict[str, Any] = updates(
+        normal=as_text,
+        shared=True,
+        doc="Values that are not text become JSON. Keys that others set are left alone.",
+    )
     tags: list[str] = updates(valid=valid_tag, max=48, normal=unordered)
     user_data: str = replaces(reset="")
     user_data_format: str = replaces("HEAT_CFNTOOLS", readable=False, choices=FORMATS)

@@ -273,7 +273,7 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, nam
         if "name" in diffs:
             await live.call("PUT", json={"server": {"name": self.name}})
         if "metadata" in diffs:
-            await live.call("PUT", "metadata", json={"metadata": as_text(self.metadata or {})})
+            await self._set_metadata(live, diffs["metadata"])
         if "tags" in diffs:
             markers = [tag for tag in live.found.get("tags") or () if is_marker(tag)]
             await live.call("PUT", "tags", json={"tags": sorted({*(self.tags or ()), *markers})})
@@ -300,6 +300,12 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, nam
                 await self._rebuild(live, "user_data" in diffs)
         if "admin_pass" in diffs and not is_rebuilt:
             await actions.act(live, "changePassword", {"adminPass": self.admin_pass})
+
+    async def _set_metadata(self, live: Remote, diff: Diff) -> None:
+        for key in diff.removed:  # first, to make room under the quota
+            await self.api.on(live.cloud).delete(self.api.path, live.id, "metadata", key)
+        if diff.put:
+            await live.call("POST", "metadata", json={"metadata": as_text(diff.put)}, repeatable=True)
 
     async def _set_volume_fates(self, live: Remote) -> None:
         doomed = block_devices.doomed_volumes(live.found)
