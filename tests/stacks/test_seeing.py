@@ -134,8 +134,8 @@ def test_a_revert_takes_any_run_that_succeeded_and_follows_moves(sandbox_world):
         assert world.cli("plan", "s", "--revert", run).code == 2
     assert stack.plan(revert=True).empty
     stack.plan(revert=1, out=world.folder / "plan")
-    assert list(actions(stack.apply_saved(world.folder / "plan")).values()) == ["update"] and name() == "one"
-    assert stack.plan().empty and ids(stack) == {"b": made}
+    assert actions(stack.apply_saved(world.folder / "plan")) == {"b": "move", "a": "update"}
+    assert name() == "one" and stack.plan().empty and ids(stack) == {"a": made}
     stack.apply(revert=True)
     assert name() == "three" and "two" in stack.inputs(2).files["stack.yaml"]
     assert [run.operation for run in stack.history()][-2:] == ["revert", "revert"]
@@ -216,3 +216,41 @@ def test_the_editor_schema_knows_our_section():
     editor.validate({"parameters": {"a": 1}, "hotplate": own})
     for wrong in ({"protect": "a"}, {"ignore": {"a": "name"}}, {"import": {}}):
         assert not editor.is_valid({"hotplate": wrong})
+
+
+def test_inputs_mask_a_value_that_no_template_declares(sandbox_world):
+    stack = sandbox_world.stack()
+    template = sandbox_world.template({}, parameters={"size": {"type": "string"}})
+    defaults = {"pw": "zq7", "keys": ["xq9"], "call": {"repeat": "wq8"}, "size": "large"}
+    stack.apply(template, environments=[{"parameter_defaults": defaults}])
+    shown = repr(stack.inputs())
+    assert "size: large" in shown and not any(secret in shown for secret in ("zq7", "xq9", "wq8"))
+
+
+BESIDE_A_SECRET = """\
+heat_template_version: wallaby
+parameters:
+  pw: {type: string, hidden: true}
+resources:
+  data:
+    type: OS::Cinder::Volume
+    properties:
+      size: 1
+      metadata:
+        plain: v  # stays
+        secret: {get_param: pw}
+"""
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_patch_has_the_files_line_ends_and_the_plain_keys_beside_a_secret(sandbox_world, line_end):
+    world, stack = sandbox_world, sandbox_world.stack()
+    (template := world.folder / "t.yaml").write_text(BESIDE_A_SECRET, newline=line_end)
+    stack.apply(template, parameters={"pw": "sesame"})
+    changed = {"metadata": {"plain": "w", "secret": "another"}}
+    world.api.post("volume", f"volumes/{ids(stack)['data']}/metadata", changed)
+    edit = stack.drift_edit()
+    subprocess.run(["patch", "-p0"], input=edit.patch.encode(), cwd=world.folder, check=True)
+    assert template.read_bytes().decode() == BESIDE_A_SECRET.replace(": v ", ": w ").replace("\n", line_end)
+    [notice] = edit.notices
+    assert "the key secret of its metadata has changed" in notice and "another" not in repr(edit)

@@ -152,3 +152,68 @@ def test_a_move_that_is_killed_leaves_the_object_in_exactly_one_stack(sandbox_wo
         assert marker.stack == digest(world.project_id, "two")
         two.move("net", to="one")
     assert owners == sorted(owners) and set(owners) == {0, 1}
+
+
+def doomed(volume, goes=True):
+    return server(
+        block_device_mapping_v2=[{"volume_id": volume, "boot_index": -1, "delete_on_termination": goes}]
+    )
+
+
+@pytest.mark.parametrize("how", ["volume moved", "server moved", "read"])
+def test_a_server_does_not_take_another_stacks_volume_with_it(sandbox_world, how):
+    world, data = sandbox_world, {"data": resource("Cinder::Volume", size=1)}
+    holder, user = world.stack("base"), world.stack("app")
+    if how == "read":
+        holder.apply(world.template(data, outputs={"id": {"value": ref("data")}}))
+        user.apply(world.template({"base": BASE, "vm": doomed(attr("base", "outputs", "id"))}))
+    elif how == "volume moved":
+        user.apply(world.template({**data, "vm": doomed(ref("data"))}))
+        user.move("data", to="base")
+    else:
+        holder.apply(world.template({**data, "vm": doomed(ref("data"))}))
+        holder.move("vm", to="app")
+    volume = ids(holder)["data"]
+    user.apply(world.template({"vm": doomed(volume)}))
+    bare = world.template({"vm": server()}, "bare.yaml")
+    for attempt in (user.destroy, lambda: user.apply(bare, allow_data_loss=True)):
+        with pytest.raises(Refused, match="with it the cloud would delete data of stack 'base'"):
+            attempt()
+    user.apply(world.template({"vm": doomed(volume, goes=False)}))
+    user.destroy()
+    assert world.api.one("volume", f"volumes/{volume}")["status"] == "available"
+
+
+@pytest.mark.parametrize("goes", ["child", "parent"])
+@pytest.mark.parametrize("kind", ["network", "zone"])
+def test_nothing_is_deleted_with_its_parent_after_a_move(sandbox_world, kind, goes):
+    world = sandbox_world
+    parent, child = {
+        "network": (NET, resource("Neutron::Subnet", network=ref("parent"), cidr="10.1.0.0/24")),
+        "zone": (
+            resource("Designate::Zone", name="a.test.", email="me@a.test"),
+            resource("Designate::RecordSet", zone=ref("parent"), name="w", type="A", records=["192.0.2.1"]),
+        ),
+    }[kind]
+    one, two = world.stack("one"), world.stack("two")
+    one.apply(world.template({"parent": parent, "child": child}))
+    one.move(goes, to="two")
+    with pytest.raises(Refused, match="used by child of stack"):
+        (one if goes == "child" else two).destroy()
+    one.move("*", to="two")
+    two.apply(world.template({"parent": parent}))
+    with pytest.raises(Refused, match="used by child of stack 'two'"):
+        two.apply(world.template({}), allow_data_loss=True)
+
+
+def test_a_stack_that_a_move_made_can_lift_protection(sandbox_world):
+    world = sandbox_world
+    one, two, lift = world.stack("one"), world.stack("two"), [{"hotplate": {"protect": []}}]
+    one.apply(world.template({"a": NET, "b": NET}), environments=[{"hotplate": {"protect": ["*"]}}])
+    one.move("a", to="two")
+    assert actions(two.apply(environments=lift)) == {"a": "update"}
+    one.move("b", to="two")
+    assert two.apply().changes == () and two.resource("b").protected
+    assert actions(two.apply(environments=lift)) == {"b": "update"}
+    two.destroy()
+    assert world.leftovers() == []

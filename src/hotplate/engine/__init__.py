@@ -10,7 +10,7 @@ from .directives import is_protected
 from .executor import execute
 from .inputs import METADATA, Naming
 from .journal import Journal
-from .moves import check_address, mark, move, plan_move
+from .moves import check_address, mark, move, move_all, plan_move, plan_moves
 from .pins import notice_stale_pins
 from .planner import Planner
 from .power import plan_power, switch_power
@@ -44,11 +44,13 @@ __all__ = [
     "keeps_secrets",
     "mark",
     "move",
+    "move_all",
     "notice_stale_pins",
     "outputs",
     "peak_demand",
     "plan",
     "plan_move",
+    "plan_moves",
     "plan_power",
     "secrets_in",
     "settle_records",

@@ -39,6 +39,21 @@ class Aliases:
             address = exchanged(address, new, old)
         return address
 
+    def net_moves(self) -> list[tuple[str, str]]:
+        """Without the names that were only passed through."""
+        olds = dict.fromkeys(
+            Aliases(self.moves[:at]).to_template(old) for at, (old, _) in enumerate(self.moves)
+        )
+        return [(old, self.to_stored(old)) for old in olds if self.to_stored(old) != old]
+
+    def names(self, address: str) -> list[str]:
+        """A template's address, and each that it has had since and that the template does not use for another."""
+        if not self.moves:
+            return [address]
+        taken = [old for old, _ in self.net_moves()]
+        later = (Aliases(self.moves[: at + 1]).to_stored(address) for at in range(len(self.moves)))
+        return [address, *(name for name in later if not any(is_within(name, old) for old in taken))]
+
     def stored(self, record: Record) -> Record:
         if self.moves:
             readdress(record := replace(record), self.to_stored)

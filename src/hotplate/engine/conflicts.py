@@ -282,7 +282,7 @@ class Conflicts:
             lost = [
                 self._by_id[other]
                 for other in Connected.of(resource).also_deletes(live)
-                if other in self._by_id
+                if other in self._by_id and self._by_id[other] not in self.users.get(live.id, ())
             ]
             hint = "first apply, by itself, a change that keeps it, such as delete_on_termination: false"
             if resource.busy_while_used and not any(map(stays, lost)):

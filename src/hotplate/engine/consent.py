@@ -30,7 +30,7 @@ class Consent:
                 raise Refused("the plan was not approved, so it was not carried out")
             return
         grave = [change for change in plan.changes if change.erases_data or change.address in guarded]
-        if losses := [change for change in grave if not self._allows(change)]:
+        if losses := [change for change in grave if not self._allows(plan, change)]:
             raise Refused(_unapproved(plan, change, guarded.get(change.address)) for change in losses)
 
     async def obtain_again(self, plan: Plan, surprises: Sequence[Change], runtime: Runtime) -> None:
@@ -46,18 +46,30 @@ class Consent:
             for change in surprises
         )
 
-    def _allows(self, change: Change) -> bool:
+    def _allows(self, plan: Plan, change: Change) -> bool:
         allowed = (change.address, change.id) in self.expendable or self.allow_data_loss
         if isinstance(allowed, bool):
             return allowed
         patterns = [allowed] if isinstance(allowed, str) else allowed
-        return any(change.address == pattern or fnmatchcase(change.address, pattern) for pattern in patterns)
+        return any(
+            all(any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns) for name in names)
+            for names in _ways_to_name(plan, change.address)
+        )
+
+
+def _ways_to_name(plan: Plan, address: str) -> list[list[str]]:
+    """An object that is moved has two addresses. One that is, or was, also another's will not do by itself."""
+    if (former := plan._former.get(address)) is None:
+        return [[address]]
+    is_clear = {address: address not in plan._former.values(), former: former not in plan._former}
+    return [*([name] for name in is_clear if is_clear[name]), [address, former]]
 
 
 def _unapproved(plan: Plan, change: Change, why: str | None) -> Problem:
     hint = "to agree, add --allow-data-loss"
     if change.action is not Action.RETAIN:  # `forget` has only that
-        hint += f" or --allow-data-loss-in {shlex.quote(change.address)}"
+        names = _ways_to_name(plan, change.address)[0]
+        hint += " or" + "".join(f" --allow-data-loss-in {shlex.quote(name)}" for name in names)
     has_namesake = any((other.action, other.type) == (Action.CREATE, change.type) for other in plan.changes)
     if change.action in (Action.DELETE, Action.RETAIN) and has_namesake:
         words = shlex.join((plan.stack, change.address, plan._renames.get(change.address, "NEW_NAME")))

@@ -6,25 +6,26 @@ from hotplate.model.directives import Directives
 from hotplate.model.errors import Problem, closest
 from hotplate.model.graph import SEPARATOR, Node, matches, matches_any
 from hotplate.model.records import Record
+from .aliases import Aliases
 from .decision import Decision, Expanded
 from .resolver import Resolver
 
 
-def is_protected(directives: Directives, address: str, record: Record | None) -> bool:
+def is_protected(directives: Directives, aliases: Aliases, address: str, record: Record | None) -> bool:
     if directives.protect is None:
         return bool(record and record.protected)
-    return matches_any(address, directives.protect)
+    return any(matches_any(name, directives.protect) for name in aliases.names(address))
 
 
-def ignored_fields(directives: Directives, node: Node) -> list[str]:
-    named = (names for pattern, names in directives.ignore.items() if matches(node.address, pattern))
+def ignored_fields(directives: Directives, aliases: Aliases, node: Node) -> list[str]:
+    named = (names for pattern, names in directives.ignore.items() if _means(pattern, aliases, node.address))
     spellings = node.type.spellings
     return sorted({spellings[name].name for names in named for name in names if name in spellings})
 
 
 def faults(directives: Directives, resolver: Resolver) -> Iterator[Problem]:
-    items = resolver.items
-    known = [*items, *resolver.tracker.objects]
+    items, aliases = resolver.items, resolver.tracker.journal.aliases
+    known = [name for address in (*items, *resolver.tracker.objects) for name in aliases.names(address)]
     # A group may be empty just now, and offline its size may be a guess.
     open_scopes = [
         address
@@ -37,12 +38,16 @@ def faults(directives: Directives, resolver: Resolver) -> Iterator[Problem]:
                 hint = closest(pattern, known) or "correct it, or remove it"
                 yield directives.problem(section, pattern, f"'{pattern}' matches no resource", hint)
     for pattern, names in directives.ignore.items():
-        meant = (item for item in items.values() if matches(item.address, pattern))
+        meant = (item for item in items.values() if _means(pattern, aliases, item.address))
         fields = {name for item in meant if isinstance(item, Decision) for name in item.node.type.spellings}
         for name in names if fields and not _may_be_in(open_scopes, pattern) else ():
             if name not in fields:
                 message = f"nothing that '{pattern}' matches has the property '{name}'"
                 yield directives.problem("ignore", pattern, message, closest(name, fields))
+
+
+def _means(pattern: str, aliases: Aliases, address: str) -> bool:
+    return any(matches(name, pattern) for name in aliases.names(address))
 
 
 def _may_be_in(scopes: Collection[str], pattern: str) -> bool:

@@ -108,8 +108,9 @@ class Inputs:
             raise InputError(_problems(node, complaints))
         wanted = Wanted(resource, declared & values.keys(), [list(path) for path in paths], metadata)
         current = self._tracker.current(node.address)
-        wanted.protected = is_protected(self._directives, node.address, current.record if current else None)
-        wanted.ignored = ignored_fields(self._directives, node)
+        record, aliases = current.record if current else None, self._tracker.journal.aliases
+        wanted.protected = is_protected(self._directives, aliases, node.address, record)
+        wanted.ignored = ignored_fields(self._directives, aliases, node)
         return wanted
 
     def bind(

@@ -1,7 +1,7 @@
 """Giving recorded objects another address, and the marker that goes with their record."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from hotplate.model.abilities import Recoverable
@@ -45,30 +45,38 @@ def plan_move(tracker: Tracker, old: str, new: str) -> list[Change]:
             f"'{holder}' is not a nested template or a group, so '{new}' cannot be in it",
             hint=f"if it is to become one, first move '{holder}' itself",
         )
-    moving = [(t.record, shown_id(t, tracker.context.scrubber)) for t in objects]
+    return plan_moves(tracker, _renaming(old, new))
+
+
+def _renaming(old: str, new: str) -> Callable[[str], str]:
+    return lambda address: new + address[len(old) :] if is_within(address, old) else address
+
+
+def plan_moves(tracker: Tracker, moved: Callable[[str], str]) -> list[Change]:
+    moving = [(t.record, shown_id(t, tracker.context.scrubber)) for t in _objects(tracker)]
     moving += [(scope, None) for scope in tracker.scopes.values()]
     return [
         Change(
             record.address,
             record.type,
             Action.MOVE,
-            (FieldChange("address", record.address, new + record.address[len(old) :]),),
+            (FieldChange("address", record.address, moved(record.address)),),
             id=object_id,
         )
         for record, object_id in sorted(moving, key=lambda entry: entry[0].address)
-        if is_within(record.address, old)
+        if moved(record.address) != record.address
     ]
 
 
 def move(tracker: Tracker, old: str, new: str) -> list[Tracked]:
+    return move_all(tracker, _renaming(old, new))
+
+
+def move_all(tracker: Tracker, moved: Callable[[str], str]) -> list[Tracked]:
     """Journals the records in one commit, and gives the objects whose markers are then out of date."""
-
-    def moved(address: str) -> str:
-        return new + address[len(old) :] if is_within(address, old) else address
-
     objects = _objects(tracker)
-    changed = [tracked for tracked in objects if is_within(tracked.record.address, old)]
-    scopes = [tracker.scopes.pop(address) for address in list(tracker.scopes) if is_within(address, old)]
+    changed = [tracked for tracked in objects if moved(tracked.record.address) != tracked.record.address]
+    scopes = [tracker.scopes.pop(address) for address in list(tracker.scopes) if moved(address) != address]
     for scope in scopes:
         tracker.journal.drop(scope)
     for scope in scopes:

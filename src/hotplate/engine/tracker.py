@@ -129,6 +129,7 @@ class Tracker:
         self.origins: dict[str, Json] = {}  # in a restore, by address. See `LiveObject.origin`.
         self.listener_failure: HotplateError | None = None  # `on_event` raised, so the run stops
         self._unobserved = list(records)
+        self._loaded_at = {record: record.address for record in self._unobserved}
         self._answers: dict[tuple[Hashable, ...], Any] = {}
         self._asking: dict[Hashable, asyncio.Future[None]] = {}
 
@@ -164,6 +165,10 @@ class Tracker:
         for record in [*self._unobserved, *self.scopes.values(), *(tracked.record for tracked in objects)]:
             readdress(record, lambda address: aliases.to_template(earlier.to_stored(address)))
         self.index_again()
+
+    def former_addresses(self) -> dict[str, str]:
+        """For each address of this run, the one that `show` gave the object before it, if that is another."""
+        return {record.address: was for record, was in self._loaded_at.items() if record.address != was}
 
     def index_again(self) -> None:
         """After records have changed their addresses."""

@@ -88,6 +88,7 @@ class WorkPlan:
             tuple(dict.fromkeys(notices)),
             addresses,
             self.renames,
+            self.tracker.former_addresses(),
         )
 
     def affected(self) -> Iterator[tuple[Tracked, Change]]:

@@ -1,5 +1,6 @@
 """Environment files, merged in order into one set of values and one registry."""
 
+import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -71,6 +72,9 @@ def merge_environments(source: Source, declared: Callable[[], Mapping[str, Param
             sections.get("resource_registry", {}), source.links.get(name, {}), result.problems, None, top=True
         )
         own = sections.get(directives.SECTION, {})
+        if name in source.lapsed:
+            own = copy.copy(own)
+            own.pop("protect", None)
         result.directives = directives.merged(result.directives, own, result.problems, result.warnings)
         result.hidden.update(map(str, sections.get("encrypted_param_names", ())))
         if "event_sinks" in sections:

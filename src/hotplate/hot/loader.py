@@ -65,6 +65,8 @@ def amend(
     """With more inputs, which outrank the old ones. As in Heat, that ends any manual scaling."""
     if not (environments or parameters or parameter_files):
         return source
+    if source.home:  # so that new files are named from there too
+        source = replace(source, folder=os.path.relpath(source.home))
     return _Loader(base=source).finish(environments, parameters, parameter_files)
 
 
@@ -108,7 +110,10 @@ class _Loader:
     def start(self, template: str) -> None:
         if self.given is None and not is_url(template):
             self.source = replace(self.source, folder=os.path.dirname(_path(template)))
-        self.source = replace(self.source, template=self._add(self._locate(template), Role.TEMPLATE) or "")
+        if self.given is None:
+            self.source = replace(self.source, home=os.path.abspath(self.source.folder))
+        name = self._add(self._locate(template), Role.TEMPLATE)
+        self.source = replace(self.source, template=name or "")
 
     def finish(
         self,
@@ -243,6 +248,8 @@ class _Loader:
                 number += 1
                 name = f"{stem} ({number})"
         self.names[key], self.files[name] = name, text
+        if role is Role.TEMPLATE and 0 < data.count(b"\r\n") == data.count(b"\n"):
+            self.source = replace(self.source, crlf=(*self.source.crlf, name))
         if role is not Role.CONTENT or VERSION_KEY in text:
             self.pending.append((name, location, role))
         return name
@@ -328,4 +335,6 @@ def _pruned(source: Source) -> Source:
         source,
         files={name: text for name, text in source.files.items() if name in used},
         links={name: targets for name, targets in source.links.items() if name in used},
+        lapsed=tuple(name for name in source.lapsed if name in used),
+        crlf=tuple(name for name in source.crlf if name in used),
     )

@@ -49,4 +49,4 @@ def _rebase(frame: Frame, text: Any) -> Any:
     if os.path.isabs(text) or re.match(r"[A-Za-z][\w+.-]*://", text):
         return text
     # Only what follows "/./" is compared, so a checkout in another folder changes nothing.
-    return f"{os.path.abspath(os.path.dirname(source.shown(file)))}/./{text}"
+    return f"{os.path.abspath(os.path.dirname(os.path.join(source.home, file)))}/./{text}"

@@ -44,6 +44,12 @@ def secret_names(source: Source) -> set[str]:
     return names
 
 
+def declared_names(source: Source) -> set[str]:
+    """The parameters of all its templates."""
+    templates = (document for document in _documents(source) if "heat_template_version" in document)
+    return {str(name) for template in templates for name, _ in _entries(template, "parameters")}
+
+
 def _is_hidden(declared: Any) -> bool:
     return isinstance(declared, dict) and str(declared.get("hidden")).lower() == "true"
 

@@ -9,7 +9,7 @@ from hotplate.files import HOT, parse_yaml
 from hotplate.model.errors import InputError, Problem
 from hotplate.model.values import Json
 
-FORMAT = 2  # the newest. One with no moves is still written as 1.
+FORMAT = 2  # the newest. One with neither `moves` nor `lapsed` is still written as 1.
 
 
 def is_url(name: str) -> bool:
@@ -30,6 +30,10 @@ class Source:
 
     # From `hotplate move`, oldest first: an address as the template has it, and as the records now do.
     moves: tuple[tuple[str, str], ...] = ()
+    lapsed: tuple[str, ...] = ()  # environments that came back with old inputs, so their `protect` is void
+    # Of the checkout that it was read from. Another one has the same inputs.
+    home: str = field(default="", compare=False)  # the top template's folder, as an absolute path
+    crlf: tuple[str, ...] = field(default=(), compare=False)  # files whose lines ended so
     # Neither is stored. The folder makes messages name files as the user would.
     folder: str = field(default="", compare=False)
     parsed: dict[str, tuple[Any, list[Problem]]] = field(default_factory=dict, compare=False)
@@ -55,9 +59,12 @@ class Source:
             "parameters": dict(sorted(self.parameters.items())),
             "sizes": dict(sorted(self.sizes.items())),
             "moves": [list(move) for move in self.moves],
+            "lapsed": list(self.lapsed),
+            "home": self.home,
+            "crlf": sorted(self.crlf),
         }
         given = {key: part for key, part in parts.items() if part}
-        return {"format": 2 if self.moves else 1, "template": self.template, **given}
+        return {"format": 2 if self.moves or self.lapsed else 1, "template": self.template, **given}
 
     @classmethod
     def from_json(cls, data: Any) -> "Source":
@@ -72,6 +79,9 @@ class Source:
                 dict(data.get("parameters", {})),
                 {address: int(size) for address, size in data.get("sizes", {}).items()},
                 tuple((str(old), str(new)) for old, new in data.get("moves", ())),
+                tuple(map(str, data.get("lapsed", ()))),
+                str(data.get("home", "")),
+                tuple(map(str, data.get("crlf", ()))),
             )
             linked = [name for targets in source.links.values() for name in targets.values()]
             if all(

@@ -92,6 +92,8 @@ class Plan:
     _addresses: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
     # For an address that is dropped, the new one that looks like it.
     _renames: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+    # For an address whose object `show` has under another, that one.
+    _former: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def empty(self) -> bool:

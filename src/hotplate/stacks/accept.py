@@ -15,7 +15,7 @@ from hotplate.files.spans import Edit, Spans, child, entries, walk
 from hotplate.hot.catalog import EVERY_FUNCTION
 from hotplate.model.errors import HotplateError, InputError
 from hotplate.model.graph import SEPARATOR, Node, parent_address
-from hotplate.model.plan import Action, Change
+from hotplate.model.plan import Action, Change, FieldChange
 from hotplate.model.results import DriftEdit
 from hotplate.model.scrub import MASK
 from hotplate.model.values import has_secret, leaves, map_leaves
@@ -67,7 +67,9 @@ class _Editor:
             try:
                 if field.name not in node.type.fields:
                     raise _ByHand("no property says that")
-                if has_secret([value, field.after]) or any(MASK in str(leaf) for leaf in leaves(value)):
+                if _is_secret([value, field.after]):
+                    if self._accept_keys(item, field, where):
+                        continue
                     value = MASK
                     raise _ByHand("it holds a secret")
                 value = await self._as_written(node, field.name, value)
@@ -77,6 +79,38 @@ class _Editor:
                 self._notices.append(f"{where}: its {field.name} is now {_flow(value)}; {why}")
         if added:
             self._add(node, added)
+
+    def _accept_keys(self, decision: Decision, field: FieldChange, where: str) -> bool:
+        """For a map with a secret in it. False if it cannot be edited a key at a time."""
+        now, was, diff = field.before, field.after, decision.diffs.get(field.name)
+        if not (diff and all(isinstance(each, dict) for each in (now, was, diff.before, diff.after))):
+            return False
+        try:
+            file, spans, _, written = self._written(decision.node, field.name)
+        except _ByHand:
+            return False
+        if not entries(written) or _function(written):
+            return False
+        for name in sorted(diff.before.keys() | diff.after.keys()):
+            if diff.before.get(name) == diff.after.get(name):
+                continue
+            key, old = entries(written).get(name, (None, None))
+            told = f"{where}: the key {name} of its {field.name}"
+            if name not in diff.before:
+                self._notices.append(f"{told} is gone; remove it")
+            elif name not in now or _is_secret([now[name], was.get(name)]):
+                self._notices.append(f"{told} has changed; it holds a secret")
+            elif old and (any(map(_function, walk(old))) or spans.text.startswith("&", spans.start(old))):
+                self._notices.append(
+                    f"{told} is now {_flow(now[name])}; it comes from a function or an anchor"
+                )
+            elif key and old:
+                self._edits[file].append(
+                    (spans.end(key), spans.end(old), f": {_flow(now[name], spans.text)}")
+                )
+            elif written:
+                self._insert(file, written, {name: now[name]})
+        return True
 
     async def _as_written(self, node: Node, name: str, value: Any) -> Any:
         """With `get_resource` for the template's own objects, and a name for an image or a flavor."""
@@ -111,8 +145,8 @@ class _Editor:
                 return place.file, spans, definition
         raise _ByHand("its definition is a group's, or is used more than once")
 
-    def _replace(self, node: Node, name: str, value: Any) -> bool:
-        """False if the property is not written."""
+    def _written(self, node: Node, name: str) -> tuple[str, Spans, yaml.Node | None, yaml.Node | None]:
+        """With a property's key and value, if it is written."""
         file, spans, definition = self._definition(node)
         properties = child(definition, "properties")
         spellings = (name, *node.type.fields[name].aliases)
@@ -123,6 +157,11 @@ class _Editor:
                 raise _ByHand("it is shared through a YAML anchor")
         if _function(properties):
             raise _ByHand("its properties come from a function")
+        return file, spans, key, written
+
+    def _replace(self, node: Node, name: str, value: Any) -> bool:
+        """False if the property is not written."""
+        file, spans, key, written = self._written(node, name)
         if not (key and written):
             return False
         parameter = child(written, "get_param")
@@ -151,9 +190,11 @@ class _Editor:
             self._edits[file].append((spans.end(key), end, f": {_flow(values, spans.text)}"))
             return
         holder, values = (properties, values) if properties else (definition, {"properties": values})
-        first = holder.value[0][0]
-        line_end = "\r\n" if "\r\n" in spans.text else "\n"
-        gap = ", " if getattr(holder, "flow_style", None) else line_end + " " * first.start_mark.column
+        self._insert(file, holder, values)
+
+    def _insert(self, file: str, holder: yaml.Node, values: dict[str, Any]) -> None:
+        spans, first = self._spans[file], holder.value[0][0]
+        gap = ", " if getattr(holder, "flow_style", None) else "\n" + " " * first.start_mark.column
         text = "".join(_flow({name: value}, spans.text)[1:-1] + gap for name, value in values.items())
         self._edits[file].append((spans.start(first), spans.start(first), text))
 
@@ -162,8 +203,10 @@ class _Editor:
         masking, patch = Masking(self._source, scrubber), list[str]()
         for file, edits in sorted(self._edits.items()):
             spans = self._spans[file]
+            line_end = "\r\n" if file in self._source.crlf else "\n"
             before, after = (
-                masking.file(file, text).splitlines(True) for text in (spans.text, spans.edited(edits))
+                masking.file(file, text).replace("\n", line_end).splitlines(True)
+                for text in (spans.text, spans.edited(edits))
             )
             for line in difflib.unified_diff(before, after, file, file, n=2):
                 patch.append(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n")
@@ -172,6 +215,10 @@ class _Editor:
 
 def _function(node: yaml.Node | None) -> str | None:
     return next((name for name in entries(node) if name in EVERY_FUNCTION and len(entries(node)) == 1), None)
+
+
+def _is_secret(value: Any) -> bool:
+    return has_secret(value) or any(MASK in str(leaf) for leaf in leaves(value))
 
 
 def _has_reference(value: Any) -> bool:

@@ -1,7 +1,7 @@
 """`moved` and `imports`: what a run does to the records before its first step."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from hotplate import engine, hot
 from hotplate.engine import Decision, Tracked
@@ -9,7 +9,7 @@ from hotplate.model.abilities import Recoverable
 from hotplate.model.directives import Directives
 from hotplate.model.errors import InputError, Problem, Refused, closest
 from hotplate.model.graph import Graph
-from hotplate.model.plan import Action, Change
+from hotplate.model.plan import Action, Change, FieldChange
 from . import pending_moves
 from .session import Session
 
@@ -23,6 +23,7 @@ class Bookwork:
     imported: list[Tracked] = field(default_factory=list)
     _unmarked: list[Tracked] = field(default_factory=list)
     _moves: dict[str, str] = field(default_factory=dict)
+    _is_protect_new: bool = False
 
     @property
     def _last(self) -> Directives:
@@ -54,6 +55,45 @@ class Bookwork:
             elif not any(end in known for end in _onwards(new, directives)):
                 hint = closest(old, known) or "correct it, or remove it"
                 raise InputError(directives.problem("moved", old, f"the stack has no resource '{old}'", hint))
+
+    async def move_back(self, source: "hot.Source") -> "hot.Source":
+        """Gives the records the addresses that an old source has for them."""
+        if not source.moves:
+            return source
+        tracker, moved = self.session.tracker, engine.Aliases(source.moves).to_template
+        await tracker.load()
+        await tracker.journal.flush()
+        tracker.see_as(engine.Aliases())
+        tracker.journal.hold()
+        self.changes += engine.plan_moves(tracker, moved)
+        self._unmarked += engine.move_all(tracker, moved)
+        pending_moves.follow_back(self.session, source.moves)
+        return replace(source, moves=())
+
+    def has_other_moves(self, source: "hot.Source") -> bool:
+        return hot.directives_of(source).moved != self._last.moved
+
+    def note_protect(self, source: "hot.Source") -> None:
+        if any(record.unclaimed for record in self.session.records):
+            stored = self.session.source
+            added = tuple(
+                name for name in source.environments if not stored or name not in stored.environments
+            )
+            self._is_protect_new = (
+                hot.directives_of(replace(source, environments=added)).protect is not None
+                or hot.directives_of(source).protect != self._last.protect
+            )
+
+    def protect_unclaimed(self, planner: engine.Planner) -> None:
+        """What came from another stack keeps the protection that it had there, until a `protect` is given anew."""
+        directives = planner.graph.directives
+        for record in (tracked.record for tracked in planner.unclaimed if self._is_protect_new):
+            wanted = engine.is_protected(directives, planner.tracker.journal.aliases, record.address, record)
+            if wanted != record.protected:
+                fields = (FieldChange("protect", record.protected, wanted),)
+                self.changes.append(Change(record.address, record.type, Action.UPDATE, fields))
+                record.protected = wanted
+                self.session.unsaved.append(record)
 
     async def take(self, graph: Graph) -> None:
         if not graph.directives.imports:

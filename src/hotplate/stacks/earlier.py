@@ -4,10 +4,11 @@ Each set of inputs has a number, and a run that applied it in full has that unde
 """
 
 import hashlib
+from collections.abc import Iterable
 
 from hotplate import engine, hot
 from hotplate.model.errors import InputError, Refused
-from hotplate.model.records import StackRecord
+from hotplate.model.records import Record, StackRecord
 from hotplate.model.values import Json
 from .session import Session
 
@@ -29,7 +30,17 @@ def packed(session: Session, source: Json) -> Json:
         for name, text in source["files"].items()
     }
     session.stack.texts |= {files[name]: text for name, text in source["files"].items()}
-    return {"source": {**source, "files": files}, "pins": pins}
+    entry = {"source": {**source, "files": files}, "pins": pins}
+    note_given_away(session, [entry], [record for record in session.records if record.is_moved_away])
+    return entry
+
+
+def note_given_away(session: Session, entries: Iterable[Json], records: list[Record]) -> None:
+    """Each entry gets the tokens of objects that went to another stack, by the address that its template has."""
+    stored = session.tracker.journal.aliases.to_stored
+    for entry in entries if records else ():
+        there = engine.Aliases(entry["source"].get("moves", ())).to_template
+        entry.setdefault("given_away", {}).update({there(stored(r.address)): r.token for r in records})
 
 
 def prune(stack: StackRecord) -> None:
@@ -65,13 +76,14 @@ def remember(session: Session, source: "hot.Source", work_plan: engine.WorkPlan)
         if decision.wanted and (before := decision.keep or decision.old or decision.gone)
         for pin, pinned in decision.wanted.pins.items()
     )
-    if (good := good_source(stack)) and (repins or good != source.to_json()) and _was_applied(stack):
+    good = good_source(stack)
+    if good and (repins or hot.Source.from_json(good) != source) and _was_applied(stack):
         stack.earlier = [*stack.earlier[1 - KEPT :], {"number": _present(stack), **packed(session, good)}]
         prune(stack)
 
 
 def of_run(session: Session, number: int) -> tuple["hot.Source", Json]:
-    """Its source and its pins. LAST means the inputs before the present ones, or after a failure the last good."""
+    """Its source and its entry. LAST means the inputs before the present ones, or after a failure the last good."""
     stack = session.stack
     entries = {entry["number"]: entry for entry in stack.earlier}
     good = good_source(stack) if _was_applied(stack) else None
@@ -90,4 +102,4 @@ def of_run(session: Session, number: int) -> tuple["hot.Source", Json]:
         return hot.Source.from_json(good), {}
     if wanted not in entries:
         raise Refused(f"the inputs of run {number} are gone: only the last {KEPT} sets are kept")
-    return hot.Source.from_shared(entries[wanted]["source"], stack.texts), entries[wanted]["pins"]
+    return hot.Source.from_shared(entries[wanted]["source"], stack.texts), entries[wanted]

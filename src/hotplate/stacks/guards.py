@@ -4,11 +4,11 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 
-from hotplate import engine
+from hotplate import engine, hot
 from hotplate.cloud.lookup import is_uuid
 from hotplate.engine import Decision, Tracked
 from hotplate.hot.schemas import OTHER_STACK
-from hotplate.model.abilities import Joining
+from hotplate.model.abilities import Connected, Joining
 from hotplate.model.coerce import map_references
 from hotplate.model.errors import Problem, Refused
 from hotplate.model.plan import Action
@@ -19,16 +19,20 @@ from .session import Session
 LIFT_HINT = (
     "to lift that, apply with an environment whose `protect` leaves it out, such as hotplate: {protect: []}"
 )
+DECLARE_HINT = "that came from another stack: first declare it in the template"
 
 
 async def check(session: Session, work_plan: engine.WorkPlan, *, may_lift: bool) -> None:
     harmed = list(_harmed(work_plan))
-    directives = work_plan.planner.graph.directives
+    directives, aliases = work_plan.planner.graph.directives, session.tracker.journal.aliases
     problems = [
         Problem(f"it is protected, and the plan would {action} it", address=record.address, hint=LIFT_HINT)
         for tracked, action in harmed
         if (record := tracked.record).current
-        and (engine.is_protected(directives, record.address, record) or (record.protected and not may_lift))
+        and (
+            engine.is_protected(directives, aliases, record.address, record)
+            or (record.protected and not may_lift)
+        )
     ]
     going: dict[Tracked, Action] = {
         tracked: action
@@ -37,10 +41,42 @@ async def check(session: Session, work_plan: engine.WorkPlan, *, may_lift: bool)
         and tracked.policy is not Policy.RETAIN
         and not (tracked.resource.local or isinstance(tracked.resource, Joining))
     }
-    if going:
-        problems += _used_elsewhere(session, work_plan, going, await session.other_stacks())
+    # Even one that never worked takes others with it.
+    along: dict[str, tuple[str, Action]] = {
+        object_id: (tracked.record.address, change.action)
+        for tracked, change in work_plan.affected()
+        if change.action in (Action.DELETE, Action.REPLACE)
+        and tracked.exists
+        and tracked.policy is not Policy.RETAIN
+        for object_id in Connected.of(tracked.resource).also_deletes(tracked.live)
+    }
+    if going or along:
+        stacks = await session.other_stacks()
+        stacks[session.key.name] = [tracked.record for tracked in work_plan.planner.unclaimed]
+        used = list(_used_elsewhere(session, work_plan, going, stacks))
+        refused = {problem.address for problem in used}
+        problems += used + [p for p in _taken_along(session, along, stacks) if p.address not in refused]
     if problems:
         raise Refused(problems)
+
+
+def complete_protection(session: Session) -> list[Record]:
+    """A run that was cut short or limited may not have come to every resource that it was to protect.
+
+    Gives the records that this changes.
+    """
+    if (stored := session.source) is None:
+        return []
+    directives, aliases = hot.directives_of(stored), engine.Aliases(stored.moves)
+    missed = [
+        record
+        for record in session.records
+        if not (record.protected or record.phase is Phase.SCOPE)
+        and engine.is_protected(directives, aliases, aliases.to_template(record.address), record)
+    ]
+    for record in missed:
+        record.protected = True
+    return missed
 
 
 async def refuse_if_read(session: Session) -> None:
@@ -92,8 +128,35 @@ def _used_elsewhere(
             else:
                 words = shlex.join((session.key.name, address, "--to", stack))
                 hint = f"change '{stack}' first, or hand it over with `hotplate move {words}`"
+                hint = DECLARE_HINT if stack == session.key.name else hint
                 yield Problem(
                     f"the plan would {action} it, but it is used by {where}", address=address, hint=hint
+                )
+
+
+def _taken_along(
+    session: Session, along: dict[str, tuple[str, Action]], stacks: dict[str, list[Record]]
+) -> Iterator[Problem]:
+    """`along` has the ids that the cloud deletes by itself, each with the change that makes it."""
+    for stack, records in stacks.items() if along else ():
+        for record in records:
+            where = f"{record.address} of stack '{stack}'"
+            hint = f"change '{stack}' first"
+            if record.id in along and not record.external:
+                lost = {record.id: where}
+                words = shlex.join((stack, record.address, "--to", session.key.name))
+                hint = (
+                    "first apply, by itself, a change that keeps it, such as delete_on_termination: false, "
+                    f"or bring the two together with `hotplate move {words}`"
+                )
+            else:
+                used = sorted(along.keys() & {text for _, text in _used_by(session, record)})
+                lost = {object_id: f"{object_id}, which is used by {where}" for object_id in used}
+            for object_id, what in lost.items():
+                address, action = along[object_id]
+                message = f"the plan would {action} it, and with it the cloud would delete {what}"
+                yield Problem(
+                    message, address=address, hint=DECLARE_HINT if stack == session.key.name else hint
                 )
 
 

@@ -15,6 +15,7 @@ from hotplate.model.plan import Action, Change, FieldChange
 from hotplate.model.resource import AnyResource
 from hotplate.model.tasks import gather
 from hotplate.model.values import NotKnownYet, has_unknown, leaves
+from .going_back import IMPORTED
 from .ownership import foreign_marker, other_owner
 from .session import Session
 
@@ -171,7 +172,7 @@ class Import:
         if recorded := tracker.current(address):
             recorded.record.current = False
         tracked = take_over(tracker, address, kind, cloud, live.id, live.body, policy=decision.policy)
-        tracked.live.memo.update(live.memo)
+        tracked.live.memo.update({**live.memo, IMPORTED: True})
         if owner := other_owner(tracker, tracked):
             if owner.live.id != live.id:
                 raise Refused(f"the stack already has it, as a part of {owner.record.address}")

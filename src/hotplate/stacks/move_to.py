@@ -16,6 +16,7 @@ from hotplate.model.plan import Action, Change, FieldChange, Plan
 from hotplate.model.records import Phase, Record
 from hotplate.model.results import Result
 from hotplate.runtime import Runtime, run
+from . import earlier
 from .handle import Handle
 from .history import operation
 from .session import PARTLY_APPLIED, Session, check_name, open_stack
@@ -73,6 +74,9 @@ class _Handover:
             operation(giver, "move", giver.stack.status, giver.stack.status, planned=changes),
             operation(taker, "move", status, status, planned=arrivals),
         ):
+            kept = (*giver.stack.earlier, *giver.stack.snapshots)
+            earlier.note_given_away(giver, kept, [tracked.record for tracked in objects])
+            giver.set_status(giver.stack.status)
             await self._give_up(objects, is_done=False)
             taken = self._take(objects)
             await taker.tracker.journal.flush()

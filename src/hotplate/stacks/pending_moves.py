@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from hotplate import engine, hot
 from hotplate.engine import Planner, survey
+from hotplate.model.errors import InputError
+from hotplate.model.graph import matches
 from .session import Session
 
 
@@ -13,12 +15,7 @@ def declares(planner: Planner, address: str) -> bool:
 
 
 def net_moves(source: "hot.Source") -> list[tuple[str, str]]:
-    """Without the names that were only passed through."""
-    aliases = engine.Aliases(source.moves)
-    olds = dict.fromkeys(
-        engine.Aliases(source.moves[:at]).to_template(old) for at, (old, _) in enumerate(source.moves)
-    )
-    return [(old, aliases.to_stored(old)) for old in olds if aliases.to_stored(old) != old]
+    return engine.Aliases(source.moves).net_moves()
 
 
 async def carried_over(session: Session, source: "hot.Source") -> "hot.Source":
@@ -47,6 +44,46 @@ def in_its_terms(source: "hot.Source", options: engine.PlanOptions) -> engine.Pl
         name: known(getattr(options, name)) for name in ("replace", "targets", "delete_first", "excludes")
     }
     return replace(options, **lists)  # type: ignore[arg-type]
+
+
+def refuse_ambiguous(session: Session, source: "hot.Source") -> None:
+    """A new pattern may use either name, but not one that the template and `show` give to different objects."""
+    if not (source.moves and session.source):
+        return
+    before, now, aliases = (
+        hot.directives_of(session.source),
+        hot.directives_of(source),
+        engine.Aliases(source.moves),
+    )
+    shown = {r.address: aliases.to_stored(r.address) for r in session.records}
+    contested = [name for name in shown.values() if shown.get(name, name) != name]
+    patterns = [
+        ("protect", pattern) for pattern in now.protect or () if pattern not in (before.protect or ())
+    ]
+    patterns += [("ignore", key) for key in now.ignore if now.ignore[key] != before.ignore.get(key)]
+    for section, pattern in patterns:
+        for name in contested:
+            others = aliases.to_template(name), shown[name]
+            if matches(name, pattern) and not all(matches(other, pattern) for other in others):
+                message = (
+                    f"since a move, '{name}' is one object in the stack's template and another in `show`"
+                )
+                raise InputError(
+                    now.problem(section, pattern, message, "give it with a template that has the new names")
+                )
+
+
+def follow_back(session: Session, moves: Sequence[tuple[str, str]]) -> None:
+    """The records have gone back through these moves, and every stored template is to mean the same objects."""
+    stack = session.stack
+    kept = (entry["source"] for entry in (*stack.earlier, *stack.snapshots))
+    # After a failure, the first two may be one document.
+    sources = {id(each): each for each in (stack.source, stack.last_good_source, *kept) if each}
+    for source in sources.values():
+        trail = tuple(map(tuple, source.get("moves", ())))
+        for old, new in reversed(moves):
+            trail = _after(trail, new, old)
+        source.update(format=2, moves=list(map(list, trail)))
 
 
 async def follower(session: Session) -> Callable[[str, str], None]:

@@ -30,6 +30,7 @@ class Request:
     revert: int | None = None  # the run whose inputs take the place of `source`
     restore: str | None = None  # the same, for a snapshot
     snapshot: bool = False  # first copy what the plan would erase
+    given_away: Mapping[str, str] = field(default_factory=dict)  # with either; see `earlier.note_given_away`
 
     @property
     def is_old(self) -> bool:
@@ -53,8 +54,8 @@ def from_inputs(
         template is not None or environments or parameters or parameter_files or refresh_names
     ):
         raise InputError("a revert takes the inputs and the ids of an earlier run, and no others")
-    if revert is not False and revert < 1:
-        raise InputError(f"the stack has no run {revert}")
+    if revert is not False and not (isinstance(revert, int) and revert >= 1):
+        raise InputError(f"the stack has no run {revert!r}", hint="give the number of a run in its history")
     inputs = as_documents(environments), parameters, as_paths(parameter_files)
     # Read before logging in, so that a faulty file is reported even where the cloud cannot be reached.
     loaded = hot.load(template, *inputs) if template is not None else None

@@ -3,17 +3,19 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from hotplate import engine, hot
 from hotplate.engine import Consent, shown_id
 from hotplate.model.errors import HotplateError, Problem, Refused
 from hotplate.model.expressions import is_constant
-from hotplate.model.graph import Graph, matches_any
+from hotplate.model.graph import Graph
 from hotplate.model.plan import Action, Change, Plan, Report
+from hotplate.model.records import Phase
 from hotplate.model.results import Incomplete, Result, without_faults
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json, reveal
-from . import earlier, guards, history, pending_moves, quota, rollback, snapshots
+from . import earlier, going_back, guards, history, pending_moves, quota, rollback, snapshots
 from .bookwork import Bookwork
 from .history import operation
 from .request import Request
@@ -28,6 +30,8 @@ HARMLESS = (Action.CREATE, Action.UPDATE)
 async def make_work_plan(session: Session, graph: Graph, request: Request | None = None) -> engine.WorkPlan:
     async def check() -> None:
         work_plan.raise_errors()
+        if request and (request.revert or request.restore):
+            await going_back.check(session, work_plan, request.given_away)
         await guards.check(session, work_plan, may_lift=not (request and request.is_old))
         if request and request.goes_back:
             rollback.refuse_the_irreversible(work_plan)
@@ -66,6 +70,8 @@ async def _first_work_plan(
     work_plan = await make_work_plan(session, graph, request)
     if bookwork and request:
         bookwork.check(work_plan, request.options.replace)
+        if not request.is_old:
+            bookwork.protect_unclaimed(work_plan.planner)
         work_plan.first = bookwork.changes
     return work_plan, recovery.guard_strays(work_plan) | recovery.guard_secrets(work_plan) if recovery else {}
 
@@ -76,25 +82,41 @@ async def _compile(
     if request.needs_stack and not request.recover:
         await session.require_known()
     with session.timing("compile the template"):
-        pins, origins = None, dict[str, Json]()
+        entry, origins = dict[str, Any](), dict[str, Json]()
         if request.restore:
-            source, pins, origins = snapshots.to_restore(session, request.restore)
+            source, entry, origins = snapshots.to_restore(session, request.restore)
         elif request.revert:
-            source, pins = earlier.of_run(session, request.revert)
+            source, entry = earlier.of_run(session, request.revert)
         else:
-            source = request.source(session.source)
+            source = request.source(session.source or _blank_source(session))
         if not request.is_old:
             await bookwork.move(source)
         if request.loaded and not request.saved:
             source = await pending_moves.carried_over(session, source)
+        # Those of a saved plan are in the template's terms already.
+        options = request.options if request.saved else pending_moves.in_its_terms(source, request.options)
+        if request.revert or request.restore:
+            source = await bookwork.move_back(going_back.with_present_protection(session, source))
+        elif request.goes_back and bookwork.has_other_moves(source):
+            source = await bookwork.move_back(source)
         for old, new in pending_moves.net_moves(source):
             session.tracker.notice(
                 f"the stack's template calls {new} '{old}', until one with the new name is applied"
             )
-        options = pending_moves.in_its_terms(source, request.options)
-        options, graph = replace(options, naming=replace(options.naming, earlier=pins)), session.graph(source)
+        options = replace(options, naming=replace(options.naming, earlier=entry.get("pins")))
+        graph = session.graph(source)
+        if not request.is_old:
+            bookwork.note_protect(source)
+            pending_moves.refuse_ambiguous(session, source)
         session.tracker.restore_from(origins)
-        return source, graph, replace(request, options=options)
+        return source, graph, replace(request, options=options, given_away=entry.get("given_away", {}))
+
+
+def _blank_source(session: Session) -> "hot.Source | None":
+    """For a stack that `move --to` has made. Any other would lose its objects by it."""
+    objects = [record for record in session.records if record.phase is not Phase.SCOPE]
+    is_new = objects and all(record.unclaimed or record.external for record in objects)
+    return hot.load({"heat_template_version": "wallaby"}) if is_new else None
 
 
 async def first_work_plan(
@@ -102,7 +124,8 @@ async def first_work_plan(
 ) -> tuple["hot.Source", engine.WorkPlan, Request]:
     """For looking only."""
     source, graph, request = await _compile(session, request, bookwork := Bookwork(session))
-    return source, (await _first_work_plan(session, graph, request, request.recover, bookwork))[0], request
+    work_plan, _ = await _first_work_plan(session, graph, request, request.recover, bookwork)
+    return source, work_plan, request
 
 
 async def preview(session: Session, request: Request, out: str | None) -> Plan:
@@ -220,12 +243,8 @@ async def _undo(session: Session, failure: Incomplete, consent: Consent, was_emp
 async def plan_destroy(session: Session, recover: bool) -> engine.WorkPlan:
     if not recover and session.stack.status != DESTROYED:
         await session.require_known()
-    stored = session.source
-    # A run that was cut short or limited may not have come to every resource that it was to protect.
-    patterns = (hot.directives_of(stored).protect if stored else None) or ()
-    aliases = engine.Aliases(stored.moves if stored else ())
+    guards.complete_protection(session)
     for record in session.records:
-        record.protected |= matches_any(aliases.to_template(record.address), patterns)
         record.unclaimed = False
     work_plan, _ = await _first_work_plan(session, Graph(), None, recover)
     if not session.unsaved and session.stack.status != DESTROYED:

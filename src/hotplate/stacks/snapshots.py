@@ -51,7 +51,7 @@ class Snapshot:
     def __init__(self, session: Session, name: str | None) -> None:
         stack = session.stack
         self._session = session
-        self.name = name or f"run-{stack.history[-1]['number'] + 1 if stack.history else 1}"
+        self.name = f"run-{stack.history[-1]['number'] + 1 if stack.history else 1}" if name is None else name
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", self.name):
             raise InputError(
                 f"{name!r} cannot be the name of a snapshot", hint="use letters, digits and _ . -"
@@ -191,12 +191,12 @@ async def delete(session: Session, name: str, consent: Consent) -> Result:
 
 
 def to_restore(session: Session, name: str) -> tuple["hot.Source", Json, dict[str, Json]]:
-    """Its source, its pins, and the origin for each address."""
+    """Its source, its entry, and the origin for each address."""
     entry, token = _named(session, name), new_token()
     if not _info(entry).complete:
         raise Refused(f"the snapshot '{name}' is incomplete, so it can only be deleted")
     origins = {part["address"]: {**part["copy"], "snapshot": name, "token": token} for part in entry["parts"]}
-    return hot.Source.from_shared(entry["source"], session.stack.texts), entry["pins"], origins
+    return hot.Source.from_shared(entry["source"], session.stack.texts), entry, origins
 
 
 def notice_unrestored(work_plan: engine.WorkPlan) -> None:
@@ -207,8 +207,9 @@ def notice_unrestored(work_plan: engine.WorkPlan) -> None:
 
 
 def notice_left_behind(session: Session) -> None:
+    """The stack will not know of them afterwards, so the way to delete them must not need it."""
     for info in map(_info, session.stack.snapshots):
         session.tracker.notice(
             f"the snapshot '{info.name}' stays in the cloud as {', '.join(info.copies.values())}, in no stack; "
-            f"to delete it, first run `hotplate snapshot delete {session.key.name} {info.name}`"
+            "`openstack volume delete` and `openstack image delete` take those names"
         )

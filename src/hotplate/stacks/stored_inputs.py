@@ -5,7 +5,7 @@ import yaml
 from hotplate import engine, hot
 from hotplate.files.spans import Spans, child, entries, walk
 from hotplate.hot.catalog import EVERY_FUNCTION
-from hotplate.hot.secret_inputs import secret_names
+from hotplate.hot.secret_inputs import declared_names, secret_names
 from hotplate.model.errors import InputError
 from hotplate.model.results import StoredInputs
 from hotplate.model.scrub import MASK, Scrubber
@@ -19,13 +19,27 @@ class Masking:
 
     def __init__(self, source: "hot.Source", scrubber: Scrubber) -> None:
         self._source, self._scrubber, self.names = source, scrubber, secret_names(source)
+        self._declared = declared_names(source)
 
     def file(self, name: str, text: str) -> str:
         if name in self._source.environments or "heat_template_version" in text:
             spans = Spans(text)
             hidden = self._hidden_nodes(spans.root)
+            if name in self._source.environments:
+                hidden += self._undeclared_nodes(spans.root)
             text = spans.edited((spans.start(node), spans.end(node), f'"{MASK}"') for node in hidden)
         return self._scrubber.text(text)
+
+    def _undeclared_nodes(self, root: yaml.Node | None) -> list[yaml.Node]:
+        """The template that hides one may be gone, or another stack's."""
+        sections = (child(node, name) for node in walk(root) for name in ("parameters", "parameter_defaults"))
+        return [
+            value
+            for section in sections
+            if isinstance(section, yaml.MappingNode)
+            for key, value in section.value
+            if value.value and str(key.value) not in self._declared
+        ]
 
     def _hidden_nodes(self, root: yaml.Node | None) -> list[yaml.Node]:
         declarations = child(root, "parameters") if child(root, "heat_template_version") else None

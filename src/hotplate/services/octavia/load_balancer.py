@@ -77,6 +77,10 @@ class LoadBalancer(OctaviaResource, Exclusive, Connected, name="OS::Octavia::Loa
     def known_as(self, live: Remote) -> Iterable[str]:
         return (live.id, live.found["vip_port_id"])
 
+    def also_deletes(self, live: Remote) -> Iterable[str]:
+        yield live.found["vip_port_id"]
+        yield from (part["id"] for key in ("listeners", "pools") for part in live.found.get(key) or ())
+
     def quota(self, live: Remote) -> Mapping[str, int]:
         return {"neutron.port": 1}
 

@@ -270,10 +270,11 @@ class ServerDeclaration(RestResource, Exclusive, Connected, Ordered, Predictable
 
     def loss(self, live: Remote, successor: Any) -> str | None:
         body = live.found
-        if status.is_sketch(body) or body.get("image"):
-            return "its root disk"
+        lost = ["its root disk"] if status.is_sketch(body) or body.get("image") else []
         if doomed := block_devices.doomed_volumes(body):
-            return f"its volume {', '.join(doomed)}, which Nova deletes with it"
+            lost.append(f"its volume {', '.join(doomed)}, which Nova deletes with it")
+        if lost:
+            return " and ".join(lost)
         size = live.memo.get(SIZES, {}).get(_flavor_of(live.found))
         if size is None or size["ephemeral"] > 0:
             return "its ephemeral disk"
@@ -344,7 +345,8 @@ class ServerDeclaration(RestResource, Exclusive, Connected, Ordered, Predictable
         yield from (entry["id"] for entry in live.found.get(block_devices.ATTACHED) or ())
 
     def also_deletes(self, live: Remote) -> Iterable[str]:
-        return block_devices.doomed_volumes(live.found)
+        yield from block_devices.doomed_volumes(live.found)
+        yield from (port["id"] for nic, port in self.wiring(live).pairs.items() if not nic.port)
 
     def floating_ips(self, live: Remote) -> list[Json]:
         """Those that it declares and has."""
