@@ -39,7 +39,7 @@ def test_files_saved_on_windows_give_the_same_source(tmp_path, encoding):
     one, other = (
         hot.load(folder / "stack.yaml", [folder / "env.yaml"]) for folder in (clean, tmp_path / "my copy")
     )
-    assert one.to_json() == other.to_json()
+    assert one == other
     assert sorted(one.files) == ["env.yaml", "my parts/é.yaml", "stack.yaml"]
 
 
