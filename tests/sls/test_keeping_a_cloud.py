@@ -116,7 +116,7 @@ def test_a_project_that_still_has_something_is_not_retired(sandbox_world, boss, 
         [result] = boss.apply(None, *pillar, *options, names=FORMULAS[:1], code=code).values()
         return result["comment"], len(sandbox_world.admin.list("identity", "projects", name=tenant.unique))
 
-    assert "only once these are gone: volumes (1)" in retire("--test")[0]
+    assert "it still has volumes (1)" in retire("--test", code=1)[0]
     comment, count = retire(code=1)
     assert "`only_if_empty: false`" in comment and count == 1
     assert retire(only_if_empty=False)[1] == 0

@@ -1,6 +1,7 @@
 """Results, laid out as Salt's `highstate` and `nested` outputters do, or for a pull request."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -9,6 +10,7 @@ from .plan_markdown import fenced
 from .terminal import Line
 
 RULE = "----------"
+_SUM = re.compile(r"\b([0-9a-f]{12})[0-9a-f]{52,}\b")  # SHA-256 and longer
 
 
 def nested(value: Any, indent: int = 0) -> Iterator[str]:
@@ -97,7 +99,7 @@ def _as_diff(result: Mapping[str, Any]) -> Iterator[str]:
     first, *rest = f"{result['__id__']}: {'FAILED: ' * (result['result'] is False)}{result['comment']}".split(
         "\n"
     )
-    yield f"{mark} {first}"
+    yield f"{'x' if result['result'] is False else mark} {first}"
     yield from (f"      {line}" for line in rest)
     for key, value in changes.items():
         sides = (
@@ -105,7 +107,28 @@ def _as_diff(result: Mapping[str, Any]) -> Iterator[str]:
             if isinstance(value, dict) and value.keys() == {"old", "new"}
             else [value]
         )
-        yield f"      {key}: " + " -> ".join(json.dumps(side, ensure_ascii=False) for side in sides)
+        texts = [*map(_in_words, sides)]
+        short = [_SUM.sub(r"\1...", text) for text in texts]
+        texts = short if len(set(short)) == len(set(texts)) else texts
+        if len(sides) == 2 and any(isinstance(side, dict) for side in sides):
+            yield from (f"      {key}:", f"        from {texts[0]}", f"        to   {texts[1]}")
+        else:
+            yield f"      {key}: {' -> '.join(texts)}"
+
+
+def _in_words(value: Any, brackets: bool = False) -> str:
+    if value in (None, [], {}):
+        return "(none)"
+    if isinstance(value, dict):
+        text = ", ".join(
+            f"{json.dumps(key, ensure_ascii=False)[1:-1]}: {_in_words(item, True)}"
+            for key, item in value.items()
+        )
+    elif isinstance(value, list):
+        text = ", ".join(_in_words(item, True) for item in value)
+    else:
+        return json.dumps(value, ensure_ascii=False)
+    return f"({text})" if brackets else text
 
 
 def unmanaged_markdown(rows: Sequence[Sequence[str]]) -> str:

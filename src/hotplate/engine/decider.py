@@ -6,7 +6,7 @@ from typing import Any
 
 from hotplate.model.abilities import Named, Predictable, Recoverable, Suspendable
 from hotplate.model.errors import HotplateError, InputError, Refused, same_kind
-from hotplate.model.fields import Effect
+from hotplate.model.fields import Effect, Kind
 from hotplate.model.graph import Node, Ownership
 from hotplate.model.live import Condition, Diff, LiveObject
 from hotplate.model.plan import Action, Order
@@ -217,6 +217,7 @@ class Decider:
             decision.action, decision.reason = Action.REPLACE, health.reason or "it is broken"
         else:
             decision.diffs = compare(wanted.resource, found.live, None, wanted.declared)
+            self._name_what_goes(node, wanted, decision.diffs.values())
             if health.condition is Condition.UNFINISHED:
                 decision.unfinished, decision.reason = True, health.reason
             _name_action(decision)
@@ -224,6 +225,25 @@ class Decider:
             decision.keep = found
             return
         decision.old, decision.order = found, Order.DELETE_FIRST
+
+    def _name_what_goes(self, node: Node, wanted: Wanted, diffs: Iterable[Diff]) -> None:
+        """No record tells what the ids that a field loses are called. Where ids were written, ids are shown."""
+
+        def look_up(kind: Kind, object_id: str) -> Any:
+            async def question() -> str:
+                assert kind.name_of
+                return await kind.name_of(await self._tracker.context.connect(node.target), object_id)
+
+            return self._resolver.ask(("name of", node.target, kind.name, object_id), question)
+
+        for diff in diffs:
+            kind = node.type.fields[diff.name].refers if diff.name in node.type.fields else None
+            written = (leaf for leaf in leaves(diff.after) if isinstance(leaf, str))
+            if kind and kind.name_of and all(leaf in wanted.names for leaf in written):
+                for leaf in leaves(diff.before):
+                    is_unnamed = isinstance(leaf, str) and leaf not in wanted.names
+                    if is_unnamed and isinstance(name := look_up(kind, leaf), str):
+                        wanted.names[leaf] = name
 
     def _find(self, decision: Decision, wanted: Wanted) -> Tracked | None:
         node, resource = decision.node, wanted.resource

@@ -39,12 +39,13 @@ class Kind:
     """Something that a field can refer to by name or id, such as a network.
 
     `resolve(target, text)` gives the one id, or raises InputError. `names(target)` gives each name by
-    its id, or None where that name would not resolve to it.
+    its id, or None where that name would not resolve to it. `name_of(target, id)` gives one, or else the id.
     """
 
     name: str
     resolve: Callable[[Any, str], Awaitable[str]]
     names: Callable[[Any], Awaitable[dict[str, str | None]]] | None = None
+    name_of: Callable[[Any, str], Awaitable[str]] | None = None
 
 
 @dataclass(frozen=True)

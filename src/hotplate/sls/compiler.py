@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from hotplate.model.errors import InputError, Place, Problem
 from hotplate.model.graph import Guard
+from . import contradictions
 from .highstate import Chunk, Highstate
 from .order import predecessors
 from .reader import Facts
@@ -32,6 +33,7 @@ def compile_states(names: Sequence[str], tree: Tree, facts: Facts, around: Surro
         except InputError as error:
             problems += error.problems
     problems += check(list(steps.values()))
+    problems = problems or contradictions.as_written(steps.values())
     if problems:
         raise InputError(sorted(problems, key=lambda entry: (entry.place.file or "", entry.place.line or 0)))
     written = {step: chunk for chunk, step in steps.items()}

@@ -31,6 +31,7 @@ class Chunk:
     sls: str = ""
     place: Place = NOWHERE
     places: dict[str, Place] = field(default_factory=dict)  # of the arguments
+    source: tuple[str | int, ...] = ()  # for a state of our formulas, the path of its entry in the pillar
 
     @property
     def name(self) -> str:
@@ -156,7 +157,7 @@ class Highstate:
     def _point_at_pillar(self, chunk: Chunk) -> None:
         path = chunk.arguments.pop(SOURCE, None)
         if isinstance(path, list) and all(isinstance(key, str | int) for key in path):
-            chunk.place = self._facts.place(path) or chunk.place
+            chunk.source, chunk.place = tuple(path), self._facts.place(path) or chunk.place
             chunk.places = {key: self._facts.place([*path, key]) or at for key, at in chunk.places.items()}
 
     def _extend(self) -> None:

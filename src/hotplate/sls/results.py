@@ -12,7 +12,7 @@ from .translator import Step
 
 _DONE = {Action.CREATE: "created", Action.REPLACE: "replaced", Action.DELETE: "deleted"}
 # These say how to go about it, and nothing of the object.
-_STEERING = {"timeout", "sleep_time", "import_method", "password_reset", "cell0_mapped", "force", "job"}
+STEERING = {"timeout", "sleep_time", "import_method", "password_reset", "cell0_mapped", "force", "job"}
 _SKIPPED = {
     "onchanges": "State was not run because none of the onchanges reqs changed",
     "onfail": "State was not run because onfail req did not change",
@@ -60,10 +60,10 @@ def _changes(step: Step, change: Change | None) -> Json:
     fields = {step.state.argument_for(entry.name): entry for entry in change.fields}
     known_id = {"id": change.id} if change.id else {}
     if change.action is Action.CREATE:
-        return {"old": None, "new": known_id | {k: e.after for k, e in fields.items() if k not in _STEERING}}
+        return {"old": None, "new": known_id | {k: e.after for k, e in fields.items() if k not in STEERING}}
     if change.action is Action.DELETE:
         return {
-            "old": known_id | {key: e.before for key, e in fields.items() if key not in _STEERING},
+            "old": known_id | {key: e.before for key, e in fields.items() if key not in STEERING},
             "new": None,
         }
     changed = {key: {"old": entry.before, "new": entry.after} for key, entry in fields.items()}

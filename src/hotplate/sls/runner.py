@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from hotplate import engine
 from hotplate.model.errors import HotplateError, InputError, Problem
@@ -14,7 +15,7 @@ from hotplate.model.records import Event
 from hotplate.model.scrub import Scrubber
 from hotplate.model.values import Json
 from hotplate.runtime import Runtime
-from . import results
+from . import contradictions, results
 from .connections import Connections
 from .targets import CloudTarget
 from .translator import Step
@@ -71,7 +72,7 @@ class Run:
         if dry_run:
             self.outcomes = await self._preview(tracker, nodes, after_pending)
         else:
-            work_plan = await engine.plan(tracker, Graph(nodes))
+            work_plan = await self._plan(tracker, nodes)
             planned, tracker.notices = tracker.notices, []
             with self._runtime.writing():
                 self.outcomes = dict((await engine.execute(work_plan)).outcomes)
@@ -87,6 +88,34 @@ class Run:
             )
             for address, step in self._steps.items()
         }
+
+    async def _plan(
+        self, tracker: engine.Tracker, nodes: list[Node], after_pending: bool = False
+    ) -> engine.WorkPlan:
+        steps, dry_run = list(self._steps.values()), tracker.context.dry_run
+        work_plan = await engine.plan(tracker, Graph(nodes))
+        if problems := contradictions.as_found(steps, work_plan):
+            raise InputError(problems)
+        deleting = {
+            item.address: item for item in work_plan.planner.decisions if item.action is Action.DELETE
+        }
+        # In a real run each deletion finds out for itself, but for a domain's that would be too late.
+        if not any(dry_run or self._steps[address].state.noun == "Domain" for address in deleting):
+            return work_plan
+        from .obstacles import forecast
+
+        expected = await forecast(steps, work_plan, in_doubt=after_pending)
+        if dry_run:
+            for address, error in (expected.failures | expected.kept).items():
+                deleting[address].errors.append(error)
+            for address, doubt in expected.doubts.items():
+                tracker.notice(f"{address}: {doubt}")
+        else:
+            for address, error in expected.kept.items():
+                node = deleting[address].node
+                guard = replace(node.guard or Guard(), skip_reason=partial(_refuse, error))
+                deleting[address].node = replace(node, guard=guard)
+        return work_plan
 
     def _tracker(self, dry_run: bool) -> engine.Tracker:
         context = engine.Context(self._connections.connect, dry_run=dry_run, stop=self._runtime.stop)
@@ -111,7 +140,7 @@ class Run:
             if reason or not only_previewed:
                 return reason
             tracker = self._tracker(True)
-            self._previewed |= (await engine.plan(tracker, Graph([_alone(step.node)]))).preview()
+            self._previewed |= (await self._plan(tracker, [_alone(step.node)])).preview()
             self._notices += tracker.notices
             return "test"
 
@@ -125,7 +154,7 @@ class Run:
         """A stack or a cell may need what an earlier state has yet to make, and then a dry run cannot plan it."""
         undecided: dict[str, Outcome] = {}
         while True:
-            outcomes = (await engine.plan(tracker, Graph(nodes))).preview() | undecided
+            outcomes = (await self._plan(tracker, nodes, after_pending)).preview() | undecided
             is_pending = after_pending
             for address, step in self._steps.items():
                 outcome = outcomes[address]
@@ -222,6 +251,10 @@ def _without(node: Node, address: str) -> Node:
     if guard and address in guard.onchanges:
         guard = replace(guard, onchanges=())
     return replace(node, requires=others(node.requires), after=others(node.after), guard=guard)
+
+
+async def _refuse(error: HotplateError) -> str:
+    raise error
 
 
 async def _not_failed() -> str:

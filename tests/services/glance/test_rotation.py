@@ -310,3 +310,36 @@ def test_inside_salt(sandbox_world, web):
         }
     assert mirror.downloads() == ["/SHA256SUMS", "/SHA256SUMS", "/disk.xz", "/disk.xz"]
     assert (versions(images(world)), hidden(world)) == (["2", "2"], [])
+
+
+def test_a_deactivation_is_carried_over_unless_the_state_says_otherwise(sandbox_world, mirror):
+    world = sandbox_world
+    rotate(world, mirror, "1", admin=True, active=False)
+    assert "so is the new one" in rotate(world, mirror, "2", admin=True).notices
+    assert [image["status"] for image in images(world)] == ["deactivated"]
+    assert rotate(world, mirror, "3", admin=True, active=True).notices == ""
+    assert versions(images(world)) == ["3"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "version"),
+    [
+        ("shared", {"members": []}, "2"),
+        ("shared", {"members": []}, "3"),
+        ("shared", {"members": [], "replace": None}, "2"),
+        ("shared", {"visibility": "private"}, "2"),
+        ("public", {"visibility": "shared", "members": []}, "2"),
+    ],
+)
+def test_access_is_revoked_on_retired_images_too(sandbox_world, mirror, before, after, version):
+    world, tenant = sandbox_world, other_project(sandbox_world)
+
+    def seen():
+        return [bool(tenant.api.one("image", f"images/{one['id']}")) for one in images(world) + hidden(world)]
+
+    members = [tenant.unique] if before == "shared" else None
+    for each in "12":
+        rotate(world, mirror, each, admin=True, visibility=before, members=members)
+    assert seen() == [True, True]
+    assert [rotate(world, mirror, version, admin=True, **after).action for _ in range(2)] == ["update", None]
+    assert seen() == [False] * int(version)

@@ -15,12 +15,14 @@ from hotplate.model.live import Diff
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json
 from . import origin
-from .lineage import Lineage
+from .lineage import REPLACES, Lineage
 from .named import NamedImage
+from .revocation import Revocation
 from .successor import Successor
 from .usage import reason_to_keep
 
 ROTATED, RETIRED, DELETED, NOTED = "image", "retired", "deleted", "noted"  # the differences
+REVOKED = "revoked"
 _WORK = "rotation"  # in the memo
 
 
@@ -30,6 +32,7 @@ class _Work:
     retiring: list[Json] = field(default_factory=list)
     rotation: Diff | None = None
     doomed: list[Json] = field(default_factory=list)
+    revoking: list[Revocation] = field(default_factory=list)
     notes: Json = field(default_factory=dict)  # so that the next run can tell without reading the image
 
     def label(self, image: Json) -> str:
@@ -56,7 +59,7 @@ class RotatingImage(NamedImage, name="Glance::Image"):
 
     async def find(self, live: Remote) -> None:
         if not self.replace:
-            return await super().find(live)
+            return await self._find_without_rotating(live)
         cloud = live.cloud
         namesakes, lineage = await gather(
             self.namesakes(cloud), Lineage.read(cloud, self.name, self.owner or cloud.project_id)
@@ -69,6 +72,29 @@ class RotatingImage(NamedImage, name="Glance::Image"):
         if live.body and self.is_finished(live):
             live.memo[_WORK] = await self._survey(live, _Work(lineage, replaced))
         return None
+
+    async def _find_without_rotating(self, live: Remote) -> None:
+        """Earlier states may have rotated it."""
+        await super().find(live)
+        live.memo.pop(_WORK, None)
+        if live.body and REPLACES in live.body and self._limits_access and self.is_finished(live):
+            work = _Work(await Lineage.read(live.cloud, live.body["name"], live.body["owner"]))
+            live.memo[_WORK] = await self._with_revocations(live, work)
+
+    @property
+    def _limits_access(self) -> bool:
+        return not self.member_status and (
+            self.members is not None or self.visibility in ("private", "shared")
+        )
+
+    async def _with_revocations(self, live: Remote, work: _Work) -> _Work:
+        doomed = {image["id"] for image in work.doomed}
+        staying = [image for image in (*work.retiring, *work.lineage.retired) if image["id"] not in doomed]
+        if self._limits_access:
+            work.revoking = [
+                *filter(None, await gather(*(Revocation.of(self, live, one) for one in staying)))
+            ]
+        return work
 
     async def refresh(self, live: Remote) -> None:
         """After a write with no clear result, the name may be another image's."""
@@ -90,7 +116,7 @@ class RotatingImage(NamedImage, name="Glance::Image"):
         if self.keep is not None:
             older = [*({**each, **self._unprotecting} for each in work.retiring), *work.lineage.retired]
             work.doomed += await self._unused(live, work, older[self.keep :])
-        return work
+        return await self._with_revocations(live, work)
 
     @property
     def _unprotecting(self) -> Json:
@@ -115,6 +141,10 @@ class RotatingImage(NamedImage, name="Glance::Image"):
             yield Diff(RETIRED, before, [*map(work.label, work.retiring)])
         if work.doomed:
             yield Diff(DELETED, [*map(work.label, work.doomed)], None)
+        if work.revoking:
+            yield Diff(
+                REVOKED, [f"{work.label(one.old.found)}, for {one.losers}" for one in work.revoking], None
+            )
         if work.notes:
             yield Diff(NOTED, None, sorted(work.notes))
 
@@ -137,6 +167,8 @@ class RotatingImage(NamedImage, name="Glance::Image"):
             await self.patch(old, work.lineage.retirement(image) | self._unprotecting)
         if not work.rotation:
             await super().update(live, {name: diff for name, diff in diffs.items() if name in self.fields})
+        for revocation in work.revoking:
+            await revocation.carry_out(self)
         await self.patch(live, work.notes)
         return await self._prune(live, work, diffs)
 

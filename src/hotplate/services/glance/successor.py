@@ -14,7 +14,17 @@ from .lineage import REPLACES, Lineage
 from .named import NamedImage, TimedOut
 from .transfer import has_data, is_filling
 
-_CARRIED = ("visibility", "min_disk", "min_ram", "tags", "owner", "protected", "os_hidden", "members")
+_CARRIED = (
+    "visibility",
+    "min_disk",
+    "min_ram",
+    "tags",
+    "owner",
+    "protected",
+    "os_hidden",
+    "members",
+    "active",
+)
 # How the properties start that tell of one version's bytes, and so are not carried over.
 _OF_THE_BYTES = (
     *("img_signature", "owner_specified.", "os_version", "internal_version", "upstream_checksum"),
@@ -26,7 +36,7 @@ class Successor:
     """It has what the old image has, but for the `diffs`."""
 
     def __init__(self, wanted: NamedImage, old: Remote, diffs: Mapping[str, Diff], lineage: Lineage) -> None:
-        self._old, self._lineage = old, lineage
+        self._old, self._lineage, self._is_to_be_active = old, lineage, wanted.active
         self._final = {
             name: diffs[name].after if name in diffs else wanted.read_field(wanted.fields[name], old)
             for name in _CARRIED
@@ -54,6 +64,10 @@ class Successor:
         if self._final["members"] is UNSET:
             raise Refused(f"Glance does not tell who the members of the image {self._old.id} are")
         await self._image.preflight(self.live, None)
+        if self._is_to_be_active and not self._final["active"]:
+            self._old.warn(
+                "the old image is deactivated, and so is the new one; `active: true` would change that"
+            )
         if not self._old.cloud.is_admin and "accepted" in self._answers().values():
             self._old.warn("the projects that accepted the old image will have to accept the new one")
 

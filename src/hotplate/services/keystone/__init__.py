@@ -1,10 +1,12 @@
 """Keystone: domains, projects, users, groups and roles, who has which role where, and the catalog."""
 
 import re
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from hotplate.cloud import Cloud, Forbidden, Service
+from hotplate.cloud import ApiError, Cloud, Forbidden, Service
 from hotplate.cloud.lookup import is_uuid, kind, listed_kind
 from hotplate.cloud.markers import InText
 from hotplate.cloud.rest import Rest
@@ -63,10 +65,21 @@ async def _projects(cloud: Cloud, text: str | None) -> list[Json]:
         return await KEYSTONE.on(cloud).list("auth/projects", key="projects")
 
 
+async def project_name(cloud: Cloud, project_id: str) -> str:
+    """As a file would write it. One that is gone, or that this user may not see, keeps its id."""
+    with suppress(ApiError):
+        project = await collection("project").get(cloud, project_id) if is_uuid(project_id) else None
+        if project and project["domain_id"] == cloud.domain_id:
+            return str(project["name"])
+        if project and (domain := await collection("domain").get(cloud, project["domain_id"])):
+            return f"{project['name']}{{{domain['name']}}}"
+    return project_id
+
+
 DOMAIN, USER, GROUP, ROLE = (
     kind(name, partial(_in_directory, name)) for name in ("domain", "user", "group", "role")
 )
-PROJECT = kind("project", _projects)
+PROJECT = replace(kind("project", _projects), name_of=project_name)
 
 
 async def _regions(cloud: Cloud, text: str | None) -> list[Json]:

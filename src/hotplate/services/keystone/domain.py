@@ -10,6 +10,12 @@ from . import DOMAIN, collection
 from .directory import by_name_or_id
 
 
+async def contents(cloud: Cloud, domain: str) -> dict[str, list[Json]]:
+    kinds = ("project", "user", "group", "role")
+    found = await asyncio.gather(*(collection(kind).list(cloud, {"domain_id": domain}) for kind in kinds))
+    return dict(zip(kinds, found, strict=True))
+
+
 class Domain(RestResource, Exclusive, name="OS::Keystone::Domain"):
     """A home for projects, users and groups. It is deleted only once it has none. For administrators."""
 
@@ -27,11 +33,8 @@ class Domain(RestResource, Exclusive, name="OS::Keystone::Domain"):
 
     async def delete(self, live: Remote) -> None:
         """Keystone would delete all that is in it."""
-        kinds = ("project", "user", "group", "role")
-        found = await asyncio.gather(*(collection(k).list(live.cloud, {"domain_id": live.id}) for k in kinds))
-        inside = [
-            f"{kind} {one['name']}" for kind, bodies in zip(kinds, found, strict=True) for one in bodies
-        ]
+        found = await contents(live.cloud, live.id)
+        inside = [f"{kind} {one['name']}" for kind, bodies in found.items() for one in bodies]
         if inside:
             listed = ", ".join(inside[:5]) + " and more" * (len(inside) > 5)
             raise Refused(f"it still has {listed}", hint="delete those first")

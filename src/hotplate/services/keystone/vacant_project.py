@@ -5,8 +5,8 @@ import asyncio
 from hotplate.cloud import Cloud
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.rest import Rest
-from hotplate.model.abilities import Guarded
 from hotplate.model.errors import Refused
+from hotplate.model.values import Json
 from hotplate.services.cinder import CINDER
 from hotplate.services.glance import GLANCE
 from hotplate.services.neutron import FLOATING_IPS, NETWORKS, ROUTERS
@@ -14,6 +14,7 @@ from hotplate.services.nova import NOVA
 from hotplate.services.octavia import BALANCERS
 from .project import Project
 
+HINT = "delete those first, or give `only_if_empty: false` to leave them without an owner"
 _EVERYONES = {"all_tenants": "1"}
 # Each with the filter for a project's.
 BELONGINGS = {
@@ -27,22 +28,17 @@ BELONGINGS = {
 }
 
 
-async def _belongings(cloud: Cloud, project: str) -> str:
+async def belongings(cloud: Cloud, project: str) -> dict[str, list[Json]]:
     offered = {noun: entry for noun, entry in BELONGINGS.items() if entry[0].on(cloud).available}
     found = await asyncio.gather(*(api.list(cloud, {key: project}) for api, key in offered.values()))
-    return ", ".join(f"{noun} ({len(bodies)})" for noun, bodies in zip(offered, found, strict=True) if bodies)
+    return {noun: bodies for noun, bodies in zip(offered, found, strict=True) if bodies}
 
 
-class VacantProject(Project, Guarded, name="Keystone::VacantProject"):
+class VacantProject(Project, name="Keystone::VacantProject"):
     """A project that is deleted only once it is empty."""
 
-    async def preflight_delete(self, live: Remote) -> None:
-        """Earlier states may be about to delete these."""
-        if left := await _belongings(live.cloud, live.id):
-            live.warn(f"it is deleted only once these are gone: {left}")
-
     async def delete(self, live: Remote) -> None:
-        if left := await _belongings(live.cloud, live.id):
-            hint = "delete those first, or give `only_if_empty: false` to leave them without an owner"
-            raise Refused(f"it still has {left}", hint=hint)
+        if left := await belongings(live.cloud, live.id):
+            counts = ", ".join(f"{noun} ({len(bodies)})" for noun, bodies in left.items())
+            raise Refused(f"it still has {counts}", hint=HINT)
         await super().delete(live)

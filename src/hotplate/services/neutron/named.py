@@ -19,7 +19,7 @@ from .net import ProviderNet
 from .qos import QoSPolicy
 from .router import Router
 from .router_interface import INTERFACE_OWNERS, RouterInterface, detach
-from .rules import RULES, Traffic, valid_protocol
+from .rules import RULES, Traffic, fault_in, valid_protocol
 from .security_group import SecurityGroup
 from .security_group_rule import SecurityGroupRule
 from .subnet import Subnet, all_but
@@ -129,6 +129,11 @@ class NamedRule(SecurityGroupRule, name="Neutron::SecurityGroupRule"):
 
     protocol: str = replaces(valid=valid_protocol)
     tenant_id: str | None = option(refers=PROJECT, wire="project_id")
+
+    def check(self) -> Iterable[Complaint]:
+        """States fail one by one, so `preflight` would let the others write."""
+        fault = fault_in(self._rule())
+        return [Complaint((), fault)] if fault else super().check()
 
     def identity(self) -> Hashable:
         return (self.security_group, *Traffic.of(self._rule()))

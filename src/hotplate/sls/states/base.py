@@ -42,6 +42,7 @@ class State(Shape):
     defaults: ClassVar[Json] = {}  # inputs that only a new object gets
     stands_alone: ClassVar[bool] = False  # it may affect, or depend on, any other state
     uses: ClassVar[Sequence[str]] = ()  # the kinds of thing that it may refer to
+    settings: ClassVar[Sequence[str]] = ()  # if given, all its other inputs only tell which object it is
     is_quota: ClassVar[bool] = False
     may_replace: ClassVar[bool] = True  # if not, only an argument `replace` allows it
     replace_hint: ClassVar[str | None] = None

@@ -198,6 +198,7 @@ class RulePresent(_Neutron, call="neutronv2.security_group_rule_present"):
     noun = "Rule of security group"
     resource = "Neutron::SecurityGroupRule"
     may_replace = True  # only ever for its description
+    settings = ("description",)
     uses = ("security group",)
     own_references = ("security_group", "remote_group")
 

@@ -18,12 +18,19 @@
 {{ expect_switch(resources, top, sections) }}
 {%- set cloud = {'cloud_name': resources.cloud_name} if 'cloud_name' in resources else {} %}
 
+{#- By domain, a requisite for each project that goes. #}
+{%- set going = {} %}
+
 {#- A user or a group, with its roles and its groups. `home` is what its domain passes on. #}
 {%- macro actors(kind, parent, place, home={}, suffix='') %}
   {%- call(key, actor, at) each(parent, place, kind ~ 's') %}
     {%- set id, own = 'keystone_' ~ kind ~ '_' ~ key ~ suffix, dict(cloud, name=key) %}
     {%- do own.update(actor) %}
     {%- do own.update(home) %}
+    {#- While a project of a domain that goes is still there, someone has to be able to log in to it. #}
+    {%- if home.get('status') == 'absent' and going.get(suffix) %}
+      {%- do own.update(require=own.get('require', []) + going[suffix]) %}
+    {%- endif %}
 {{ state(id, 'keystonev3.' ~ kind ~ '_present', at, own, {'roles': none}, {'groups': none} if kind == 'user' else {}) }}
     {%- if own.get('status') != 'absent' %}
       {%- set login = {'cloud_name': own.cloud_name} if 'cloud_name' in own else {} %}
@@ -77,11 +84,20 @@
 {%- endcall %}
 
 {%- call(domain, at, home, suffix) in_domains() %}
+  {%- set absent = [] %}
   {%- call(name, project, path) each(domain, at, 'projects') %}
-    {%- set is_absent = 'absent' in (project.get('status'), home.get('status')) %}
-{{ state('keystone_project_' ~ name ~ (suffix if resources.domains | length > 1 else ''), 'keystonev3.project_present',
-         path, {'name': name, 'only_if_empty': is_absent or none}, home, cloud, project, {'status': 'absent'} if is_absent else {}) }}
+    {%- set id = 'keystone_project_' ~ name ~ (suffix if resources.domains | length > 1 else '') %}
+    {%- if 'absent' in (project.get('status'), home.get('status')) %}
+      {%- do absent.append((id, name, project, path)) %}
+    {%- else %}
+{{ state(id, 'keystonev3.project_present', path, {'name': name}, home, cloud, project) }}
+    {%- endif %}
   {%- endcall %}
+  {#- A child is listed after its parent, and has to go before it. #}
+  {%- for id, name, project, path in absent | reverse %}
+{{ state(id, 'keystonev3.project_present', path, {'name': name, 'only_if_empty': true}, home, cloud, project, {'status': 'absent'}) }}
+    {%- do going.setdefault(suffix, []).append({'keystonev3': id}) %}
+  {%- endfor %}
 {%- endcall %}
 
 {%- for kind in ('group', 'user') %}
