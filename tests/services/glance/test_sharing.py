@@ -42,7 +42,7 @@ def test_an_image_is_shared_accepted_rotated_and_deactivated(world, web):
     estate.one(image(members=[tenant.unique], accept_members=True, cloud_name=world.admin_cloud))
     [(third, status)] = seen_by_tenant()
     estate.one(image(members=[]))
-    assert (status, answers(world, third)) == ("active", {})
+    assert (status, answers(world, third), answers(world, first)) == ("deactivated", {}, {})
 
 
 def test_a_stack_accepts_for_its_members_but_respects_a_refusal(sandbox_world, web):
