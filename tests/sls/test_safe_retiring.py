@@ -152,6 +152,7 @@ def test_a_domain_that_cannot_go_keeps_all_its_contents(sandbox_world, boss):
         results = apply(boss, retiring, *mode, code=1)
         assert set(verdicts(results).values()) == {"failed"}
         assert "still has networks (1)" in results["keystone_project_busy"]["comment"]
+        assert "requisite failed" in results["keystone_user_ann_far"]["comment"]
         assert "domain far cannot be deleted" in results["keystone_project_child"]["comment"]
     assert [len(api.list("identity", kind, domain_id=domain["id"])) for kind in ("projects", "users")] == [
         3,

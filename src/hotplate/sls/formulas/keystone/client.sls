@@ -27,9 +27,11 @@
     {%- set id, own = 'keystone_' ~ kind ~ '_' ~ key ~ suffix, dict(cloud, name=key) %}
     {%- do own.update(actor) %}
     {%- do own.update(home) %}
-    {#- While a project of a domain that goes is still there, someone has to be able to log in to it. #}
+    {#- While a project of a domain that goes is still there, someone has to be able to log in to it.
+       Salt, which alone has `opts`, gets only the order: 3008 runs a requisite with a negative order first of all. #}
     {%- if home.get('status') == 'absent' and going.get(suffix) %}
-      {%- do own.update(require=own.get('require', []) + going[suffix]) %}
+      {%- do own.setdefault('order', -1.5) %}
+      {%- do own.update({} if opts is defined else {'require': own.get('require', []) + going[suffix]}) %}
     {%- endif %}
 {{ state(id, 'keystonev3.' ~ kind ~ '_present', at, own, {'roles': none}, {'groups': none} if kind == 'user' else {}) }}
     {%- if own.get('status') != 'absent' %}
