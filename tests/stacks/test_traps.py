@@ -263,3 +263,18 @@ def test_what_heat_left_without_a_name_is_adopted_without_one(lab_world, in_heat
     adopt(lab_world)
     assert lab_world.stack("new").plan().empty
     lab_world.stack("new").destroy()
+
+
+@pytest.mark.real
+def test_the_library_looks_at_adopts_and_releases_a_stack(lab_world, in_heat):
+    world, stack = lab_world, lab_world.stack("new")
+    heat = in_heat(template({"net": resource("Neutron::Net", name="one")}))
+    renamed = template({"net": resource("Neutron::Net", name="two")})
+    assert stack.drift_from_heat("old").empty
+    assert [change.action for change in stack.plan_from_heat("old", renamed).changes] == ["update"]
+    net = heat.id_of("net")
+    stack.adopt("old")
+    stack.release()
+    assert (heat.state()["stack_status"], ids(stack)) == ("DELETE_COMPLETE", {"net": net})
+    assert world.api.one("network", f"networks/{net}")["name"] == "one"
+    stack.destroy()
