@@ -27,10 +27,10 @@ class Transcript:
             self.shown.append((arguments, ran.out + ran.err))
         self.commands.add(arguments[0])
 
-    def look_around(self):
+    def look_around(self, address="vm"):
         for command in ("show", "events", "history", "inventory", "graph", "inputs"):
             self(command, "s")
-        self("show", "s", "vm")
+        self("show", "s", address)
         self("list")
 
     def places_of(self, text):

@@ -189,7 +189,7 @@ def test_no_secret_that_heat_returns_is_shown(lab_world, in_heat):
     run("adopt", "s", "--from-heat", "old", given, "--yes")
     run("drift", "s", code=3)
     run("release", "old", "--yes")
-    run.look_around()
+    run.look_around("net")
     for secret in ("canary", made):
         assert not (leaks := run.places_of(secret)), leaks
 
