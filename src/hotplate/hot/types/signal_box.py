@@ -4,19 +4,14 @@ It keeps old versions in itself, so one URL serves for many signals.
 """
 
 import asyncio
-import hmac
 from collections.abc import Collection
 from contextlib import suppress
-from urllib.parse import unquote, urlencode, urlsplit
 
-from hotplate.cloud import ApiError, Cloud, Conflict, NotFound
-from hotplate.model.errors import OperationError
+from hotplate.cloud import Cloud, Conflict, NotFound
 from hotplate.model.markers import Marker
-from hotplate.model.values import Json
-from hotplate.services.swift import MARKER_HEADER, SWIFT
+from hotplate.services.swift import MARKER_HEADER, SWIFT, temp_urls
 
 OBJECT = "signal"
-EXPIRES = 2**31 - 60  # a server may be rebuilt, and signal again, years later
 DELETE_ROUNDS = 8
 PREFIX = "hotplate-signal-"
 
@@ -29,29 +24,13 @@ class SignalBox:
 
     @property
     def url(self) -> str:
-        return f"{self._swift.root}/{self.name}/{OBJECT}?{urlencode(self._signature())}"
-
-    def _signature(self) -> Json:
-        account = unquote(urlsplit(self._swift.root).path)
-        path = f"{account[max(account.rfind('/v1'), 0) :]}/{self.name}/{OBJECT}"
-        digest = hmac.new(self._key.encode(), f"PUT\n{EXPIRES}\n{path}".encode(), "sha256")
-        return {"temp_url_sig": digest.hexdigest(), "temp_url_expires": EXPIRES}
+        signing = temp_urls.Signing(container=self.name, key=self._key, digest="sha256")
+        return temp_urls.sign(self._cloud, signing, "PUT", OBJECT)
 
     async def open(self) -> None:
-        """The key is the container's own, so the account's other temporary URLs are not touched."""
-        headers = {"X-Versions-Location": self.name, "X-Container-Meta-Temp-URL-Key": self._key}
-        headers[MARKER_HEADER] = str(self._marker or "")
-        await self._swift.request("PUT", "", self.name, headers=headers)
-        try:
-            await self._swift.request("HEAD", "", self.name, OBJECT, query=self._signature(), anonymous=True)
-        except ApiError as error:
-            if error.status in (401, 403):
-                raise OperationError(
-                    "this cloud's Swift does not honour temporary URLs",
-                    hint="use the curl_cli of an OS::Heat::WaitConditionHandle, which needs no Swift",
-                ) from None
-            if error.status != 404:
-                raise
+        headers = {"X-Versions-Location": self.name, MARKER_HEADER: str(self._marker or "")}
+        hint = "use the curl_cli of an OS::Heat::WaitConditionHandle, which needs no Swift"
+        await temp_urls.arrange(self._cloud, self.name, self._key, headers, hint=hint)
 
     async def _names(self) -> list[str]:
         names: list[str] = []
