@@ -1,5 +1,6 @@
 """Finds types by name, importing no more services than it must.
 
+A folder inside a service's is for types that few stacks have. It is imported only if the others lack the name.
 Other packages add types with an entry point in the group `hotplate.types` that names a module.
 """
 
@@ -16,9 +17,10 @@ _types: dict[str, type[AnyResource]] = {}
 
 def find_type(name: str) -> type[AnyResource] | None:
     """A part of the name says which service has it, as in OS::Nova::Server. If none does, all are asked."""
-    if name not in _types:
-        for part in name.lower().split("::")[:-1]:
-            _load(OWN if part == "hotplate" else part)
+    parts = name.lower().split("::")[:-1]
+    for with_folders in (False, True):
+        for part in () if name in _types else [OWN] if parts == ["hotplate"] else parts:
+            _load(part, with_folders)
     return _types.get(name) or all_types().get(name)
 
 
@@ -27,7 +29,7 @@ def all_types() -> dict[str, type[AnyResource]]:
     from importlib.metadata import entry_points
 
     for service in (OWN, *services.names()):
-        _load(service)
+        _load(service, True)
     for entry in entry_points(group="hotplate.types"):
         entry.load()
     _collect(Resource)
@@ -35,15 +37,20 @@ def all_types() -> dict[str, type[AnyResource]]:
 
 
 @cache
-def _load(service: str) -> None:
+def _load(service: str, with_folders: bool) -> None:
     if service in (OWN, *services.names()):
-        package = importlib.import_module(
-            f"{__package__}.types" if service == OWN else f"{services.__name__}.{service}"
-        )
-        for module in pkgutil.iter_modules(package.__path__):
-            if module.name != "sandbox":
-                importlib.import_module(f"{package.__name__}.{module.name}")
+        _import(f"{__package__}.types" if service == OWN else f"{services.__name__}.{service}", with_folders)
         _collect(Resource)
+
+
+def _import(package: str, with_folders: bool) -> None:
+    for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
+        if module.name == "sandbox":
+            continue
+        if not module.ispkg:
+            importlib.import_module(f"{package}.{module.name}")
+        elif with_folders:
+            _import(f"{package}.{module.name}", with_folders)
 
 
 def _collect(base: type[AnyResource]) -> None:
