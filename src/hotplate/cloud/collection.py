@@ -9,7 +9,8 @@ from typing import Any, ClassVar
 from hotplate.model.abilities import Capturable, Named, Recoverable
 from hotplate.model.contents import Contents
 from hotplate.model.errors import InputError, OperationError
-from hotplate.model.fields import Effect, Field, Shape, Spec
+from hotplate.model.features import is_idle
+from hotplate.model.fields import Effect, Feature, Field, Shape, Spec
 from hotplate.model.live import Condition, Diff, Health, LiveObject, Marked
 from hotplate.model.markers import Marker
 from hotplate.model.resource import Resource
@@ -89,6 +90,10 @@ class RestResource(Resource[Remote], Recoverable, Named, Capturable):
         super().__init_subclass__(name)
         if "api" in vars(cls):
             cls.is_markable = cls.api.marker is not None
+
+    @classmethod
+    def features(cls) -> Sequence[Feature]:
+        return [*cls.api.features, *cls.requires]
 
     # Reading
 
@@ -204,8 +209,6 @@ class RestResource(Resource[Remote], Recoverable, Named, Capturable):
         return self.api.statuses.health(live.found) if self.api.statuses else Health()
 
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
-        if not self.api.on(live.cloud).available:
-            raise InputError(self.api.service.is_missing)
         place = self.api.marker
         if (
             isinstance(place, InText)
@@ -231,7 +234,8 @@ class RestResource(Resource[Remote], Recoverable, Named, Capturable):
         return body
 
     async def create(self, live: Remote) -> None:
-        live.take(await live.api.post(live.cloud, self.request_body(live)))
+        body = await without_lacking(type(self), live.cloud, self.request_body(live))
+        live.take(await live.api.post(live.cloud, body))
 
     async def wait_until_ready(self, live: Remote) -> None:
         if not self.api.statuses:
@@ -302,6 +306,19 @@ class RestResource(Resource[Remote], Recoverable, Named, Capturable):
 
 def stack_of(live: LiveObject) -> str | None:
     return live.marker.stack if live.marker else None
+
+
+async def without_lacking(shape: type[Shape], cloud: Cloud, body: Json) -> Json:
+    """A cloud refuses the key of a feature that it lacks, even with a value that asks for nothing."""
+    lacking = [
+        field.wire
+        for field in shape.fields.values()
+        if isinstance(field.requires, Feature)
+        and field.wire in body
+        and is_idle(field, body[field.wire])
+        and await field.requires.lack(cloud)
+    ]
+    return {key: value for key, value in body.items() if key not in lacking}
 
 
 def on_wire(shape: type[Shape], values: Json) -> Json:

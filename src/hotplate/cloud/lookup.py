@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from hotplate.model.errors import InputError, NoSuchObject, closest
-from hotplate.model.fields import Kind
+from hotplate.model.fields import Feature, Kind
 from hotplate.model.values import Json
 from . import Cloud
 from .rest import Rest
@@ -20,7 +20,7 @@ def is_uuid(text: str) -> bool:
     return re.fullmatch(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", text, re.IGNORECASE) is not None
 
 
-def kind(name: str, candidates: Candidates) -> Kind:
+def kind(name: str, candidates: Candidates, requires: Sequence[Feature] = ()) -> Kind:
     """Filters in the APIs ignore case or match patterns, so the exact match is made here."""
 
     async def matches(cloud: Cloud, text: str) -> list[str]:
@@ -48,7 +48,7 @@ def kind(name: str, candidates: Candidates) -> Kind:
         counts = Counter(names.values())
         return {object_id: text if counts[text] == 1 else None for object_id, text in names.items()}
 
-    return Kind(name, resolve, all_names)
+    return Kind(name, resolve, all_names, requires=requires)
 
 
 def listed_kind(name: str, api: Rest, *, by_name: bool = False) -> Kind:
@@ -59,7 +59,7 @@ def listed_kind(name: str, api: Rest, *, by_name: bool = False) -> Kind:
             return [{**found, "name": text}]
         return await api.list(cloud, {**api.own(cloud), "name": text if by_name else None})
 
-    return kind(name, candidates)
+    return kind(name, candidates, api.features)
 
 
 def zones_kind(service: Service) -> Kind:

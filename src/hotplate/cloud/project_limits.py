@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from hotplate.model.abilities import Joining
 from hotplate.model.coerce import Complaint
 from hotplate.model.errors import InputError, OperationError
-from hotplate.model.fields import Effect, Kind, replaces, updates
+from hotplate.model.fields import Effect, Feature, Kind, replaces, updates
 from hotplate.model.live import Diff
 from hotplate.model.values import Json
 from .client import Cloud
@@ -17,8 +17,8 @@ DEFAULT = "the default"  # what a limit returns to once it is no longer declared
 DEFAULTS = "(defaults)"  # in the body
 
 
-def limit(doc: str = "") -> Any:
-    return updates(min=-1, reset=DEFAULT, doc=doc)
+def limit(doc: str = "", requires: Feature | None = None) -> Any:
+    return updates(min=-1, reset=DEFAULT, doc=doc, requires=requires)
 
 
 def project_field(project: Kind) -> Any:

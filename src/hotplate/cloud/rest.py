@@ -8,10 +8,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from hotplate.model.fields import Feature
 from hotplate.model.live import Condition, Diff, Health
 from hotplate.model.values import Json, NotKnownYet, has_unknown
 from .client import Cloud
-from .errors import NotFound
+from .errors import ApiError, NotFound
+from .features import offered
 from .markers import MarkerPlace
 from .service import Endpoint, Service, as_segment
 
@@ -56,6 +58,11 @@ class Rest:
     filters_ids: bool = False  # a listing can be asked for just some ids
     query: Mapping[str, Any] = field(default_factory=dict)  # sent with each listing, such as a page size
     parent: Mapping[str, str] = field(default_factory=dict)  # see `under`
+    requires: Feature | None = None  # a cloud without this has no such objects, so they list as none
+
+    @property
+    def features(self) -> tuple[Feature, ...]:
+        return (offered(self.service), *filter(None, [self.requires]))
 
     @cached_property
     def singular(self) -> str:
@@ -177,6 +184,12 @@ class Rest:
         found = await self.fetch(cloud, wanted, await self.where(cloud, "id", wanted))
         return {object_id: body for object_id, body in found.items() if body}
 
+    async def _is_lacking(self, cloud: Cloud, error: ApiError) -> bool:
+        """Whether a working service turned a listing down because it has no such collection or filter."""
+        if not self.requires or error.status not in (400, 404) or await offered(self.service).lack(cloud):
+            return False
+        return bool(await self.requires.lack(cloud))
+
     async def list(self, cloud: Cloud, query: Mapping[str, Any] | None = None) -> list[Json]:
         """Of every parent, if none is chosen. Those who ask at one moment share a listing, so do not alter it."""
         if self.parent_key:
@@ -189,8 +202,8 @@ class Rest:
         async def ask() -> "builtins.list[Json]":
             try:
                 bodies = await self.on(cloud).list(path, key=self.plural, query=query, version=self.version)
-            except NotFound:
-                if self.parent:
+            except ApiError as error:
+                if (self.parent and isinstance(error, NotFound)) or await self._is_lacking(cloud, error):
                     return []
                 raise
             return [*map(self._completed, bodies)]

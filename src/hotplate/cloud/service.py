@@ -2,7 +2,7 @@
 
 import json as jsonlib
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
@@ -38,6 +38,7 @@ class Service:
     microversion: str = ""  # the header to send, unless a call names another version: "compute 2.61"
     redirects: bool = False  # its redirects are answers, and no sign of a proxy
     own_headers: tuple[str, ...] = ()  # if its errors are web pages, as a proxy's are: how its headers start
+    probe: str | None = None  # a collection that every user may list, to tell whether the service serves them
 
     def on(self, cloud: Connection) -> "Endpoint":
         return cloud.endpoint(self)
@@ -55,6 +56,7 @@ class Endpoint:
         self._version_name, _, self._usual_version = service.microversion.partition(" ")
         self._newest: str | None = None
         self._root: str | None = None
+        self.has_answered = False  # a request of this run has succeeded
 
     @property
     def available(self) -> bool:
@@ -105,7 +107,9 @@ class Endpoint:
         label = f"{method} /{tail}"
         handling = repeatable, sink, anonymous, self.service.redirects, self.service.own_headers
         request = Request(self.kind, method, url, label, {**sent, **(headers or {})}, data, *handling)
-        return await self._wire.send(request)
+        reply = await self._wire.send(request)
+        self.has_answered = True
+        return reply
 
     async def call(self, method: str, path: str, *segments: str, **options: Any) -> Json:
         """`request`, for a reply that is JSON or empty."""
@@ -160,6 +164,12 @@ class Endpoint:
             seen.append(position)
             query.update(position)
 
+    async def revisions(self) -> Sequence[str]:
+        """Those that the document above the API's version names, such as "2.5"."""
+        base = self.root[: next(_VERSION_IN_PATH.finditer(self.root)).start()] + "/"
+        document = (await self._wire.send(Request(self.kind, "GET", base, "GET /"))).json()
+        return [str(entry.get("id")).removeprefix("v") for entry in document.get("versions") or ()]
+
     async def supports(self, version: str) -> bool:
         """Whether the service knows a microversion. Costs one request a run, so ask only when it matters."""
         if self._newest is None:
@@ -185,7 +195,8 @@ def as_segment(text: str, service: Service) -> str:
 
 def _next_position(page: Json, key: str) -> Json:
     """The `marker` or the `offset` of the next page."""
-    links = page.get(f"{key}_links") or page.get("links") or []
+    # Cinder has `volume_types` beside `volume_type_links`.
+    links = page.get(f"{key}_links") or page.get(f"{key[:-1]}_links") or page.get("links") or []
     if isinstance(links, dict):
         link = links.get("next")
     else:

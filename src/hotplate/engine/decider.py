@@ -41,7 +41,7 @@ class Decider:
         if self._is_moved_away(node):
             return self.as_it_stands(node)
         decision = Decision(node, policy)
-        unknowns = self._resolver.unknowns
+        unknowns, checked = self._resolver.unknowns, None
         try:
             checked = self.inputs.check(node)
             if node.ownership is not Ownership.OWNED:
@@ -57,6 +57,7 @@ class Decider:
             return Decision(
                 node,
                 policy,
+                written=checked,
                 errors=[same_kind(error, problems)],
                 uncertain=self._resolver.unknowns > unknowns,
             )

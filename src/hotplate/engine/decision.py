@@ -48,6 +48,7 @@ class Decision:
     node: Node
     policy: Policy = Policy.DELETE
     wanted: Wanted | None = None
+    written: Wanted | None = None  # of one that failed: its inputs, with names as they were written
     keep: Tracked | None = None  # the object that carries on
     old: Tracked | None = None  # the object that is replaced, or for an absent node deleted
     gone: Tracked | None = None  # the record of one that was deleted from outside

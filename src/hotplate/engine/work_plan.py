@@ -30,6 +30,7 @@ from .conflicts import Conflicts
 from .decision import Decision
 from .explain import Chains, look_alikes
 from .inputs import Naming
+from .lacks import refuse_what_is_lacking
 from .planner import Assumptions, Planner
 from .resolver import Resolver
 from .steps import Edge, Step, Steps, Task
@@ -164,6 +165,7 @@ async def plan(tracker: Tracker, graph: Graph, options: PlanOptions | None = Non
     _check_outputs(planner)
     _check_addresses(planner, options)
     _check_directives(planner)
+    await gather(*(_blame_the_target(tracker, item) for item in planner.decisions if item.written))
     _raise_errors(planner, of_items=False)
     work_plan = WorkPlan(planner, conflicts, Steps(planner, conflicts))
     _limit(work_plan, options)
@@ -300,6 +302,7 @@ async def preflight(tracker: Tracker, decision: Decision) -> None:
     """The type's own last checks before a write."""
     assert decision.wanted
     resource = decision.wanted.resource
+    await refuse_what_is_lacking(tracker, decision)
     if decision.old:
         await _preflight_removal(decision.old)
     if decision.keep:
@@ -311,6 +314,16 @@ async def preflight(tracker: Tracker, decision: Decision) -> None:
         live.replaces = decision.old.live if decision.old else None
         decision.checked = live
         await resource.preflight(live, None)
+
+
+async def _blame_the_target(tracker: Tracker, decision: Decision) -> None:
+    """That a name leads to nothing is beside the point where the target has no such objects at all."""
+    try:
+        await refuse_what_is_lacking(tracker, decision)
+    except InputError as error:
+        decision.errors = [error]
+    except HotplateError as error:
+        decision.errors.append(error)
 
 
 async def _preflight_removal(tracked: Tracked) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
-from .fields import Kind, Shape
+from .fields import Feature, Kind, Shape
 from .live import LiveObject
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -54,6 +54,7 @@ class Declaration(Shape):
     type_name: ClassVar[str] = ""
     live_class: ClassVar[type[LiveObject]] = LiveObject
     kind: ClassVar[Kind | None] = None  # lets others refer to it by its `name`, even before it exists
+    requires: ClassVar[Sequence[Feature]] = ()  # what the target must have for any such object
     holds: ClassVar[str | None] = None  # what goes with it and cannot be made again, such as "its contents"
     holds_in_state: ClassVar[bool] = False  # that is in its record, so keeping the object does not save it
     # It serves only together with the other new objects of such types that refer to it, as a pool does.
@@ -93,6 +94,11 @@ class Declaration(Shape):
             for method_name, method in vars(base).items():
                 for role, detail in getattr(method, "roles", ()):
                     cls._register(role, detail, method_name, method.__doc__ or "")
+
+    @classmethod
+    def features(cls) -> Sequence[Feature]:
+        """`requires`, and what follows from the rest of the declaration."""
+        return cls.requires
 
     @classmethod
     def _register(cls, role: str, detail: Any, method: str, doc: str) -> None:

@@ -5,7 +5,7 @@ import inspect
 import re
 import types
 import typing
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, Concatenate, ParamSpec
@@ -34,6 +34,17 @@ UNSET: Any = _Special.UNSET
 GENERATED: Any = _Special.GENERATED  # as a default: a name made from the stack and the address
 
 
+@dataclass(frozen=True, eq=False)
+class Feature:
+    """Something that not every target has, such as a service or an extension of one.
+
+    `lack(target)` gives None, or a sentence that says what is missing. It raises if the target is failing.
+    """
+
+    name: str
+    lack: Callable[[Any], Awaitable[str | None]]
+
+
 @dataclass(frozen=True)
 class Kind:
     """Something that a field can refer to by name or id, such as a network.
@@ -46,6 +57,7 @@ class Kind:
     resolve: Callable[[Any, str], Awaitable[str]]
     names: Callable[[Any], Awaitable[dict[str, str | None]]] | None = None
     name_of: Callable[[Any, str], Awaitable[str]] | None = None
+    requires: Sequence[Feature] = ()  # without these, the target has no such objects
 
 
 @dataclass(frozen=True)
@@ -104,6 +116,7 @@ class Field:
     unless: str = ""  # it is required, unless this other field is given
     needs: str = ""  # another field that it cannot be given without
     excludes: str = ""  # another field that it cannot be given with
+    requires: Feature | Mapping[Any, Feature] | None = None  # of the target: for any value, or for some
 
     wire: str | None = ""  # the key in the API, if it differs; None if there is none
     read: Callable[[Json], Any] | None = None  # gives it from the body, if it is not simply under that key

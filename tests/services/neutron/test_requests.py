@@ -179,6 +179,8 @@ def test_a_long_description_leaves_room_for_the_marker_and_says_so(world):
 
 
 def test_a_network_is_moved_onto_its_agents(world):
+    extensions = {"extensions": [{"alias": "dhcp_agent_scheduler"}]}
+    world.sandbox.fail("GET", "^/extensions$", status=200, body=extensions)
     world.sandbox.fail("GET", "/dhcp-agents$", status=200, body=json.dumps({"agents": [{"id": "old"}]}))
     world.sandbox.fail("*", "/agents/", status=201, body="{}", times=2)
     world.stack().apply(world.template({"net": resource("Neutron::Net", dhcp_agent_ids=["new"])}))

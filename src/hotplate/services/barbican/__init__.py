@@ -6,7 +6,7 @@ from hotplate.cloud import Service
 from hotplate.cloud.lookup import listed_kind
 from hotplate.cloud.rest import Rest
 
-BARBICAN = Service("Barbican", "key-manager", "/v1")
+BARBICAN = Service("Barbican", "key-manager", "/v1", probe="secrets")
 
 
 def collection(singular: str, **options: Any) -> Rest:

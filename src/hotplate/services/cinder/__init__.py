@@ -6,7 +6,9 @@ from hotplate.cloud.markers import InText
 from hotplate.cloud.quotas import Quotas, shown_at
 from hotplate.cloud.rest import Rest
 
-CINDER = Service("Cinder", "block-storage", "/v3", has_project_in_path=True, microversion="volume 3.0")
+CINDER = Service(
+    "Cinder", "block-storage", "/v3", has_project_in_path=True, microversion="volume 3.0", probe="volumes"
+)
 
 SNAPSHOTS, BACKUPS = Rest(CINDER, "snapshots"), Rest(CINDER, "backups")
 VOLUME_TYPES = Rest(CINDER, "types", item="volume_type", marker=InText(), query={"is_public": "None"})

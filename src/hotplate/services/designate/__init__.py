@@ -8,7 +8,7 @@ from hotplate.cloud.rest import Rest, Statuses
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json
 
-DESIGNATE = Service("Designate", "dns", "/v2")
+DESIGNATE = Service("Designate", "dns", "/v2", probe="zones")
 DESCRIPTION = InText(length=160)
 
 

@@ -6,7 +6,7 @@ from hotplate.cloud.markers import InTags
 from hotplate.cloud.rest import Rest
 from hotplate.model.values import Json
 
-GLANCE = Service("Glance", "image", "/v2")
+GLANCE = Service("Glance", "image", "/v2", probe="images")
 IMAGES = Rest(GLANCE, "images", is_wrapped=False, marker=InTags(filter="tag"))
 
 
@@ -35,6 +35,6 @@ async def images_named(cloud: Cloud, name: str | None, **filters: str) -> list[J
     return [image for image in listed if not cloud.is_admin or await is_usable(image)]
 
 
-IMAGE = kind("image", _images)
+IMAGE = kind("image", _images, IMAGES.features)
 
 CONSTRAINTS = {"glance.image": IMAGE}

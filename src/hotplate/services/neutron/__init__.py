@@ -2,30 +2,58 @@
 
 import re
 from collections.abc import Awaitable, Callable, Sequence
+from functools import cache
 
 from hotplate.cloud import Cloud, Service
+from hotplate.cloud.features import offered
 from hotplate.cloud.lookup import is_uuid, kind
 from hotplate.cloud.markers import InText
 from hotplate.cloud.quotas import Quotas, shown_at
 from hotplate.cloud.rest import Rest
-from hotplate.model.errors import NoSuchObject
-from hotplate.model.fields import Kind
+from hotplate.model.errors import NoSuchObject, OperationError
+from hotplate.model.fields import Feature, Kind
 from hotplate.model.values import Json
 from hotplate.services.keystone import PROJECT
 
-NEUTRON = Service("Neutron", "network", "/v2.0")
+NEUTRON = Service("Neutron", "network", "/v2.0", probe="networks")
 
+
+async def _extensions(cloud: Cloud) -> set[str] | None:
+    try:
+        return {entry["alias"] for entry in await NEUTRON.on(cloud).list("extensions", key="extensions")}
+    except OperationError:  # `offered` tells whether that is true of the whole service
+        return None
+
+
+@cache
+def extension(alias: str) -> Feature:
+    """One request a run tells of them all. A cloud that hides the list is taken to have each."""
+
+    async def lack(cloud: Cloud) -> str | None:
+        found = await cloud.once((NEUTRON, "extensions"), lambda: _extensions(cloud))
+        if found is None:
+            return await offered(NEUTRON).lack(cloud)
+        return None if alias in found else f"this cloud's Neutron lacks the extension {alias}"
+
+    return Feature(f"Neutron's extension {alias}", lack)
+
+
+ROUTING_API, FILTERING, QOS = extension("router"), extension("security-group"), extension("qos")
+PORT_SECURITY, ADDRESS_PAIRS = extension("port-security"), extension("allowed-address-pairs")
+DNS = extension("dns-integration")
 
 DESCRIPTION = InText(length=255)
 
 
-def collection(path: str) -> Rest:
-    return Rest(NEUTRON, path, marker=DESCRIPTION, project_filter="project_id", filters_ids=True)
+def collection(path: str, requires: Feature | None = None) -> Rest:
+    return Rest(
+        NEUTRON, path, marker=DESCRIPTION, project_filter="project_id", filters_ids=True, requires=requires
+    )
 
 
 NETWORKS, SUBNETS, PORTS = collection("networks"), collection("subnets"), collection("ports")
-ROUTERS, FLOATING_IPS = collection("routers"), collection("floatingips")
-SECURITY_GROUPS = collection("security-groups")
+ROUTERS, FLOATING_IPS = collection("routers", ROUTING_API), collection("floatingips", ROUTING_API)
+SECURITY_GROUPS = collection("security-groups", FILTERING)
 NAMES_PER_REQUEST = 30  # names may be long, and proxies refuse a URL of 8 KiB
 
 # Of some objects that are not this project's, gives those that it may use.
@@ -52,13 +80,20 @@ async def _of_project(api: Rest, cloud: Cloud, name: str, project: str) -> list[
     return [item for item in await api.list(cloud, query) if query.items() <= item.items()]
 
 
-def neutron_kind(name: str, path: str, usable: Usable | None = None, *, own_first: bool = False) -> Kind:
+def neutron_kind(
+    name: str,
+    path: str,
+    usable: Usable | None = None,
+    *,
+    own_first: bool = False,
+    requires: Feature | None = None,
+) -> Kind:
     """Some roles see every project's objects. A name means only this project's and those that are `usable`.
 
     With `own_first`, one of its own hides the others: every project has a security group named `default`.
     `NAME{PROJECT}` is of that project.
     """
-    api = collection(path)
+    api = collection(path, requires)
 
     async def candidates(cloud: Cloud, text: str | None) -> list[Json]:
         key = "id" if text and is_uuid(text) else "name"
@@ -79,18 +114,20 @@ def neutron_kind(name: str, path: str, usable: Usable | None = None, *, own_firs
             return own
         return own + await usable(cloud, [item for item in found if item not in own])
 
-    return kind(name, candidates)
+    return kind(name, candidates, api.features)
 
 
 NETWORK = neutron_kind("network", "networks", _shared)
 SUBNET = neutron_kind("subnet", "subnets", _on_usable_networks)
-SUBNET_POOL = neutron_kind("subnet pool", "subnetpools", _shared)
-ADDRESS_SCOPE = neutron_kind("address scope", "address-scopes", _shared)
-SEGMENT = neutron_kind("segment", "segments")
-ROUTER = neutron_kind("router", "routers")
+SUBNET_POOL = neutron_kind("subnet pool", "subnetpools", _shared, requires=extension("subnet_allocation"))
+ADDRESS_SCOPE = neutron_kind("address scope", "address-scopes", _shared, requires=extension("address-scope"))
+SEGMENT = neutron_kind("segment", "segments", requires=extension("segment"))
+ROUTER = neutron_kind("router", "routers", requires=ROUTING_API)
 PORT = neutron_kind("port", "ports")
-SECURITY_GROUP = neutron_kind("security group", "security-groups", _shared, own_first=True)
-QOS_POLICY = neutron_kind("QoS policy", "qos/policies", _shared)
+SECURITY_GROUP = neutron_kind(
+    "security group", "security-groups", _shared, own_first=True, requires=FILTERING
+)
+QOS_POLICY = neutron_kind("QoS policy", "qos/policies", _shared, requires=QOS)
 
 
 async def _floating_ips(cloud: Cloud, text: str | None) -> list[Json]:
@@ -100,7 +137,7 @@ async def _floating_ips(cloud: Cloud, text: str | None) -> list[Json]:
     return [{"id": item["id"], "name": item["floating_ip_address"]} for item in found]
 
 
-FLOATING_IP = kind("floating IP", _floating_ips)
+FLOATING_IP = kind("floating IP", _floating_ips, FLOATING_IPS.features)
 
 CONSTRAINTS = {
     "neutron.address_scope": ADDRESS_SCOPE,

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 from hotplate.cloud import Cloud
-from hotplate.cloud.collection import Remote, RestResource
+from hotplate.cloud.collection import Remote, RestResource, without_lacking
 from hotplate.cloud.errors import ApiError, Conflict, NotFound
 from hotplate.cloud.rest import Rest
 from hotplate.model.contents import Contents
@@ -15,7 +15,7 @@ from hotplate.model.fields import Effect, unordered, updates
 from hotplate.model.live import Condition, Diff, Health
 from hotplate.model.markers import Marker, is_marker, without_suffix
 from hotplate.model.values import Json
-from . import DESCRIPTION, NEUTRON, PORTS
+from . import DESCRIPTION, NEUTRON, PORTS, extension
 
 T = TypeVar("T")
 
@@ -129,7 +129,8 @@ class NeutronResource(RestResource):
         return self._finished(values, self.raw.get("value_specs") or {}, live)
 
     async def create(self, live: Remote) -> None:
-        body, api, cloud = self.request_body(live), self.api, live.cloud
+        api, cloud = self.api, live.cloud
+        body = await without_lacking(type(self), cloud, self.request_body(live))
         made = await cloud.batcher.join(
             ("create", api.path, body.get("security_group_id")),  # a bulk of rules is for one group
             body,
@@ -177,7 +178,7 @@ class Tagged(NeutronResource):
     Changing a description is a whole update: for a port it takes four times as long, and wakes its agent.
     """
 
-    tags: list[str] = updates(normal=unordered, wire=None)
+    tags: list[str] = updates(normal=unordered, wire=None, requires=extension("standard-attr-tag"))
 
     @classmethod
     def marker_of(cls, body: Json) -> Marker | None:

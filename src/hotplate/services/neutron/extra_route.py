@@ -10,7 +10,7 @@ from hotplate.model.abilities import Capturable, Connected, Exclusive, Ordered
 from hotplate.model.fields import replaces
 from hotplate.model.live import Claim, OrderKey
 from hotplate.model.values import Json
-from . import NEUTRON, ROUTER, ROUTERS
+from . import NEUTRON, ROUTER, ROUTERS, extension
 from .link import RouterSetting
 from .order import ROUTING, gateway_word, interface_word
 
@@ -19,6 +19,8 @@ class ExtraRoute(RouterSetting, Exclusive, Connected, Ordered, Capturable, name=
     """A static route of a router, whose other routes are left alone. Its id is `ROUTER:DESTINATION:NEXTHOP`."""
 
     example = "router_id: {get_resource: router}\ndestination: 10.9.0.0/16\nnexthop: 10.0.0.5"
+
+    requires = [extension("extraroute-atomic")]
 
     router_id: str = replaces(required=True, refers=ROUTER)
     destination: str = replaces(required=True, min=1, valid=valid_cidr, normal=normal_cidr)

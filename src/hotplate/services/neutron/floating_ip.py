@@ -13,7 +13,7 @@ from hotplate.model.fields import Effect, replaces, updates
 from hotplate.model.live import Claim, Diff, OrderKey, held, use_of, wish
 from hotplate.model.peers import WHOLE, LinkKey
 from hotplate.model.values import Json
-from . import FLOATING_IP, FLOATING_IPS, NETWORK, PORT, SUBNET
+from . import DNS, FLOATING_IP, FLOATING_IPS, NETWORK, PORT, SUBNET
 from .base import PROJECT_ATTRIBUTE, Extensible, NeutronResource
 from .link import Link
 from .order import ROUTING, forwarding_word, interface_word, subnets_of
@@ -104,8 +104,8 @@ class FloatingIP(Allocation, Extensible, Exclusive, Connected, Ordered, name="OS
     )
     port_id: str | None = updates(refers=PORT, affects=["fixed_ip_address", "router_id"])
     fixed_ip_address: str | None = _fixed_address()
-    dns_name: str | None = replaces(normal=str.lower)
-    dns_domain: str | None = replaces(normal=str.lower)
+    dns_name: str | None = replaces(normal=str.lower, requires=DNS)
+    dns_domain: str | None = replaces(normal=str.lower, requires=DNS)
 
     exposes = {
         "floating_ip_address": "The public address.",

@@ -13,7 +13,7 @@ from hotplate.model.errors import InputError
 from hotplate.model.fields import option, replaces, updates
 from hotplate.model.values import Json
 from hotplate.services.keystone import PROJECT, owner
-from . import DESCRIPTION, NAMES_PER_REQUEST, PORTS, QOS_POLICY
+from . import DESCRIPTION, NAMES_PER_REQUEST, PORTS, QOS_POLICY, extension
 from .base import NeutronResource
 from .net import ProviderNet
 from .qos import QoSPolicy
@@ -75,7 +75,7 @@ class NamedNetwork(InProject, ProviderNet, name="Neutron::Network"):
 
 
 class NamedSubnet(InProject, Subnet, name="Neutron::Subnet"):
-    service_types: list[str] = updates(normal=sorted)
+    service_types: list[str] = updates(normal=sorted, requires=extension("subnet-service-types"))
 
     def identity(self) -> Hashable:
         return (self.name, self.tenant_id, self.network)

@@ -10,7 +10,7 @@ from hotplate.model.fields import GENERATED, replaces, unordered, updates
 from hotplate.model.live import Claim, Diff
 from hotplate.model.values import Json
 from hotplate.services.keystone import owner
-from . import NETWORK, NETWORKS, NEUTRON, QOS_POLICY
+from . import DNS, NETWORK, NETWORKS, NEUTRON, PORT_SECURITY, QOS_POLICY, extension
 from .base import PROJECT_ATTRIBUTE, Extensible, Tagged, place_on_agents
 
 
@@ -22,9 +22,13 @@ class Network(Tagged):
 
     name: str = updates(GENERATED, max=255)
     admin_state_up: bool = updates(True)
-    port_security_enabled: bool | None = updates(reset=True, doc="The default for ports that are made later.")
-    dns_domain: str | None = updates(doc="The domain of its ports' DNS names, ending in a dot.")
-    availability_zone_hints: list[str] = replaces(normal=unordered)
+    port_security_enabled: bool | None = updates(
+        reset=True, doc="The default for ports that are made later.", requires=PORT_SECURITY
+    )
+    dns_domain: str | None = updates(doc="The domain of its ports' DNS names, ending in a dot.", requires=DNS)
+    availability_zone_hints: list[str] = replaces(
+        normal=unordered, requires=extension("network_availability_zone")
+    )
     tenant_id: str | None = owner()
 
     exposes: ClassVar[Mapping[str, str | Attribute]] = {
@@ -56,7 +60,10 @@ class Net(Network, Extensible, name="OS::Neutron::Net"):
     shared: bool = updates(False, doc="Whether every project may use it. Only for administrators.")
     qos_policy: str | None = updates(refers=QOS_POLICY, wire="qos_policy_id", affects=["qos_policy_id"])
     dhcp_agent_ids: list[str] = updates(
-        wire=None, normal=unordered, doc="The DHCP agents to serve it. Only for administrators."
+        wire=None,
+        normal=unordered,
+        doc="The DHCP agents to serve it. Only for administrators.",
+        requires=extension("dhcp_agent_scheduler"),
     )
 
     exposes = {
@@ -88,6 +95,7 @@ class ProviderNet(Network, Exclusive, name="OS::Neutron::ProviderNet"):
         required=True,
         choices=["local", "vlan", "vxlan", "gre", "geneve", "flat"],
         wire="provider:network_type",
+        requires=extension("provider"),
     )
     physical_network: str | None = replaces(
         wire="provider:physical_network", normal=lambda name: name or None

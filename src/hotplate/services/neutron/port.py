@@ -13,7 +13,21 @@ from hotplate.model.live import Claim, Condition, Diff, Health, OrderKey
 from hotplate.model.peers import Peers
 from hotplate.model.values import Json
 from hotplate.services.nova import SERVER
-from . import FLOATING_IPS, NETWORK, NETWORKS, PORT, PORTS, QOS_POLICY, SECURITY_GROUP, SUBNETS
+from . import (
+    ADDRESS_PAIRS,
+    DNS,
+    FILTERING,
+    FLOATING_IPS,
+    NETWORK,
+    NETWORKS,
+    PORT,
+    PORT_SECURITY,
+    PORTS,
+    QOS_POLICY,
+    SECURITY_GROUP,
+    SUBNETS,
+    extension,
+)
 from .base import PROJECT_ATTRIBUTE, Extensible, Tagged
 from .capture import port_properties
 from .fixed_ips import FixedIp, addresses_as_declared, addresses_to_request, pair_up, subnets_held
@@ -64,19 +78,23 @@ class Port(Tagged, Extensible, Exclusive, Connected, Ordered, Predictable, name=
         normal=unordered,
         reset=DEFAULT_GROUP,
         doc="By default, the group `default`. An empty list means none.",
+        requires=FILTERING,
     )
     port_security_enabled: bool | None = updates(
-        reset=True, affects=["security_groups"], doc="By default, as its network says."
+        reset=True,
+        affects=["security_groups"],
+        doc="By default, as its network says.",
+        requires=PORT_SECURITY,
     )
     allowed_address_pairs: list[AddressPair] = updates(
-        normal=_in_any_order, doc="Other addresses that it may send from."
+        normal=_in_any_order, doc="Other addresses that it may send from.", requires=ADDRESS_PAIRS
     )
     admin_state_up: bool = updates(True)
     device_id: str | None = updates()
     device_owner: str | None = updates()
-    dns_name: str | None = updates(normal=str.lower, affects=["dns_assignment"])
+    dns_name: str | None = updates(normal=str.lower, affects=["dns_assignment"], requires=DNS)
     qos_policy: str | None = updates(refers=QOS_POLICY, wire="qos_policy_id", affects=["qos_policy_id"])
-    propagate_uplink_status: bool | None = updates()
+    propagate_uplink_status: bool | None = updates(requires=extension("uplink-status-propagation"))
     vnic_type: str | None = updates(
         name="binding:vnic_type",
         reset="normal",

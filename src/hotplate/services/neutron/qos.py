@@ -13,10 +13,10 @@ from hotplate.model.fields import GENERATED, option, replaces, updates
 from hotplate.model.live import Diff
 from hotplate.model.values import Json
 from hotplate.services.keystone import PROJECT, owner
-from . import DESCRIPTION, NEUTRON, QOS_POLICY, collection
+from . import DESCRIPTION, NEUTRON, QOS, QOS_POLICY, collection, extension
 from .base import NeutronResource, patiently
 
-POLICIES = collection("qos/policies")
+POLICIES = collection("qos/policies", QOS)
 DSCP_MARKS = [0, *range(8, 41, 2), 46, 48, 56]
 
 
@@ -40,7 +40,7 @@ class QoSPolicy(NeutronResource, name="OS::Neutron::QoSPolicy"):
 
 
 def _rules(kind: str) -> Rest:
-    return Rest(NEUTRON, f"qos/policies/{{qos_policy_id}}/{kind}_rules")
+    return Rest(NEUTRON, f"qos/policies/{{qos_policy_id}}/{kind}_rules", requires=QOS)
 
 
 class Rule(KeyedLink, RestResource):
@@ -101,13 +101,16 @@ class MinimumBandwidthRule(Rule, name="OS::Neutron::QoSMinimumBandwidthRule"):
     example = "policy: bronze\nmin_kbps: 1000"
 
     min_kbps: int = updates(required=True, min=0)
-    direction: str = updates("egress", choices=["egress", "ingress"])
+    direction: str = updates(
+        "egress", choices=["egress", "ingress"], requires=extension("qos-bw-minimum-ingress")
+    )
 
 
 class MinimumPacketRateRule(Rule, name="OS::Neutron::QoSMinimumPacketRateRule"):
     """The packet rate that each port under a QoS policy is promised."""
 
     api = _rules("minimum_packet_rate")
+    requires = [extension("qos-pps-minimum")]
     example = "policy: bronze\nmin_kpps: 100"
 
     min_kpps: int = updates(required=True, min=0, doc="In thousands of packets a second.")

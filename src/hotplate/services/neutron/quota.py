@@ -4,7 +4,7 @@ from hotplate.cloud.rest import Rest
 from hotplate.model.fields import option
 from hotplate.model.values import Json
 from hotplate.services.keystone import PROJECT
-from . import NEUTRON, forcing
+from . import FILTERING, NEUTRON, ROUTING_API, forcing
 
 
 class Quota(ProjectLimits, name="OS::Neutron::Quota"):
@@ -20,10 +20,10 @@ class Quota(ProjectLimits, name="OS::Neutron::Quota"):
     subnet: int | None = limit()
     subnetpool: int | None = limit()
     port: int | None = limit()
-    router: int | None = limit()
-    floatingip: int | None = limit()
-    security_group: int | None = limit()
-    security_group_rule: int | None = limit()
+    router: int | None = limit(requires=ROUTING_API)
+    floatingip: int | None = limit(requires=ROUTING_API)
+    security_group: int | None = limit(requires=FILTERING)
+    security_group_rule: int | None = limit(requires=FILTERING)
     rbac_policy: int | None = limit()
 
     async def write(self, live: Remote, limits: Json, *, force: bool) -> None:

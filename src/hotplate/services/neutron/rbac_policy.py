@@ -14,7 +14,7 @@ from hotplate.model.fields import UNSET, Kind, option, replaces, updates
 from hotplate.model.live import Diff
 from hotplate.model.values import Json
 from hotplate.services.keystone import PROJECT, owner
-from . import ADDRESS_SCOPE, NETWORK, NEUTRON, QOS_POLICY, SECURITY_GROUP, SUBNET_POOL
+from . import ADDRESS_SCOPE, NETWORK, NEUTRON, QOS_POLICY, SECURITY_GROUP, SUBNET_POOL, extension
 
 KINDS = {
     "network": NETWORK,
@@ -22,6 +22,12 @@ KINDS = {
     "security_group": SECURITY_GROUP,
     "address_scope": ADDRESS_SCOPE,
     "subnetpool": SUBNET_POOL,
+}
+_EXTENSIONS = {
+    "qos_policy": extension("qos"),
+    "security_group": extension("rbac-security-groups"),
+    "address_scope": extension("rbac-address-scope"),
+    "subnetpool": extension("rbac-subnetpool"),
 }
 
 
@@ -32,11 +38,11 @@ async def _project_or_all(cloud: Cloud, text: str) -> str:
 class RBACPolicy(KeyedLink, RestResource, Connected, name="OS::Neutron::RBACPolicy"):
     """Lets another project use a network, a QoS policy, a security group, an address scope or a subnet pool."""
 
-    api = Rest(NEUTRON, "rbac-policies", project_filter="project_id")
+    api = Rest(NEUTRON, "rbac-policies", project_filter="project_id", requires=extension("rbac-policies"))
     key_fields = ("object_id", "action", "target_tenant")
     example = "object_type: network\nobject_id: {get_resource: net}\naction: access_as_shared\ntarget_tenant: research"
 
-    object_type: str = replaces(required=True, choices=list(KINDS))
+    object_type: str = replaces(required=True, choices=list(KINDS), requires=_EXTENSIONS)
     object_id: str = replaces(required=True, doc="Its id, or the name of one that exists already.")
     action: str = replaces(required=True, choices=["access_as_shared", "access_as_external"])
     target_tenant: str = updates(

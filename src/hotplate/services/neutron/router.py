@@ -15,7 +15,7 @@ from hotplate.model.live import Claim, Diff, OrderKey
 from hotplate.model.peers import WHOLE, LinkKey
 from hotplate.model.values import UNKNOWN, Json, Unknown
 from hotplate.services.keystone import owner
-from . import NETWORK, ROUTER, ROUTERS
+from . import NETWORK, ROUTER, ROUTERS, extension
 from .base import PROJECT_ATTRIBUTE, Extensible, Tagged, patiently, place_on_agents
 from .fixed_ips import FixedIp, addresses_as_declared, addresses_to_request
 from .link import RouterSetting
@@ -24,7 +24,9 @@ from .order import ROUTING, forwarding_word, gateway_word, subnets_of
 
 class Gateway(Shape):
     network: str = option(required=True, refers=NETWORK, wire="network_id", doc="An external network.")
-    enable_snat: bool | None = option(doc="Only administrators may turn it off.")
+    enable_snat: bool | None = option(
+        doc="Only administrators may turn it off.", requires=extension("ext-gw-mode")
+    )
     external_fixed_ips: list[FixedIp] = option(doc="Only for administrators.")
 
 
@@ -38,14 +40,22 @@ class Router(Tagged, Extensible, Exclusive, Connected, Ordered, name="OS::Neutro
     name: str = updates(GENERATED, max=255)
     external_gateway_info: Gateway | None = updates()
     admin_state_up: bool = updates(True)
-    distributed: bool | None = replaces(doc="Only for administrators.")
-    ha: bool | None = replaces(doc="Only for administrators.")
-    availability_zone_hints: list[str] = replaces(normal=unordered)
+    distributed: bool | None = replaces(doc="Only for administrators.", requires=extension("dvr"))
+    ha: bool | None = replaces(doc="Only for administrators.", requires=extension("l3-ha"))
+    availability_zone_hints: list[str] = replaces(
+        normal=unordered, requires=extension("router_availability_zone")
+    )
     l3_agent_ids: list[str] = updates(
-        wire=None, normal=unordered, doc="The agents to host it. Only for administrators."
+        wire=None,
+        normal=unordered,
+        doc="The agents to host it. Only for administrators.",
+        requires=extension("l3_agent_scheduler"),
     )
     l3_agent_id: str | None = updates(
-        wire=None, excludes="l3_agent_ids", doc="An older form of `l3_agent_ids`."
+        wire=None,
+        excludes="l3_agent_ids",
+        doc="An older form of `l3_agent_ids`.",
+        requires=extension("l3_agent_scheduler"),
     )
     tenant_id: str | None = owner()
 

@@ -7,9 +7,9 @@ from hotplate.cloud import Cloud
 from hotplate.cloud.addresses import block, normal_cidr, valid_cidr
 from hotplate.model.fields import Shape, replaces
 from hotplate.model.values import Json, has_unknown
-from . import collection
+from . import FILTERING, collection
 
-RULES = collection("security-group-rules")
+RULES = collection("security-group-rules", FILTERING)
 ICMP, TCP, UDP, ICMPV6 = 1, 6, 17, 58
 PROTOCOLS = {
     "hopopt": 0,

@@ -12,7 +12,7 @@ from hotplate.model.fields import GENERATED, option, unordered, updates
 from hotplate.model.live import Diff
 from hotplate.model.markers import Marker
 from hotplate.model.values import Json
-from . import DESCRIPTION, SECURITY_GROUP, SECURITY_GROUPS
+from . import DESCRIPTION, SECURITY_GROUP, SECURITY_GROUPS, extension
 from .base import NeutronResource, create_many, patiently
 from .capture import DEFAULT, is_open_egress, own_rules
 from .rules import RULES, RuleFields, Traffic, as_request, fault_in, separate_rules, valid_protocol
@@ -66,7 +66,11 @@ class SecurityGroup(NeutronResource, Connected, name="OS::Neutron::SecurityGroup
 
     name: str = updates(GENERATED, max=255)
     description: str | None = DESCRIPTION.field()
-    stateful: bool | None = updates(reset=True, doc="Neutron changes it only while no port uses the group.")
+    stateful: bool | None = updates(
+        reset=True,
+        doc="Neutron changes it only while no port uses the group.",
+        requires=extension("stateful-security-group"),
+    )
     rules: list[InlineRule] = updates(
         normal=unordered,
         doc="All of its rules, but for SecurityGroupRule resources: one that is added by hand is removed. "

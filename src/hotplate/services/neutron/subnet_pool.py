@@ -11,7 +11,7 @@ from hotplate.model.fields import GENERATED, Effect, replaces, updates
 from hotplate.model.live import Diff
 from hotplate.model.values import Json, has_unknown
 from hotplate.services.keystone import owner
-from . import ADDRESS_SCOPE, SUBNET_POOL, collection
+from . import ADDRESS_SCOPE, SUBNET_POOL, collection, extension
 from .base import Tagged
 from .subnet import AUTO
 
@@ -26,7 +26,7 @@ def _merged(prefixes: list[str]) -> list[Any]:
 class SubnetPool(Tagged, name="OS::Neutron::SubnetPool"):
     """Addresses from which subnets take their ranges."""
 
-    api = collection("subnetpools")
+    api = collection("subnetpools", extension("subnet_allocation"))
     kind = SUBNET_POOL
     example = "prefixes: [10.64.0.0/16]\ndefault_prefixlen: 24"
 

@@ -7,7 +7,7 @@ from hotplate.model.errors import InputError
 from hotplate.model.fields import GENERATED, Shape, option, replaces, unordered, updates
 from hotplate.model.live import Claim, Diff, use_of
 from hotplate.model.values import Json
-from . import DESCRIPTION, NEUTRON, PORT, collection
+from . import DESCRIPTION, NEUTRON, PORT, collection, extension
 from .base import NeutronResource
 
 
@@ -20,7 +20,7 @@ class SubPort(Shape):
 class Trunk(NeutronResource, Exclusive, name="OS::Neutron::Trunk"):
     """Carries other ports over one, as VLANs. Give a server its `port_id` attribute, so that it comes first."""
 
-    api = collection("trunks")
+    api = collection("trunks", extension("trunk"))
     example = (
         "port: {get_resource: parent}\nsub_ports:\n"
         "  - {port: {get_resource: child}, segmentation_type: vlan, segmentation_id: 100}"

@@ -8,7 +8,7 @@ from hotplate.model.errors import InputError
 from hotplate.model.fields import Kind
 from hotplate.model.values import Json
 
-NOVA = Service("Nova", "compute", "/v2.1", microversion="compute 2.61")
+NOVA = Service("Nova", "compute", "/v2.1", microversion="compute 2.61", probe="flavors")
 
 FLAVORS = Rest(NOVA, "flavors", list_path="flavors/detail")
 KEY_PAIRS = Rest(NOVA, "os-keypairs", item="keypair")

@@ -10,7 +10,7 @@ from hotplate.model.errors import OperationError
 from hotplate.model.fields import option
 from hotplate.model.values import Json
 from hotplate.services.keystone import PROJECT
-from hotplate.services.neutron import NEUTRON, forcing
+from hotplate.services.neutron import FILTERING, NEUTRON, ROUTING_API, forcing
 from . import NOVA
 
 _UNIFIED = "if this cloud uses unified limits, they are set in Keystone"
@@ -44,9 +44,9 @@ class Quota(ProjectLimits, name="OS::Nova::Quota"):
     injected_file_content_bytes: int | None = limit()
     injected_file_path_bytes: int | None = limit()
     fixed_ips: int | None = limit("Only -1, since no service limits these.")
-    floating_ips: int | None = limit("Set in Neutron.")
-    security_groups: int | None = limit("Set in Neutron.")
-    security_group_rules: int | None = limit("Set in Neutron.")
+    floating_ips: int | None = limit("Set in Neutron.", ROUTING_API)
+    security_groups: int | None = limit("Set in Neutron.", FILTERING)
+    security_group_rules: int | None = limit("Set in Neutron.", FILTERING)
 
     def check(self) -> Iterable[Complaint]:
         yield from super().check()

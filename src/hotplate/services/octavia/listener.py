@@ -9,7 +9,7 @@ from hotplate.model.fields import GENERATED, replaces, unordered, updates
 from hotplate.model.live import Claim
 from hotplate.model.peers import LinkKey
 from hotplate.services.keystone import owner
-from . import BALANCER, LISTENER, LISTENERS, POOL
+from . import BALANCER, LISTENER, LISTENERS, POOL, since
 from .base import OctaviaResource, its_balancer
 
 PROTOCOLS = ["TCP", "HTTP", "HTTPS", "TERMINATED_HTTPS", "PROXY", "UDP", "SCTP"]
@@ -27,14 +27,21 @@ class Listener(OctaviaResource, Exclusive, Connected, name="OS::Octavia::Listene
     loadbalancer: str = replaces(
         required=True, refers=BALANCER, formerly="loadbalancer_id", read=its_balancer
     )
-    protocol: str = replaces(required=True, choices=[*PROTOCOLS, "PROMETHEUS"])
+    protocol: str = replaces(
+        required=True,
+        choices=[*PROTOCOLS, "PROMETHEUS"],
+        requires={"SCTP": since("2.23"), "PROMETHEUS": since("2.25")},
+    )
     protocol_port: int = replaces(required=True, min=1, max=65535)
     name: str = updates(GENERATED, max=255)
     description: str = updates("", max=255)
     default_pool: str | None = updates(refers=POOL, formerly="default_pool_id", affects=["default_pool_id"])
     connection_limit: int = updates(-1, min=-1, doc="-1 means no limit.")
     allowed_cidrs: list[str] = updates(
-        valid=valid_cidr, normal=lambda ranges: set(map(normal_cidr, ranges)), doc="By default, anywhere."
+        valid=valid_cidr,
+        normal=lambda ranges: set(map(normal_cidr, ranges)),
+        requires=since("2.12"),
+        doc="By default, anywhere.",
     )
     default_tls_container_ref: str | None = updates(reset=None, doc="The URL of a certificate in Barbican.")
     sni_container_refs: list[str] = updates(normal=unordered, doc="More certificates, chosen by host name.")

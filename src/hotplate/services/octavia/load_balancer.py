@@ -11,7 +11,7 @@ from hotplate.model.markers import stack_tag
 from hotplate.model.values import Json
 from hotplate.services.keystone import owner
 from hotplate.services.neutron import PORT, SUBNET
-from . import BALANCER, BALANCER_FLAVOR, BALANCERS, LISTENERS, POOLS
+from . import BALANCER, BALANCER_FLAVOR, BALANCERS, LISTENERS, POOLS, since
 from .base import OctaviaResource
 
 
@@ -32,7 +32,7 @@ class LoadBalancer(OctaviaResource, Exclusive, Connected, name="OS::Octavia::Loa
     description: str = updates("", max=255)
     provider: str | None = replaces(normal=lambda name: "amphora" if name == "octavia" else name)
     flavor: str | None = replaces(refers=BALANCER_FLAVOR, wire="flavor_id")
-    availability_zone: str | None = replaces()
+    availability_zone: str | None = replaces(requires=since("2.14"))
     tenant_id: str | None = owner()
 
     exposes = {

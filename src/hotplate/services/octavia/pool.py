@@ -12,7 +12,7 @@ from hotplate.model.fields import GENERATED, Effect, Shape, option, replaces, up
 from hotplate.model.live import Claim, Diff
 from hotplate.model.peers import LinkKey
 from hotplate.model.values import Json
-from . import BALANCER, LISTENER, LISTENERS, POOL, POOLS
+from . import BALANCER, LISTENER, LISTENERS, POOL, POOLS, since
 from .base import OctaviaResource, balancer_of, in_turn, its_balancer
 from .listener import PROTOCOLS
 
@@ -43,16 +43,22 @@ class Pool(OctaviaResource, Exclusive, Connected, Switchable, name="OS::Octavia:
     loadbalancer: str | None = replaces(
         refers=BALANCER, formerly="loadbalancer_id", unless="listener", read=its_balancer
     )
-    protocol: str = replaces(required=True, choices=[*PROTOCOLS, "PROXYV2"])
+    protocol: str = replaces(
+        required=True,
+        choices=[*PROTOCOLS, "PROXYV2"],
+        requires={"PROXYV2": since("2.22"), "SCTP": since("2.23")},
+    )
     lb_algorithm: str = updates(
-        required=True, choices=["ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT"]
+        required=True,
+        choices=["ROUND_ROBIN", "LEAST_CONNECTIONS", "SOURCE_IP", "SOURCE_IP_PORT"],
+        requires={"SOURCE_IP_PORT": since("2.13")},
     )
     name: str = updates(GENERATED, max=255)
     description: str = updates("", max=255)
     session_persistence: Persistence | None = updates(
         normal=_without_blanks, doc="Keeps a client on one member."
     )
-    tls_enabled: bool = updates(False, doc="Whether connections to members use TLS.")
+    tls_enabled: bool = updates(False, requires=since("2.8"), doc="Whether connections to members use TLS.")
 
     exposes = {
         "healthmonitor_id": "Its health monitor.",

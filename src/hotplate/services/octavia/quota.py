@@ -2,7 +2,7 @@ from hotplate.cloud.project_limits import ProjectLimits, limit, project_field
 from hotplate.cloud.rest import Rest
 from hotplate.model.values import Json
 from hotplate.services.keystone import PROJECT
-from . import OCTAVIA
+from . import OCTAVIA, since
 
 OLD_SPELLINGS = {"load_balancer": "loadbalancer", "health_monitor": "healthmonitor"}
 
@@ -20,8 +20,8 @@ class Quota(ProjectLimits, name="OS::Octavia::Quota"):
     pool: int | None = limit()
     member: int | None = limit()
     healthmonitor: int | None = limit()
-    l7policy: int | None = limit()
-    l7rule: int | None = limit()
+    l7policy: int | None = limit(requires=since("2.19"))
+    l7rule: int | None = limit(requires=since("2.19"))
 
     @classmethod
     def limits_in(cls, body: Json) -> Json:

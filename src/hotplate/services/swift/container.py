@@ -7,11 +7,12 @@ from urllib.parse import quote, urlsplit
 from hotplate.cloud import Cloud
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.errors import Conflict, NotFound
+from hotplate.cloud.features import offered
 from hotplate.model.abilities import Capturable, Guarded, Named, Predictable, Recoverable
 from hotplate.model.coerce import Complaint
 from hotplate.model.contents import CHOSEN
 from hotplate.model.declaration import Attribute, attribute, reads, sets
-from hotplate.model.errors import InputError, OperationError, Refused
+from hotplate.model.errors import OperationError, Refused
 from hotplate.model.fields import GENERATED, UNSET, replaces, updates
 from hotplate.model.live import Diff, Marked
 from hotplate.model.markers import Marker
@@ -43,6 +44,7 @@ class Container(
     """A container of objects. Its id is its name."""
 
     live_class = Remote
+    requires = [offered(SWIFT)]
     is_markable = True
     holds = "its objects"
     usual = {ACCOUNT_META: CHOSEN}
@@ -158,8 +160,6 @@ class Container(
     # Writing
 
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
-        if not SWIFT.on(live.cloud).available:
-            raise InputError(SWIFT.is_missing)
         if (
             diffs is None
             and isinstance(self.name, str)

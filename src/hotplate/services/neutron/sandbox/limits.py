@@ -10,7 +10,9 @@ EXTENSIONS = """allowed-address-pairs binding default-subnetpools dns-integratio
     extra_dhcp_opt extraroute extraroute-atomic filter-validation fip-port-details net-mtu net-mtu-writable
     pagination port-security project-id provider qos quota_details quotas rbac-policies revision-if-match router
     security-group standard-attr-description standard-attr-revisions standard-attr-tag standard-attr-timestamp
-    quota-check-limit-default stateful-security-group subnet_allocation tag-creation trunk"""
+    quota-check-limit-default stateful-security-group subnet_allocation tag-creation trunk
+    dvr l3-ha network_availability_zone qos-bw-minimum-ingress qos-pps-minimum rbac-address-scope
+    rbac-security-groups rbac-subnetpool router_availability_zone subnet-service-types"""
 
 
 def _extension(alias: str) -> Doc:

@@ -10,7 +10,17 @@ from hotplate.model.fields import Shape, option
 from hotplate.model.live import Claim
 from hotplate.model.peers import Peers
 from hotplate.model.values import Json, Path
-from hotplate.services.neutron import FLOATING_IP, NETWORK, PORT, QOS_POLICY, SUBNET, reach
+from hotplate.services.neutron import (
+    ADDRESS_PAIRS,
+    FLOATING_IP,
+    NETWORK,
+    PORT,
+    PORT_SECURITY,
+    QOS_POLICY,
+    SUBNET,
+    extension,
+    reach,
+)
 from hotplate.services.neutron.port import AddressPair, Port, normal_pair
 
 # What a port's settings go back to once they are no longer declared.
@@ -24,12 +34,12 @@ PORT_DEFAULTS: Json = {
 
 class PortSettings(Shape):
     admin_state_up: bool = option()
-    allowed_address_pairs: list[AddressPair] = option()
+    allowed_address_pairs: list[AddressPair] = option(requires=ADDRESS_PAIRS)
     mac_address: str = option(valid=valid_mac)
     vnic_type: str = option(name="binding:vnic_type", choices=Port.fields["binding:vnic_type"].choices)
-    port_security_enabled: bool = option()
+    port_security_enabled: bool = option(reset=True, requires=PORT_SECURITY)
     qos_policy: str = option(refers=QOS_POLICY, wire="qos_policy_id")
-    propagate_uplink_status: bool = option()
+    propagate_uplink_status: bool = option(requires=extension("uplink-status-propagation"))
     no_fixed_ips: bool = option(wire=None, doc="Give the port no address.")
     value_specs: dict[str, Any] = option(wire=None, doc="More keys for Neutron's request.")
 

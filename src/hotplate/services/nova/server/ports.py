@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 
 from hotplate.cloud import ApiError, Cloud
-from hotplate.cloud.collection import Remote
+from hotplate.cloud.collection import Remote, without_lacking
 from hotplate.model.errors import InputError
 from hotplate.model.markers import Marker, with_suffix, without_suffix
 from hotplate.model.values import Json
@@ -14,7 +14,7 @@ from hotplate.services.neutron import SECURITY_GROUP
 from hotplate.services.neutron.floating_ip import bind, binding_of, unbind
 from .. import NOVA
 from . import status
-from .nics import PORT_DEFAULTS, Nic, Wiring, has_setting
+from .nics import PORT_DEFAULTS, Nic, PortSettings, Wiring, has_setting
 
 # In the memo: the ports that we made. It is there, if empty, from before the first is asked for.
 MADE = "ports"
@@ -86,7 +86,7 @@ async def make(live: Remote, nic: Nic, name: str, groups: Sequence[str]) -> Json
         body["fixed_ips"] = [{key: value for key, value in address.items() if value}]
     if groups and nic.settings.port_security_enabled is not False:
         body["security_groups"] = list(groups)
-    body |= nic.settings.request()
+    body |= await without_lacking(PortSettings, live.cloud, nic.settings.request())
     body["description"] = _description(live, body.get("description", ""))
     if MADE not in live.memo:
         live.memo[MADE] = []
