@@ -15,13 +15,13 @@ from tests.support.world import resource
 def test_parallel_caps_the_requests_in_flight(sandbox_world, monkeypatch, most):
     exchange, lock, in_flight, counts = Wire._exchange, threading.Lock(), [], []
 
-    def counted(self, request, token):
+    def counted(self, request, *more):
         with lock:
             in_flight.append(request)
             counts.append(len(in_flight))
         try:
             time.sleep(0.005)
-            return exchange(self, request, token)
+            return exchange(self, request, *more)
         finally:
             with lock:
                 in_flight.pop()

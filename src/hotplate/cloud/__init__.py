@@ -2,6 +2,7 @@
 
 from .client import Cloud
 from .errors import ApiError, Conflict, Forbidden, Intercepted, NotFound
+from .patience import briefly
 from .service import Endpoint, Service
 from .wire import Reply
 
@@ -15,4 +16,5 @@ __all__ = [
     "NotFound",
     "Reply",
     "Service",
+    "briefly",
 ]

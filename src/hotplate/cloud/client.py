@@ -46,14 +46,14 @@ class Cloud:
         self._shared: dict[Hashable, asyncio.Future[Any]] = {}
         self._locks: dict[Hashable, asyncio.Lock] = {}
 
-    async def open(self) -> "Cloud":
+    async def open(self, *, fresh: bool = False) -> "Cloud":
+        """With `fresh`, no cached token is used."""
         try:
-            await self._wire.open()
+            await self._wire.open(fresh=fresh)
         except BaseException:
             self.close()
             raise
-        endpoints = self._wire.grant.endpoints.values()
-        if self._wire.grant.verify is False and any(url.startswith("https:") for url in endpoints):
+        if self._wire.grant.verify is False and self._wire.grant.is_tls:
             self.notices.append("the cloud's certificates are not checked, since its settings turn that off")
         return self
 

@@ -142,7 +142,9 @@ class RestResource(Resource[Remote], Recoverable, Named, Capturable):
     @classmethod
     async def scan(cls, target: Cloud, stack_hash: str) -> list[Marked]:
         if not (
-            cls.is_markable and cls.api.on(target).available and (target.is_admin or not cls.is_for_admins)
+            cls.is_markable
+            and (target.is_admin or not cls.is_for_admins)
+            and await cls.api.on(target).is_offered()
         ):
             return []
         marked = ((body, cls.marker_of(body)) for body in await cls.listing(target, None, stack_hash))
@@ -150,7 +152,7 @@ class RestResource(Resource[Remote], Recoverable, Named, Capturable):
 
     @classmethod
     async def list_existing(cls, target: Cloud) -> list[Json]:
-        if not cls.api.on(target).available:
+        if not await cls.api.on(target).is_offered():
             return []
         lives = [
             Remote(cls({}), target, body["id"], body)

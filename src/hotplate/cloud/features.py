@@ -6,7 +6,8 @@ from hotplate.model.errors import OperationError
 from hotplate.model.fields import Feature
 from .client import Cloud
 from .errors import ApiError, Intercepted
-from .service import Service, version_key
+from .service import Service
+from .versions import version_key
 
 
 @cache
@@ -28,7 +29,7 @@ def offered(service: Service) -> Feature:
 
     async def lack(cloud: Cloud) -> str | None:
         endpoint = service.on(cloud)
-        if not endpoint.available:
+        if not await endpoint.is_offered():
             return service.is_missing
         if service.probe is None or endpoint.has_answered:
             return None

@@ -11,16 +11,25 @@ from typing import TYPE_CHECKING, Any
 
 from hotplate.files.folders import cache_folder, write_private
 from hotplate.model.errors import InputError, OperationError
+from .errors import PROXY_TIMEOUTS, api_error, is_services_own
+from .failures import PROXY_LOGIN_HINT, causes, diagnose, is_rate_limit, retry_after
 from .settings import config_files, configure
 
 if TYPE_CHECKING:
     import requests
 
-CACHE_FORMAT = 2
+CACHE_FORMAT = 3
 OVERRIDE = "_endpoint_override"
+CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 DEFAULT_TIMEOUT = 120.0
 # A token with less life than this is not worth starting a run with.
 MARGIN_SECONDS = 300
+
+
+class KeystoneDown(OperationError):
+    """A login failed for a reason that may pass."""
+
+    pause: float | None = None  # as Keystone asked
 
 
 @dataclass
@@ -39,17 +48,28 @@ class Grant:
     verify: bool | str = True
     cert: str | list[str] | None = None
     timeout: float = DEFAULT_TIMEOUT
+    project_name: str = ""
+    interface: str = "public"
+    versions: dict[str, list[str]] = field(default_factory=dict)  # the microversions that were learnt so far
+    is_cached: bool = False
 
     def check_files(self) -> None:
-        _check_files(self.verify, self.cert)
+        _check_files(self.verify, self.cert, self.is_tls)
+
+    @property
+    def is_tls(self) -> bool:
+        return any(url.startswith("https:") for url in self.endpoints.values())
 
 
-def _check_files(verify: Any, cert: Any) -> None:
+def _check_files(verify: Any, cert: Any, is_tls: bool = False) -> None:
     paths = cert if isinstance(cert, list | tuple) else [cert]
     for setting, path in (("cacert", verify), *zip(("cert", "key"), paths, strict=False)):
         if isinstance(path, str) and path and not os.access(path, os.R_OK):
             hint = f"correct {setting} in clouds.yaml, or OS_{setting.upper()}"
             raise InputError(f"the {setting} file '{path}' does not exist, or cannot be read", hint=hint)
+    variable = next(filter(os.environ.get, CA_VARIABLES), None)
+    if is_tls and verify is True and variable and not os.access(os.environ[variable], os.R_OK):
+        raise InputError(f"the file '{os.environ[variable]}' in {variable} does not exist, or cannot be read")
 
 
 class Login:
@@ -65,26 +85,31 @@ class Login:
         self.name = name or (None if settings else os.environ.get("OS_CLOUD")) or None
         self._settings = settings
         self._region: Any = None
+        self._kept_at: tuple[Path, str] | None = None
         self.region_name: str | None = None  # outranks the one of the settings
 
     def grant(self, http: "requests.Session", *, fresh: bool = False) -> Grant:
         """Loading the OpenStack libraries takes half a second, so the last grant is kept on disk."""
         if os.environ.get("HOTPLATE_NO_CACHE"):
             return self._log_in(http)
-        path, fingerprint = self._cache_entry()
+        path, fingerprint = self._kept_at = self._cache_entry()
         if not fresh:
             with suppress(OSError, ValueError, TypeError, KeyError):
                 cached = json.loads(path.read_text(encoding="utf-8"))
                 if cached["fingerprint"] == fingerprint:
-                    grant = Grant(**cached["grant"])
+                    grant = Grant(**{**cached["grant"], "is_cached": True})
                     if grant.expires > time.time() + MARGIN_SECONDS:
                         return grant
         with suppress(OSError):
             path.unlink()
-        grant = self._log_in(http)
-        with suppress(OSError):
-            write_private(path, json.dumps({"fingerprint": fingerprint, "grant": vars(grant)}))
+        self.keep(grant := self._log_in(http))
         return grant
+
+    def keep(self, grant: Grant) -> None:
+        if self._kept_at:
+            path, fingerprint = self._kept_at
+            with suppress(OSError):
+                write_private(path, json.dumps({"fingerprint": fingerprint, "grant": vars(grant)}))
 
     def _cache_entry(self) -> tuple[Path, str]:
         variables = sorted(item for item in os.environ.items() if item[0].startswith("OS_"))
@@ -126,11 +151,17 @@ class Login:
                 f"Keystone refused the credentials of cloud '{self.name or region.name}'",
                 hint="check the user, password, domain and project, as `openstack token issue` would use them",
             ) from None
-        except exceptions.ClientException as error:
-            raise OperationError(f"cannot log in to cloud '{self.name or region.name}': {error}") from None
+        except (exceptions.ClientException, OSError) as error:
+            raise _failure(error, self.name or region.name, auth.auth_url, timeout) from None
         if not access.project_id:
             raise InputError("the credentials name no project", hint="set project_name or OS_PROJECT_NAME")
         endpoints, regions = _endpoints(region, access)
+        interface = region.get_interface() or "public"
+        if not endpoints and not any(access.service_catalog.get_endpoints_data(interface=interface).values()):
+            raise InputError(
+                f"cloud '{self.name or 'OS_*'}' has no endpoint with the interface '{interface}'",
+                hint="correct interface in clouds.yaml, or OS_INTERFACE",
+            )
         if not endpoints and (wanted := region.get_region_name()):
             offered = {
                 entry.get("region")
@@ -155,7 +186,33 @@ class Login:
             verify=verify,
             cert=list(cert) if isinstance(cert, tuple) else cert,
             timeout=timeout,
+            project_name=access.project_name or "",
+            interface=interface if isinstance(interface, str) else ", ".join(interface),
         )
+
+
+def _failure(error: Exception, cloud: str, url: str, timeout: float) -> OperationError:
+    import requests
+
+    start, label = f"cannot log in to cloud '{cloud}'", "the login"
+    for cause in causes(error):
+        if isinstance(reply := getattr(cause, "response", None), requests.Response):
+            status, headers = reply.status_code, reply.headers
+            if status == 407:
+                return OperationError(f"{start}: the proxy answered 407", hint=PROXY_LOGIN_HINT)
+            may_pass = (status >= 500 and status != 501) or status in PROXY_TIMEOUTS
+            is_foreign = status == 200 and not is_services_own((), status, headers, reply.content)
+            message = f"{start}: {api_error('identity', label, status, reply.content)}"
+            if not (may_pass or is_foreign or is_rate_limit(status, headers)):
+                return OperationError(message, hint="check auth_url" if status == 404 else None)
+            down = KeystoneDown(message)
+            down.pause = retry_after(headers)
+            return down
+        if isinstance(cause, OSError):  # as those of `requests` are
+            outcome = diagnose(cause, "identity", label, url, timeout)
+            kind = OperationError if outcome.is_final else KeystoneDown
+            return kind(f"{start}: {outcome.message}", hint=outcome.hint)
+    return OperationError(f"{start}: {error}")
 
 
 def _endpoints(region: Any, access: Any) -> tuple[dict[str, str], dict[str, str]]:
@@ -175,5 +232,7 @@ def _endpoints(region: Any, access: Any) -> tuple[dict[str, str], dict[str, str]
             )
             urls[service], regions[service] = entry.catalog_url, entry.region_name
         if override := region.get_endpoint(service):
-            urls[service] = override.replace("%(project_id)s", access.project_id)
+            urls[service] = override.replace("%(project_id)s", access.project_id).replace(
+                "%(user_id)s", access.user_id
+            )
     return urls, regions

@@ -7,18 +7,16 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
-from hotplate.model.errors import OperationError, Uncertain
+from hotplate.model.errors import OperationError, Refused, Uncertain
 from hotplate.model.values import Json, NotKnownYet, has_unknown
 from .errors import ApiError, NotFound
+from .versions import NOT_ACCEPTABLE, Places, Versions
 from .wire import Reply, Request, Wire
 
 Query = Mapping[str, Any]
 
-_VERSION_IN_PATH = re.compile(r"/v\d+(\.\d+)?(?=/|$)")
-
-
-def version_key(version: str) -> tuple[int, ...]:
-    return tuple(map(int, version.split(".")))
+# Only a project may follow the version. One that comes earlier is part of a proxy's prefix.
+_VERSION_IN_PATH = re.compile(r"/v\d+(\.\d+)?(?=(/[^/]*([0-9a-f-]{32}|\d{6})[^/]*)?$)")
 
 
 class Connection(Protocol):
@@ -35,10 +33,13 @@ class Service:
         ""  # such as "/v2.1". Asking would cost a round trip, and none has changed in a decade.
     )
     has_project_in_path: bool = False
-    microversion: str = ""  # the header to send, unless a call names another version: "compute 2.61"
+    # Such as "compute 2.61": what calls are sent at, unless they name another. An older cloud gets its newest,
+    # down to `oldest`. A call that names a later one than this needs it: see `Endpoint.require`.
+    microversion: str = ""
     redirects: bool = False  # its redirects are answers, and no sign of a proxy
     own_headers: tuple[str, ...] = ()  # if its errors are web pages, as a proxy's are: how its headers start
     probe: str | None = None  # a collection that every user may list, to tell whether the service serves them
+    oldest: str = ""  # the oldest microversion that will do, if that is before `microversion`
 
     def on(self, cloud: Connection) -> "Endpoint":
         return cloud.endpoint(self)
@@ -53,28 +54,39 @@ class Endpoint:
 
     def __init__(self, wire: Wire, service: Service) -> None:
         self._wire, self.service, self.kind = wire, service, service.catalog_type
-        self._version_name, _, self._usual_version = service.microversion.partition(" ")
-        self._newest: str | None = None
-        self._root: str | None = None
-        self.has_answered = False  # a request of this run has succeeded
+        self._roots: dict[str, str] = {}
+        self.versions = Versions(wire, self.kind, service.microversion, service.oldest, self._locate)
 
     @property
     def available(self) -> bool:
+        """By the catalog in hand. Whoever acts on a service's absence asks `is_offered`."""
         return self.kind in self._wire.grant.endpoints
+
+    async def is_offered(self) -> bool:
+        """Logs in afresh before it says no, since a cached catalog may be out of date."""
+        if not self.available:
+            await self._wire.refresh_catalog()
+        return self.available
+
+    @property
+    def has_answered(self) -> bool:
+        """Whether it has granted any request of this run."""
+        return self.kind in self._wire.has_served
 
     @property
     def root(self) -> str:
-        if self._root is None:
-            if not self.available:
-                raise OperationError(self.service.is_missing)
-            url = urlsplit(self._wire.grant.endpoints[self.kind].rstrip("/"))
+        if not self.available:
+            raise OperationError(self.service.is_missing)
+        if (listed := self._wire.grant.endpoints[self.kind]) not in self._roots:
+            url, project = urlsplit(listed.rstrip("/")), f"/{self._wire.grant.project_id}"
             path, wanted = url.path, self.service.version_path
             if wanted:
-                path, found = _VERSION_IN_PATH.subn(wanted, path, count=1)
-                project = f"/{self._wire.grant.project_id}" if self.service.has_project_in_path else ""
-                path = path if found else path + wanted + project
-            self._root = f"{url.scheme}://{url.netloc}{path}"
-        return self._root
+                start = path.removesuffix(project)
+                path, found = _VERSION_IN_PATH.subn(wanted, start, count=1)
+                has_project = start != url.path or (self.service.has_project_in_path and not found)
+                path += ("" if found else wanted) + (project if has_project else "")
+            self._roots[listed] = f"{url.scheme}://{url.netloc}{path}"
+        return self._roots[listed]
 
     async def request(
         self,
@@ -94,22 +106,29 @@ class Endpoint:
         if has_unknown(dict(query or {})):
             raise NotKnownYet
         tail = "/".join(filter(None, [path, *(as_segment(segment, self.service) for segment in segments)]))
-        url = f"{self.root}/{tail}" if tail else self.root
+        end = f"/{tail}" if tail else ""
         if given := {key: value for key, value in (query or {}).items() if value is not None}:
-            url += "?" + urlencode(given, doseq=True, quote_via=quote)
+            end += "?" + urlencode(given, doseq=True, quote_via=quote)
+        await self.is_offered()
         sent = {}
         if json is not None:
             data, sent["Content-Type"] = jsonlib.dumps(json).encode(), "application/json"
-        if version := version or self._usual_version:
-            sent["OpenStack-API-Version"] = f"{self._version_name} {version}"
         if repeatable is None:
             repeatable = method not in ("POST", "PATCH")
         label = f"{method} /{tail}"
         handling = repeatable, sink, anonymous, self.service.redirects, self.service.own_headers
-        request = Request(self.kind, method, url, label, {**sent, **(headers or {})}, data, *handling)
-        reply = await self._wire.send(request)
-        self.has_answered = True
-        return reply
+
+        async def send(version_header: Mapping[str, str]) -> Reply:
+            every = {**sent, **version_header, **(headers or {})}
+            request = Request(self.kind, method, lambda: self.root + end, label, every, data, *handling)
+            return await self._wire.send(request)
+
+        try:
+            return await self.versions.negotiate(send, version)
+        except ApiError as error:
+            if error.status == NOT_ACCEPTABLE and (needed := self.versions.lacking_for(version)):
+                error.problems = self._lack(needed, label if needed == version else "Hotplate").problems
+            raise
 
     async def call(self, method: str, path: str, *segments: str, **options: Any) -> Json:
         """`request`, for a reply that is JSON or empty."""
@@ -166,23 +185,26 @@ class Endpoint:
 
     async def revisions(self) -> Sequence[str]:
         """Those that the document above the API's version names, such as "2.5"."""
-        base = self.root[: next(_VERSION_IN_PATH.finditer(self.root)).start()] + "/"
-        document = (await self._wire.send(Request(self.kind, "GET", base, "GET /"))).json()
-        return [str(entry.get("id")).removeprefix("v") for entry in document.get("versions") or ()]
+        return await self.versions.revisions()
 
     async def supports(self, version: str) -> bool:
-        """Whether the service knows a microversion. Costs one request a run, so ask only when it matters."""
-        if self._newest is None:
-            base = self.root[: next(_VERSION_IN_PATH.finditer(self.root)).end()] + "/"
-            try:
-                document = (await self._wire.send(Request(self.kind, "GET", base, "GET /"))).json()
-            except ApiError:
-                document = {}
-            versions = [
-                entry.get("version") for entry in document.get("versions") or [document.get("version", {})]
-            ]
-            self._newest = max(filter(None, versions), key=version_key, default=self._usual_version)
-        return version_key(version) <= version_key(self._newest)
+        """Whether the service has a microversion. It may cost a request, so ask only when it matters."""
+        await self.is_offered()
+        return await self.versions.has(version)
+
+    async def require(self, version: str, what: str, hint: str | None = None) -> None:
+        """For a `preflight`: refuses `what`, such as a property, if the service lacks the microversion."""
+        if not await self.supports(version):
+            raise self._lack(version, what, hint)
+
+    def _lack(self, version: str, what: str, hint: str | None = None) -> Refused:
+        has = f"has {span[1]}" if (span := self.versions.span) else "lacks it"
+        message = f"{what} needs {self.service.name}'s microversion {version}, and this cloud {has}"
+        return Refused(message, hint=hint)
+
+    def _locate(self) -> Places:
+        top = self.root.rpartition(self.service.version_path)[0] if self.service.version_path else self.root
+        return Places(f"{top}/", f"{top}{self.service.version_path}/", self.root)
 
 
 def as_segment(text: str, service: Service) -> str:

@@ -9,15 +9,18 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
 from hotplate.model.errors import OperationError, Uncertain
 from hotplate.model.scrub import masked
+from . import patience
 from .errors import Intercepted, api_error, is_services_own
-from .login import Grant, Login
+from .failures import PROXY_LOGIN_HINT, NoReply, diagnose, is_rate_limit, retry_after
+from .login import Grant, KeystoneDown, Login
 from .throttle import Throttle
 
 if TYPE_CHECKING:
@@ -29,7 +32,6 @@ log = logging.getLogger("hotplate.http")
 ATTEMPTS = 6
 NOT_FOUND_ATTEMPTS = 3  # a proxy that has no route to a service seldom finds one
 RATE_LIMITED_ATTEMPTS = 20
-LONGEST_PAUSE = 120.0
 CONNECT_SECONDS = 15.0
 
 
@@ -37,7 +39,7 @@ CONNECT_SECONDS = 15.0
 class Request:
     service: str
     method: str
-    url: str
+    locate: Callable[[], str]  # gives its URL, which a new catalog may change
     label: str  # for messages: the method and the path, without the query
     headers: Mapping[str, str] = field(default_factory=dict)
     # A function gives a fresh stream for each attempt, since a used one cannot be sent again.
@@ -47,6 +49,7 @@ class Request:
     anonymous: bool = False  # sent without our token, so a 401 is about the request itself
     may_redirect: bool = False
     own_headers: tuple[str, ...] = ()  # see `Service`
+    is_open: bool = False  # the service answers it whatever the token
 
     @property
     def kind(self) -> str:
@@ -82,19 +85,32 @@ class Wire:
         for scheme in ("http://", "https://"):
             self._http.mount(scheme, adapter)
         self._adapter = adapter
-        self._environment: dict[str, Any] = {}
+        self._environment: dict[tuple[str, ...], Any] = {}
         self._pool = ThreadPoolExecutor(parallel + 1, thread_name_prefix="hotplate-http")
         self._logging_in = asyncio.Lock()
         self.throttle = Throttle(parallel)
         self.requests: Counter[str] = Counter()
         self.grant: Grant
+        self.has_served: set[str] = set()  # the services that have taken our token
+        self._patience = patience.Patience()
+        self._silent: dict[str, NoReply] = {}  # those that were asked briefly, in vain
         self._spare: dict[tuple[str, str], Reply] | None = None
 
-    async def open(self) -> None:
+    async def open(self, *, fresh: bool = False) -> None:
         # Whoever turns verification off is told once, by `Cloud`, and not for each request.
         warnings.filterwarnings("ignore", "Unverified HTTPS request")
-        self.grant = await self.in_thread(lambda: self._login.grant(self._http))
+        self.grant = await self._log_in(fresh)
         self.grant.check_files()
+
+    async def refresh_catalog(self) -> None:
+        """The one that came with a cached token may be hours old."""
+        if self.grant.is_cached and not patience.is_brief():
+            await self._log_in_again(self.grant.token)
+
+    def remember(self, service: str, versions: list[str]) -> None:
+        if self.grant.versions.get(service) != versions:
+            self.grant.versions[service] = versions
+            self._login.keep(self.grant)
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)
@@ -120,13 +136,14 @@ class Wire:
         if request.method != "GET":
             spare.clear()
             return await self._send(request)
-        if (key := (request.url, repr(request.headers))) in spare:
+        if (key := (request.locate(), repr(request.headers))) in spare:
             return spare.pop(key)
         spare[key] = reply = await self._send(request)
         return reply
 
     async def _send(self, request: Request) -> Reply:
         failures = limited = logins = 0
+        is_brief = patience.is_brief()
         while True:
             outcome, token, began = await self._attempt(request)
             if isinstance(outcome, Reply):
@@ -135,49 +152,78 @@ class Wire:
                 error: OperationError = api_error(
                     request.service, request.label, outcome.status, outcome.content
                 )
-                if outcome.status == 401 and logins < 2 and not request.anonymous:
+                # If others take this token, a service that does not has a fault of its own.
+                is_sound = token == self.grant.token and (self.has_served or not self.grant.is_cached)
+                if (
+                    outcome.status == 401
+                    and logins < 2
+                    and not (request.anonymous or (is_brief and is_sound))
+                ):
                     logins += 1
                     await self._log_in_again(token)
                     continue
-                if outcome.status == 429 and limited < RATE_LIMITED_ATTEMPTS:
+                reached, pause = True, retry_after(outcome.headers)
+                is_limited = is_rate_limit(outcome.status, outcome.headers)
+                if is_limited and limited < RATE_LIMITED_ATTEMPTS and not is_brief:
                     limited += 1
-                    self.throttle.push_back(began, _retry_after(outcome) or self._backoff(limited))
+                    self.throttle.push_back(began, pause or self._backoff(limited))
                     continue
                 if error.had_no_effect or outcome.status == 501:
                     raise error
-                reached, pause = True, _retry_after(outcome)
             else:
                 kind = Intercepted if outcome.status else OperationError
-                error, reached, pause = kind(outcome.message), outcome.reached, None
+                error, reached, pause = kind(outcome.message, hint=outcome.hint), outcome.reached, None
+                error.had_no_effect = not (reached or request.repeatable)
+                if outcome.is_final:
+                    raise error
             if reached and not request.repeatable:
-                raise Uncertain(error.problems)
+                doubt = Uncertain(error.problems)
+                doubt.pause = pause or self._backoff(1)
+                raise doubt
             failures += 1
-            if failures >= (NOT_FOUND_ATTEMPTS if outcome.status == 404 else ATTEMPTS):
+            if is_brief or failures >= (NOT_FOUND_ATTEMPTS if outcome.status == 404 else ATTEMPTS):
                 raise error
+            if failures == 2 and isinstance(outcome, NoReply):  # the service may have moved
+                with suppress(OperationError):
+                    await self.refresh_catalog()
             await asyncio.sleep(pause or self._backoff(failures))
 
     def _backoff(self, attempt: int) -> float:
         return float(min(30.0, self._pause * 2 ** (attempt - 1)) * random.uniform(0.75, 1.25))
 
-    async def _attempt(self, request: Request) -> "tuple[Reply | _NoReply, str, float]":
+    async def _attempt(self, request: Request) -> tuple[Reply | NoReply, str, float]:
         async with self.throttle.turn(request.service):
-            token, began = self.grant.token, time.monotonic()
+            token, began, url = self.grant.token, time.monotonic(), request.locate()
+            is_brief = patience.is_brief()
+            if is_brief and request.service in self._silent:
+                return self._silent[request.service], token, began
             self.requests[request.service] += 1
             is_stream = callable(request.body) or request.sink
-            if is_stream or not self._is_prompt():
-                outcome = await self.in_thread(lambda: self._exchange(request, token))
-            else:
+            timeout = min(self.grant.timeout, patience.MOST_SECONDS) if is_brief else self.grant.timeout
+            exchange = partial(self._exchange, request, url, token, timeout)
+            if self._is_prompt() and not is_stream:
                 await asyncio.sleep(0)
-                outcome = self._exchange(request, token)
-            status = outcome.status if isinstance(outcome, Reply) else "no reply"
+                outcome = exchange()
+            elif is_brief:
+                outcome = await self._patience.wait(exchange) or self._give_up_on(request)
+            else:
+                outcome = await self.in_thread(exchange)
+            status, seconds = outcome.status or "no reply", time.monotonic() - began
             if log.isEnabledFor(logging.DEBUG):
-                seconds = time.monotonic() - began
                 log.debug("%s %s: %s in %.3f s", request.service, masked(request.label), status, seconds)
             if isinstance(outcome, Reply) and not is_stream:
-                self.throttle.answered(request.kind, began)
+                self._patience.note(seconds)
+                if outcome.status < 300 and not (request.anonymous or request.is_open):
+                    self.has_served.add(request.service)
+                if not is_brief:
+                    self.throttle.answered(request.kind, began)
             return outcome, token, began
 
-    def _exchange(self, request: Request, token: str) -> "Reply | _NoReply":
+    def _give_up_on(self, request: Request) -> NoReply:
+        message = f"{request.service} did not answer {request.label} within {self._patience.seconds:.2g} s"
+        return self._silent.setdefault(request.service, NoReply(message, reached=True))
+
+    def _exchange(self, request: Request, url: str, token: str, timeout: float) -> Reply | NoReply:
         import requests
         import urllib3
 
@@ -186,86 +232,71 @@ class Wire:
         if not request.anonymous:
             headers["X-Auth-Token"] = token
         prepared = requests.PreparedRequest()  # its URL is quoted already, and it has no cookies or hooks
-        prepared.method, prepared.url = request.method, request.url
+        prepared.method, prepared.url = request.method, url
         prepared.prepare_headers(headers)
         prepared.prepare_body(body, None)
-        timeout = self.grant.timeout
-        host = urlsplit(request.url).netloc
         try:
             # Straight to the adapter: no redirect is followed, so the token stays with the catalog's endpoints.
             reply = self._adapter.send(
                 prepared,
                 # Sending a body is bound by the first limit, so a stream needs the long one there too.
                 timeout=(timeout if callable(request.body) else min(CONNECT_SECONDS, timeout), timeout),
-                **self._settings_for(request.url, host),
+                **self._settings_for(url),
             )
             with reply:
                 if request.sink and reply.status_code < 300:
                     request.sink(reply)
                     return Reply(reply.status_code, reply.headers, b"")
                 answer = Reply(reply.status_code, reply.headers, reply.content)
-        except requests.exceptions.SSLError as error:
-            raise OperationError(
-                f"{request.service} at {host} failed the TLS check: {error}", hint="set cacert in clouds.yaml"
-            ) from None
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-            cause = getattr(error.args[0], "reason", error.args[0]) if error.args else error
-            if isinstance(cause, urllib3.exceptions.ConnectTimeoutError):
-                return _NoReply(f"cannot connect to {request.service} at {host}", reached=False)
-            how = (
-                f"within {timeout:g} s"
-                if isinstance(error, requests.Timeout)
-                else "before the connection broke"
-            )
-            return _NoReply(f"{request.service} did not answer {request.label} {how}", reached=True)
+            return diagnose(error, request.service, request.label, url, timeout)
+        if answer.status == 407:
+            message = f"the proxy answered 407 to a request for {request.service}"
+            return NoReply(message, reached=False, hint=PROXY_LOGIN_HINT, is_final=True)
         if 300 < answer.status < 400 and not request.may_redirect:
             raise OperationError(f"{request.service} redirected {request.label}, which is never followed")
         if not is_services_own(request.own_headers, answer.status, answer.headers, answer.content):
             what = "a web page" if answer.content.lstrip()[:1] == b"<" else "a reply"
             message = f"{request.service} answered {request.label} with {what} that is not its own"
-            return _NoReply(
+            return NoReply(
                 f"{message} ({answer.status}), as a proxy would", reached=True, status=answer.status
             )
         return answer
 
-    def _settings_for(self, url: str, host: str) -> Any:
+    def _settings_for(self, url: str) -> Any:
         """Proxies and certificates. Reading them from the environment is slow, so it is done once a host."""
-        if host not in self._environment:
+        if (host := urlsplit(url)[:2]) not in self._environment:
             cert: Any = tuple(self.grant.cert) if isinstance(self.grant.cert, list) else self.grant.cert
             self._environment[host] = self._http.merge_environment_settings(
                 url, {}, True, self.grant.verify, cert
             )
         return self._environment[host]
 
+    async def _log_in(self, fresh: bool) -> Grant:
+        """It changes nothing, so it is tried as often as a read."""
+        attempt, failures = partial(self._login.grant, self._http, fresh=fresh), 0
+        if patience.is_brief():
+            if grant := await patience.Patience().wait(attempt):
+                return grant
+            raise OperationError(f"Keystone did not answer the login within {patience.MOST_SECONDS:g} s")
+        while True:
+            try:
+                return await self.in_thread(attempt)
+            except KeystoneDown as error:
+                failures += 1
+                if failures >= ATTEMPTS:
+                    raise
+                await asyncio.sleep(error.pause or self._backoff(failures))
+
     async def _log_in_again(self, refused_token: str) -> None:
         async with self._logging_in:
             if self.grant.token != refused_token:
                 return
             self.requests["identity"] += 1
-            grant = await self.in_thread(lambda: self._login.grant(self._http, fresh=True))
+            grant = await self._log_in(fresh=True)
             if (grant.project_id, grant.user_id) != (self.grant.project_id, self.grant.user_id):
                 raise OperationError(
                     "the credentials now lead to another project or user", hint="run it again"
                 )
+            grant.versions = self.grant.versions
             self.grant = grant
-
-
-@dataclass(frozen=True)
-class _NoReply:
-    message: str
-    reached: bool  # whether the request may have arrived
-    status: int | None = None  # if something else replied
-
-
-def _retry_after(reply: Reply) -> float | None:
-    text = reply.headers.get("Retry-After", "")
-    try:
-        seconds = float(text)
-    except ValueError:
-        from email.utils import parsedate_to_datetime
-
-        try:
-            seconds = parsedate_to_datetime(text).timestamp() - time.time()
-        except ValueError:
-            return None
-    return min(seconds, LONGEST_PAUSE) if seconds > 0 else None

@@ -46,7 +46,8 @@ class Writes:
                 tracked = await self._intend(decision, decision.wanted, requires)
                 try:
                     await self._uninterrupted(self._send_create(tracked))
-                except Uncertain:
+                except Uncertain as doubt:
+                    await asyncio.sleep(doubt.pause)
                     if not await self._tracker.locate(tracked):
                         await self.remove(tracked, Policy.DELETE)
                         if attempt < ATTEMPTS:
@@ -266,7 +267,8 @@ class Writes:
         await Recoverable.of(resource).prepare(live)
         try:
             await self._uninterrupted(resource.create(live))
-        except Uncertain:
+        except Uncertain as doubt:
+            await asyncio.sleep(doubt.pause)
             await Named.of(resource).find(live)
             if live.body is None:
                 raise
@@ -301,7 +303,8 @@ async def _repeating(
     for _ in range(ATTEMPTS - 1):
         try:
             return await write()
-        except Uncertain:
+        except Uncertain as doubt:
+            await asyncio.sleep(doubt.pause)
             await live.resource.refresh(live)
             if live.body is None and must_exist:
                 raise OperationError("it was deleted while it was being changed") from None

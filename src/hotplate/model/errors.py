@@ -93,6 +93,8 @@ class Refused(OperationError):
 class Uncertain(OperationError):
     """A write may or may not have happened, so the engine looks before it tries again."""
 
+    pause = 0.0  # seconds to leave the other side alone first
+
 
 def explained(error: BaseException) -> HotplateError:
     """Whatever was raised, as an error that can be shown. Its text must still be scrubbed."""

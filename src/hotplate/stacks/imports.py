@@ -9,7 +9,7 @@ from hotplate.cloud.lookup import is_uuid
 from hotplate.engine import Decision, Planner, Tracked, fit, shown_id, survey, take_over
 from hotplate.model.abilities import Joining
 from hotplate.model.errors import HotplateError, InputError, Refused, closest, merged, same_kind
-from hotplate.model.graph import SEPARATOR, Graph
+from hotplate.model.graph import SEPARATOR, Graph, Node
 from hotplate.model.live import LiveObject
 from hotplate.model.plan import Action, Change, FieldChange
 from hotplate.model.resource import AnyResource
@@ -64,7 +64,8 @@ class Import:
     async def run(self) -> list[Tracked]:
         """Also takes the links that the template declares on those objects, and that exist."""
         if not (self._session.is_known or self._session.unsaved):
-            await self._session.refuse_unrecorded()
+            used = {item.type for item in self._graph.items if isinstance(item, Node)}
+            await self._session.refuse_unrecorded(used)
         records = (record for stack in (await self._session.other_stacks()).values() for record in stack)
         self._others = {(record.type, record.id) for record in records if not record.external}
         with self._session.cloud.reading_twice():

@@ -56,9 +56,9 @@ class _Handover:
     async def run(self, consent: Consent) -> Result:
         giver, taker = self._giver, self._taker
         await giver.require_known()
-        if not taker.is_known:
-            await taker.refuse_unrecorded()
         await giver.tracker.observe()
+        used = {type(tracked.resource) for tracked in giver.tracker.all_objects()}
+        gaps = [] if taker.is_known else await taker.refuse_unrecorded(used)
         await taker.tracker.load()
         objects = self._objects()
         self._refuse_clashes(objects)
@@ -66,7 +66,7 @@ class _Handover:
         notice = f"next, declare them in the template of '{taker.key.name}' and take them out of that of '{giver.key.name}'"
         for session in (giver, taker):
             session.refuse_to_expose()
-        await consent.obtain(Plan(giver.key.name, changes), giver.runtime)
+        await consent.obtain(Plan(giver.key.name, changes, notices=tuple(gaps)), giver.runtime)
 
         status = taker.stack.status if taker.is_known else PARTLY_APPLIED
         arrivals = [replace(change, address=self._there(change.address)) for change in changes]

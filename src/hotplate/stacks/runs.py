@@ -47,8 +47,8 @@ async def make_work_plan(session: Session, graph: Graph, request: Request | None
         await check()
     else:  # a colleague's stack of this name is sought among the types that this one has
         declared = {decision.node.type for decision in work_plan.planner.decisions}
-        is_whole = declared and not work_plan.planner.deferred
-        await gather(session.refuse_unrecorded(declared if is_whole else None), check())
+        is_whole = bool(declared) and not work_plan.planner.deferred
+        await gather(session.refuse_unrecorded(declared, is_whole=is_whole), check())
     if request and request.rollback:
         work_plan.steps.delete_last()
     return work_plan

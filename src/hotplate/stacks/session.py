@@ -12,14 +12,14 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, supp
 from dataclasses import dataclass, field, replace
 
 from hotplate import engine, hot
-from hotplate.cloud import Cloud, Forbidden, Intercepted, NotFound
+from hotplate.cloud import Cloud
 from hotplate.cloud.connections import Clouds
 from hotplate.hot import type_index
-from hotplate.model.abilities import Recoverable
 from hotplate.model.errors import (
     HotplateError,
     InputError,
     OperationError,
+    Problem,
     Refused,
     closest,
     explained,
@@ -32,12 +32,12 @@ from hotplate.model.plan import Plan
 from hotplate.model.records import Batch, Event, Record, StackKey, StackRecord, Target, TargetKey
 from hotplate.model.resource import AnyResource
 from hotplate.model.scrub import Scrubber
-from hotplate.model.tasks import gather
 from hotplate.model.values import Json, Secret, has_secret
 from hotplate.runtime import Runtime
 from hotplate.store import Store, Writer, open_store
 from hotplate.store.seals import needs_key
 from . import secrecy
+from .search import Search
 
 DESTROYED = "destroyed"  # the stack is kept only to look for creates that may yet land
 PARTLY_APPLIED = "partly applied"
@@ -114,42 +114,24 @@ class Session:
 
     async def require_known(self) -> None:
         if not self.is_known:
-            await self.refuse_unrecorded()
+            gaps = await self.refuse_unrecorded()
             stacks = await self.store.stacks(self.key.project, self.key.region)
             hint = closest(self.key.name, (stack.name for stack in stacks if stack.status != DESTROYED))
-            raise OperationError(
-                f"there is no stack '{self.key.name}' in this project and state",
-                hint=hint or "`hotplate list` shows those that there are",
-            )
+            message = f"there is no stack '{self.key.name}' in this project and state"
+            hint = hint or "`hotplate list` shows those that there are"
+            raise OperationError([Problem(message, hint=hint), *map(Problem, gaps)])
 
-    async def unrecorded(
-        self, among: Collection[type[AnyResource]] | None = None
-    ) -> list[tuple[type[AnyResource], Marked]]:
+    async def unrecorded(self, search: Search | None = None) -> list[tuple[type[AnyResource], Marked]]:
         """Objects in the cloud that are marked as this stack's, and that the state does not know.
 
-        They are sought `among` some types, or among all.
+        By default every type is searched, and every service must answer.
         """
-
-        async def scan(kind: type[AnyResource]) -> list[Marked]:
-            try:
-                assert issubclass(kind, Recoverable)
-                return await kind.scan(self.cloud, self.tracker.context.stack_hash)
-            except (Forbidden, NotFound, Intercepted):  # who cannot list them has not made any
-                return []
-
-        # A name such as Glance::Image is of a type that is found by name, and is in no stack.
-        kinds = [
-            kind
-            for kind in (type_index.all_types().values() if among is None else among)
-            if kind.type_name.count("::") > 1 and kind.is_markable
-        ]
+        search = search or Search()
+        scanned = await search.run(self.cloud, self.tracker.context.stack_hash)
+        for gap in search.gaps:
+            self.tracker.notice(gap)
         tokens = {tracked.record.token for tracked in self.tracker.all_objects()}
-        found = [
-            (kind, marked)
-            for kind, scanned in zip(kinds, await gather(*map(scan, kinds)), strict=True)
-            for marked in scanned
-            if marked.marker.token not in tokens
-        ]
+        found = [(kind, marked) for kind, marked in scanned if marked.marker.token not in tokens]
         # Records outrank markers, which a restore or a copy can bring to another stack's object.
         stacks = (await self.other_stacks()).values() if found else ()
         others = {record.id for records in stacks for record in records if not record.external}
@@ -182,11 +164,18 @@ class Session:
             record.external = bool(record.moving_to)
         self.unsaved += leaving
 
-    async def refuse_unrecorded(self, among: Collection[type[AnyResource]] | None = None) -> None:
+    async def refuse_unrecorded(
+        self, used: Collection[type[AnyResource]] = (), *, is_whole: bool = False
+    ) -> list[str]:
+        """Only the services of the `used` types must answer, and if they are the `whole` only they are asked.
+
+        Gives the notices of what could not be searched.
+        """
         await self.tracker.load()
+        search = Search(used if is_whole else None, used)
         found = {
             marked.id
-            for kind, marked in await self.unrecorded(among)
+            for kind, marked in await self.unrecorded(search)
             if not (marked.marker.part or (marked.marker.retain and kind.marker_is_permanent))
         }
         if found:
@@ -195,6 +184,7 @@ class Session:
                 "that this state does not know; it may be a colleague's",
                 hint="use their state with --state, pick another name, or take the stack over with --recover",
             )
+        return search.gaps
 
 
 class _OtherStacks:

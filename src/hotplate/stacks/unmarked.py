@@ -134,7 +134,7 @@ class Unmarked:
 
     async def _listed(self, kind: type[AnyResource]) -> list[Json]:
         cloud = self._session.cloud
-        if issubclass(kind, RestResource) and kind.api.on(cloud).available:
+        if issubclass(kind, RestResource) and await kind.api.on(cloud).is_offered():
             with suppress(Forbidden):
                 return await kind.listing(cloud, None, None)
         return []

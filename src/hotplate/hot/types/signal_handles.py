@@ -55,7 +55,7 @@ class Handle(LocalResource, Recoverable, Guarded, WithHelpers, Adoptable):
 
     async def preflight(self, live: LiveObject, diffs: Mapping[str, Diff] | None) -> None:
         cloud: Cloud = live.target
-        if self.needs_swift() and not SWIFT.on(cloud).available:
+        if self.needs_swift() and not await SWIFT.on(cloud).is_offered():
             if not self.uses_console():
                 raise Refused(
                     "a handle's URL needs Swift, which this cloud does not have",

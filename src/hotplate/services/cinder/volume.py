@@ -171,8 +171,8 @@ class Volume(Volumes, Connected, Guarded, Snapshottable, Restorable, name="OS::C
                     await VOLUME_ZONE.resolve(live.cloud, self.availability_zone)
                 except InputError as error:  # some clouds fall back on their default zone
                     live.warn(f"Cinder may refuse it, since {error}")
-            if self.backup_id and not await CINDER.on(live.cloud).supports("3.47"):
-                raise Refused("backup_id: this cloud's Cinder is too old to make a new volume from a backup")
+            if self.backup_id:
+                await CINDER.on(live.cloud).require("3.47", "backup_id")
             return
         attached = ", ".join(servers_of(live.found))
         if "read_only" in diffs and attached:
@@ -185,8 +185,8 @@ class Volume(Volumes, Connected, Guarded, Snapshottable, Restorable, name="OS::C
                 f"size: a volume cannot shrink, and this one has {size} GB, not {diffs['size'].after}",
                 hint=f"set size: {size}, or copy the data to a new volume",
             )
-        if "size" in diffs and attached and not await CINDER.on(live.cloud).supports("3.42"):
-            raise Refused("this cloud cannot extend an attached volume", hint=_DETACH_FIRST)
+        if "size" in diffs and attached:
+            await CINDER.on(live.cloud).require("3.42", "size: extending an attached volume", _DETACH_FIRST)
 
     async def preflight_delete(self, live: Remote) -> None:
         with suppress(Forbidden):

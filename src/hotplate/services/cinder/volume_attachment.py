@@ -1,5 +1,5 @@
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from functools import partial
 
 from hotplate.cloud import Cloud, Conflict
@@ -9,7 +9,7 @@ from hotplate.model.contents import Contents
 from hotplate.model.declaration import attribute
 from hotplate.model.errors import OperationError, Refused
 from hotplate.model.fields import replaces
-from hotplate.model.live import Claim, Condition, Health
+from hotplate.model.live import Claim, Condition, Diff, Health
 from hotplate.model.resource import Resource
 from hotplate.model.values import Json
 from hotplate.services.nova import NOVA, SERVER
@@ -17,6 +17,7 @@ from . import VOLUME
 from .common import Volumes, disks_of, is_at_rest, servers_of, watch_volume
 
 SECONDS = 900
+SHARING_VERSION = "2.60"
 _watch = partial(watch_volume, seconds=SECONDS)
 
 
@@ -89,6 +90,13 @@ class VolumeAttachment(
         """Set `id` and `body` if this volume is attached to this server."""
         volume = await Volumes.api.get(live.cloud, self.volume_id)
         live.take(await _link(live.cloud, self.instance_uuid, volume))
+
+    async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
+        nova = NOVA.on(live.cloud)
+        if diffs is None and isinstance(self.volume_id, str) and not await nova.supports(SHARING_VERSION):
+            volume = await Volumes.api.get(live.cloud, self.volume_id)
+            if volume and volume["multiattach"]:
+                await nova.require(SHARING_VERSION, "volume_id: a multiattach volume")
 
     # Writing
 

@@ -33,11 +33,11 @@ async def _is_open_to_others(cloud: Cloud, image: Json) -> bool:
 async def _user(cloud: Cloud, image_id: str) -> str | None:
     nova, cinder = NOVA.on(cloud), CINDER.on(cloud)
     everyone = {"all_tenants": "true"} if cloud.is_admin else {}
-    if nova.available:
+    if await nova.is_offered():
         page = await nova.get("servers", query={"image": image_id, "limit": 1, **everyone})
         if page["servers"]:
             return f"the server {page['servers'][0]['id']} uses it"
-    if cinder.available:
+    if await cinder.is_offered():
         # Cinder drops a filter that its settings do not allow, so each volume is looked at too.
         query = {"glance_metadata": json.dumps({"image_id": image_id}), **everyone}
         for volume in await cinder.list("volumes/detail", key="volumes", query=query, version="3.4"):

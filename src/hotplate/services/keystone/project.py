@@ -31,7 +31,7 @@ class Project(Entry, name="OS::Keystone::Project"):
     async def delete(self, live: Remote) -> None:
         await super().delete(live)
         # Neutron makes this group unasked, and nothing else would ever remove it.
-        if NEUTRON.on(live.cloud).available:
+        if await NEUTRON.on(live.cloud).is_offered():
             with suppress(ApiError):
                 query = {"project_id": live.id, "name": "default"}
                 for group in await SECURITY_GROUPS.list(live.cloud, query):

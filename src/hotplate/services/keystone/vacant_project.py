@@ -29,7 +29,7 @@ BELONGINGS = {
 
 
 async def belongings(cloud: Cloud, project: str) -> dict[str, list[Json]]:
-    offered = {noun: entry for noun, entry in BELONGINGS.items() if entry[0].on(cloud).available}
+    offered = {noun: entry for noun, entry in BELONGINGS.items() if await entry[0].on(cloud).is_offered()}
     found = await asyncio.gather(*(api.list(cloud, {key: project}) for api, key in offered.values()))
     return {noun: bodies for noun, bodies in zip(offered, found, strict=True) if bodies}
 

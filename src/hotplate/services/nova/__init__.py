@@ -8,7 +8,7 @@ from hotplate.model.errors import InputError
 from hotplate.model.fields import Kind
 from hotplate.model.values import Json
 
-NOVA = Service("Nova", "compute", "/v2.1", microversion="compute 2.61", probe="flavors")
+NOVA = Service("Nova", "compute", "/v2.1", microversion="compute 2.61", probe="flavors", oldest="2.53")
 
 FLAVORS = Rest(NOVA, "flavors", list_path="flavors/detail")
 KEY_PAIRS = Rest(NOVA, "os-keypairs", item="keypair")

@@ -1,9 +1,11 @@
 import asyncio
 import uuid
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from hotplate.cloud import Forbidden
 from hotplate.cloud.access_lists import AccessList, Restricted
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.markers import InText
@@ -14,7 +16,7 @@ from hotplate.model.fields import GENERATED, UNSET, Effect, matching, replaces, 
 from hotplate.model.live import Condition, Diff, Health
 from hotplate.model.values import Json
 from hotplate.services.keystone import PROJECT
-from . import FLAVOR, FLAVORS, flavor_trial
+from . import FLAVOR, FLAVORS, NOVA, flavor_trial
 from .flavor_trial import TRIAL
 
 valid_id = matching(r"(?! )[a-zA-Z0-9. _-]*(?<! )", "may hold only letters, digits, inner spaces and . _ -")
@@ -79,6 +81,17 @@ class Flavor(Restricted, Exclusive, Predictable, WithHelpers, name="OS::Nova::Fl
         if trial := flavor_trial.among(listed, self.name):
             live.memo[TRIAL] = trial
             live.id, live.body = live.id or trial["id"], live.body or trial
+        await self._read_extra_specs(live)
+
+    async def read_more(self, live: Remote) -> None:
+        await super().read_more(live)
+        await self._read_extra_specs(live)
+
+    async def _read_extra_specs(self, live: Remote) -> None:
+        """Before microversion 2.61 they are not in the body."""
+        if live.body and "extra_specs" not in live.body:
+            with suppress(Forbidden):
+                live.note(await live.call("GET", "os-extra_specs"))
 
     async def try_create(self, old: Remote) -> None:
         if not flavor_trial.stands_in(old) and {"ram", "vcpus"} <= self.raw.keys():
@@ -94,6 +107,10 @@ class Flavor(Restricted, Exclusive, Predictable, WithHelpers, name="OS::Nova::Fl
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
         """A named flavor is deleted before its successor is made, so that must not fail for its id."""
         old = live.replaces
+        if diffs is None and (live.stack or old):  # its marker, or a trial's notes, go in its description
+            await NOVA.on(live.cloud).require(
+                "2.55", "a flavor in a stack" if live.stack else "replacing a flavor"
+            )
         if live.stack or not isinstance(old, Remote):
             return
         await self.read_more(old)  # for `replacement_inputs`
@@ -108,6 +125,7 @@ class Flavor(Restricted, Exclusive, Predictable, WithHelpers, name="OS::Nova::Fl
         return {**super().request_body(live), "id": self.flavorid or str(uuid.uuid4())}
 
     async def wait_until_ready(self, live: Remote) -> None:
+        await self._read_extra_specs(live)
         if TRIAL in live.memo:
             await flavor_trial.finish(live)
         # As in Heat: without this, not even its maker could boot from a private flavor.

@@ -185,8 +185,8 @@ class KeyPair(RestResource, Exclusive, Predictable, Guarded, Adoptable, name="OS
         is_given = isinstance(self.public_key, str) and self.public_key
         if is_given and (fault := keys.fault_in(self.public_key, self.type or "ssh")):
             raise InputError(f"public_key: {fault}")
-        if re.search("[@.]", self.name.strip()) and not await NOVA.on(live.cloud).supports("2.92"):
-            raise InputError("name: this cloud's Nova allows no @ or . in the name of a key pair")
+        if re.search("[@.]", self.name.strip()):
+            await NOVA.on(live.cloud).require("2.92", "name: a key pair's name with @ or .")
         is_ours = _in_stack(live, self.name) or (live.replaces and live.replaces.id == self.name)
         must_be_free = live.stack and isinstance(self.user, str | None) and not is_ours
         if must_be_free and self.name in await _listed(live.cloud, _owner(live)):

@@ -97,7 +97,7 @@ def _in_novas_words(reply: Json) -> Json:
 async def _read_neutron(cloud: Cloud, project: str) -> tuple[Json, Json]:
     """The project's limits, and the defaults."""
     network = NEUTRON.on(cloud)
-    if not network.available:
+    if not await network.is_offered():
         return {}, {}
     limits, usual = await asyncio.gather(
         network.get_or_none("quotas", project),

@@ -4,7 +4,6 @@ from typing import Any
 from hotplate.cloud.collection import Remote, RestResource
 from hotplate.model.coerce import Complaint
 from hotplate.model.declaration import reads
-from hotplate.model.errors import Refused
 from hotplate.model.fields import GENERATED, Shape, option, replaces
 from hotplate.model.live import Diff
 from hotplate.model.values import Json
@@ -39,8 +38,10 @@ class ServerGroup(RestResource, name="OS::Nova::ServerGroup"):
         return live.found.get("policies") or [live.found["policy"]]
 
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
-        if self.rules and self.rules.raw and not await NOVA.on(live.cloud).supports(RULES_VERSION):
-            raise Refused(f"rules need Nova's microversion {RULES_VERSION}, which this cloud lacks")
+        if self.rules and self.rules.raw:
+            await NOVA.on(live.cloud).require(RULES_VERSION, "rules")
+        elif diffs is None:
+            await NOVA.on(live.cloud).require(NOVA.oldest, "Hotplate")
 
     async def prepare(self, live: Remote) -> None:
         """A group has nowhere to carry a marker, and its name need not be unique."""

@@ -124,7 +124,7 @@ class Container(
 
     @classmethod
     async def list_existing(cls, target: Cloud) -> list[Json]:
-        if not SWIFT.on(target).available:
+        if not await SWIFT.on(target).is_offered():
             return []
         names: list[str] = []
         while page := await _names(target, after=names[-1] if names else None):

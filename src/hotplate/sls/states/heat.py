@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from hotplate.cloud import briefly
 from hotplate.engine import Consent
 from hotplate.model.abilities import Named
 from hotplate.model.coerce import Complaint
@@ -97,7 +98,8 @@ class WholeStack(Resource[LiveObject], Named):
             await self._refuse_one_of_heats(session)
         if job.request is None:
             if not session.is_known:
-                await session.refuse_unrecorded()
+                for gap in await session.refuse_unrecorded():
+                    live.warn(gap)
             elif job.dry_run:
                 live.findings = _findings((await runs.plan_destroy(session, False)).plan.changes) or None
         elif job.dry_run and not (live.body and live.body["is_settled"]):
@@ -113,7 +115,7 @@ class WholeStack(Resource[LiveObject], Named):
         """Salt's own state made its stacks in Heat. Ignoring one would double it, or call it absent."""
         stacks: list[Json] = []
         if HEAT.on(session.cloud).available:
-            with suppress(OperationError):
+            with suppress(OperationError), briefly():
                 stacks = await HEAT.on(session.cloud).list("stacks", key="stacks", query={"name": self.name})
         ours = (None, session.cloud.project_id)  # an administrator is shown those of every project
         if any(stack["stack_name"] == self.name and stack.get("project") in ours for stack in stacks):

@@ -38,7 +38,7 @@ async def by_the_state(cloud: Cloud, store: Store) -> list[Owned]:
 
 
 async def by_heat(cloud: Cloud, notices: list[str]) -> list[Owned]:
-    if not HEAT.on(cloud).available:
+    if not await HEAT.on(cloud).is_offered():
         return []
     try:
         listed = await HEAT.on(cloud).list("stacks", key="stacks")

@@ -9,7 +9,6 @@ from hotplate.engine import shown_id
 from hotplate.model.errors import InputError, Problem, Refused
 from hotplate.model.plan import Plan
 from hotplate.model.results import ResourceInfo
-from hotplate.model.tasks import gather
 from hotplate.model.values import Json
 from ..handle import Handle, in_session
 from ..history import operation
@@ -39,8 +38,7 @@ def adopt(
     approve: Callable[[Adoption], bool],
 ) -> Adoption:
     async def work(session: Session) -> Adoption:
-        checks = [] if session.is_known or session.records else [session.refuse_unrecorded()]
-        heat, *_ = await gather(find_stack(session.cloud, name), *checks)
+        heat = await find_stack(session.cloud, name)
         if session.is_known and (session.stack.heat or {}).get("id") == heat.id:
             await session.tracker.observe()  # it was cut short while marking
         else:
@@ -73,6 +71,8 @@ async def _read(
         raise InputError(
             f"Heat does not hide {', '.join(sorted(unused))}, so its own value is used", hint=hint
         )
+    for gap in await session.refuse_unrecorded({type(each.resource) for each in taken.tracker.all_objects()}):
+        taken.tracker.notice(gap)
     hint = "use the stack that it was adopted as, or recover that with --recover"
     if owned := [tracked for tracked in taken.tracker.all_objects() if foreign_marker(tracked)]:
         raise Refused(

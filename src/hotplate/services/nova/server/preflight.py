@@ -157,6 +157,8 @@ class Preflight:
             raise InputError("Nova cannot take personality together with a volume_type", hint="use user_data")
 
     async def _user_data(self) -> None:
+        if self._diffs and "user_data" in self._diffs:
+            await NOVA.on(self._cloud).require("2.57", "user_data_update_policy: REBUILD")
         size = len(self._server.encoded_user_data(self._live.metadata)) if self._concerns("user_data") else 0
         if size > user_data.LIMIT:
             raise InputError(
@@ -183,17 +185,13 @@ class Preflight:
                     f"the new server needs volume {device.volume_id}, which Nova would delete with the old one",
                     hint="first apply delete_on_termination: false by itself",
                 )
-        needed = None
+        nova, diffs = NOVA.on(self._cloud), (self._diffs or {}).values()
         if self._diffs is None and any(device.raw.get("volume_type") for device in self._server.devices):
-            needed = "volume_type", "2.67"
-        elif block_devices.differ_in("delete_on_termination", (self._diffs or {}).values()):
-            needed = "changing delete_on_termination", "2.85"
-        if needed and not await NOVA.on(self._cloud).supports(needed[1]):
-            raise Refused(f"{needed[0]} needs Nova's microversion {needed[1]}, which this cloud lacks")
-
-        grows = block_devices.differ_in("volume_size", (self._diffs or {}).values())
-        if grows and not await CINDER.on(self._cloud).supports("3.42"):
-            raise Refused("volume_size: this cloud cannot extend an attached volume")
+            await nova.require("2.67", "volume_type")
+        if block_devices.differ_in("delete_on_termination", diffs):
+            await nova.require("2.85", "changing delete_on_termination")
+        if block_devices.differ_in("volume_size", diffs):
+            await CINDER.on(self._cloud).require("3.42", "volume_size: extending an attached volume")
 
     async def _key(self) -> None:
         if isinstance(self._server.key_name, str):
