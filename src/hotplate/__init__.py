@@ -13,11 +13,12 @@ if TYPE_CHECKING:
     from .lxc.api import Lxc
     from .lxc.container.download import Pulled
     from .model.errors import HotplateError, InputError, OperationError, Problem, Refused
-    from .model.plan import Action, Change, FieldChange, Plan
+    from .model.plan import Action, Batch, Change, FieldChange, Pause, Plan
     from .model.records import Event
     from .model.results import (
         DriftEdit,
         Incomplete,
+        Paused,
         ResourceDetail,
         ResourceInfo,
         Result,
@@ -43,6 +44,7 @@ _HOMES = {
     "model.results": (
         "DriftEdit",
         "Incomplete",
+        "Paused",
         "ResourceDetail",
         "ResourceInfo",
         "Result",
@@ -55,7 +57,7 @@ _HOMES = {
     "stacks.stack": ("Stack", "list_stacks"),
     "stacks.validation": ("validate",),
     "model.errors": ("HotplateError", "InputError", "OperationError", "Problem", "Refused"),
-    "model.plan": ("Action", "Change", "FieldChange", "Plan"),
+    "model.plan": ("Action", "Batch", "Change", "FieldChange", "Pause", "Plan"),
     "stacks.diagram": ("Box",),
     "stacks.inventory": ("Host",),
     "stacks.from_heat.adopt": ("Adoption",),
@@ -74,6 +76,7 @@ _HOMES = {
 __all__ = [
     "Action",
     "Adoption",
+    "Batch",
     "Box",
     "Capture",
     "CapturedObject",
@@ -90,6 +93,8 @@ __all__ = [
     "LeftOut",
     "Lxc",
     "OperationError",
+    "Pause",
+    "Paused",
     "Plan",
     "Problem",
     "Pulled",

@@ -247,8 +247,12 @@ def test_a_refusal_shows_the_line_that_does_without_the_type(tmp_path, kind, why
         ("parameters:\n  p: x", 2, "must be a number"),
         ("parameters:\n  q: 1", 2, "parameter_defaults"),
         ("parameter_merge_strategies:\n  p: add", 2, "deep_merge"),
-        ("resource_registry:\n  resources:\n    a: {hooks: pre-create}", 3, "hooks are not supported"),
-        ("resource_registry:\n  resources:\n    a: {restricted_actions: [update]}", 3, "only 'replace'"),
+        ("resource_registry:\n  resources:\n    a: {hooks: pre-crate}", 3, "hooks cannot have 'pre-crate'"),
+        (
+            "resource_registry:\n  resources:\n    a: {restricted_actions: [delete]}",
+            3,
+            "cannot have 'delete'",
+        ),
     ],
 )
 def test_faults_in_an_environment_point_into_it(tmp_path, text, line, words):

@@ -85,7 +85,7 @@ def turns(world, resources):
     batches, running = [], set()
 
     def note(event):
-        if event.address and event.status == "started":
+        if "/" in event.address and event.status == "started":
             batches.extend([] if running else [set()])
             running.add(event.address)
             batches[-1].add(event.address.split("/")[1])

@@ -10,7 +10,18 @@ from hotplate.model.errors import InputError, closest
 from .terminal import pass_terminal
 
 SECTIONS = {
-    "Stacks": ("validate", "plan", "apply", "destroy", "drift", "suspend", "resume", "scale", "snapshot"),
+    "Stacks": (
+        "validate",
+        "plan",
+        "apply",
+        "proceed",
+        "destroy",
+        "drift",
+        "suspend",
+        "resume",
+        "scale",
+        "snapshot",
+    ),
     "Looking at a stack": ("list", "show", "output", "inputs", "events", "history", "graph", "inventory"),
     "Taking over and mending": ("capture", "adopt", "release", "import", "move", "forget", "state"),
 }

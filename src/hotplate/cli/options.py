@@ -82,7 +82,7 @@ quota_check = flag(
 )
 selection = together(
     flag("--existing", help="Use the stack's own template and inputs; any given here win."),
-    _addresses("--replace", help="Replace this resource, though it need not be."),
+    _addresses("--replace", help="Replace this resource, group or glob, though it need not be."),
     _addresses("--target", "targets", help="Only this, and what it needs."),
     repeated("--exclude", "excludes", metavar="GLOB", help="Not this, nor what waits for it."),
     flag("--refresh-names", help="Resolve names afresh, such as that of a rotated image."),
@@ -144,7 +144,9 @@ def stack(*, writes: bool = False, resolves_names: bool = False, or_heat: bool =
             if not writes:
                 return function(terminal, hotplate.Stack(stack_name, **settings), **options)
             with Review(terminal, options.pop("yes", False)) as review:
-                opened = hotplate.Stack(stack_name, **settings, on_event=review.progress.show)
+                opened = hotplate.Stack(
+                    stack_name, **settings, on_event=review.progress.show, on_pause=review.on_pause
+                )
                 return function(terminal, opened, review, **options)
 
         extra = [lock_timeout] * writes + [sandbox_strict] * resolves_names

@@ -1,9 +1,10 @@
 """A plan as a comment for a pull request. Users' text appears only inside a fence, where it stays text."""
 
 import re
+from dataclasses import replace
 
 from hotplate.model.plan import Action, Change, Plan
-from .plan_view import INDENT, change_lines, plan_lines, readable_changes, tally
+from .plan_view import INDENT, change_lines, plan_lines, readable_changes, resuming, tally
 from .terminal import render
 
 WIDTH = 110
@@ -11,14 +12,19 @@ DIFF_MARKS = {Action.CREATE: "+", Action.DELETE: "-"}
 
 
 def markdown(plan: Plan) -> str:
-    summary = tally(plan.changes) or ("some to plan later" if plan.deferred else "no changes")
+    summary = tally(plan.changes) or ("some to plan later" if plan.deferred else resuming(plan))
     parts = [f"### Plan for `{plan.stack}`: {summary}"]
     if losses := [f"- {c.action} {c.address}: {c.loses}" for c in plan.changes if c.erases_data]:
         parts += ["> [!CAUTION]\n> This plan erases data.", fenced(losses)]
     if outages := [f"! {c.action} {c.address}" for c in plan.changes if c.goes_down]:
         parts += ["> [!WARNING]\n> This plan takes these down.", fenced(outages)]
+    if plan.warnings:
+        parts += [
+            "> [!CAUTION]\n> This plan may interrupt a service.",
+            fenced([f"! {w}" for w in plan.warnings]),
+        ]
     lines = [line for change in readable_changes(plan) for line in _as_diff(change)]
-    lines += [render(line, False) for line in plan_lines(Plan(plan.stack, deferred=plan.deferred), WIDTH)]
+    lines += [render(line, False) for line in plan_lines(replace(plan, changes=()), WIDTH)]
     if lines:
         parts.append(fenced(lines))
     if plan.notices:

@@ -41,6 +41,22 @@ def plan_lines(plan: Plan, width: int) -> Iterator[Line]:
     for address in plan.deferred:
         yield [("? later ", "cyan"), (address, "bold")]
         yield [INDENT, ("its members are planned once its inputs are known", "dim")]
+    for batch in plan.batches:
+        if batch.number == 1:
+            yield [
+                ("> roll ", "cyan"),
+                (batch.group, "bold"),
+                "  ",
+                ("each batch must be healthy before the next", "dim"),
+            ]
+        why = (
+            "temporary, to keep min_in_service; deleted after the last batch"
+            if batch.temporary
+            else batch.reason
+        )
+        yield [INDENT, f"{batch}: {', '.join(batch.members)}", (f"  ({why})" if why else "", "dim")]
+    for pause in plan.pauses:
+        yield [("? pause ", "cyan"), (pause.address, "bold"), "  ", (f"at its {pause.hook} hook", "dim")]
 
 
 def readable_changes(plan: Plan) -> Iterator[Change]:
@@ -179,9 +195,19 @@ def tally(changes: Sequence[Change], *, done: bool = False) -> str:
     )
 
 
+def resuming(plan: Plan) -> str:
+    """For a plan with no change."""
+    return "no changes" if plan.empty else "to go on where the last run stopped"
+
+
 def summary_lines(plan: Plan, heading: str = "Plan") -> Iterator[Line]:
     later = f"{len(plan.deferred)} to plan later" if plan.deferred else ""
-    yield [(f"{heading}: ", "bold"), ", ".join(filter(None, (tally(plan.changes), later))), "."]
+    yield [
+        (f"{heading}: ", "bold"),
+        ", ".join(filter(None, (tally(plan.changes), later))) or resuming(plan),
+        ".",
+    ]
+    yield from ([(f"Warning: {warning}.", "alarm")] for warning in plan.warnings)
     if outages := [change.address for change in plan.changes if change.goes_down]:
         yield [(f"This takes down {_some(outages)}.", "magenta")]
     if losses := [change.address for change in plan.changes if change.erases_data]:

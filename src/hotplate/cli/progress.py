@@ -3,6 +3,8 @@
 import sys
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from hotplate.model.records import Event
@@ -22,6 +24,8 @@ class Progress:
         self._live: Any = None
         self._finished = 0
         self._total = 0
+        self._held: list[Event] | None = None
+        self._showing = threading.RLock()
 
     def expect(self, changes: int) -> None:
         self._total = self._finished + changes
@@ -32,9 +36,26 @@ class Progress:
             self._live.stop()
             self._live = None
 
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """While a question is on the screen, other steps go on, and what they tell is shown afterwards."""
+        with self._showing:
+            self.pause()
+            self._held = events = list[Event]()
+        try:
+            yield
+        finally:
+            with self._showing:
+                self._held = None
+                for event in events:
+                    self._show(event)
+
     def show(self, event: Event) -> None:
-        if not event.address:
-            return
+        with self._showing:
+            if event.address:
+                (self._show if self._held is None else self._held.append)(event)
+
+    def _show(self, event: Event) -> None:
         with self._lock:
             seconds = self._track(event)
         is_live = sys.stderr.isatty() and not self._terminal.debug
@@ -99,7 +120,7 @@ def _describe(event: Event, seconds: float | None) -> Line:
     took = f" in {seconds:.1f} s" if seconds is not None else ""
     name = f"{event.address}: "
     if event.status == "started":
-        return [name, f"{event.action} started"]
+        return [name, f"{event.action} started", f": {event.message}" if event.message else ""]
     if event.status == "done":
         return [name, (PAST.get(event.action, f"{event.action} done"), "green"), (took, "dim")]
     if event.status == "failed":  # the cause is given once, at the end

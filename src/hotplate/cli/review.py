@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import hotplate
-from hotplate.model.plan import Change, Plan
+from hotplate.model.plan import Change, Pause, Plan
+from hotplate.model.scrub import printable
 from .plan_view import block, plan_lines, show, summary_lines, tally
 from .progress import Progress
 from .terminal import Terminal
@@ -39,7 +40,7 @@ class Review:
 
     def on_plan(self, plan: Plan, **wording: str) -> None:
         self.progress.pause()
-        self.progress.expect(len(plan.changes))
+        self.progress.expect(len(plan.changes) + len(plan.batches))
         self._noticed.update(plan.notices)
         show_plan(self._terminal, plan, **wording)
 
@@ -51,6 +52,13 @@ class Review:
             return True
         erases = any(change.erases_data for change in plan.changes)
         return self._terminal.confirm("Go ahead?", in_full=erases)
+
+    def on_pause(self, pause: Pause) -> bool:
+        """`--yes` approves the plan, and not what a hook is there to have checked."""
+        if not self._terminal.can_ask:
+            return False
+        with self.progress.held():
+            return self._terminal.confirm(printable(f"{pause.address} is at its {pause.hook} hook. Go on?"))
 
     def carry_out(self, operation: Callable[..., "hotplate.Result"], **arguments: Any) -> "hotplate.Result":
         """Runs an operation of a Stack, and reports on it."""

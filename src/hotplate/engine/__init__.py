@@ -11,6 +11,7 @@ from .executor import execute
 from .inputs import METADATA, Naming
 from .journal import Journal
 from .moves import check_address, mark, move, move_all, plan_move, plan_moves
+from .pauses import CLEARED, WAITING, Pauses
 from .pins import notice_stale_pins
 from .planner import Planner
 from .power import plan_power, switch_power
@@ -20,7 +21,9 @@ from .tracker import Context, Tracked, Tracker
 from .work_plan import PlanOptions, WorkPlan, exceeds, plan, secrets_in, validate
 
 __all__ = [
+    "CLEARED",
     "METADATA",
+    "WAITING",
     "Aliases",
     "Consent",
     "Context",
@@ -28,6 +31,7 @@ __all__ = [
     "Expanded",
     "Journal",
     "Naming",
+    "Pauses",
     "PlanOptions",
     "Planner",
     "Tracked",

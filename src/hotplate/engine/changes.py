@@ -91,6 +91,7 @@ def describe(decision: Decision, scrubber: Scrubber) -> Change:
         order=decision.order,
         reason=reason and scrubber.text(reason),
         goes_down=_goes_down(decision),
+        _temporary=node.temporary,
     )
 
 
@@ -136,6 +137,8 @@ def describe_removal(
             if record.phase is Phase.READY
             else "it is left over from a run that was cut short"
         )
+    elif record.temporary:
+        reason = "it was added only for a rollout"
     elif policy is Policy.SNAPSHOT:
         reason = "a snapshot is taken first"
     showing = _Showing(scrubber, tracked)
@@ -150,5 +153,6 @@ def describe_removal(
         loses=(loses := tracked.loss()) and scrubber.text(loses),
         order=Order.DELETE_FIRST if early else None,
         reason=reason,
-        goes_down=_serves(tracked),
+        goes_down=_serves(tracked) and not record.temporary,
+        _temporary=record.temporary,
     )

@@ -52,6 +52,10 @@ class Decider:
                 self._decide_new(decision, checked)
             if decision.action is Action.REPLACE and not (node.may_replace or decision.conditional):
                 raise Refused(f"it would have to be replaced: {_causes(decision)}", hint=node.replace_hint)
+            if decision.keep and decision.diffs and not (node.may_update or decision.conditional):
+                raise Refused(
+                    f"it would have to be updated: {', '.join(decision.diffs)}", hint=node.replace_hint
+                )
         except HotplateError as error:
             problems = [problem.at(node.locate(()), node.address) for problem in error.problems]
             return Decision(

@@ -19,6 +19,8 @@ from .tracker import Tracked
 
 T = TypeVar("T")
 
+UNFINISHED = "unfinished"  # in the memo of a scope with hooks or restrictions, until it has been made in full
+
 ACTIONS = {
     Effect.UPDATE: Action.UPDATE,
     Effect.RESIZE: Action.RESIZE,
@@ -41,6 +43,8 @@ class Wanted:
     left_alone: frozenset[str] = frozenset()
     protected: bool = False
     ignored: list[str] = field(default_factory=list)
+    temporary: bool = False
+    hooks: list[str] = field(default_factory=list)
 
 
 @dataclass(eq=False)
@@ -63,6 +67,7 @@ class Decision:
     uncertain: bool = False  # it read something that only the apply can tell, so it is decided again then
     reread: bool = False  # another step may undo it, so its object is read again before that
     spared: bool = False  # this run takes it as it stands, whatever the template says
+    unproven: str = ""  # for the record of the object to be made
     subject: LiveObject | None = None  # of a named node: the last handle that its type worked on
     skip_reason: str | None = None
     errors: list[HotplateError] = field(default_factory=list)
@@ -92,6 +97,8 @@ class Decision:
     @property
     def loses(self) -> str | None:
         successor = self.wanted.resource if self.wanted and self.action is not Action.DELETE else None
+        if self.keep and self.keep.record.temporary:
+            return None
         if self.keep and successor:
             return Guarded.of(successor).loss_by_update(self.keep.live, self.diffs)
         leaving = self.old or self.gone
@@ -125,6 +132,11 @@ def as_far_as_known(hook: Callable[[], Iterable[T]]) -> Iterator[T]:
     """What a type's planning hook yields before it meets an Unknown."""
     with suppress(NotKnownYet):
         yield from hook()
+
+
+def recorded_hooks(item: Item) -> list[str]:
+    """Those that are needed once no file declares it."""
+    return sorted(hook for hook in item.hooks if hook.endswith("-delete"))
 
 
 def recorded_target(item: Item) -> Target | None:

@@ -13,12 +13,14 @@ from hotplate.model.errors import NOWHERE, HotplateError, Problem, explained, me
 from hotplate.model.expressions import Ref
 from hotplate.model.graph import Item, Node, Ownership, Scope
 from hotplate.model.live import Condition
-from hotplate.model.plan import Action, Change, Outcome, Report, Status, Timing
+from hotplate.model.plan import Action, Change, Outcome, Pause, Report, Status, Timing
 from hotplate.model.records import Event, Phase, Policy, Record
 from hotplate.model.values import has_unknown
 from .bookkeeper import Bookkeeper
 from .changes import describe, shown_id
-from .decision import Decision, Expanded, recorded_target
+from .decision import UNFINISHED, Decision, Expanded, recorded_hooks, recorded_target
+from .gates import Gates
+from .pauses import DUE
 from .schedule import Ending, Schedule
 from .steps import Step, Task
 from .tracker import Tracked
@@ -45,6 +47,8 @@ class _Execution:
         self._definitions: dict[str, Item] = {}  # from scopes that were expanded again, with more known
         self._schedule = Schedule(work_plan.steps.order)
         self._bookkeeper = Bookkeeper(work_plan.planner)
+        self._gates = Gates(work_plan.turns)
+        self._paused: list[Pause] = []
         self._outcomes: dict[str, Outcome] = {}
         self._attempted: dict[Step, Decision] = {}
         self._disturbed: set[Step] = set()  # something before them has changed or failed
@@ -153,6 +157,8 @@ class _Execution:
         )
         if error is not self._tracker.journal.failure:
             self._problems += problems
+        if step in self._work_plan.turns.of_step:
+            return  # `Gates.close` tells of its batch
         change = self._work_plan.changes.get(step)
         findings = self._attempted[step].findings(self._scrubber) if step in self._attempted else None
         self._outcomes[step.address] = Outcome(Status.FAILED, change, problems, "", seconds, findings)
@@ -186,12 +192,24 @@ class _Execution:
             assert isinstance(item, Decision) and item.keep
             await self._tracker.journal.flush()
             await self._writes.switch_over(item.keep)
+        elif step.task is Task.PAUSE:
+            await self._pause(step)
+        elif step.task in (Task.OPEN, Task.PROVE, Task.ADMIT, Task.RESTORE):
+            await self._gates.perform(step)
         elif isinstance(item, Decision):
             await self._converge(step, item)
         elif step.task is Task.ENTER and item:
             await self._enter(item)
         elif item:
             await self._leave(item)
+
+    async def _pause(self, step: Step) -> None:
+        hooks, pauses = self._work_plan.hooks, self._tracker.context.pauses
+        if (pause := hooks.of_step.get(step)) and not await pauses.may_pass(pause):
+            self._paused.append(pause)
+            raise Exceeded
+        if later := hooks.announced.get(step):
+            pauses.put(later, DUE)
 
     async def _remove(self, step: Step) -> None:
         tracked = step.tracked
@@ -254,15 +272,19 @@ class _Execution:
         record = Record(address, planned.scope.type_name, f"scope:{address}", Phase.SCOPE, id=planned.id)
         record.memo = {**(old.memo if old else {}), "state": expanded.expansion.memo}
         record.requires = self._work_plan.steps.dependencies_to_record(address)
-        record.target = recorded_target(planned.scope)
+        record.target, record.hooks = recorded_target(planned.scope), recorded_hooks(planned.scope)
+        if not old and (planned.scope.hooks or not planned.scope.may_update):
+            record.memo[UNFINISHED] = True
         if not old or any(
-            vars(old)[key] != vars(record)[key] for key in ("type", "memo", "requires", "target")
+            vars(old)[key] != vars(record)[key] for key in ("type", "memo", "requires", "target", "hooks")
         ):
             self._tracker.scopes[address] = record
             self._tracker.journal.put(record)
 
     async def _leave(self, expanded: Expanded) -> None:
         record = self._tracker.scopes[expanded.address]
+        if record.memo.pop(UNFINISHED, None):
+            self._tracker.journal.put(record)
         reference = await self._resolver.settled(lambda: self._resolver.reference(Ref(expanded.address)))
         if isinstance(reference, str) and record.memo.get("reference", record.id) != reference:
             record.memo["reference"] = reference
@@ -292,6 +314,7 @@ class _Execution:
         )
         change = change or describe(decision, self._scrubber)
         is_named = planned.node.ownership is not Ownership.OWNED
+        self._gates.note_write(decision)
         if planned.node.pause:
             await asyncio.sleep(planned.node.pause)
         if decision.action is Action.CREATE and not (planned.keep or decision.node.type.local or is_named):
@@ -412,6 +435,7 @@ class _Execution:
         for step in self._work_plan.steps.order:
             if step.task is Task.CONVERGE and step not in self._schedule.endings:
                 self._outcomes.setdefault(step.address, Outcome(Status.BLOCKED, reason="the run was stopped"))
+        self._problems += self._gates.close(self._schedule.endings)
         try:
             await self._tracker.journal.flush()
         except HotplateError as error:
@@ -426,6 +450,7 @@ class _Execution:
             unfinished=Ending.HELD in results,
             stopped=None in results,
             critical_path=self._critical_path(),
+            pauses=tuple(self._paused),
         )
 
     def _critical_path(self) -> tuple[Timing, ...]:

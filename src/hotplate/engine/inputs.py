@@ -27,7 +27,7 @@ from hotplate.model.values import (
     reveal,
     secret_paths,
 )
-from .decision import Wanted, as_far_as_known
+from .decision import Wanted, as_far_as_known, recorded_hooks
 from .directives import ignored_fields, is_protected
 from .resolver import Resolver
 
@@ -109,7 +109,10 @@ class Inputs:
         wanted = Wanted(resource, declared & values.keys(), [list(path) for path in paths], metadata)
         current = self._tracker.current(node.address)
         record, aliases = current.record if current else None, self._tracker.journal.aliases
-        wanted.protected = is_protected(self._directives, aliases, node.address, record)
+        wanted.temporary, wanted.hooks = node.temporary, recorded_hooks(node)
+        wanted.protected = not node.temporary and is_protected(
+            self._directives, aliases, node.address, record
+        )
         wanted.ignored = ignored_fields(self._directives, aliases, node)
         return wanted
 

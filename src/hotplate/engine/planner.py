@@ -51,6 +51,7 @@ class Assumptions:
     ceded: Mapping[str, frozenset[str]] = field(default_factory=dict)  # see `Handovers`
     spared: frozenset[str] = frozenset()  # addresses whose changes are left for a later run
     naming: Naming = field(default_factory=Naming)
+    spares: Mapping[str, int] = field(default_factory=dict)  # how many temporary members each group has
 
 
 class Planner:
@@ -171,6 +172,8 @@ class Planner:
     # Items
 
     def _policy(self, item: Node | Scope) -> Policy:
+        if item.temporary:
+            return Policy.DELETE
         parent = self.items.get(parent_address(item.address)) if SEPARATOR in item.address else None
         return Policy.RETAIN if parent and parent.policy is Policy.RETAIN else item.policy
 
@@ -255,9 +258,8 @@ class Planner:
         record = self.tracker.scopes.get(scope.address)
         scope_id = record.id if record else scope_id_for(self.tracker.context.stack_id, scope.address)
         expanded = Expanded(scope, scope_id, policy)
-        state = ScopeState(
-            scope_id, record.memo.get("state", {}) if record else {}, self._members[scope.address]
-        )
+        memo, spares = record.memo.get("state", {}) if record else {}, self.assumptions.spares
+        state = ScopeState(scope_id, memo, self._members[scope.address], spares.get(scope.address, 0))
         unknowns = self.resolver.unknowns
         try:
             inputs = evaluate_map(scope, scope.inputs, self.resolver)
@@ -265,8 +267,9 @@ class Planner:
             expanded.uncertain = self.resolver.unknowns > unknowns
             expanded.expansion = None if isinstance(inputs, Unknown) else scope.expand(inputs, state)
             problems = expanded.expansion.problems if expanded.expansion else ()
-            for member in expanded.expansion.items if expanded.expansion and scope.target else ():
+            for member in expanded.expansion.items if expanded.expansion else ():
                 member.target = member.target or scope.target
+                member.temporary |= scope.temporary
         except HotplateError as error:
             problems = error.problems
         if problems:

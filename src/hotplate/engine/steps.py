@@ -2,7 +2,7 @@
 
 import enum
 from collections import defaultdict, deque
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from hotplate.model.abilities import Ordered, Switchable
@@ -23,9 +23,14 @@ class Task(enum.Enum):
     RELEASE = "release"
     REMOVE = "remove"
     DRAINED = "drained"  # nothing recorded depends on an address any more
+    OPEN = "open"  # a batch of a rollout steps out of service
+    PROVE = "prove"  # its guests say that they are ready
+    ADMIT = "admit"  # it is back in its pools, and up
+    RESTORE = "restore"  # an object that no batch has any more steps back in
+    PAUSE = "pause"
 
 
-_WRITES = (Task.CONVERGE, Task.SWITCH, Task.RELEASE, Task.REMOVE)
+_WRITES = (Task.CONVERGE, Task.SWITCH, Task.RELEASE, Task.REMOVE, Task.RESTORE)
 
 
 class Edge(enum.IntEnum):
@@ -33,11 +38,12 @@ class Edge(enum.IntEnum):
 
     COURTESY = 1  # destroy as late as possible, in case what the replacement needs fails
     IMPLIED = 2  # a type's `needs`
-    RECORDED = 3  # from earlier runs, whose templates may have pointed the other way
-    IN_USE = 4  # the objects themselves show that one uses the other
-    AFTER = 5  # order only: a failure does not pass along it
-    FOLLOWS = 6  # as REQUIRED, but not recorded
-    REQUIRED = 7
+    TURN = 3  # the order within a rollout's batch
+    RECORDED = 4  # from earlier runs, whose templates may have pointed the other way
+    IN_USE = 5  # the objects themselves show that one uses the other
+    AFTER = 6  # order only: a failure does not pass along it
+    FOLLOWS = 7  # as REQUIRED, but not recorded
+    REQUIRED = 8
 
 
 @dataclass(eq=False)
@@ -47,6 +53,8 @@ class Step:
     tracked: Tracked | None = None
     waits_for: dict["Step", Edge] = field(default_factory=dict)
     held: bool = False  # it has to wait for another plan
+    brings: list["Step"] = field(default_factory=list)  # later steps without which it must not run
+    recorded: list[str] | None = None  # the dependencies to record, where it does not wait for them all
 
     def wait(self, other: "Step | None", edge: Edge) -> None:
         if other and other is not self:
@@ -56,14 +64,17 @@ class Step:
 class Steps:
     """`order` lists every step after those it waits for."""
 
-    def __init__(self, planner: Planner, conflicts: Conflicts) -> None:
+    def __init__(
+        self, planner: Planner, conflicts: Conflicts, surround: Callable[["Steps", list[Step]], list[Step]]
+    ) -> None:
+        """`surround` is given the steps so far, and gives more."""
         self._planner = planner
         self._conflicts = conflicts
         self.at: dict[str, Step] = {}  # by address, or by `entry(address)`
         self.removals = {
             tracked: Step(Task.REMOVE, tracked.record.address, tracked) for tracked in conflicts.leaving
         }
-        self._releases = {
+        self.releases = {
             tracked: Step(Task.RELEASE, tracked.record.address, tracked)
             for tracked in conflicts.releases
             if tracked not in conflicts.early
@@ -73,8 +84,9 @@ class Steps:
         self._add_implied()
         self._lower_conflicts()
         self._lower_removals()
-        everything = (self._releases, self.at, self.removals, self._drained)
-        self.order = _sort([*(step for steps in everything for step in steps.values()), *self._switch_last()])
+        everything = (self.releases, self.at, self.removals, self._drained)
+        own = [*(step for steps in everything for step in steps.values()), *self._switch_last()]
+        self.order = _sort(own + surround(self, own))
 
     def _lower_items(self) -> None:
         items = self._planner.items
@@ -86,7 +98,7 @@ class Steps:
                 )
                 self.at[address].wait(self.at[entry(address)], Edge.REQUIRED)
         for address, item in items.items():
-            first = self._first_step(address)
+            first = self.first_step(address)
             declared = item.node if isinstance(item, Decision) else item.scope
             for other in order_only(declared):
                 first.wait(self.at.get(other), Edge.FOLLOWS if other in declared.follows else Edge.AFTER)
@@ -96,7 +108,7 @@ class Steps:
                 first.wait(self.at[entry(parent)], Edge.REQUIRED)
                 self.at[parent].wait(self.at[address], Edge.REQUIRED)
 
-    def _first_step(self, address: str) -> Step:
+    def first_step(self, address: str) -> Step:
         return self.at.get(entry(address)) or self.at[address]
 
     def _add_implied(self) -> None:
@@ -119,10 +131,10 @@ class Steps:
             step = self.removals[tracked]
             self._make_way(step, takers | {step.address})
             for blocker in conflicts.blockers.get(tracked, ()):
-                step.wait(self._releases.get(blocker) or self.removals.get(blocker), Edge.IN_USE)
+                step.wait(self.releases.get(blocker) or self.removals.get(blocker), Edge.IN_USE)
                 if tracked.resource.is_picked and (again := self.at.get(blocker.record.address)):
                     again.wait(step, Edge.IMPLIED)  # or it could be given the same once more
-        for tracked, step in self._releases.items():
+        for tracked, step in self.releases.items():
             takers = conflicts.releases[tracked].takers
             self._make_way(step, takers)
             if tracked in self.removals:
@@ -252,9 +264,11 @@ class Steps:
         return first
 
     def dependencies_to_record(self, address: str) -> list[str]:
+        if (recorded := self.first_step(address).recorded) is not None:
+            return recorded
         return sorted(
             entry(step.address) if step.task is Task.ENTER else step.address
-            for step, edge in self._first_step(address).waits_for.items()
+            for step, edge in self.first_step(address).waits_for.items()
             if step.task in (Task.CONVERGE, Task.ENTER) and edge not in (Edge.AFTER, Edge.FOLLOWS)
         )
 
@@ -277,7 +291,7 @@ class Steps:
         while count < (count := len(dropped)):
             addresses = {step.address for step in dropped if step.task in _WRITES}
             for step in self.order:
-                if not dropped.isdisjoint(step.waits_for) or (
+                if not dropped.isdisjoint((*step.waits_for, *step.brings)) or (
                     step.task in _WRITES and step.address in addresses
                 ):
                     dropped.add(step)
@@ -293,7 +307,11 @@ class Steps:
         while wanted:
             if (step := wanted.pop()) not in needed:
                 needed.add(step)
-                wanted += [*step.waits_for, *(together[step.address] if step.task in _WRITES else ())]
+                wanted += [
+                    *step.waits_for,
+                    *step.brings,
+                    *(together[step.address] if step.task in _WRITES else ()),
+                ]
         self.order = [step for step in self.order if step in needed]
 
 

@@ -19,6 +19,7 @@ from hotplate.model.tasks import gather
 from hotplate.model.values import Json, NotKnownYet, conceal, conceal_paths
 from .aliases import Aliases, readdress
 from .journal import Journal
+from .pauses import Pauses
 
 PENDING: Any = object()
 
@@ -37,6 +38,7 @@ class Context:
     dry_run: bool = False  # no apply will follow, so guards are asked while planning
     stop: asyncio.Event = field(default_factory=asyncio.Event)  # once set, nothing new starts
     other_stacks: OtherStacks | None = None
+    pauses: Pauses = field(default_factory=Pauses)
 
 
 @dataclass(eq=False)
@@ -93,7 +95,9 @@ class Tracked:
     def loss(self, successor: AnyResource | None = None) -> str | None:
         """What cannot be made again if it leaves now."""
         resource = self.resource
-        if resource.holds_in_state:
+        if self.record.temporary:
+            is_at_stake = False
+        elif resource.holds_in_state:
             is_at_stake = self.record.phase is Phase.READY
         elif not self.was_usable or self.condition is Condition.VANISHING:
             is_at_stake = False

@@ -17,7 +17,7 @@ from hotplate.model.errors import (
     merged,
     same_kind,
 )
-from hotplate.model.graph import SEPARATOR, Graph, Ownership, matches, matches_any
+from hotplate.model.graph import SEPARATOR, Graph, Ownership, ancestry, matches, matches_any
 from hotplate.model.live import Condition
 from hotplate.model.plan import Action, Change, Outcome, Plan, Status
 from hotplate.model.records import Policy
@@ -27,26 +27,34 @@ from hotplate.model.values import NotKnownYet
 from . import directives
 from .changes import describe, describe_removal
 from .conflicts import Conflicts
-from .decision import Decision
+from .decision import UNFINISHED, Decision, Expanded
 from .explain import Chains, look_alikes
+from .hooks import Hooks
 from .inputs import Naming
 from .lacks import refuse_what_is_lacking
 from .planner import Assumptions, Planner
 from .resolver import Resolver
+from .rollouts import Rollouts
 from .steps import Edge, Step, Steps, Task
 from .tracker import Context, Tracked, Tracker
+from .turns import Turns
 
 
 @dataclass(frozen=True)
 class PlanOptions:
     """How the user wants a plan to differ from the usual."""
 
-    replace: Collection[str] = ()
+    replace: Collection[str] = ()  # like `targets`
     targets: Collection[str] = ()
     delete_first: Collection[str] = ()  # like `targets`: addresses, scopes or globs
     spared: frozenset[str] = frozenset()  # addresses that are taken as they stand
     excludes: Collection[str] = ()  # like `targets`
     naming: Naming = field(default_factory=Naming)
+    resumes_rollouts: bool = True  # if not, a member that an earlier run left unproven stays so
+
+    def is_chosen(self, address: str) -> bool:
+        is_target = not self.targets or matches_any(address, self.targets)
+        return is_target and not matches_any(address, self.excludes)
 
 
 @dataclass
@@ -56,6 +64,8 @@ class WorkPlan:
     planner: Planner
     conflicts: Conflicts
     steps: Steps
+    turns: Turns
+    hooks: Hooks
     partial: bool = False  # it was limited to some addresses
     changes: dict[Step, Change] = field(default_factory=dict)
     left_out: set[str] = field(default_factory=set)  # addresses with a change that the limit excludes
@@ -82,6 +92,7 @@ class WorkPlan:
             and tracked.live.id
             and tracked.live.id != tracked.record.inputs.get("name")
         }
+        rollouts, planned = self.turns.rollouts, {step.address for step in self.changes}
         return Plan(
             self.tracker.context.stack,
             changes,
@@ -90,6 +101,9 @@ class WorkPlan:
             addresses,
             self.renames,
             self.tracker.former_addresses(),
+            tuple(self.turns.of_step[step].batch for step in self.steps.order if step.task is Task.OPEN),
+            tuple(self.hooks.of_step[step] for step in self.steps.order if step in self.hooks.of_step),
+            (*rollouts.warnings, *rollouts.emptied_pools(self.turns.paced_turn_of, planned)),
         )
 
     def affected(self) -> Iterator[tuple[Tracked, Change]]:
@@ -161,13 +175,21 @@ def secrets_in(graph: Graph, scrubber: Scrubber | None = None) -> tuple[bool, bo
 async def plan(tracker: Tracker, graph: Graph, options: PlanOptions | None = None) -> WorkPlan:
     """Reads, and never writes. Raises for faults of the graph as a whole; see `WorkPlan.raise_errors`."""
     options = options or PlanOptions()
-    planner, conflicts = await _settle(tracker, graph, options)
+    rollouts = await _settle(tracker, graph, options)
+    planner, conflicts = rollouts.planner, rollouts.conflicts
     _check_outputs(planner)
     _check_addresses(planner, options)
     _check_directives(planner)
     await gather(*(_blame_the_target(tracker, item) for item in planner.decisions if item.written))
+    _check_frozen_scopes(rollouts)
     _raise_errors(planner, of_items=False)
-    work_plan = WorkPlan(planner, conflicts, Steps(planner, conflicts))
+    hooks = Hooks(turns := Turns(rollouts))
+
+    def surround(steps: Steps, own: list[Step]) -> list[Step]:
+        gates = turns.lower(steps)
+        return gates + hooks.lower(steps, own + gates)
+
+    work_plan = WorkPlan(planner, conflicts, Steps(planner, conflicts, surround), turns, hooks)
     _limit(work_plan, options)
     await gather(*(check() for check in _preflights(work_plan)))
     _describe(work_plan)
@@ -175,10 +197,14 @@ async def plan(tracker: Tracker, graph: Graph, options: PlanOptions | None = Non
     return work_plan
 
 
-async def _settle(tracker: Tracker, graph: Graph, options: PlanOptions) -> tuple[Planner, Conflicts]:
+async def _settle(tracker: Tracker, graph: Graph, options: PlanOptions) -> Rollouts:
     """Passes, until one finds out nothing new."""
-    done = {tracked.record.address for tracked in tracker.all_objects() if tracked.is_new}
-    forced = {address: "a replacement was asked for" for address in options.replace if address not in done}
+    since = tracker.context.pauses.since(options.replace)
+    made = (t for t in tracker.all_objects() if t.is_new or (since and t.record.created >= since))
+    asked = {address for address in tracker.objects if matches_any(address, options.replace)}
+    forced = dict.fromkeys(
+        asked - {tracked.record.address for tracked in made}, "a replacement was asked for"
+    )
     assumptions = Assumptions(forced, spared=options.spared, naming=options.naming)
     while True:
         planner = Planner(tracker, graph, Resolver(tracker), assumptions).run()
@@ -198,7 +224,11 @@ async def _settle(tracker: Tracker, graph: Graph, options: PlanOptions) -> tuple
                 continue
             letting_go = {tracked.record.address for tracked in conflicts.releases}
             if conflicts.forced.keys() <= assumptions.forced.keys() and letting_go <= assumptions.released:
-                return planner, conflicts
+                rollouts = Rollouts(planner, conflicts, options.is_chosen, resumes=options.resumes_rollouts)
+                spares = {g: n for g, n in rollouts.spares.items() if n > assumptions.spares.get(g, 0)}
+                if not spares:
+                    return rollouts
+                assumptions = replace(assumptions, spares={**assumptions.spares, **spares})
             forced = {**conflicts.forced, **assumptions.forced}
             assumptions = replace(assumptions, forced=forced, released=assumptions.released | letting_go)
 
@@ -254,7 +284,29 @@ def _check_outputs(planner: Planner) -> None:
 
 
 def _is_target(step: Step, targets: Collection[str]) -> bool:
-    return step.task in (Task.CONVERGE, Task.REMOVE) and matches_any(step.address, targets)
+    is_temporary = step.tracked and step.tracked.record.temporary
+    return step.task in (Task.CONVERGE, Task.REMOVE) and bool(
+        is_temporary or matches_any(step.address, targets)
+    )
+
+
+def _check_frozen_scopes(rollouts: Rollouts) -> None:
+    planner = rollouts.planner
+    scopes = (item for item in planner.items.values() if isinstance(item, Expanded))
+    frozen = {item.address: item.scope for item in scopes if not item.scope.may_update}
+    changing = (address for address, item in rollouts.changing.items() if item.diffs or not item.keep)
+    leaving = (tracked.record.address for tracked in rollouts.conflicts.leaving if tracked.was_usable)
+    for address in (*changing, *leaving) if frozen else ():
+        for scope in ancestry(address):
+            if scope in frozen and scope in planner.tracker.scopes and _was_completed(planner, scope):
+                message = f"it would have to be updated, since {address} changes"
+                hint = "the environment's restricted_actions forbid that"
+                planner.errors.append(Refused(Problem(message, frozen.pop(scope).locate(()), scope, hint)))
+
+
+def _was_completed(planner: Planner, scope: str) -> bool:
+    """A create that was cut short may be finished."""
+    return not planner.tracker.scopes[scope].memo.get(UNFINISHED)
 
 
 def _check_directives(planner: Planner) -> None:
@@ -269,7 +321,7 @@ def _check_addresses(planner: Planner, options: PlanOptions) -> None:
         return
     nodes = [decision.address for decision in planner.decisions]
     known = [*planner.items, *planner.tracker.objects]
-    wrong = [(address, nodes) for address in replace if address not in nodes]
+    wrong = [(pattern, nodes) for pattern in replace if not any(matches(node, pattern) for node in nodes)]
     wrong += [(target, known) for target in targets if not any(matches(address, target) for address in known)]
     for address, choices in wrong:
         planner.errors.append(
@@ -407,7 +459,7 @@ GRAVITY = {
 
 def exceeds(change: Change, approved: Change | None) -> bool:
     """Whether a change does harm that the approved one at its address did not."""
-    if change.action in (Action.CREATE, Action.UPDATE, Action.RETAIN):
+    if change.action in (Action.CREATE, Action.UPDATE, Action.RETAIN) or change._temporary:
         return False
     if approved is None or (change.erases_data and not approved.erases_data):
         return True

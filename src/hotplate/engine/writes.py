@@ -73,7 +73,7 @@ class Writes:
         if unknown := [name for name, value in inputs.items() if has_unknown(value)]:
             raise OperationError(f"the value of {', '.join(unknown)} never became known, so nothing was made")
         _note_inputs(record, wanted, decision.policy, requires)
-        record.inputs = inputs
+        record.inputs, record.unproven = inputs, decision.unproven
         tracked = tracker.track(record, node.type(inputs), target)
         tracked.is_new = True
         if origin := tracked.live.origin:
@@ -285,6 +285,7 @@ def _note_inputs(record: Record, wanted: Wanted, policy: Policy, requires: list[
     record.inputs, record.secret_paths, record.pins = wanted.resource.raw, wanted.secret_paths, wanted.pins
     record.metadata, record.policy, record.requires, record.assumed = wanted.metadata, policy, requires, []
     record.protected, record.ignored, record.unclaimed = wanted.protected, wanted.ignored, False
+    record.temporary, record.hooks = wanted.temporary, wanted.hooks
 
 
 async def _delete(live: LiveObject) -> None:

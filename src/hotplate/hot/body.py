@@ -173,7 +173,11 @@ class Body:
             policy = self._policy(written.get("deletion_policy"), locate)
             external_id = self._constant(written.get("external_id"), "external_id", locate)
         requires = self._depends_on(written.get("depends_on"), locate)
-        may_replace = frame.may_replace and frame.registry.may_replace(name)
+        restricted, hooks = (frame.registry.words(key, name) for key in ("restricted_actions", "hooks"))
+        may_replace, may_update = (
+            frame.may_replace and "replace" not in restricted,
+            "update" not in restricted,
+        )
         kind = None if target.is_file or target.name in SCOPE_TYPES else find_type(target.name)
 
         if target == Target("OS::Heat::Stack") and external_id is not None:
@@ -198,6 +202,8 @@ class Body:
                 requires=requires,
                 locate=locate,
                 policy=policy,
+                hooks=hooks,
+                may_update=may_update,
                 expand=partial(frame.run.expand, Use(outer, name, target, locate, trace, policy)),
             )
         if sections["update_policy"] and not kind.any_attribute:
@@ -219,7 +225,11 @@ class Body:
             policy=policy,
             external_id=external_id,
             may_replace=may_replace,
-            replace_hint=None if may_replace else "the environment's restricted_actions forbid that",
+            hooks=hooks,
+            may_update=may_update,
+            replace_hint=None
+            if may_replace and may_update
+            else "the environment's restricted_actions forbid that",
             pause=frame.pause,
         )
 

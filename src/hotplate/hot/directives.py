@@ -1,5 +1,6 @@
 """The section `hotplate` of environment files."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
@@ -15,6 +16,7 @@ KEYS = {
     "moved": ("{OLD: NEW}", "Resources that have another address, and keep their objects."),
     "protect": ("[PATTERN, ...]", "Resources that nothing may delete, replace or rebuild."),
     "ignore": ("{PATTERN: [PROPERTY, ...]}", "Properties that others manage after the create."),
+    "health_timeout": ("SECONDS", "How long a rollout waits for a monitor to report a pool member up."),
 }
 
 
@@ -30,11 +32,12 @@ def _map_of(is_value: Callable[[Any], bool]) -> Callable[[Any], bool]:
     return lambda value: isinstance(value, dict) and all(map(is_value, value.values()))
 
 
-_CHECKS = {
+_CHECKS: dict[str, Callable[[Any], bool]] = {
     "imports": _map_of(_is_word),
     "moved": _map_of(_is_word),
     "protect": _is_words,
     "ignore": _map_of(_is_words),
+    "health_timeout": lambda value: type(value) in (int, float) and 0 < value < math.inf,
 }
 
 
@@ -49,6 +52,8 @@ def merged(earlier: Directives, written: Any, problems: list[Problem], warnings:
             problems.append(Problem(f"the section '{SECTION}' has no key '{key}'", place, hint=hint))
         elif not _CHECKS[key](value):
             problems.append(Problem(f"{key} must be of the form {KEYS[key][0]}", place))
+        elif key == "health_timeout":
+            given[key] = value
         elif key == "protect":
             given[key] = _texts(value)
             places |= {(key, str(pattern)): place_of(value, [at]) for at, pattern in enumerate(value)}

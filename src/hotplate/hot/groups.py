@@ -2,7 +2,8 @@
 
 import hashlib
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
 
@@ -29,24 +30,13 @@ def _settings(opening: Opening, value: Any) -> Any:
     return None if opening.offline and has_unknown(value) else opening.known(value)
 
 
-def _rolling(opening: Opening, members: Members, names: Sequence[str], policy: Json | None) -> list[Pace]:
-    if not policy or not names:
-        return []
-    spare = len(members.names) - policy["min_in_service"]
-    if spare < 1:
-        message = (
-            f"min_in_service cannot be kept while a member changes in place: the size is {len(members.names)}"
-        )
-        opening.warn(message, hint="scale the group up first")
-    return [Pace(names, max(1, min(policy["max_batch_size"], spare)), policy["pause_time"])]
-
-
 def _finish(members: Members, attribute: Callable[[Attr], Any], /, **memo: Any) -> Expansion:
     def uncertain(attr: Attr) -> Any:
         # Unknown, yet the attribute of the one member is still checked.
         return Call("get_attr", lambda argument: None, [UNKNOWN, attribute(attr)], attr.place)
 
-    return members.opening.result(members.items, attribute if members.certain else uncertain, **memo)
+    expansion = members.opening.result(members.items, attribute if members.certain else uncertain, **memo)
+    return replace(expansion, rolling=members.rolling)
 
 
 def _needs_path(attr: Attr) -> tuple[Any, ...]:
@@ -81,7 +71,7 @@ def resource_group(opening: Opening) -> Expansion:
     check_size(opening, size, definition, "properties", "count")
     removed, removed_ids, unknown = _removals(opening, group)
     names = (name for name in map(str, itertools.count()) if name not in removed)
-    members = Members(opening, list(itertools.islice(names, size)), certain)
+    members = Members(opening, list(itertools.islice(names, size)), certain, removed)
     _warn_of_unknown(members, removed, unknown)
 
     written = opening.opened(definition.get("properties", {})) if size else {}
@@ -96,7 +86,8 @@ def resource_group(opening: Opening) -> Expansion:
         return {**definition, "properties": map_leaves(properties, fill)}
 
     recorded = members.recorded()
-    paces = _rolling(opening, members, recorded[::-1], policy.get("rolling_update"))
+    members.roll(recorded[::-1], policy.get("rolling_update"))
+    paces = []
     if batches := policy.get("batch_create"):
         new = sorted(set(members.names) - set(recorded), key=int)
         paces.append(Pace(new, batches["max_batch_size"], batches["pause_time"]))
@@ -203,8 +194,8 @@ def auto_scaling_group(opening: Opening) -> Expansion:
         )
     check_size(opening, size, definition, "properties", "desired_capacity")
     members = Members(opening, _scaled_names(opening, size), certain)
-    paces = _rolling(opening, members, members.recorded(), _settings(opening, group.raw["rolling_updates"]))
-    members.make(lambda name: definition, ("properties", "resource"), paces)
+    members.roll(members.recorded(), _settings(opening, group.raw["rolling_updates"]))
+    members.make(lambda name: definition, ("properties", "resource"))
 
     def attribute(attr: Attr) -> Any:
         if attr.name and attr.name.startswith("resource."):
@@ -284,7 +275,8 @@ def instance_group(opening: Opening) -> Expansion:
             "pause_time": schemas.seconds(rolling["PauseTime"]),
         }
     members = Members(opening, _scaled_names(opening, size), certain)
-    members.make(lambda name: server, (), _rolling(opening, members, members.recorded(), rolling))
+    members.roll(members.recorded(), rolling)
+    members.make(lambda name: server, ())
 
     def attribute(attr: Attr) -> Any:
         addresses = list(members.each(attr, ("first_address",)).values())

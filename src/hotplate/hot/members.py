@@ -1,12 +1,13 @@
 """The members of a group: making them, ordering their changes, and reading their attributes."""
 
-from collections.abc import Callable, Iterable, Sequence
+import itertools
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from hotplate.model.errors import InputError
 from hotplate.model.expressions import Attr, Ref
-from hotplate.model.graph import Item, child_address
+from hotplate.model.graph import Item, Rolling, child_address
 from hotplate.model.values import UNKNOWN, Json, Path, map_leaves, reveal
 from . import limits
 from .body import Body
@@ -32,14 +33,34 @@ class Pace:
 
 
 class Members:
-    def __init__(self, opening: Opening, names: Sequence[str], certain: bool = True) -> None:
-        """If not `certain`, the size is not known, and the one member stands for them all."""
+    def __init__(
+        self, opening: Opening, names: Sequence[str], certain: bool = True, unused: Collection[str] = ()
+    ) -> None:
+        """If not `certain`, the size is not known, and the one member stands for them all.
+
+        Temporary members get the next numbers but for the `unused`, and are in none of the group's attributes.
+        """
+        taken = {*names, *unused}
+        free = (name for name in map(str, itertools.count()) if name not in taken)
+        self._spares = list(itertools.islice(free, opening.state.spares))
+        self.rolling: Rolling | None = None
         self.opening, self.names, self.certain = opening, names, certain
         self.addresses = {name: child_address(opening.use.address, name) for name in names}
         self.items: list[Item] = []
 
     def recorded(self) -> list[str]:
         return [name for name, address in self.addresses.items() if address in self.opening.state.members]
+
+    def roll(self, names: Sequence[str], policy: Json | None) -> None:
+        """These members change in this order, in the batches of a `rolling_update`."""
+        if policy and names:
+            self.rolling = Rolling(
+                [self.addresses[name] for name in names],
+                policy["max_batch_size"],
+                policy["pause_time"],
+                policy.get("min_in_service", 0),
+                [child_address(self.opening.use.address, name) for name in self._spares],
+            )
 
     def make(
         self,
@@ -63,7 +84,8 @@ class Members:
                 pausing[pace.names[at]] = paused
 
         resources = {}
-        for name in self.names:
+        names = [*self.names, *self._spares]
+        for name in names:
             definition = define(name) if self.certain else map_leaves(define(name), unless_placeholder)
             resources[name] = {**definition, "type": reveal(definition["type"]), "depends_on": []}
         template = Template("", MEMBER_VERSION, resources=resources)
@@ -83,9 +105,10 @@ class Members:
             (problem.message, problem.place): problem for problem in reversed(findings.problems[before:])
         }
         findings.problems[before:] = reversed(distinct.values())
-        if len(self.items) < len(self.names):
+        if len(self.items) < len(names):
             raise Opaque
-        for name, item in zip(self.names, self.items, strict=True):
+        for name, item in zip(names, self.items, strict=True):
+            item.temporary = name in self._spares
             item.follows = [self.addresses[other] for other in waits.get(name, ())]
 
     def each(self, attr: Attr, words: tuple[Any, ...] = ()) -> dict[str, Ref | Attr]:

@@ -11,6 +11,10 @@ from .source import is_url
 
 TEMPLATE_ENDINGS = (".yaml", ".template", ".yml", ".hot", ".json")
 NOT_TYPES = ("base_url", "hooks", "restricted_actions")
+CHOICES = {
+    "hooks": [f"{when}-{verb}" for verb in ("create", "update", "delete") for when in ("pre", "post")],
+    "restricted_actions": ["update", "replace"],
+}
 
 
 def is_template_name(name: str) -> bool:
@@ -52,12 +56,14 @@ class Level:
 
     types: dict[str, Target] = field(default_factory=dict)
     inside: dict[str, "Level"] = field(default_factory=dict)
-    may_replace: bool = True
+    words: dict[str, frozenset[str]] = field(default_factory=dict)  # by the keys of CHOICES
     place: Place = NOWHERE
 
     @property
     def restricts(self) -> bool:
-        return not self.may_replace or any(level.restricts for level in self.inside.values())
+        return bool(self.words.get("restricted_actions")) or any(
+            level.restricts for level in self.inside.values()
+        )
 
     def read(
         self, written: Any, links: Mapping[str, str], problems: list[Problem], base: str | None, top: bool
@@ -66,20 +72,10 @@ class Level:
         base = _base(written, base)
         for key, value in written.items():
             place = place_of(written, [key])
-            if key == "base_url" or (key in NOT_TYPES and not value):
+            if key == "base_url" or (key == "restricted_actions" and not value):
                 continue
-            if key == "hooks":
-                message = "hooks are not supported: they wait for a signal to a service that stays up"
-                problems.append(Problem(message, place, hint="remove them, and review the plan instead"))
-            elif key == "restricted_actions":
-                self.may_replace = False
-                if self.place == NOWHERE:
-                    hint = "put it under `resources:` and a resource's name, or '*' for all"
-                    problems.append(
-                        Problem("restricted_actions would protect nothing here", place, hint=hint)
-                    )
-                elif value not in ("replace", ["replace"]):
-                    problems.append(Problem("only 'replace' can be a restricted action", place))
+            if key in CHOICES:
+                self._read_words(key, value or [], place, problems)
             elif isinstance(value, dict) and top and key == "resources":
                 self.read(value, links, problems, base, top=False)
             elif isinstance(value, dict) and not top:
@@ -93,6 +89,19 @@ class Level:
                 self.types[key] = Target(links[value if base is None else f"{base}\n{value}"], is_file=True)
             else:
                 self.types[key] = Target(value)
+
+    def _read_words(self, key: str, value: Any, place: Place, problems: list[Problem]) -> None:
+        """Restrictions add up. A later file's hooks take the place of an earlier one's."""
+        words = value if isinstance(value, list) else [value]
+        if words and self.place == NOWHERE:
+            outcome = "pause" if key == "hooks" else "protect"
+            hint = "put it under `resources:` and a resource's name, or '*' for all"
+            problems.append(Problem(f"{key} would {outcome} nothing here", place, hint=hint))
+        for word in (word for word in words if word not in CHOICES[key]):
+            hint = closest(str(word), CHOICES[key]) or f"use {', '.join(CHOICES[key])}"
+            problems.append(Problem(f"{key} cannot have '{word}'", place, hint=hint))
+        earlier = () if key == "hooks" else self.words.get(key, ())
+        self.words[key] = frozenset((*earlier, *map(str, words)))
 
 
 def _fits(resource: str, pattern: str) -> bool:
@@ -127,8 +136,9 @@ class Registry:
         matching = [entry for entry in self.resources if _fits(resource, entry[0])]
         return [level for _, level in sorted(matching, key=lambda entry: entry[0] != resource)]
 
-    def may_replace(self, resource: str) -> bool:
-        return all(level.may_replace for level in self._levels(resource))
+    def words(self, key: str, resource: str) -> frozenset[str]:
+        """Its `hooks` or its `restricted_actions`."""
+        return frozenset(word for level in self._levels(resource) for word in level.words.get(key, ()))
 
     def choices(self, type_name: str, resource: str, path: tuple[str, ...] = ()) -> Iterator[Target]:
         """What a type may stand for, in Heat's order. The first that exists is the one."""

@@ -35,7 +35,9 @@ class Batches(Shape):
 
 
 class RollingUpdate(Batches):
-    min_in_service: int = option(0, min=0, doc="How many members are left alone at any time.")
+    min_in_service: int = option(
+        0, min=0, doc="How many members keep serving, if need be by a temporary one."
+    )
 
 
 class GroupPolicy(Shape):

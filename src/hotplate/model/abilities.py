@@ -230,6 +230,42 @@ class Switchable(Ability):
         raise NotImplementedError
 
 
+class Watched(Ability):
+    """Others tell whether it is healthy, as they do of a server."""
+
+    def watched_as(self, live: Any) -> Iterable[Hashable]:
+        """The words by which their `watches` mean it."""
+        return ()
+
+
+class Watching(Ability):
+    """It tells whether another object is healthy, so a rollout waits for it. Any hook may be called twice."""
+
+    def watches(self) -> Iterable[Hashable]:
+        return ()
+
+    def shares_load_in(self) -> Any:
+        """The id of the pool through which it brings traffic to that object. May be Unknown."""
+        return None
+
+    def interrupts(self, diffs: Mapping[str, Diff] | None) -> bool:
+        """Whether this update, or with None its create, may stop that object from serving for a while."""
+        return False
+
+    def ailment(self, live: Any) -> str | None:
+        """Why that object is known not to serve now."""
+        return None
+
+    async def step_out(self, live: Any) -> None:
+        """That object is about to go down."""
+
+    async def step_in(self, live: Any) -> None:
+        """Undo `step_out`, if that was called."""
+
+    async def prove_healthy(self, live: Any, renewed: Sequence[Any], seconds: float) -> None:
+        """Wait until it is, or raise. `renewed` were rebuilt or made anew. `seconds` is for want of a time-out."""
+
+
 class Suspendable(Ability):
     """It can be switched off and on."""
 

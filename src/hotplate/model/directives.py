@@ -12,6 +12,7 @@ class Directives:
     moved: Mapping[str, str] = field(default_factory=dict)  # old address -> new
     protect: Sequence[str] | None = None  # patterns. With None, what is protected stays so.
     ignore: Mapping[str, Sequence[str]] = field(default_factory=dict)  # pattern -> fields
+    health_timeout: float = 600  # seconds that a rollout waits for a member's monitor
     places: Mapping[tuple[str, str], Place] = field(default_factory=dict, compare=False)  # by section and key
 
     def problem(self, section: str, key: str, message: str, hint: str | None = None) -> Problem:

@@ -1,7 +1,7 @@
 """What a front end makes of a file: nodes that say what should exist, and scopes that hold more."""
 
 import enum
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
@@ -25,6 +25,13 @@ def child_address(scope: str, name: str) -> str:
 
 def parent_address(address: str) -> str:
     return address.rpartition(SEPARATOR)[0]
+
+
+def ancestry(address: str) -> Iterator[str]:
+    """The address, and then the scopes around it, innermost first."""
+    while address:
+        yield address
+        address = parent_address(address)
 
 
 def matches(address: str, pattern: str) -> bool:
@@ -67,6 +74,11 @@ class Item:
     after: Sequence[str] = ()  # order only
     follows: Sequence[str] = ()  # like `requires`, but for this run alone: it does not order deletes
     target: TargetKey = None  # that of a scope passes on to its members
+    hooks: frozenset[str] = (
+        frozenset()
+    )  # when to pause: "pre-" or "post-", and "create", "update" or "delete"
+    may_update: bool = True  # if not, a change in place is an error; for a scope, any change inside it
+    temporary: bool = False  # it is there only for a rollout. That of a scope passes on to its members.
     # Where the input at a path was written; () is the item itself.
     locate: Callable[[Path], Place] = lambda path: NOWHERE
     # The changed parameters that the input with this key is built from, for explaining a plan.
@@ -105,6 +117,18 @@ class ScopeState:
     id: str
     memo: Json  # as its last expansion left it
     members: Mapping[str, Any]  # address -> what `get_resource` last gave, for each recorded direct member
+    spares: int = 0  # how many temporary members its rollout needs
+
+
+@dataclass(frozen=True)
+class Rolling:
+    """The members that a scope has already change in batches, each healthy before the next begins."""
+
+    members: Sequence[str]  # addresses, in the order of their turns
+    batch: int = 1
+    pause: float = 0  # seconds between batches
+    min_in_service: int = 0
+    spares: Sequence[str] = ()  # the addresses of the temporary members that `ScopeState` asked for
 
 
 @dataclass(frozen=True)
@@ -116,6 +140,7 @@ class Expansion:
     problems: Sequence[Problem] = ()
     warnings: Sequence[Problem] = ()
     lookups: Sequence[Lookup] = ()
+    rolling: Rolling | None = None
 
 
 @dataclass(kw_only=True, eq=False)

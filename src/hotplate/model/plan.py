@@ -60,6 +60,7 @@ class Change:
     reason: str | None = None  # where the fields do not say why
     chain: tuple[str, ...] = ()  # what leads to it, first cause first: a parameter, then addresses
     goes_down: bool = False  # it stops serving, for a while or for good
+    _temporary: bool = field(default=False, repr=False, compare=False)  # it is there only for a rollout
 
     @property
     def erases_data(self) -> bool:
@@ -83,6 +84,39 @@ class Change:
 
 
 @dataclass(frozen=True)
+class Batch:
+    """Members of a group that change together, and must be healthy before the next batch begins."""
+
+    group: str
+    number: int  # from 1
+    of: int
+    members: tuple[str, ...]
+    temporary: bool = False  # they are added to keep `min_in_service`, and deleted after the last batch
+    reason: str | None = None  # why they are taken ahead of their turn
+
+    def __str__(self) -> str:
+        return f"batch {self.number} of {self.of}"
+
+    def to_json(self) -> Json:
+        return {**vars(self), "members": list(self.members)}
+
+
+@dataclass(frozen=True)
+class Pause:
+    """A point at which a run waits for a person."""
+
+    address: str
+    hook: str  # such as "pre-update"
+
+    @property
+    def is_after(self) -> bool:
+        return self.hook.startswith("post-")
+
+    def to_json(self) -> Json:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True)
 class Plan:
     stack: str
     changes: tuple[Change, ...] = ()  # each after all that it waits for
@@ -94,10 +128,13 @@ class Plan:
     _renames: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
     # For an address whose object `show` has under another, that one.
     _former: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+    batches: tuple[Batch, ...] = ()
+    pauses: tuple[Pause, ...] = ()
+    warnings: tuple[str, ...] = ()  # of outages that no single change shows
 
     @property
     def empty(self) -> bool:
-        return not self.changes and not self.deferred
+        return not (self.changes or self.deferred or self.batches or self.pauses)
 
     def to_json(self) -> Json:
         return {
@@ -105,6 +142,9 @@ class Plan:
             "changes": [change.to_json() for change in self.changes],
             "deferred": list(self.deferred),
             "notices": list(self.notices),
+            "batches": [batch.to_json() for batch in self.batches],
+            "pauses": [pause.to_json() for pause in self.pauses],
+            "warnings": list(self.warnings),
         }
 
 
@@ -144,3 +184,4 @@ class Report:
     unfinished: bool = False  # some steps had to wait for values, and need another plan
     stopped: bool = False  # it was interrupted, or could no longer record
     critical_path: tuple[Timing, ...] = ()
+    pauses: tuple[Pause, ...] = ()  # where it stopped, since nobody said to go on

@@ -44,6 +44,7 @@ TargetKey = Target | str | None
 # Keys that version 1 of a document lacks. Each is written only while it has a value, and then makes it version 2.
 LATER_KEYS = frozenset(
     {"target", "protected", "ignored", "moving_to", "moves", "unclaimed", "earlier", "snapshots", "texts"}
+    | {"unproven", "temporary", "hooks", "pauses"}
 )
 
 
@@ -95,6 +96,9 @@ class Record:
     moving_to: str = ""  # the stack that is taking it. Once that has it, this record is `external`.
     moves: int = 0  # from stack to stack. Of two records of one object, that with more has it.
     unclaimed: bool = False  # it came from another stack, and no template of this one has declared it yet
+    unproven: str = ""  # a rollout has "touched" or "renewed" it, and not seen its member healthy since
+    temporary: bool = False  # it is there only for a rollout
+    hooks: list[str] = field(default_factory=list)  # the pauses around its delete
 
     @property
     def is_moved_away(self) -> bool:
@@ -140,6 +144,7 @@ class StackRecord:
     earlier: list[Json] = field(default_factory=list)  # inputs that were applied in full before `source`
     snapshots: list[Json] = field(default_factory=list)
     texts: dict[str, str] = field(default_factory=dict)  # the files of both, by their hash
+    pauses: list[Json] = field(default_factory=list)  # each has an `address`, a `hook` and a `state`
     created: float = field(default_factory=time.time)
     updated: float = field(default_factory=time.time)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .errors import HotplateError, OperationError, Problem
-from .plan import Change, Timing
+from .plan import Change, Pause, Timing
 from .values import Json, to_json
 
 
@@ -36,6 +36,14 @@ class Incomplete(OperationError):
     def __init__(self, problems: Iterable[Problem], result: Result) -> None:
         super().__init__(problems)
         self.result = result
+
+
+class Paused(Incomplete):
+    """A run has reached hooks, and nothing failed. `Stack.proceed` lets the next run pass them."""
+
+    def __init__(self, problems: Iterable[Problem], result: Result, pauses: Iterable[Pause] = ()) -> None:
+        super().__init__(problems, result)
+        self.pauses = tuple(pauses)
 
 
 @dataclass(frozen=True)
@@ -72,7 +80,7 @@ class Run:
     template: str | None
     started: float  # seconds since the epoch
     ended: float | None
-    status: str  # done, failed, stopped, killed or unfinished
+    status: str  # done, failed, paused, stopped, killed or unfinished
     message: str
     counts: Mapping[str, int]  # of changes, by action
     changes: Sequence[Mapping[str, str]]  # the first few, each an `address` and an `action`

@@ -17,8 +17,11 @@ if TYPE_CHECKING:
 __all__ = ["Sandbox", "default_path"]
 
 ORIGIN = "http://sandbox.invalid"
-CAVEATS = {"signals": "no guest runs in the sandbox, so it sends the signals of wait conditions itself"}
-BEHAVIOURS = ("page_size", "foreign_links", "signals", "polls", "stalled", "log_size")
+CAVEATS = {
+    "signals": "no guest runs in the sandbox, so it sends the signals of wait conditions itself",
+    "health": "no monitor runs in the sandbox, so it judges pool members at once",
+}
+BEHAVIOURS = ("page_size", "foreign_links", "signals", "health", "polls", "stalled", "log_size")
 
 
 def default_path() -> Path:

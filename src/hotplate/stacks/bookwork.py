@@ -8,7 +8,7 @@ from hotplate.engine import Decision, Tracked
 from hotplate.model.abilities import Recoverable
 from hotplate.model.directives import Directives
 from hotplate.model.errors import InputError, Problem, Refused, closest
-from hotplate.model.graph import Graph
+from hotplate.model.graph import Graph, matches_any
 from hotplate.model.plan import Action, Change, FieldChange
 from . import pending_moves
 from .session import Session
@@ -129,7 +129,7 @@ class Bookwork:
         for tracked in self.imported:
             item = planner.items[tracked.record.address]
             is_grave = isinstance(item, Decision) and item.action in (Action.REBUILD, Action.REPLACE)
-            if isinstance(item, Decision) and is_grave and item.address not in to_replace:
+            if isinstance(item, Decision) and is_grave and not matches_any(item.address, to_replace):
                 names = [
                     name for name, diff in item.diffs.items() if diff.effect.name == str(item.action).upper()
                 ]

@@ -99,7 +99,7 @@ def _harmed(work_plan: engine.WorkPlan) -> Iterator[tuple[Tracked, Action]]:
     """One that this run made, or that never worked, has nothing to lose."""
     for tracked, change in work_plan.affected():
         is_grave = change.action in (Action.DELETE, Action.REPLACE, Action.REBUILD) or change.erases_data
-        if is_grave and tracked.was_usable and not tracked.is_new:
+        if is_grave and tracked.was_usable and not (tracked.is_new or tracked.record.temporary):
             yield tracked, change.action
 
 

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 from hotplate.model.errors import InputError
+from hotplate.model.plan import Pause
 from hotplate.model.records import Event
 from hotplate.runtime import Runtime, run
 from .session import Session, Settings, check_name, open_stack
@@ -23,11 +24,14 @@ class Handle:
         lock_timeout: float = 0,
         sandbox_strict: bool = False,
         on_event: Callable[[Event], None] | None = None,
+        on_pause: Callable[[Pause], bool] | None = None,
     ) -> None:
         if parallel is not None and parallel < 1:
             raise InputError("parallel must be at least 1")
         self.name = check_name(name)
-        self._settings = Settings(cloud, state, parallel, sandbox_strict, lock_timeout, on_event)
+        self._settings = Settings(
+            cloud, state, parallel, sandbox_strict, lock_timeout, on_event, on_pause=on_pause
+        )
 
 
 def in_session(

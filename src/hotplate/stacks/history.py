@@ -11,6 +11,7 @@ from hotplate.model.directives import Directives
 from hotplate.model.errors import HotplateError, Problem
 from hotplate.model.plan import Change
 from hotplate.model.records import Event
+from hotplate.model.results import Paused
 from hotplate.model.values import Json
 from .session import Session, holder
 
@@ -91,6 +92,9 @@ async def operation(
         timer = asyncio.get_running_loop().call_later(timeout, time_out) if timeout is not None else None
         try:
             yield
+        except Paused as error:
+            end("paused", "paused", error.problems[0].message)
+            raise
         except HotplateError as error:
             is_stopped = runtime.stop.is_set() and not tracker.journal.failure
             if runtime.stop.is_set():

@@ -12,10 +12,10 @@ from hotplate.model.expressions import is_constant
 from hotplate.model.graph import Graph
 from hotplate.model.plan import Action, Change, Plan, Report
 from hotplate.model.records import Phase
-from hotplate.model.results import Incomplete, Result, without_faults
+from hotplate.model.results import Incomplete, Paused, Result, without_faults
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json, reveal
-from . import earlier, going_back, guards, history, pending_moves, quota, rollback, snapshots
+from . import earlier, going_back, guards, history, pausing, pending_moves, quota, rollback, snapshots
 from .bookwork import Bookwork
 from .history import operation
 from .request import Request
@@ -176,10 +176,11 @@ async def apply(session: Session, request: Request, consent: Consent) -> Result:
             result = await _carry_out(session, graph, work_plan, consent, request, snapshot)
             result = await _verify(session, graph, work_plan, consent, request, result)
             if not work_plan.left_out:
-                stack.last_good_source, stack.secrets = None, secrets
+                stack.last_good_source, stack.secrets, stack.pauses[:] = None, secrets, []
                 earlier.note_success(stack)
     except Incomplete as failure:
         is_interrupted = session.runtime.stop.is_set() and not session.timed_out
+        is_interrupted |= isinstance(failure, Paused)
         if request.rollback and not is_interrupted and not session.tracker.journal.failure:
             await _undo(session, failure, consent, was_empty)
         raise
@@ -262,6 +263,7 @@ async def destroy(
     async with operation(session, "destroy", "destroying", DESTROYED, timeout, work_plan.changes.values()):
         result = await _carry_out(session, Graph(), work_plan, consent, None)
         session.stack.source = session.stack.last_good_source = None
+        session.stack.pauses.clear()
         session.stack.secrets, session.stack.earlier, session.stack.snapshots, session.stack.texts = (
             [],
             [],
@@ -296,13 +298,14 @@ async def _carry_out(
     """In rounds: what could not be planned until now is planned, and needs no more consent if it does no harm."""
     approved: dict[str, list[Change]] = defaultdict(list)
     reports = [Report(tuple(work_plan.first))] if work_plan.first else []
-    for _ in range(MOST_ROUNDS):
+    for _ in range(MOST_ROUNDS + 2 * len(work_plan.turns.openings)):
         for change in work_plan.changes.values():
             approved[change.address].append(change)
         if snapshot:
             await snapshot.keep_what_is_erased(work_plan)
         with session.timing("apply"):
             reports.append(report := await engine.execute(work_plan))
+        pausing.remember(session, report, request.options.replace if request else ())
         result = _result(session, reports)
         if not report.unfinished:
             return result
@@ -379,8 +382,11 @@ def _result(session: Session, reports: Sequence[Report]) -> Result:
         requests=dict(session.cloud.requests),
     )
     history.note_changes(session, result.changes)
+    waiting = [pausing.explain(session, pause) for pause in last.pauses]
     if last.problems or last.stopped:
-        raise Incomplete(last.problems, result)
+        raise Incomplete([*last.problems, *waiting], result)
+    if waiting:
+        raise Paused(waiting, result, last.pauses)
     return result
 
 

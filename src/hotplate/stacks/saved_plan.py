@@ -69,6 +69,9 @@ class SavedPlan:
     def check_cloud(self, work_plan: engine.WorkPlan) -> None:
         if self.changes != changes_fingerprint(work_plan):
             raise Refused("the cloud has changed since the plan was saved", hint="plan again")
+        batches = [batch.to_json() for batch in work_plan.plan.batches]
+        if self.plan.get("batches", batches) != batches:
+            raise Refused("the rollout's batches are no longer those of the saved plan", hint="plan again")
         # That part is what a reviewer reads.
         if _outline(self.plan) != _outline(work_plan.plan.to_json()):
             raise Refused(

@@ -37,7 +37,12 @@ def scale(stack: Handle, address: str, size: int, timeout: float | None, consent
             tracker.notice(
                 f"changes to {listed} are left waiting: {APPLY_FIRST.format(stack.name)} makes them"
             )
-        request = Request(lambda _: scaled, engine.PlanOptions(spared=spared), timeout=timeout, name="scale")
+        request = Request(
+            lambda _: scaled,
+            engine.PlanOptions(spared=spared, resumes_rollouts=False),
+            timeout=timeout,
+            name="scale",
+        )
         result = await runs.apply(session, request, consent)
         if good := session.stack.last_good_source:  # so that going back does not undo this too
             session.stack.last_good_source = hot.Source.from_json(good).scaled(group, size).to_json()

@@ -28,7 +28,7 @@ from hotplate.model.errors import (
 from hotplate.model.graph import Graph
 from hotplate.model.live import Marked
 from hotplate.model.markers import digest
-from hotplate.model.plan import Plan
+from hotplate.model.plan import Pause, Plan
 from hotplate.model.records import Batch, Event, Record, StackKey, StackRecord, Target, TargetKey
 from hotplate.model.resource import AnyResource
 from hotplate.model.scrub import Scrubber
@@ -53,6 +53,7 @@ class Settings:
     on_event: Callable[[Event], None] | None = None
     credentials: Json | None = field(default=None, repr=False)  # in place of an entry of clouds.yaml
     readers: tuple[str, ...] = ()  # the stacks that are waiting for this one's outputs
+    on_pause: Callable[[Pause], bool] | None = None
 
 
 @dataclass
@@ -301,6 +302,12 @@ async def open_stack(
             context.on_event = settings.on_event or context.on_event
             journal = _journal(writer, runtime) if writer else engine.Journal()
             cleanup.push_async_callback(journal.close)
+
+            async def ask(pause: Pause) -> bool:
+                on_pause = settings.on_pause
+                return bool(on_pause and await runtime.in_caller(lambda: on_pause(pause)))
+
+            context.pauses = engine.Pauses(stack.pauses, lambda: journal.put_stack(stack), ask)
             records = stored.records if stored else []
             tracker = engine.Tracker(context, records, journal)
             is_known = stored is not None and stack.status != DESTROYED

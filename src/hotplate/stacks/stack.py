@@ -8,10 +8,10 @@ from typing import Any
 from hotplate import hot
 from hotplate.engine import Consent, Naming, PlanOptions
 from hotplate.model.errors import InputError
-from hotplate.model.plan import Action, Plan
+from hotplate.model.plan import Action, Pause, Plan
 from hotplate.model.results import Result, StackInfo
 from hotplate.runtime import run
-from . import queries, runs, secrecy, snapshots
+from . import pausing, queries, runs, secrecy, snapshots
 from .handle import in_session
 from .looking import Looking
 from .mending import Mending
@@ -27,7 +27,8 @@ class Stack(Looking, Mending):
     """A named stack in one project of a cloud. Each method is a whole operation, and holds nothing open.
 
     `cloud` is a name from clouds.yaml, or "sandbox"; by default the `OS_*` variables decide.
-    `on_event` is called with progress, from another thread.
+    `on_event` is called with progress, from another thread. `on_pause` is asked at each hook whether to go on;
+    without it, or on a no, the run ends with Paused.
     """
 
     def plan(
@@ -166,6 +167,14 @@ class Stack(Looking, Mending):
         return in_session(
             self, lambda session: runs.roll_back(session, consent, timeout, tags, check_quota), write=True
         )
+
+    def pauses(self) -> list[Pause]:
+        """The hooks at which the last run stopped."""
+        return in_session(self, pausing.waiting)
+
+    def proceed(self, *addresses: str) -> list[Pause]:
+        """Let the next run pass the hooks at which the last one stopped: all, or those of these addresses or globs."""
+        return in_session(self, lambda session: pausing.clear(session, addresses), write=True)
 
     def plan_destroy(self, *, recover: bool = False) -> Plan:
         """What `destroy` would do."""

@@ -39,7 +39,13 @@ SERVER = text("""
 """)
 AMPHORA = text("SELECT id FROM amphora WHERE load_balancer_id = :id AND status = 'ALLOCATED'")
 LISTENERS = text("SELECT id FROM listener WHERE load_balancer_id = :id AND enabled")
-STATUSES = {"UP": "ONLINE", "DOWN": "ERROR", "DRAIN": "DRAINING", "MAINT": "OFFLINE", "no check": "NO_MONITOR"}
+STATUSES = {
+    "UP": "ONLINE",
+    "DOWN": "ERROR",
+    "DRAIN": "DRAINING",
+    "MAINT": "OFFLINE",
+    "no check": "NO_MONITOR",
+}
 
 
 @dataclass
@@ -52,7 +58,9 @@ class Check:
 
     def note(self, member, answered):
         self.against = 0 if answered == self.is_up else self.against + 1
-        if self.is_up is None or self.against >= (member.rise_threshold if answered else member.fall_threshold):
+        if self.is_up is None or self.against >= (
+            member.rise_threshold if answered else member.fall_threshold
+        ):
             self.is_up, self.against = answered, 0
         self.due = time.monotonic() + member.delay
 
@@ -108,7 +116,13 @@ def heartbeat(session, balancer, members, verdicts):
             pool["status"] = "UP"
     listeners = {row.id: {"status": "OPEN"} for row in session.execute(LISTENERS, {"id": balancer})}
     for amphora in session.execute(AMPHORA, {"id": balancer}).all():
-        message = {"id": amphora.id, "ver": 2, "listeners": listeners, "pools": pools, "recv_time": time.time()}
+        message = {
+            "id": amphora.id,
+            "ver": 2,
+            "listeners": listeners,
+            "pools": pools,
+            "recv_time": time.time(),
+        }
         UpdateHealthDb().update_health(message, "127.0.0.1")
 
 

@@ -160,6 +160,20 @@ def _show_timings(terminal: Terminal, result: "hotplate.Result") -> None:
     )
 
 
+@root.add("hotplate proceed web", "hotplate proceed web database")
+@options.stack()
+@click.argument("addresses", metavar="[ADDRESS]...", nargs=-1)
+def proceed_command(terminal: Terminal, stack: "hotplate.Stack", addresses: tuple[str, ...]) -> None:
+    """Let the next run pass the hooks at which the last one stopped."""
+    cleared = stack.proceed(*addresses)
+    if terminal.as_json:
+        terminal.document({"stack": stack.name, "pauses": [pause.to_json() for pause in cleared]})
+        return
+    for pause in cleared:
+        terminal.say((pause.address, "bold"), f" may pass its {pause.hook} hook.")
+    terminal.say("Run the command that stopped again.")
+
+
 @root.add("hotplate destroy web --os-cloud mycloud")
 @options.stack(writes=True)
 @options.recover

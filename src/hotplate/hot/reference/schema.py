@@ -63,6 +63,11 @@ def environment_schema() -> Json:
         }
         for key, (_, doc) in directives.KEYS.items()
     }
+    own["health_timeout"] = {
+        "description": own["health_timeout"]["description"],
+        "type": "number",
+        "exclusiveMinimum": 0,
+    }
     sections: Json = {
         name: {"type": ["object" if kind is dict else "array", "null"]}
         for name, kind in environment.SECTIONS.items()

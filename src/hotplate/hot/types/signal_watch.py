@@ -1,7 +1,9 @@
 """Listening to a handle: on the consoles of the servers that hold it, and in its Swift container."""
 
 import asyncio
+import math
 import time
+from collections.abc import Sequence
 
 from hotplate.cloud import Cloud, signals
 from hotplate.cloud.signals import FAILURE, SUCCESS
@@ -31,6 +33,27 @@ class Watch:
         self._consoles: dict[str, str] = {}
         self._holds: dict[str, bool] = {}
         self._trouble: list[str] = []
+        self._among: set[str] | None = None
+
+    async def catch_up(self) -> None:
+        """Before a server is rebuilt, or what it said earlier would be taken for news."""
+        await self._listen(everyone=True)
+
+    def narrow_to(self, renewed: Sequence[LiveObject]) -> bool:
+        """Wait only for these servers' share of the signals. Says whether they have any."""
+        holders = self._holders() or [server for server in self._watched() if server in renewed]
+        senders = {entry["sender"] for entry in self._heard}
+        # With fewer signals than servers, the consoles show which of them are meant to send one.
+        is_for_all = self._count >= len(holders) or None in senders or not senders
+        own = [
+            server for server in holders if server in renewed and (is_for_all or server.address in senders)
+        ]
+        if own:
+            self._among, self._count = (
+                set(map(_source, own)),
+                math.ceil(self._count * len(own) / len(holders)),
+            )
+        return bool(own)
 
     async def wait(self, seconds: float) -> list[Json]:
         """The signals, once enough have come."""
@@ -127,6 +150,7 @@ class Watch:
             left = [source in alive for source in entry["from"]] or [True]
             # Swift does not tell which server it was. A failure is stale once any suspect has gone.
             stands = all(left) if entry["signal"]["status"] == FAILURE else any(left)
+            stands &= self._among is None or not self._among.isdisjoint(entry["from"])
             if stands and not entry.get("withdrawn"):
                 current[str(entry["signal"].get("id", len(current) + 1))] = entry
         return current

@@ -1,8 +1,8 @@
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from hotplate.cloud import signals
-from hotplate.model.abilities import Adoptable, Ordered
+from hotplate.model.abilities import Adoptable, Ordered, Watching
 from hotplate.model.declaration import attribute
 from hotplate.model.errors import InputError
 from hotplate.model.fields import replaces, updates
@@ -12,7 +12,7 @@ from .signal_handles import Handle
 from .signal_watch import Watch
 
 
-class WaitCondition(LocalResource, Ordered, Adoptable, name="OS::Heat::WaitCondition"):
+class WaitCondition(LocalResource, Ordered, Adoptable, Watching, name="OS::Heat::WaitCondition"):
     """Holds up what depends on it until enough servers have signalled success."""
 
     example = "handle: {get_resource: handle}\ntimeout: 600"
@@ -49,12 +49,26 @@ class WaitCondition(LocalResource, Ordered, Adoptable, name="OS::Heat::WaitCondi
             self._handle(live)
 
     async def wait_until_ready(self, live: LiveObject) -> None:
-        handle = self._handle(live)
-        if not handle.resource.is_silent():
-            watch = Watch(live, handle, self.count, strict=isinstance(self, SwiftSignal))
+        if watch := self._watch(live):
             live.memo["data"] = {
                 signal["id"]: signal.get("data") for signal in await watch.wait(self.timeout)
             }
+
+    def watches(self) -> Iterable[Hashable]:
+        yield "signals", self.token
+
+    def _watch(self, live: LiveObject) -> Watch | None:
+        handle = self._handle(live)
+        strict = isinstance(self, SwiftSignal)
+        return None if handle.resource.is_silent() else Watch(live, handle, self.count, strict=strict)
+
+    async def step_out(self, live: LiveObject) -> None:
+        if watch := self._watch(live):
+            await watch.catch_up()
+
+    async def prove_healthy(self, live: LiveObject, renewed: Sequence[LiveObject], seconds: float) -> None:
+        if (watch := self._watch(live)) and watch.narrow_to(renewed):
+            await watch.wait(self.timeout)
 
     async def take_from_heat(self, live: LiveObject, origin: HeatOrigin) -> None:
         live.memo["data"] = json.loads(await origin.attribute("data") or "{}")

@@ -2,13 +2,21 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 from hotplate.cloud import signals
 from hotplate.cloud.collection import Remote, RestResource
-from hotplate.model.abilities import Connected, Exclusive, Ordered, Predictable, Snapshottable, Suspendable
+from hotplate.model.abilities import (
+    Connected,
+    Exclusive,
+    Ordered,
+    Predictable,
+    Snapshottable,
+    Suspendable,
+    Watched,
+)
 from hotplate.model.coerce import Complaint, is_surely_given
 from hotplate.model.declaration import reads
 from hotplate.model.fields import (
@@ -79,7 +87,9 @@ def _flavor_of(server: Json) -> Any:
     return server["flavor"].get("id", UNSET)
 
 
-class ServerDeclaration(RestResource, Exclusive, Connected, Ordered, Predictable, Suspendable, Snapshottable):
+class ServerDeclaration(
+    RestResource, Exclusive, Connected, Ordered, Predictable, Suspendable, Snapshottable, Watched
+):
     api = status.SERVERS
     kind = SERVER
     holds = "its disks"
@@ -378,6 +388,14 @@ class ServerDeclaration(RestResource, Exclusive, Connected, Ordered, Predictable
 
     def provides(self) -> Iterable[OrderKey]:
         return signals.order_keys(self.guest_inputs())
+
+    def watched_as(self, live: Remote) -> Iterable[Hashable]:
+        yield "server", live.id
+        yield from (("signals", token) for token in signals.tokens_in(self.guest_inputs()))
+        ports = [entry["ip_address"] for port in live.found.get(PORTS, ()) for entry in port["fixed_ips"]]
+        # Nova's own list lags behind Neutron, but has the floating addresses too.
+        listed = [entry["addr"] for entries in live.found.get("addresses", {}).values() for entry in entries]
+        yield from (("address", address) for address in (*ports, *listed))
 
     def guest_inputs(self) -> list[Any]:
         """Everything through which a template can tell the guest how to signal."""

@@ -8,6 +8,7 @@ from hotplate.services.neutron.sandbox.ports import PORTS
 from hotplate.services.neutron.sandbox.subnets import SUBNETS
 from .balancers import BALANCERS, hold_port
 from .entity import DESCRIBED, Entity, invalid, references
+from .health import operating_status
 
 _PORT = s.integer(1, 65535)
 _WORDS = s.list_of(s.TEXT)
@@ -186,9 +187,11 @@ class Members(Entity):
         pool = POOLS.need(call, doc["_parent"])
         if doc["subnet_id"]:
             SUBNETS.referred(call, doc["subnet_id"])
-        monitored = call.db.first("healthmonitor", "_parent", pool["id"])
-        doc.update(vnic_type="normal", operating_status="OFFLINE" if monitored else "NO_MONITOR")
+        doc.update(vnic_type="normal")
         return str(pool["_balancer"])
+
+    def derived(self, call: Call, doc: Doc) -> Doc:
+        return {"operating_status": operating_status(call.db, doc)}
 
     def finish(self, db: Store, doc: Doc) -> None:
         hold_port(db, doc["_balancer"], doc["subnet_id"])
