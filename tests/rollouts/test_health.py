@@ -5,7 +5,6 @@ import json
 import pytest
 
 import hotplate
-from hotplate.services.octavia import member_health
 from tests.hot.signals.helpers import HANDLE, condition, holder, listen_for_real, signal
 from tests.rollouts.helpers import batches, least_serving, pool_members, serving, versions, watching, web
 from tests.safety.killing import WRITE, run_until
@@ -53,7 +52,8 @@ def test_the_broken_member_goes_first_wherever_it_is_and_the_old_template_mends_
         stack.apply(web(world, "2"), **LOSS)
     assert (versions(world), serving(world)) == (["1", "2", "2"], 2)
     with watching(world) as samples:
-        assert batches(stack.plan(old := web(world, "1"))) == [["1"], ["2"]]
+        old = web(world, "1")
+        assert batches(stack.plan(old)) == [["1"], ["2"]]
         stack.apply(old, **LOSS)
     assert min(up for up, _ in samples) == 2 and (versions(world), serving(world)) == (["1"] * 3, 3)
     assert stack.plan(old).empty
@@ -115,7 +115,8 @@ def test_a_member_comes_back_when_the_rolling_policy_is_dropped(sandbox_world):
     with pytest.raises(hotplate.Incomplete):
         stack.apply(web(world, "2"), **LOSS)
     assert serving(world) == 2
-    assert not stack.plan(unpaced := web(world, "1", unpaced=True)).empty
+    unpaced = web(world, "1", unpaced=True)
+    assert not stack.plan(unpaced).empty
     stack.apply(unpaced)
     assert serving(world) == 3 and stack.plan(unpaced).empty
 
@@ -139,7 +140,7 @@ def test_an_old_online_status_is_not_believed(sandbox_world, monkeypatch):
     impatient = {"hotplate": {"health_timeout": 0.01}}
     with pytest.raises(hotplate.Incomplete, match="ERROR, and not ONLINE"):
         stack.apply(web(world, "2", count=2, health="down"), environments=[impatient], **LOSS)
-    assert versions(world) == ["1", "2"] and (False, "OFFLINE") in order and member_health.UP
+    assert versions(world) == ["1", "2"] and (False, "OFFLINE") in order
 
 
 @pytest.mark.parametrize("way", ["own", "shared", "shared through Swift"])
