@@ -113,7 +113,7 @@ def login():
 def answers(name):
     """APIs get a real request, which also loads their policy rules: parallel first requests race to do so."""
     if name not in PROBE:
-        return port_open(PORT[name])
+        return name not in PORT or port_open(PORT[name])
     try:
         token, project = login()
         request(name, "GET", PROBE[name].format(project), token)
