@@ -72,7 +72,8 @@ def assert_within(part, whole, where="it"):
         assert whole == part, f"{where} is {whole!r}, not {part!r}"
 
 
-def live_through(scenario, world):
+def live_through(scenario, world, watch=lambda apply: apply(), as_there=lambda wanted: wanted):
+    """For another kind of cloud, `watch` runs each apply, and `as_there` alters what is expected of it."""
     stack = world.stack(admin=scenario.admin)
     api = world.admin if scenario.admin else world.api
     properties = dict(scenario.properties)
@@ -81,13 +82,13 @@ def live_through(scenario, world):
         return world.template({**scenario.around, SUBJECT: {"type": scenario.type, "properties": properties}})
 
     def apply_and_check(action, expect):
-        result = stack.apply(template(), allow_data_loss=True)
+        result = watch(lambda: stack.apply(template(), allow_data_loss=True))
         assert actions(result).get(SUBJECT) == action, result.to_json()
         probe = Probe(world, api, ids(stack), scenario.fetch)
         body = probe.body
         assert body is not None
         if wanted := expect(probe) if callable(expect) else expect:
-            assert_within(wanted, body)
+            assert_within(as_there(wanted), body)
         again = stack.plan(template())
         assert again.empty, again.to_json()
         return probe

@@ -62,13 +62,13 @@ class World:
     def __init__(self, folder, sandbox=None):
         self.folder, self.sandbox, self.real = folder, sandbox, sandbox is None
         self.unique = "t" + uuid.uuid4().hex[:8]
-        self._adapter = sandbox.adapter() if sandbox else None
+        self._adapter = sandbox.adapter(plain=True) if sandbox else None
         self._root = Api(sandbox.settings()["auth"] if sandbox else lab_admin_auth(), self._adapter)
         project = self._root.post(
             "identity", "projects", {"project": {"name": self.unique, "domain_id": "default"}}
         )
         self.project_id = project["project"]["id"]
-        self._clouds, self._stacks = {}, []
+        self._clouds, self._stacks, self._proxy = {}, [], None
         self.cloud, self.api = self.add_user("member")
         self.state = folder / "state.db"
 
@@ -97,8 +97,29 @@ class World:
 
     def add_cloud(self, label, auth, **settings):
         self._clouds[label] = {"auth": {"auth_url": self._root.auth["auth_url"], **auth}, **settings}
-        (self.folder / "clouds.yaml").write_text(yaml.safe_dump({"clouds": self._clouds}))
+        self._write_clouds()
         return label if self.real else f"sandbox:{label}"
+
+    def _write_clouds(self):
+        route = {"auth_url": f"{self._proxy.origin}/identity/v3"} if self._proxy else {}
+        clouds = {label: {**entry, "auth": entry["auth"] | route} for label, entry in self._clouds.items()}
+        (self.folder / "clouds.yaml").write_text(yaml.safe_dump({"clouds": clouds}))
+
+    def behave_as(self, *dialects):
+        """For Hotplate only: `api` and `admin` still see what is really there. Call it once, before any login."""
+        if self.real:
+            from tests.support.proxy import Proxy
+
+            self._proxy = Proxy(self._root.roots, dialects)
+            self._write_clouds()
+        else:
+            self.sandbox.behave_as(*dialects)
+
+    def requests(self):
+        """As (service, method, path, status), since the last call. On the lab, this needs `behave_as`."""
+        log = list(self._proxy.log) if self.real else self.sandbox.requests()
+        (self._proxy.log.clear if self.real else self.sandbox.clear_requests)()
+        return log
 
     def stack(self, name="s", *, admin=False, **options):
         """Names that the cloud lacks are not made up, as on a real cloud."""
@@ -145,6 +166,8 @@ class World:
                 with contextlib.suppress(hotplate.HotplateError):
                     stack.events()
                     stack.destroy()
+        if self._proxy:
+            self._proxy.close()
 
 
 def resource(kind, **properties):

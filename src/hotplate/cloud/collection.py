@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
@@ -310,13 +310,17 @@ def stack_of(live: LiveObject) -> str | None:
     return live.marker.stack if live.marker else None
 
 
-async def without_lacking(shape: type[Shape], cloud: Cloud, body: Json) -> Json:
-    """A cloud refuses the key of a feature that it lacks, even with a value that asks for nothing."""
+async def without_lacking(shape: type[Shape], cloud: Cloud, body: Json, shown: Collection[str] = ()) -> Json:
+    """A cloud refuses the key of a feature that it lacks, even with a value that asks for nothing.
+
+    It surely knows the keys that it has `shown`.
+    """
     lacking = [
         field.wire
         for field in shape.fields.values()
         if isinstance(field.requires, Feature)
         and field.wire in body
+        and field.wire not in shown
         and is_idle(field, body[field.wire])
         and await field.requires.lack(cloud)
     ]

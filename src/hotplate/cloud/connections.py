@@ -42,11 +42,12 @@ class Clouds:
             route = Route(Login(name, settings, overridable=self._overridable))
         route.login.region_name = region
         cloud: Cloud = Cloud(route, self._parallel)
+        cloud.notices += filter(None, [route.caveat("dialects")])
         self.opened.append(await cloud.open())
         return cloud
 
     def _sandbox_route(self, entry: str, connection: Any) -> Route:
-        """`sandbox:ENTRY` logs in to the sandbox with the credentials of that entry of clouds.yaml."""
+        """`sandbox:ENTRY` logs in to the sandbox with the credentials of that entry of clouds.yaml, or as its `demo`."""
         from hotplate.sandbox import Sandbox, default_path
 
         sandbox = Sandbox(default_path())
@@ -54,8 +55,13 @@ class Clouds:
         def invent(kind: str, text: str) -> str | None:
             return sandbox.invent(kind, text, connection().project_id, connection().user_id)
 
+        if entry in ("", "demo"):
+            # A cached login must not outlast the dialects that gave its catalog.
+            login = Login(SANDBOX, {**sandbox.settings(entry or "admin"), "dialects": sandbox.dialects})
+        else:
+            login = Login(entry, overridable=self._overridable)
         return Route(
-            Login(entry, overridable=self._overridable) if entry else Login(SANDBOX, sandbox.settings()),
+            login,
             transport=sandbox.adapter(),
             is_prompt=sandbox.is_prompt,
             pace=0.005,

@@ -65,13 +65,17 @@ class ProjectLimits(RestResource, Joining):
         return {name: value for name, value in body.items() if isinstance(value, int)}
 
     @classmethod
+    async def defaults(cls, cloud: Cloud) -> Json:
+        async def ask() -> Json:
+            api, path = cls.api, (cls.api.path, cloud.project_id, cls.defaults_segment)
+            return cls.limits_in(api.unwrap(await api.on(cloud).get(*path, version=api.version)))
+
+        return await cloud.once((cls.api, DEFAULTS), ask)
+
+    @classmethod
     async def read(cls, cloud: Cloud, project: str, only: Collection[str] = ()) -> Json | None:
         """The limits and their defaults. With `only`, the others may be left out."""
         api = cls.api
-
-        async def defaults() -> Json:
-            path = (api.path, cloud.project_id, cls.defaults_segment)
-            return cls.limits_in(api.unwrap(await api.on(cloud).get(*path, version=api.version)))
 
         async def listed(projects: list[str]) -> list[Json | None]:
             bodies = await api.list(cloud) if cls.is_listed and len(projects) > 2 else []
@@ -80,7 +84,7 @@ class ProjectLimits(RestResource, Joining):
         async def own() -> Json | None:
             return await cloud.batcher.join(api, project, listed, most=10**6) or await api.get(cloud, project)
 
-        body, usual = await asyncio.gather(own(), cloud.once((api, DEFAULTS), defaults))
+        body, usual = await asyncio.gather(own(), cls.defaults(cloud))
         return body and {**usual, **cls.limits_in(body), "id": project, DEFAULTS: usual}
 
     def _are_set(self, body: Json | None) -> bool:

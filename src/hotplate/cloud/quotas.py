@@ -24,6 +24,7 @@ class Quotas:
 
     read: Callable[[Cloud], Awaitable[Json]]
     labels: Mapping[str, str] = field(default_factory=dict)  # where a quota's own name would not do
+    doubt_of_zero: str = ""  # why a limit of 0 may mean no limit, if it may
 
     async def allowances(self, cloud: Cloud) -> dict[str, Allowance]:
         """Those that have a limit."""

@@ -47,10 +47,24 @@ class Sandbox:
         """Back to a fresh cloud, with new projects and passwords."""
         self.store.reset()
 
-    def adapter(self) -> "requests.adapters.HTTPAdapter":
+    def behave_as(self, *names: str) -> None:
+        """Speak these dialects from now on, or with no names none. docs/sandbox.md lists them."""
+        from .dialects import chosen
+
+        chosen(names)
+        with self.store.transaction() as db:
+            db.set("dialects", list(dict.fromkeys(names)))
+
+    @property
+    def dialects(self) -> list[str]:
+        with self.store.transaction() as db:
+            return list(db.setting("dialects", []))
+
+    def adapter(self, *, plain: bool = False) -> "requests.adapters.HTTPAdapter":
+        """A `plain` one shows what is really there, whatever the dialects."""
         from .transport import Adapter
 
-        return Adapter(self.store)
+        return Adapter(self.store, plain=plain)
 
     def settings(self, user: str = "admin", origin: str = ORIGIN) -> dict[str, Any]:
         """A clouds.yaml entry for "admin" or for "demo", an ordinary member."""
@@ -76,6 +90,8 @@ class Sandbox:
 
     def caveat(self, topic: str) -> str | None:
         """What a plan should say when it relies on something that the sandbox only pretends."""
+        if topic == "dialects":
+            return f"the sandbox behaves as: {', '.join(names)}" if (names := self.dialects) else None
         with self.store.transaction() as db:
             return CAVEATS.get(topic) if db.setting(topic, True) else None
 

@@ -4,7 +4,7 @@ import json
 import re
 import time
 from collections.abc import Iterable, Mapping
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import astuple, replace
 from email.utils import formatdate
 from functools import lru_cache
@@ -36,8 +36,10 @@ def exchange(
     headers: Mapping[str, str],
     chunks: Iterable[bytes],
     patience: float | None = None,
+    *,
+    plain: bool = False,
 ) -> Reply:
-    """The reply has bytes for a body, and whatever the request did is committed."""
+    """The reply has bytes for a body, and whatever the request did is committed. `plain` ignores the dialects."""
     address = urlsplit(url)
     api = catalog.at([*address.path.split("/"), ""][1])
     if api is None:
@@ -64,6 +66,8 @@ def exchange(
             reply = Reply(202)
         elif fault.get("status") and not (fault["after"] or dropped):
             reply = Reply()
+        elif not plain and (names := db.setting("dialects")):
+            reply = _answer_in(names, api, call)
         else:
             reply = _answer(api, call)
         if fault.get("status"):
@@ -78,6 +82,26 @@ def exchange(
     if dropped:
         raise Dropped
     return replace(reply, body=b"") if method == "HEAD" else reply
+
+
+def _answer_in(names: list[str], api: Api, call: Call) -> Reply:
+    from . import dialects
+
+    def forward(request: dialects.Request) -> Reply:
+        content = call.content if request.body is None else Content(json.dumps(request.body).encode())
+        reply = _answer(api, replace(call, query=request.query, headers=request.headers, content=content))
+        is_json = not isinstance(reply.body, bytes | None)  # and it may be a part of what is stored
+        return replace(reply, body=json.loads(json.dumps(reply.body))) if is_json else reply
+
+    body, is_admin = None, False
+    with suppress(Refusal):
+        is_admin = "admin" in catalog.authenticate(call).roles
+    if "json" in call.headers.get("content-type", "") and not api.answer:
+        with suppress(Refusal):
+            body = call.json()
+    path, headers = call.path.strip("/") if call.root else "", dict(call.headers)
+    request = dialects.Request(api.type, call.method, path, dict(call.query), headers, body, is_admin)
+    return dialects.speak(dialects.chosen(names), request, forward)
 
 
 def _answer(api: Api, call: Call) -> Reply:

@@ -11,7 +11,7 @@ from hotplate.model.errors import HotplateError, OperationError
 from .catalog import identity
 from .dispatch import Dropped, encoded, exchange
 from .store import Store
-from .web import Refusal
+from .web import Refusal, Reply
 
 HOST = "127.0.0.1"
 CHUNK_BYTES = 2**20
@@ -23,7 +23,7 @@ class Server(ThreadingHTTPServer):
     def __init__(self, db: Store, port: int = 0) -> None:
         self.db = db
         try:
-            super().__init__((HOST, port), _Handler)
+            super().__init__((HOST, port), Handler)
         except OSError as error:
             hint = "give another --port, or none to take any that is free"
             raise OperationError(f"cannot listen on {HOST}:{port}: {error.strerror}", hint=hint) from None
@@ -34,7 +34,7 @@ class Server(ThreadingHTTPServer):
         TCPServer.server_bind(self)
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Handler(BaseHTTPRequestHandler):
     server: Server
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -45,7 +45,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _answer(self) -> None:
         try:
-            body = self._body()
+            body = self.body()
             reply = exchange(
                 self.server.db, self.command, self.server.origin + self.path, dict(self.headers), body
             )
@@ -55,6 +55,9 @@ class _Handler(BaseHTTPRequestHandler):
             return
         except HotplateError as error:
             reply = encoded(identity().error(Refusal(500, str(error))))
+        self.send(reply)
+
+    def send(self, reply: Reply) -> None:
         self.send_response_only(reply.status)
         for name, value in reply.headers.items():
             self.send_header(name, value)
@@ -63,7 +66,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = _answer
 
-    def _body(self) -> Iterator[bytes]:
+    def body(self) -> Iterator[bytes]:
         try:
             if self.headers.get("Transfer-Encoding", "").lower() != "chunked":
                 yield from self._read(int(self.headers.get("Content-Length") or 0))

@@ -14,9 +14,9 @@ CHUNK_BYTES = 2**20
 
 
 class Adapter(requests.adapters.HTTPAdapter):
-    def __init__(self, db: Store) -> None:
+    def __init__(self, db: Store, *, plain: bool = False) -> None:
         super().__init__()
-        self._db = db
+        self._db, self._plain = db, plain
 
     def send(  # type: ignore[override]
         self, request: requests.PreparedRequest, stream: bool = False, timeout: Any = None, **_: Any
@@ -28,7 +28,13 @@ class Adapter(requests.adapters.HTTPAdapter):
         }
         try:
             reply = exchange(
-                self._db, request.method or "GET", request.url or "", headers, _chunks(request.body), patience
+                self._db,
+                request.method or "GET",
+                request.url or "",
+                headers,
+                _chunks(request.body),
+                patience,
+                plain=self._plain,
             )
         except TimedOut:
             raise requests.ReadTimeout("the sandbox was told to answer late", request=request) from None

@@ -99,7 +99,7 @@ async def _of_router(cloud: Cloud, router: Json, step: Step) -> list[Obstacle]:
 
 async def _of_group(cloud: Cloud, group: Json, step: Step) -> list[Obstacle]:
     ports = await PORTS.list(cloud, {"security_groups": group["id"]})
-    return _each("ports", [port for port in ports if group["id"] in port["security_groups"]])
+    return _each("ports", [port for port in ports if group["id"] in port.get("security_groups", ())])
 
 
 async def _of_policy(cloud: Cloud, policy: Json, step: Step) -> list[Obstacle]:

@@ -21,7 +21,14 @@ async def check(session: Session, work_plan: engine.WorkPlan) -> None:
         try:
             for name, allowance in (await quotas.allowances(session.cloud)).items():
                 key = f"{service}.{name}"
-                allowances[key], labels[key] = allowance, quotas.labels.get(name, name)
+                labels[key] = quotas.labels.get(name, name)
+                if allowance.limit or not quotas.doubt_of_zero:
+                    allowances[key] = allowance
+                elif needs.get(key, 0) > 0:
+                    session.tracker.notice(
+                        f"{service.title()} shows a quota of 0 for {labels[key]}, so the plan may not fit; "
+                        f"it is tried, since {quotas.doubt_of_zero}"
+                    )
         except (OperationError, LookupError, TypeError, ValueError, AttributeError):
             session.tracker.notice(
                 f"the cloud does not show {service.title()}'s quotas, so the plan may not fit them"

@@ -7,7 +7,7 @@ from ..terminal import Terminal
 
 sandbox_group = root.add_group(
     "sandbox",
-    "Empty the built-in stand-in cloud, or serve it on loopback.",
+    "Empty the built-in stand-in cloud, make it behave as another, or serve it on loopback.",
     "hotplate sandbox reset",
     "hotplate sandbox serve > clouds.yaml",
 )
@@ -23,6 +23,30 @@ def reset_command(terminal: Terminal) -> None:
     sandbox.close()
     terminal.say(f"The sandbox in {sandbox.path} is as new.")
     terminal.summary({"sandbox": str(sandbox.path)})
+
+
+@sandbox_group.add("hotplate sandbox dialect rocky no-cinder", "hotplate sandbox dialect --none")
+@click.argument("names", nargs=-1)
+@click.option("--none", is_flag=True, help="Go back to a recent and complete cloud.")
+def dialect_command(terminal: Terminal, names: tuple[str, ...], none: bool) -> None:
+    """Make the sandbox behave as other kinds of cloud. With no names, list them."""
+    from contextlib import closing
+
+    from hotplate.sandbox import Sandbox, default_path, dialects
+
+    if names and none:
+        raise click.UsageError("give either names or --none")
+    with closing(Sandbox(default_path())) as sandbox:
+        if names or none:
+            sandbox.behave_as(*names)
+        else:
+            for name, summary in dialects.listing().items():
+                terminal.say(f"{name:<20}{summary}")
+        spoken = sandbox.dialects
+    terminal.say(f"The sandbox behaves as: {', '.join(spoken) or 'a recent and complete cloud'}.")
+    if any(dialect.is_policy for dialect in dialects.chosen(spoken)):
+        terminal.say("A policy does not bind an administrator, so use --os-cloud sandbox:demo.")
+    terminal.summary({"dialects": spoken, "known": list(dialects.known())})
 
 
 @sandbox_group.add("hotplate sandbox serve > clouds.yaml &", "openstack --os-cloud sandbox server list")

@@ -122,16 +122,26 @@ async def preflight(wanted: Declaration, host: LxcHost, path: str) -> None:
         raise InputError(f"template: {host.name} has no template '{wanted.template}'", hint=hint)
 
 
+_LOCK_THE_CACHE = (
+    'if [ "$(id -u)" = 0 ]; then c=/var/cache/lxc; else c=$HOME/.cache/lxc; fi; c=${{LXC_CACHE_PATH:-$c}}; '
+    'mkdir -p "$c"; exec 7<"$c"; flock {mode} 7'
+)
+
+
 async def make(wanted: Declaration, host: LxcHost, info: ContainerInfo) -> None:
-    """The download template has no lock on its cache, so the first of each image fills that alone."""
+    """The download template has no lock on its cache, so the first of each image fills that alone.
+
+    The lock on the host keeps other runs from emptying the cache while this one unpacks from it.
+    """
     script = await commands(wanted, host, info.path)
     if wanted.template == "download":
         given = sorted(" ".join(flag) for flag in flags(wanted))
         async with host.downloading:
             if given not in host.downloaded or "--flush-cache" in given:
-                await host.make(info, script)
+                await host.make(info, [_LOCK_THE_CACHE.format(mode="-x"), *script])
                 host.downloaded.append(given)
                 return
+        script = [_LOCK_THE_CACHE.format(mode="-s"), *script]
     await host.make(info, script)
 
 

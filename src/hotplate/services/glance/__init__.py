@@ -1,9 +1,10 @@
 """Glance: images."""
 
-from hotplate.cloud import Cloud, Service
+from hotplate.cloud import ApiError, Cloud, Service
 from hotplate.cloud.lookup import is_uuid, kind
 from hotplate.cloud.markers import InTags
 from hotplate.cloud.rest import Rest
+from hotplate.model.tasks import gather
 from hotplate.model.values import Json
 
 GLANCE = Service("Glance", "image", "/v2", probe="images")
@@ -14,6 +15,17 @@ async def _images(cloud: Cloud, text: str | None) -> list[Json]:
     if text and is_uuid(text) and (found := await IMAGES.get(cloud, text)):
         return [found]
     return await images_named(cloud, text)
+
+
+async def of_any_visibility(cloud: Cloud, query: Json) -> list[Json]:
+    """A plain listing leaves out others' community images. Before Stein, no one listing has them too."""
+    try:
+        return await IMAGES.list(cloud, {**query, "visibility": "all"})
+    except ApiError as error:
+        if error.status != 400:
+            raise
+    pages = await gather(IMAGES.list(cloud, query), IMAGES.list(cloud, {**query, "visibility": "community"}))
+    return list({image["id"]: image for page in pages for image in page}.values())
 
 
 async def images_named(cloud: Cloud, name: str | None, **filters: str) -> list[Json]:

@@ -13,6 +13,7 @@ from typing import Any
 
 from hotplate.cloud import ApiError, Cloud, Conflict
 from hotplate.cloud.collection import Remote, RestResource
+from hotplate.cloud.features import revision
 from hotplate.cloud.markers import InTags
 from hotplate.model.abilities import Guarded, Predictable
 from hotplate.model.coerce import Complaint
@@ -23,7 +24,7 @@ from hotplate.model.live import Condition, Diff, Health
 from hotplate.model.markers import is_marker, stack_tag
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json, Unknown
-from . import IMAGE, IMAGES, lineage, origin, qemu, sums, transfer
+from . import GLANCE, IMAGE, IMAGES, lineage, of_any_visibility, origin, qemu, sums, transfer
 from .checksum import NOTE, ORIGINAL, Checksum
 from .formats import expected_of
 from .payload import Payload, Source
@@ -87,7 +88,9 @@ class BaseImage(RestResource, Predictable, Guarded):
     )
     convert: str | None = option(wire=None, choices=["raw"], doc="Has qemu-img convert the file on the way.")
     disk_format: str = replaces(required=True, choices=DISK_FORMATS)
-    container_format: str = replaces(required=True, choices=CONTAINER_FORMATS)
+    container_format: str = replaces(
+        required=True, choices=CONTAINER_FORMATS, requires={"compressed": revision(GLANCE, "2.9")}
+    )
     min_disk: int = updates(0, min=0, doc="The smallest disk that it boots on, in GB.")
     min_ram: int = updates(0, min=0, doc="The least memory that it boots with, in MB.")
     protected: bool = updates(False, doc="Whether it is kept from being deleted or replaced.")
@@ -180,9 +183,9 @@ class BaseImage(RestResource, Predictable, Guarded):
     async def listing(cls, cloud: Cloud, ids: Sequence[str] | None, stack_hash: str | None) -> list[Json]:
         if not stack_hash:
             return []
-        query = {"tag": stack_tag(stack_hash), "visibility": "all", "limit": 1000}
+        query = {"tag": stack_tag(stack_hash), "limit": 1000}
         queries = [query] if ids else [query, {**query, "os_hidden": "true"}]
-        found = chain(*await gather(*(cls.api.list(cloud, each) for each in queries)))
+        found = chain(*await gather(*(of_any_visibility(cloud, each) for each in queries)))
         # Anyone can copy a tag that they have seen onto an image of their own.
         return [image for image in found if ids or cloud.is_admin or image["owner"] == cloud.project_id]
 

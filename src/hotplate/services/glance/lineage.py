@@ -9,7 +9,7 @@ from datetime import datetime, timezone
 from hotplate.cloud import Cloud
 from hotplate.model.markers import digest
 from hotplate.model.values import Json
-from . import IMAGES
+from . import of_any_visibility
 
 INCOMING_TAG, RETIRED_TAG = "hotplate-incoming-", "hotplate-retired-"  # each ends in a hash of the name
 REPLACES = "hotplate_replaces"  # a property, set with the name: the id of the image that had it
@@ -24,8 +24,10 @@ class Lineage:
 
     @classmethod
     async def read(cls, cloud: Cloud, name: str, owner: str) -> "Lineage":
-        query = {"os_hidden": "true", "owner": owner, "visibility": "all", "limit": 1000}
-        return cls(name, [image for image in await IMAGES.list(cloud, query) if image["owner"] == owner])
+        query = {"os_hidden": "true", "owner": owner, "limit": 1000}
+        return cls(
+            name, [image for image in await of_any_visibility(cloud, query) if image["owner"] == owner]
+        )
 
     @property
     def incoming_tag(self) -> str:

@@ -160,7 +160,12 @@ async def upload(live: Remote, source: Source, wait: Wait, checksum: Checksum | 
             headers = {"Content-Type": "application/octet-stream"}
             await live.call("PUT", "file", data=open_payload, headers=headers, repeatable=False)
     except Uncertain:
-        await wait(lambda image: not is_filling(image), IDLE_SECONDS)
+        # Glance answers only once its store has everything, which can be long after the last byte left here.
+        is_sent = bool(payloads) and payloads[-1].is_complete
+        if is_sent:
+            reporter.cancel()
+            live.report("every byte is sent; waiting for Glance to store them")
+        await wait(lambda image: not is_filling(image), LONGEST_SECONDS if is_sent else IDLE_SECONDS)
         if not has_data(live.found):
             raise
     finally:

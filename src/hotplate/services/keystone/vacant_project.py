@@ -8,7 +8,7 @@ from hotplate.cloud.rest import Rest
 from hotplate.model.errors import Refused
 from hotplate.model.values import Json
 from hotplate.services.cinder import CINDER
-from hotplate.services.glance import GLANCE
+from hotplate.services.glance import IMAGES, of_any_visibility
 from hotplate.services.neutron import FLOATING_IPS, NETWORKS, ROUTERS
 from hotplate.services.nova import NOVA
 from hotplate.services.octavia import BALANCERS
@@ -20,7 +20,7 @@ _EVERYONES = {"all_tenants": "1"}
 BELONGINGS = {
     "servers": (Rest(NOVA, "servers", query=_EVERYONES), "project_id"),
     "volumes": (Rest(CINDER, "volumes", query=_EVERYONES), "project_id"),
-    "images": (Rest(GLANCE, "images", query={"visibility": "all"}), "owner"),
+    "images": (IMAGES, "owner"),
     "networks": (NETWORKS, "project_id"),
     "routers": (ROUTERS, "project_id"),
     "floating IPs": (FLOATING_IPS, "project_id"),
@@ -30,7 +30,12 @@ BELONGINGS = {
 
 async def belongings(cloud: Cloud, project: str) -> dict[str, list[Json]]:
     offered = {noun: entry for noun, entry in BELONGINGS.items() if await entry[0].on(cloud).is_offered()}
-    found = await asyncio.gather(*(api.list(cloud, {key: project}) for api, key in offered.values()))
+    found = await asyncio.gather(
+        *(
+            of_any_visibility(cloud, {key: project}) if api is IMAGES else api.list(cloud, {key: project})
+            for api, key in offered.values()
+        )
+    )
     return {noun: bodies for noun, bodies in zip(offered, found, strict=True) if bodies}
 
 

@@ -149,7 +149,8 @@ class NeutronResource(RestResource):
 
     async def update_fields(self, live: Remote, diffs: Mapping[str, Diff]) -> None:
         specs = diffs["value_specs"].put if "value_specs" in diffs else {}
-        if body := self._finished({name: diff.after for name, diff in diffs.items()}, specs, live):
+        body = self._finished({name: diff.after for name, diff in diffs.items()}, specs, live)
+        if body := await without_lacking(type(self), live.cloud, body, live.found):
             await self.put(live, body)
 
     async def delete(self, live: Remote) -> None:

@@ -206,6 +206,8 @@ class Port(Tagged, Extensible, Exclusive, Connected, Ordered, Predictable, name=
     def effect(self, diff: Diff, live: Remote) -> Effect:
         if diff.name == "fixed_ips" and not any(entry.request() for entry in self.fixed_ips or []):
             return Effect.NONE
+        if diff.name == "security_groups" and diff.name not in live.found and not self.security_groups:
+            return Effect.NONE  # the cloud has no such groups
         if diff.name == "security_groups" and self.security_groups is None and not self._is_filtered(live):
             return Effect.NONE if not diff.before else diff.effect
         return super().effect(diff, live)
@@ -279,7 +281,8 @@ class Port(Tagged, Extensible, Exclusive, Connected, Ordered, Predictable, name=
 
     async def update_fields(self, live: Remote, diffs: Mapping[str, Diff]) -> None:
         diffs, lacks_address = dict(diffs), "no_fixed_ips" in diffs and not self.no_fixed_ips
-        if self.security_groups is None and diffs.keys() & {"security_groups", "port_security_enabled"}:
+        is_regrouped = diffs.keys() & {"security_groups", "port_security_enabled"}
+        if self.security_groups is None and is_regrouped and "security_groups" in live.found:
             # Neutron refuses groups without port security, and with it a port in no group is cut off.
             filtered = self._is_filtered(live)
             groups = [await SECURITY_GROUP.resolve(live.cloud, "default")] if filtered else []

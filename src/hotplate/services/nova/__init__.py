@@ -46,4 +46,8 @@ COMPUTE_ZONE = Kind("availability zone", _resolve_zone)
 CONSTRAINTS = {"nova.flavor": FLAVOR, "nova.host": HOST, "nova.keypair": KEY_PAIR, "nova.server": SERVER}
 
 
-QUOTAS = Quotas(shown_at(NOVA, "os-quota-sets/{}/detail", "quota_set"), {"ram": "ram (MB)"})
+QUOTAS = Quotas(
+    shown_at(NOVA, "os-quota-sets/{}/detail", "quota_set"),
+    {"ram": "ram (MB)"},
+    doubt_of_zero="unified limits show that for a limit that nobody has set",
+)

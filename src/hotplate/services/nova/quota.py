@@ -1,13 +1,14 @@
 import asyncio
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from hotplate.cloud import ApiError, Cloud
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.project_limits import DEFAULTS, ProjectLimits, changed_limits, limit, project_field
 from hotplate.cloud.rest import Rest
 from hotplate.model.coerce import Complaint
-from hotplate.model.errors import OperationError
+from hotplate.model.errors import InputError, OperationError
 from hotplate.model.fields import option
+from hotplate.model.live import Diff
 from hotplate.model.values import Json
 from hotplate.services.keystone import PROJECT
 from hotplate.services.neutron import FILTERING, NEUTRON, ROUTING_API, forcing
@@ -68,6 +69,17 @@ class Quota(ProjectLimits, name="OS::Nova::Quota"):
                 return None
             raise
         return body and {**body, **limits, DEFAULTS: {**body[DEFAULTS], **usual}}
+
+    async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
+        if not (self.limits if diffs is None else diffs).keys() - NEUTRONS.keys():
+            return
+        usual = await self.defaults(live.cloud)
+        # Nothing tells which driver Nova has, but nobody would make 0 the default of all of these.
+        if all(usual.get(name) == 0 for name in ("metadata_items", "key_pairs", "server_group_members")):
+            raise InputError(
+                "this cloud's Nova has unified limits, and would ignore these",
+                hint="set them in Keystone, with `openstack limit create`",
+            )
 
     async def write(self, live: Remote, limits: Json, *, force: bool) -> None:
         neutrons = {name: live.found[name] for name in NEUTRONS if name in live.found}

@@ -100,7 +100,11 @@ def _own_ports(live: Remote, contents: Contents) -> list[Json]:
 
 
 def _group_sets(ports: list[Json]) -> set[tuple[str, ...]]:
-    return {tuple(sorted(port["security_groups"])) for port in ports if port.get(IS_SECURED) is not False}
+    return {
+        tuple(sorted(port["security_groups"]))
+        for port in ports
+        if "security_groups" in port and port.get(IS_SECURED) is not False
+    }
 
 
 def _addresses(port: Json) -> list[Json]:

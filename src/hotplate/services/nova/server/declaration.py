@@ -244,10 +244,12 @@ class ServerDeclaration(
         )
 
     def guarded_ports(self, live: Remote) -> list[Json]:
-        """The ports that `security_groups` is for."""
+        """The ports that `security_groups` is for. On a cloud with no such groups, there are none."""
         pairs = self.wiring(live).pairs.items()
         return [
-            port for nic, port in pairs if not nic.port and port.get("port_security_enabled") is not False
+            port
+            for nic, port in pairs
+            if not nic.port and "security_groups" in port and port.get("port_security_enabled") is not False
         ]
 
     def effect(self, diff: Diff, live: Remote) -> Effect:

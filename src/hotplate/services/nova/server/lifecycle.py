@@ -19,7 +19,6 @@ from hotplate.model.markers import is_marker
 from hotplate.model.values import Json
 from hotplate.services import neutron
 from hotplate.services.cinder.common import disks_of
-from hotplate.services.neutron import SECURITY_GROUP
 from hotplate.services.neutron.floating_ip import path_of, unbind
 from .. import NOVA
 from . import (
@@ -286,7 +285,9 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, nam
         for port, is_on in (
             self.wrongly_secured(live) if diffs.keys() & {port_security.NAME, "networks"} else ()
         ):
-            await ports.change(live.cloud, port, await ports.secured(live.cloud, is_on, self.security_groups))
+            await ports.change(
+                live.cloud, port, await ports.secured(live.cloud, port, is_on, self.security_groups)
+            )
         if "security_groups" in diffs or ("networks" in diffs and self.security_groups):
             await self._set_security_groups(live)
         # The new image may need the larger flavor.
@@ -317,8 +318,8 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, nam
 
     async def _set_security_groups(self, live: Remote) -> None:
         await self._read_in_full(live)
-        groups = set(self.security_groups or [await SECURITY_GROUP.resolve(live.cloud, "default")])
         for port in self.guarded_ports(live):
+            groups = set(self.security_groups or await ports.default_group(live.cloud))
             if set(port["security_groups"]) != groups:
                 await ports.change(live.cloud, port, {"security_groups": sorted(groups)})
 

@@ -189,17 +189,24 @@ async def _adjust(cloud: Cloud, port: Json, nic: Nic, before: Nic, groups: Seque
     resets = {key: PORT_DEFAULTS[key] for key in before.settings.request() if key in PORT_DEFAULTS}
     wanted = resets | nic.settings.request()
     body = {key: value for key, value in wanted.items() if not has_setting(port, key, value)}
+    body = await without_lacking(PortSettings, cloud, body, port)
     if body.get("allowed_address_pairs") and port.get("port_security_enabled") is False:
         body.setdefault("port_security_enabled", True)  # Neutron takes no pairs without it
     if "port_security_enabled" in body:
-        body |= await secured(cloud, body["port_security_enabled"], groups)
+        body |= await secured(cloud, port, body["port_security_enabled"], groups)
     if body:
         await change(cloud, port, body)
 
 
-async def secured(cloud: Cloud, is_on: bool, groups: Sequence[str]) -> Json:
+async def default_group(cloud: Cloud) -> list[str]:
+    return [await cloud.once("default security group", lambda: SECURITY_GROUP.resolve(cloud, "default"))]
+
+
+async def secured(cloud: Cloud, port: Json, is_on: bool, groups: Sequence[str]) -> Json:
     """Neutron refuses groups without port security, and with it a port in no group is cut off."""
-    wanted = (groups or [await SECURITY_GROUP.resolve(cloud, "default")]) if is_on else []
+    if "security_groups" not in port:
+        return {"port_security_enabled": is_on}
+    wanted = (groups or await default_group(cloud)) if is_on else []
     return {"port_security_enabled": is_on, "security_groups": list(wanted)}
 
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 
-from hotplate.cloud import Cloud
+from hotplate.cloud import Cloud, Forbidden
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.rest import Rest
 from hotplate.model.errors import HotplateError, InputError, Refused, merged
@@ -12,6 +12,7 @@ from hotplate.model.markers import Marker
 from hotplate.model.values import Json, NotKnownYet
 from hotplate.services.cinder import CINDER
 from hotplate.services.glance import IMAGES
+from hotplate.services.neutron import ROUTING_API
 from hotplate.services.neutron.reach import warn_of_no_route
 from .. import FLAVORS, NOVA
 from ..key_pair import refuse_a_colleagues
@@ -35,6 +36,16 @@ async def _once(cloud: Cloud, api: Rest, object_id: object) -> Json | None:
     if not isinstance(object_id, str):
         return None
     return await cloud.once((api.path, "for servers", object_id), lambda: api.get(cloud, object_id))
+
+
+async def _boots_without_a_disk(cloud: Cloud) -> bool:
+    """No request shows the policy, but a server of the project that has come past it does."""
+
+    async def ask() -> bool:
+        servers = await NOVA.on(cloud).list("servers/detail", key="servers", version="2.61")
+        return any(server.get("image") and server.get("flavor", {}).get("disk") == 0 for server in servers)
+
+    return await cloud.once("servers without a disk", ask)
 
 
 def _size(flavor: Json) -> Json:
@@ -109,6 +120,8 @@ class Preflight:
         if server.boots_from_volume:
             return
         disks = [size.get("disk", 0) for size in self._live.memo.get(SIZES, {}).values()]
+        if flavor and not flavor["disk"]:
+            await self._refuse_without_a_disk(flavor, max(disks))
         if flavor and self._diffs and flavor["disk"] < max(disks):
             self._live.warn(f"most clouds refuse to shrink a disk; {replace_hint(self._live)}")
         if image is None:
@@ -126,13 +139,31 @@ class Preflight:
                     f"image '{name}' needs {image[key]} {unit}, and flavor '{flavor['name']}' has {flavor[own]}"
                 )
 
+    async def _refuse_without_a_disk(self, flavor: Json, present_disk: int) -> None:
+        name = flavor["name"]
+        if self._diffs is not None and present_disk:
+            raise InputError(
+                f"flavor: '{name}' has no disk, and Nova resizes only a server on a volume to such a flavor",
+                hint="choose a flavor with a disk",
+            )
+        if self._diffs is None and not (self._cloud.is_admin or await _boots_without_a_disk(self._cloud)):
+            raise InputError(
+                f"flavor: '{name}' has no disk, and Nova's default policy boots such a flavor only from a volume",
+                hint="give `block_device_mapping_v2: [{image: IMAGE, volume_size: GB}]` in place of `image`; "
+                "if this cloud allows it, one such server made with `openstack server create` lifts this refusal",
+            )
+
     async def _limit(self, name: str) -> float:
+        """Nova has the last word where a policy hides it, and on 0, which unified limits show for "not set"."""
         compute = NOVA.on(self._cloud)
-        reply = await self._cloud.once(
-            "server limits", lambda: compute.get("limits", version=PERSONALITY_VERSION)
-        )
+        try:
+            reply = await self._cloud.once(
+                "server limits", lambda: compute.get("limits", version=PERSONALITY_VERSION)
+            )
+        except Forbidden:
+            return float("inf")
         limit: int = reply["limits"]["absolute"].get(name, -1)
-        return float("inf") if limit < 0 else limit
+        return float("inf") if limit <= 0 else limit
 
     async def _metadata(self) -> None:
         count = len(self._server.metadata or ())
@@ -169,7 +200,9 @@ class Preflight:
     async def _networks(self) -> None:
         entries = list(self._server.networks or ()) if self._concerns("networks") else None
         if self._diffs is None and (not entries or entries[0].allocate_network == "auto"):
-            await ports.only_network(self._cloud)
+            is_made = not await ports.only_network(self._cloud) and entries
+            if is_made and (why := await ROUTING_API.lack(self._cloud)):
+                raise InputError(f"networks: Nova cannot make the project a network, since {why}")
         for nic in entries or ():
             if nic.floating_ip:
                 warn_of_no_route(self._live, [nic.place(self._live.peers)])
