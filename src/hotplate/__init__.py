@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .cloud.connections import set_sandbox_dialects
     from .hosts.base import Completed
     from .hot.reference.catalog import TypeInfo, describe, describe_all
     from .hot.reference.schema import environment_schema, template_schema
@@ -55,6 +56,7 @@ _HOMES = {
     ),
     "stacks.capture.operation": ("Capture", "CapturedObject", "LeftOut", "capture"),
     "stacks.stack": ("Stack", "list_stacks"),
+    "cloud.connections": ("set_sandbox_dialects",),
     "stacks.validation": ("validate",),
     "model.errors": ("HotplateError", "InputError", "OperationError", "Problem", "Refused"),
     "model.plan": ("Action", "Batch", "Change", "FieldChange", "Pause", "Plan"),
@@ -117,6 +119,7 @@ __all__ = [
     "describe_all",
     "environment_schema",
     "list_stacks",
+    "set_sandbox_dialects",
     "template_schema",
     "validate",
 ]

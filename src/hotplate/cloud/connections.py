@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from contextlib import closing
 from typing import Any
 
 from hotplate.model.errors import InputError
@@ -10,6 +11,14 @@ from .client import Route
 from .login import Login
 
 SANDBOX = "sandbox"
+
+
+def set_sandbox_dialects(*names: str) -> None:
+    """Make the sandbox behave as other kinds of cloud, such as "rocky". With no names, as a recent one."""
+    from hotplate.sandbox import Sandbox, default_path
+
+    with closing(Sandbox(default_path())) as sandbox:
+        sandbox.behave_as(*names)
 
 
 class Clouds:

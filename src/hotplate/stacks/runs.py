@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from hotplate import engine, hot
+from hotplate.cloud import ApiError
 from hotplate.engine import Consent, shown_id
 from hotplate.model.errors import HotplateError, Problem, Refused
 from hotplate.model.expressions import is_constant
@@ -48,7 +49,11 @@ async def make_work_plan(session: Session, graph: Graph, request: Request | None
     else:  # a colleague's stack of this name is sought among the types that this one has
         declared = {decision.node.type for decision in work_plan.planner.decisions}
         is_whole = bool(declared) and not work_plan.planner.deferred
-        await gather(session.refuse_unrecorded(declared, is_whole=is_whole), check())
+        try:
+            await gather(session.refuse_unrecorded(declared, is_whole=is_whole), check())
+        except ApiError:
+            work_plan.raise_errors()  # which tell of the same service, with each resource that needs it
+            raise
     if request and request.rollback:
         work_plan.steps.delete_last()
     return work_plan

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
+from hotplate.cloud.features import offered
 from hotplate.model.coerce import Complaint
 from hotplate.model.fields import Shape, option
 from hotplate.model.live import Diff
 from hotplate.model.values import Json, Path
-from hotplate.services.cinder import SNAPSHOT, VOLUME, VOLUME_TYPE
+from hotplate.services.cinder import CINDER, SNAPSHOT, VOLUME, VOLUME_TYPE
 from hotplate.services.glance import IMAGE
 
 ATTACHED = "os-extended-volumes:volumes_attached"
@@ -61,7 +62,9 @@ class Mapping(Device):
 
 
 class MappingV2(Device):
-    image: str = option(refers=IMAGE, aliases=["image_id"], doc="An image to make a volume from.")
+    image: str = option(
+        refers=IMAGE, aliases=["image_id"], requires=offered(CINDER), doc="An image to make a volume from."
+    )
     swap_size: int = option(min=0, doc="Local swap space, in MB.")
     ephemeral_size: int = option(min=1, doc="A blank local disk, in GB.")
     ephemeral_format: str = option(choices=("ext2", "ext3", "ext4", "xfs", "ntfs"))
