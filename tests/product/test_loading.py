@@ -25,5 +25,6 @@ def test_a_first_apply_lists_only_the_collections_of_its_types(sandbox_world):
     world.sandbox.clear_requests()
     stack.plan(world.template({"it": resource("Neutron::Net")}), check_quota=False)
     assert [request[:3] for request in world.sandbox.requests() if request[0] != "identity"] == [
-        ("network", "GET", "/networks")
+        ("network", "GET", "/networks"),  # whether Neutron serves this user
+        ("network", "GET", "/networks"),
     ]
