@@ -32,7 +32,7 @@ def guest(version, net, health, policy):
         user_data_format="RAW",
         user_data=version,
         user_data_update_policy=policy,
-        metadata={"sandbox_health": health},
+        metadata={"sandbox": health},
     )
 
 
@@ -77,7 +77,8 @@ def web(
         }
         one = place(param("pool"), {"get_param": ["ips", param("at")]})
         world.template({"place": one}, "place.yaml", parameters=parameters)
-        definition = resource("place.yaml", ips=attr("web", "ip"), at="%index%", pool=ref("pool"))
+        ips = attr("web", "ip") if kind == "Resource" else attr("web", "outputs_list", "ip")
+        definition = resource("place.yaml", ips=ips, at="%index%", pool=ref("pool"))
         resources["places"] = resource("Heat::ResourceGroup", count=count, resource_def=definition)
     return world.template(resources)
 

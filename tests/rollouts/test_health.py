@@ -6,10 +6,19 @@ import pytest
 
 import hotplate
 from tests.hot.signals.helpers import HANDLE, condition, holder, listen_for_real, signal
-from tests.rollouts.helpers import batches, least_serving, pool_members, serving, versions, watching, web
+from tests.rollouts.helpers import (
+    MONITOR,
+    batches,
+    least_serving,
+    pool_members,
+    serving,
+    versions,
+    watching,
+    web,
+)
 from tests.safety.killing import WRITE, run_until
 from tests.safety.stacks import Checkpoint
-from tests.services.nova.helpers import servers
+from tests.services.nova.helpers import add_image, servers
 from tests.support.world import actions, ids, resource
 
 LOSS = {"allow_data_loss": True}
@@ -59,6 +68,28 @@ def test_the_broken_member_goes_first_wherever_it_is_and_the_old_template_mends_
     assert stack.plan(old).empty
 
 
+def test_the_old_template_takes_back_the_server_that_was_being_replaced(sandbox_world):
+    world, stack = sandbox_world, sandbox_world.stack()
+    stack.apply(web(world, "1", count=2, policy="REPLACE"))
+    before = ids(stack)
+    with pytest.raises(hotplate.Incomplete):
+        stack.apply(web(world, "2", count=2, policy="REPLACE", health="down"), **LOSS)
+    stack.apply(old := web(world, "1", count=2, policy="REPLACE"), **LOSS)
+    assert ids(stack) == before and (versions(world), len(pool_members(world))) == (["1", "1"], 2)
+    assert stack.plan(old).empty
+
+
+def test_a_broken_image_reaches_one_member(sandbox_world):
+    world, stack = sandbox_world, sandbox_world.stack()
+    broken = add_image(world, "broken", sandbox="down")
+    stack.apply(template := web(world, "1", count=2))
+    member = world.folder / "member.yaml"
+    member.write_text(member.read_text().replace("cirros", "broken"))
+    ran = world.cli("apply", "s", "-t", template, "--yes", "--allow-data-loss")
+    assert ran.code == 1 and "not changed: web/0" in ran.err
+    assert [body["image"]["id"] for body in servers(world)].count(broken) == 1 == serving(world)
+
+
 def test_a_member_that_is_down_and_does_not_change_counts_against_min_in_service(sandbox_world):
     world, stack = sandbox_world, sandbox_world.stack()
     stack.apply(template := web(world, "1", count=4, max_batch_size=3, min_in_service=2))
@@ -91,6 +122,7 @@ def test_a_temporary_member_keeps_min_in_service(sandbox_world, kind):
 def test_killed_at_any_write_nobody_stays_out_and_nothing_leaks(sandbox_world, sequel, every):
     world, stack, shape = sandbox_world, sandbox_world.stack(), {"count": 2, "min_in_service": 2}
     stack.apply(web(world, "1", **shape))
+    assert versions(world) == ["1", "1"]
     start = Checkpoint(world)
 
     def roll(version):
@@ -126,6 +158,7 @@ def test_an_old_online_status_is_not_believed(sandbox_world, monkeypatch):
     from hotplate.services.octavia.sandbox import parts
 
     world, stack = sandbox_world, sandbox_world.stack()
+    monkeypatch.setitem(MONITOR["properties"], "delay", 120)
     stack.apply(web(world, "1", count=2))
     world.sandbox.configure(health=False)
     true, told, order = parts.operating_status, {}, []

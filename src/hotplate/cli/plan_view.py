@@ -41,8 +41,10 @@ def plan_lines(plan: Plan, width: int) -> Iterator[Line]:
     for address in plan.deferred:
         yield [("? later ", "cyan"), (address, "bold")]
         yield [INDENT, ("its members are planned once its inputs are known", "dim")]
-    for batch in plan.batches:
-        if batch.number == 1:
+    groups = list(dict.fromkeys(batch.group for batch in plan.batches))
+    shown = None
+    for batch in sorted(plan.batches, key=lambda batch: groups.index(batch.group)):
+        if shown != (shown := batch.group):
             yield [
                 ("> roll ", "cyan"),
                 (batch.group, "bold"),

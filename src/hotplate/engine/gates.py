@@ -64,16 +64,22 @@ class Gates:
 
     async def _admit(self, turn: Turn) -> None:
         proven = await self._check(turn, in_pools=True)
-        own = self._rollouts.objects_at(address for member in turn.members for address in member.own)
-        self._mark([*proven, *own], "")
+        out = [t for member in turn.members for t in member.stepping_out if t.exists and t.record.current]
+        await _each(out, lambda tracked: Watching.of(tracked.resource).step_in(tracked.live))
+        # One that was replaced keeps its mark, in case it is taken back before it is deleted.
+        self._mark([*proven, *out, *self._current(turn)], "")
+        self._tracker.batches_done[turn.batch.group] += 1
         await self._tracker.journal.flush()
         self._emit(turn, "done")
+
+    def _current(self, turn: Turn) -> list[Tracked]:
+        own = self._rollouts.objects_at(address for member in turn.members for address in member.own)
+        return [tracked for tracked in own if tracked.record.current]
 
     async def _check(self, turn: Turn, *, in_pools: bool) -> list[Tracked]:
         found = await gather(*(self._watchers(member) for member in turn.members))
         watchers = list(dict.fromkeys(t for some in found for t in some if bool(pool_of(t)) == in_pools))
-        own = self._rollouts.objects_at(address for member in turn.members for address in member.own)
-        renewed = [t.live for t in own if t.record.current and t.record.unproven == RENEWED]
+        renewed = [tracked.live for tracked in self._current(turn) if tracked.record.unproven == RENEWED]
 
         async def check(tracked: Tracked) -> None:
             watcher = Watching.of(tracked.resource)
@@ -89,23 +95,22 @@ class Gates:
 
     async def _watchers(self, member: Member) -> list[Tracked]:
         """Those of its servers as they are now."""
-        current = [t for t in self._rollouts.objects_at(member.inside | member.subjects) if t.record.current]
+        rollouts, own = self._rollouts, member.own
+        current = [t for t in rollouts.objects_at(member.inside | member.subjects) if t.record.current]
         subjects = [tracked for tracked in current if isinstance(tracked.resource, Watched)]
         if member.watchers - member.inside:
             await gather(*(t.resource.refresh(t.live) for t in subjects if t.is_new or t.outdated))
         words = {word for tracked in subjects for word in words_for(tracked)}
-        return [
-            tracked
-            for tracked in self._rollouts.objects_at(member.own | self._rollouts.ties.watching(words))
-            if tracked.record.current
-            and isinstance(tracked.resource, Watching)
-            and tracked not in self._rollouts.conflicts.leaving
-            and (tracked.record.address in member.inside or not words.isdisjoint(tracked.resource.watches()))
-        ] + [
-            tracked
-            for tracked in member.stepping_out
-            if tracked.exists and tracked.record.current and pool_of(tracked) and not subjects
-        ]
+
+        def counts(tracked: Tracked, watcher: Watching) -> bool:
+            address = tracked.record.address
+            if not (tracked.record.current and address in rollouts.planner.items):
+                return False
+            changes_later = address in rollouts.changing and address not in own and not pool_of(tracked)
+            return address in member.inside or not (changes_later or words.isdisjoint(watcher.watches()))
+
+        found = rollouts.objects_at(own | rollouts.ties.watching(words))
+        return [t for t in found if isinstance(t.resource, Watching) and counts(t, t.resource)]
 
     def _mark(self, objects: Iterable[Tracked], value: str) -> None:
         for tracked in objects:
@@ -125,7 +130,8 @@ class Gates:
                 self._emit(turn, "skipped", "the rest of it is left for later")
             elif ending is Ending.FAILED:
                 self._emit(turn, "failed")
-                later = self._rollouts.turns[batch.group][batch.number :]
+                turns = self._rollouts.turns[batch.group]
+                later = turns[turns.index(turn) + 1 :]
                 rest = [member.address for other in later for member in other.members]
                 more = f" and {len(rest) - 5} more" if len(rest) > 5 else ""
                 message = f"the rollout stopped at {batch}, {', '.join(batch.members)}"

@@ -59,11 +59,18 @@ class Rollouts:
         self.spares: dict[str, int] = {}  # how many temporary members each group needs
         self.warnings: list[str] = []
         self.changing = {decision.address: decision for decision in planner.changing}
-        self._leaving = {tracked.record.address for tracked in conflicts.leaving if tracked.exists}
+        self._leaving = {
+            tracked.record.address
+            for tracked in conflicts.leaving
+            if tracked.exists and tracked.record.current
+        }
         self._unproven = {
             tracked.record.address
             for tracked in self._tracker.all_objects()
-            if resumes and tracked.record.unproven and tracked.exists
+            if resumes
+            and tracked.record.unproven
+            and tracked.exists
+            and (tracked.record.current or tracked not in conflicts.leaving)
         }
         self._joined: set[str] = set()
         self.groups = {
@@ -112,8 +119,8 @@ class Rollouts:
         if least and room < 1 and any(member.is_down and not member.trouble for member in working):
             if outer := sorted({a for member in members for a in self._outer_places(member)}):
                 self.warnings.append(
-                    f"{group}: min_in_service cannot be kept, since a temporary member would have no pool "
-                    f"member like {outer[0]}; declare that in the members' template, or scale the group up first"
+                    f"{group}: min_in_service cannot be kept, since a temporary member would have nothing "
+                    f"like {outer[0]}; declare that in the members' template, or scale the group up first"
                 )
             else:
                 self.spares[group] = 1 - room
@@ -127,14 +134,15 @@ class Rollouts:
         queue = sorted(working + [spare for spare in spares if spare.has_work], key=rank)
         alike = (list(some) for _, some in itertools.groupby(queue, rank))
         batches = [some[at : at + size] for some in alike for at in range(0, len(some), size)]
+        done = self._tracker.batches_done[group]
         self.turns[group] = [
             Turn(
                 batch,
                 rolling.pause if number > 1 else 0,
                 Batch(
                     group,
-                    number,
-                    len(batches),
+                    done + number,
+                    done + len(batches),
                     tuple(member.address for member in batch),
                     batch[0].is_temporary,
                     batch[0].trouble,
@@ -144,7 +152,9 @@ class Rollouts:
         ]
 
     def _outer_places(self, member: Member) -> Iterator[str]:
-        return (t.record.address for t in self.objects_at(member.watchers - member.inside) if pool_of(t))
+        """What a member needs in order to serve, and does not declare itself."""
+        outer = self.objects_at(member.watchers - member.inside)
+        return (t.record.address for t in outer if pool_of(t) or Watching.of(t.resource).interrupts(None))
 
     def _survey(self, member: Member) -> None:
         ties, inside = self.ties, member.inside
@@ -155,7 +165,7 @@ class Rollouts:
         member.watchers = ties.watchers_of(member.subjects) | {
             t.record.address for t in self.objects_at(inside) if isinstance(t.resource, Watching)
         }
-        is_changed = not inside.isdisjoint(self.changing)
+        is_changed = bool(self.changing.keys() & inside)
         # One that is in a rolling group of its own has its turn there, unless this member is what changes it.
         attached = {
             address
@@ -164,7 +174,7 @@ class Rollouts:
             and ties.subjects_of([address]) <= inside
             and (is_changed or not inside.isdisjoint(self._unproven) or not self._holding(address))
         }
-        for address in attached.intersection(self.changing):
+        for address in self.changing.keys() & attached:
             wanted = self.changing[address].wanted
             if wanted and not has_unknown(wanted.resource.raw) and address not in self.conflicts.postponed:
                 member.joining.add(address)
@@ -180,7 +190,7 @@ class Rollouts:
         for tracked in self.objects_at(member.inside | member.watchers):
             if ailment := tracked.record.current and Watching.of(tracked.resource).ailment(tracked.live):
                 yield f"{tracked.record.address}: {ailment}"
-        for address in sorted(member.inside.intersection(self.changing)):
+        for address in sorted(self.changing.keys() & member.inside):
             decision = self.changing[address]
             is_broken = decision.old and decision.old.condition is Condition.BROKEN
             if (is_broken or decision.gone or decision.unfinished) and decision.reason:
@@ -194,7 +204,7 @@ class Rollouts:
         return decision.action in (Action.RESIZE, Action.REBUILD) or decision.keep in self.conflicts.releases
 
     def _find_outage(self, member: Member) -> None:
-        decisions = [self.changing[address] for address in member.own.intersection(self.changing)]
+        decisions = [self.changing[address] for address in self.changing.keys() & member.own]
         member.is_down = any(self.stops_serving(each) or _interrupts(each) for each in decisions)
         if not (
             member.is_down or any(each.old and isinstance(each.old.resource, Watched) for each in decisions)

@@ -1,7 +1,7 @@
 """What is recorded and what was observed: everything that planning reads besides the graph."""
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -130,6 +130,7 @@ class Tracker:
         self.scopes: dict[str, Record] = {}
         self.notices: list[str] = []
         self.peers = Peers()
+        self.batches_done: Counter[str] = Counter()  # by group, in the rounds of this run
         self.origins: dict[str, Json] = {}  # in a restore, by address. See `LiveObject.origin`.
         self.listener_failure: HotplateError | None = None  # `on_event` raised, so the run stops
         self._unobserved = list(records)

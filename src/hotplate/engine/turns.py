@@ -69,7 +69,7 @@ class Turns:
                 admitting.wait(steps.at[address], Edge.FOLLOWS)
             for address in member.inside.intersection(self.rollouts.groups):
                 steps.at[entry(address)].wait(opening, Edge.FOLLOWS)
-            for address in member.own.intersection(self.rollouts.changing):
+            for address in self.rollouts.changing.keys() & member.own:
                 decision = self.rollouts.changing[address]
                 if decision.wanted and Watching.of(decision.wanted.resource).shares_load_in() is not None:
                     steps.at[address].wait(proving, Edge.TURN)

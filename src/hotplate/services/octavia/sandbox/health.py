@@ -1,10 +1,13 @@
 """What a monitor would find. It takes no time to find it."""
 
+import base64
+import re
+
 from hotplate.sandbox.store import Doc, Store
 from hotplate.services.nova.sandbox.states import status
 
-# With `down` under this key in a server's metadata, or among its image's properties, its guest answers no probe.
-KEY = "sandbox_health"
+# In a server's metadata or user data, or among the properties of its image.
+_SILENT = re.compile(r"sandbox: ?(down|fail|hang)\b")
 
 
 def operating_status(db: Store, member: Doc) -> str:
@@ -29,4 +32,6 @@ def _servers_at(db: Store, member: Doc) -> list[Doc]:
 
 def _answers(db: Store, server: Doc) -> bool:
     image = db.get("image", server["image"]) or {}
-    return status(server) == "ACTIVE" and "down" not in (server["metadata"].get(KEY), image.get(KEY))
+    words = [f"sandbox: {doc.get('sandbox')}" for doc in (server["metadata"], image.get("_properties", {}))]
+    user_data = base64.b64decode(server["user_data"] or "").decode(errors="replace")
+    return status(server) == "ACTIVE" and not any(map(_SILENT.search, (*words, user_data)))
