@@ -13,11 +13,14 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
     """No test sees the developer's clouds, state, token cache or sandbox."""
-    for name in [name for name in os.environ if name.startswith(("OS_", "HOTPLATE_"))]:
+    for name in [name for name in os.environ if name.startswith(("OS_", "HOTPLATE_", "AWS_"))]:
         monkeypatch.delenv(name)
     for name in ("DATA", "CACHE", "CONFIG"):
         monkeypatch.setenv(f"XDG_{name}_HOME", str(tmp_path / f".{name.lower()}"))
     monkeypatch.setenv("OS_CLIENT_CONFIG_FILE", str(tmp_path / "clouds.yaml"))
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):
+        monkeypatch.setenv(name, str(tmp_path / ".aws"))
     monkeypatch.setenv("HOTPLATE_SANDBOX", str(tmp_path / "sandbox.db"))
     monkeypatch.setenv("HOTPLATE_STATE", str(tmp_path / "state.db"))
 
