@@ -39,6 +39,12 @@ echo "$l"|$s tee -a $c >/dev/null 2>&1&&w=1&&break
 done;done
 [ $w ]||echo "$l" >&2
 """
+# Adds a random ending to the name of the object.
+_UPLOAD_SCRIPT = r"""u=$1
+shift
+n=$(od -An -N16 -tx1 /dev/urandom|tr -dc 0-9a-f)
+exec curl -i -X PUT "${u%%[?]*}-${n:-$(date +%s)-$$}?${u#*[?]}" "$@" <&3
+"""
 
 
 def token_for(handle_id: str) -> str:
@@ -46,9 +52,17 @@ def token_for(handle_id: str) -> str:
 
 
 def command(token: str) -> str:
+    return f"{_run(_SCRIPT)} hotplate-signal {token}"
+
+
+def upload_command(url: str) -> str:
+    """curl, for a temporary URL that is signed for every name that starts with its object's."""
+    return f"{_run(_UPLOAD_SCRIPT)} curl '{url}'"
+
+
+def _run(script: str) -> str:
     """Templates paste this between double quotes, so it has no $, backslash or double quote, as Heat's has none."""
-    script = base64.b64encode(_SCRIPT.encode()).decode()
-    return f"sh -c 'exec 3<&0;echo {script}|base64 -d|. /dev/stdin' hotplate-signal {token}"
+    return f"sh -c 'exec 3<&0;echo {base64.b64encode(script.encode()).decode()}|base64 -d|. /dev/stdin'"
 
 
 def on_console(output: str, token: str) -> Iterator[tuple[str, bytes]]:

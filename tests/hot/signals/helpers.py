@@ -1,5 +1,4 @@
 import os
-import re
 import subprocess
 
 from tests.services.nova.helpers import server, user_data_of
@@ -44,10 +43,24 @@ def run_with_console(folder, script, *arguments, stdin="", shell="sh"):
     return console.read_text()
 
 
+def url_of(script, folder):
+    """Where a script would have curl send its signal."""
+    curl = folder / "curl"
+    curl.write_text('#!/bin/sh\n[ "$1 $2 $3" = "-i -X PUT" ] && printf %s "$4"\n')
+    curl.chmod(0o755)
+    environment = {"PATH": f"{folder}:{os.defpath}"}
+    return subprocess.check_output(
+        ["sh", "-ec", script], env=environment, stdin=subprocess.DEVNULL, text=True
+    )
+
+
 def signal(world, server_id, body):
     """Play the guest: run the user data that Nova really has."""
     script = user_data_of(world, server_id).decode()
-    if match := re.search(r"curl -i -X PUT '(.*)'", script):
-        assert world.api.http.put(match[1], data=body.encode(), timeout=60).status_code == 201
+    if "temp_url_sig" in script:
+        assert (
+            world.api.http.put(url_of(script, world.folder), data=body.encode(), timeout=60).status_code
+            == 201
+        )
     else:
         write_console(world, server_id, run_with_console(world.folder, script, "--data-binary", body))

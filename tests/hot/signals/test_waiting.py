@@ -220,3 +220,20 @@ def test_a_server_that_takes_back_its_success_is_heard(sandbox_world):
         world.stack(on_event=after_the_first_round).apply(
             world.template({**resources, "wait": condition(count=2)})
         )
+
+
+def test_a_server_without_a_console_is_reported_and_a_broken_host_is_not_ours(sandbox_world):
+    world, stack = sandbox_world, sandbox_world.stack()
+    listen_for_real(world)
+    world.stack("stranger").apply(world.template({"s": server()}))
+    template = world.template({"handle": HANDLE, "s": holder(), "wait": condition()})
+    world.sandbox.clear_requests()
+    world.sandbox.fail("POST", "/action$", status=500, times=1)
+    assert stack.plan(template).notices == ()
+    assert len([path for _, _, path, _ in writes(world) if path.endswith("/action")]) == 1
+
+    absent = {"itemNotFound": {"code": 404, "message": "Guest does not have a console available."}}
+    world.sandbox.fail("POST", "/action$", status=404, body=absent, times=-1)
+    assert any("Nova has no console for it" in notice for notice in stack.plan(template).notices)
+    with pytest.raises(hotplate.Incomplete, match=r"its signal cannot be heard.*SwiftSignalHandle"):
+        stack.apply(template)

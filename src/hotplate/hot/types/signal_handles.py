@@ -1,46 +1,27 @@
 """The handles that guests signal. A handle's memo also keeps the signals that were heard."""
 
 import json
-import secrets
 from collections.abc import Mapping
 
-from hotplate.cloud import ApiError, Cloud, signals
+from hotplate.cloud import Cloud, signals
 from hotplate.model.abilities import Adoptable, Guarded, Recoverable, WithHelpers
 from hotplate.model.declaration import attribute
 from hotplate.model.errors import Refused
 from hotplate.model.fields import Effect, updates
 from hotplate.model.live import Diff, HeatOrigin, LiveObject, Marked
 from hotplate.model.values import Json
-from hotplate.services.nova import NOVA
 from hotplate.services.swift import SWIFT
 from .local import LocalResource
-from .signal_box import PREFIX, SignalBox
+from .signal_box import ALL, KEY, LAST, LAYOUT, PREFIX, SignalBox, plan_box
+from .signal_console import try_a_console
 
 TRANSPORTS = ("CFN_SIGNAL", "TEMP_URL_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL", "ZAQAR_SIGNAL", "TOKEN_SIGNAL")
-KEY = "temp_url_key"  # in the memo, from before its container is made
 
 
 def box_of(live: LiveObject) -> SignalBox | None:
     if KEY not in live.memo:
         return None
-    return SignalBox(live.target, signals.token_for(live.id), live.memo[KEY], live.marker)
-
-
-async def read_console(cloud: Cloud, server_id: str, lines: int | None = None) -> str:
-    """Nothing while the server has no console to read. Refuses where the cloud never gives one."""
-    request = {"os-getConsoleOutput": {"length": lines} if lines else {}}
-    try:
-        reply = await NOVA.on(cloud).post("servers", server_id, "action", json=request, repeatable=True)
-    except ApiError as error:
-        if error.status in (404, 409):
-            return ""
-        if error.status not in (400, 403, 501):
-            raise
-        raise Refused(
-            f"signals are read from servers' consoles, which this cloud does not allow: {error.detail}",
-            hint="use OS::Heat::SwiftSignalHandle and OS::Heat::SwiftSignal",
-        ) from None
-    return str(reply.get("output") or "")
+    return SignalBox(live.target, signals.token_for(live.id), live.memo, live.marker)
 
 
 class Handle(LocalResource, Recoverable, Guarded, WithHelpers, Adoptable):
@@ -52,6 +33,34 @@ class Handle(LocalResource, Recoverable, Guarded, WithHelpers, Adoptable):
 
     def is_silent(self) -> bool:
         return False
+
+    def shares_one_object(self, box: SignalBox) -> bool:
+        """Whether its signals are seen to go to one URL, rather than by a command that keeps them apart."""
+        return True
+
+    def check_count(self, live: LiveObject, count: int) -> str | None:
+        """Refuses if Swift cannot keep that many signals, and gives a warning if it may not."""
+        box = box_of(live)
+        if not box or box.is_planned_only or box.keeps == ALL or not self.shares_one_object(box):
+            return None
+        hint = "give each sender a handle of its own" + (
+            ", or use only the handle's curl_cli" if box.spreads or self.uses_console() else ""
+        )
+        if box.keeps != LAST:
+            return (
+                f"of two signals that reach its URL at one instant, Swift may keep one: {hint}"
+                if count > 1
+                else None
+            )
+        trouble = (
+            "this cloud's Swift keeps no versions, so a signal to the handle's URL overwrites the one before"
+        )
+        if count > 1:
+            raise Refused(f"count: cannot be {count}, since {trouble}", hint=hint)
+        return f"{trouble}, even a FAILURE: send only one"
+
+    def show(self, live: LiveObject) -> Json:
+        return {name: value for name, value in live.found.items() if name not in (KEY, LAYOUT)}
 
     async def preflight(self, live: LiveObject, diffs: Mapping[str, Diff] | None) -> None:
         cloud: Cloud = live.target
@@ -68,7 +77,7 @@ class Handle(LocalResource, Recoverable, Guarded, WithHelpers, Adoptable):
 
     def _note_key(self, live: LiveObject) -> None:
         if self.needs_swift() and SWIFT.on(live.target).available:
-            live.memo.setdefault(KEY, secrets.token_hex(32))
+            plan_box(live.memo)
 
     async def wait_until_ready(self, live: LiveObject) -> None:
         self._note_key(live)
@@ -130,6 +139,9 @@ class WaitConditionHandle(Handle, name="OS::Heat::WaitConditionHandle"):
     def uses_console(self) -> bool:
         return self._is_used("curl_cli")
 
+    def shares_one_object(self, box: SignalBox) -> bool:
+        return self.needs_swift() and not {"endpoint", "signal"}.isdisjoint(self.used_attributes)
+
     def effect(self, diff: Diff, live: LiveObject) -> Effect:
         """Any other change would make its attributes look unsure, and so threaten the servers that hold them."""
         return Effect.UPDATE if self.needs_swift() and KEY not in live.memo else Effect.NONE
@@ -139,8 +151,8 @@ class WaitConditionHandle(Handle, name="OS::Heat::WaitConditionHandle"):
         cloud: Cloud = live.target
         if self.needs_swift() and SWIFT.on(cloud).available:
             live.warn("its URL is Swift's: whatever calls it must use PUT, not POST, and quote it")
-        if self.uses_console():
-            await cloud.once("a console can be read", lambda: _try_a_console(cloud))
+        if self.uses_console() and (doubt := await cloud.once("a console", lambda: try_a_console(cloud))):
+            live.warn(doubt)
 
     async def update_fields(self, live: LiveObject, diffs: Mapping[str, Diff]) -> None:
         await self.wait_until_ready(live)
@@ -157,17 +169,22 @@ class WaitConditionHandle(Handle, name="OS::Heat::WaitConditionHandle"):
         return json.dumps({"alarm_url": url} if url else {})
 
 
-async def _try_a_console(cloud: Cloud) -> None:
-    """Nova looks for the server before it looks at the rules, so only a real one can tell."""
-    for server in (await NOVA.on(cloud).get("servers", query={"status": "ACTIVE", "limit": 1}))["servers"]:
-        await read_console(cloud, server["id"], lines=1)
-
-
 class SwiftSignalHandle(Handle, name="OS::Heat::SwiftSignalHandle"):
     """A Swift temporary URL that servers signal. `get_resource` gives the URL."""
 
     reference_attribute = "endpoint"
+    usage_field = "used_attributes"
     example = "{}"
+
+    used_attributes: list[str] = updates(doc="Filled in from the template.")
+
+    def effect(self, diff: Diff, live: LiveObject) -> Effect:
+        return Effect.NONE
+
+    def shares_one_object(self, box: SignalBox) -> bool:
+        """With no attribute in use, it is `get_resource` that gives it."""
+        used = set(self.used_attributes or ())
+        return not box.spreads or "endpoint" in used or used.isdisjoint(("curl_cli", "*"))
 
     @classmethod
     def memo_from_helper(cls, helper: Marked) -> Json | None:
@@ -177,4 +194,6 @@ class SwiftSignalHandle(Handle, name="OS::Heat::SwiftSignalHandle"):
     @attribute("curl_cli", secret=True)
     async def curl_cli(self, live: LiveObject) -> str:
         """A curl command that sends a signal. Add `--data-binary`."""
-        return f"curl -i -X PUT '{await self.endpoint(live)}'"
+        box = box_of(live)
+        assert box
+        return box.command

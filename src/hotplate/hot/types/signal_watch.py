@@ -10,7 +10,8 @@ from hotplate.cloud.signals import FAILURE, SUCCESS
 from hotplate.model.errors import OperationError, Refused
 from hotplate.model.live import LiveObject
 from hotplate.model.values import Json
-from .signal_handles import box_of, read_console
+from .signal_console import USE_SWIFT, NoConsole, read_console
+from .signal_handles import box_of
 
 HEARD = "signals"  # in the handle's memo
 TAIL_LINES, TAILS = 15, 3
@@ -107,8 +108,12 @@ class Watch:
             for nonce, body in signals.on_console(self._consoles.get(server.id, ""), self._token):
                 self._note(f"{server.id}/{nonce}", [_source(server)], body, server.address)
         if box := box_of(self._handle):
-            for moment, body in await box.read({entry["key"] for entry in self._heard}):
-                self._note(moment, sorted(map(_source, self._holders())), body, None)
+            for key, body in await box.read({entry["key"] for entry in self._heard}):
+                self._note(key, sorted(map(_source, self._holders())), body, None)
+                if self._count > 1 and box.may_have_overwritten(key):
+                    self._remember(
+                        "a signal came to the handle's own URL, which keeps only the last: use curl_cli"
+                    )
         if len(self._heard) > before:
             await self._handle.save()  # a console keeps only its end
 
@@ -118,6 +123,8 @@ class Watch:
         except Refused:
             raise
         except OperationError as error:  # one host in trouble must not end a long wait
+            if isinstance(error, NoConsole) and self._holds.get(_source(server)) and not box_of(self._handle):
+                raise Refused(f"{error}, so its signal cannot be heard", hint=USE_SWIFT) from None
             self._remember(f"the console of {server.address} could not be read: {error}")
 
     def _remember(self, trouble: str) -> None:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 
 from hotplate.cloud import Cloud
-from hotplate.cloud.errors import NotFound
+from hotplate.cloud.errors import ApiError, NotFound
+from hotplate.model.errors import Refused
 from hotplate.model.live import Diff
 from hotplate.model.values import Json
 from . import SWIFT
@@ -25,6 +26,11 @@ async def head(cloud: Cloud, *container: str) -> Json | None:
         reply = await SWIFT.on(cloud).request("HEAD", "", *container)
     except NotFound:
         return None
+    except ApiError as error:
+        if error.status != 400 or not container:
+            raise
+        hint = "Ceph's gateway, for one, wants at least 3 characters"
+        raise Refused(f"this cloud does not take '{container[0]}' as a container's name", hint=hint) from None
     return {
         name.lower(): value.encode("latin-1", "replace").decode(errors="replace")
         for name, value in reply.headers.items()

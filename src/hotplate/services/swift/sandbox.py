@@ -65,10 +65,14 @@ def _check_signature(call: Call, project: str, container: str) -> None:
     except ValueError:
         raise unauthorized() from None
     methods = ("HEAD", "GET", "PUT", "POST") if call.method == "HEAD" else (call.method,)
+    path = unquote(call.root + call.path)
+    if "temp_url_prefix" in call.query:
+        start = f"{unquote(call.root)}/{container}/{call.arg('temp_url_prefix')}"
+        if not path.startswith(start):
+            raise unauthorized()
+        path = f"prefix:{start}"
     valid = (
-        hmac.new(
-            key.encode(), f"{method}\n{moment}\n{unquote(call.root + call.path)}".encode(), digest
-        ).hexdigest()
+        hmac.new(key.encode(), f"{method}\n{moment}\n{path}".encode(), digest).hexdigest()
         for key in keys
         for method in methods
         for digest in TEMP_URL_DIGESTS
@@ -240,7 +244,12 @@ def _object(call: Call, container: Doc, name: str) -> Reply:
             raise Refusal(400, "If-None-Match only supports *")
         if doc and "if-none-match" in headers:
             raise Refusal(412, "A precondition for this request was not met.")
-        doc = write(db, container, name, call.content.data, headers.get("content-type"))
+        data = call.content.data
+        if source := unquote(headers.get("x-copy-from", "")).lstrip("/"):
+            if not (original := db.get("object", f"{container['_project']}/{source}")):
+                raise _not_found()
+            data = db.blob(original)
+        doc = write(db, container, name, data, headers.get("content-type"))
         if headers.get("etag", doc["hash"]).strip('"') != doc["hash"]:
             raise Refusal(422, "Unable to process the contained instructions")
     if call.method == "DELETE" and stored:

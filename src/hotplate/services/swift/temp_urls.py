@@ -22,6 +22,8 @@ CONTAINER_KEY, ACCOUNT_KEY = "X-Container-Meta-Temp-URL-Key", "X-Account-Meta-Te
 PROBE = "hotplate-probe-"
 
 Method = Literal["GET", "PUT"]
+# What the signature of a prefix covers. Ceph takes both for one object, but only the second for a prefix.
+Prefix = Literal["from /v1", "whole path"]
 
 
 class Signing(TypedDict):
@@ -36,8 +38,8 @@ class NotHonoured(OperationError):
     pass
 
 
-def sign(cloud: Cloud, signing: Signing, method: Method, name: str, *, prefix: bool = False) -> str:
-    """The URL of an object. With `prefix`, its query is good for every name that starts with `name`."""
+def sign(cloud: Cloud, signing: Signing, method: Method, name: str, *, prefix: Prefix | None = None) -> str:
+    """The URL of an object. With `find_prefix`'s answer, its query serves every name that starts with `name`."""
     query = urlencode(_signature(cloud, signing, method, name, prefix))
     return f"{SWIFT.on(cloud).root}/{quote(signing['container'], safe='')}/{quote(name)}?{query}"
 
@@ -67,7 +69,15 @@ async def arrange(
     raise NotHonoured("this cloud's Swift does not honour temporary URLs", hint=hint)
 
 
-async def is_honoured(cloud: Cloud, signing: Signing, *, prefix: bool = False) -> bool:
+async def find_prefix(cloud: Cloud, signing: Signing) -> Prefix | None:
+    """How this cloud wants a prefix signed, if it takes one at all."""
+    for prefix in ("from /v1", "whole path"):
+        if await _is_honoured(cloud, signing, prefix):
+            return prefix
+    return None
+
+
+async def _is_honoured(cloud: Cloud, signing: Signing, prefix: Prefix | None = None) -> bool:
     """By a real upload: to a read, a gateway may answer 404 whether or not it took the signature."""
     swift, name = SWIFT.on(cloud), PROBE + secrets.token_hex(8)
     query = _signature(cloud, signing, "PUT", PROBE if prefix else name, prefix)
@@ -81,9 +91,10 @@ async def is_honoured(cloud: Cloud, signing: Signing, *, prefix: bool = False) -
     return True
 
 
-def _signature(cloud: Cloud, signing: Signing, method: Method, name: str, prefix: bool) -> Json:
+def _signature(cloud: Cloud, signing: Signing, method: Method, name: str, prefix: Prefix | None) -> Json:
     account = unquote(urlsplit(SWIFT.on(cloud).root).path)
-    path = f"{account[max(account.rfind('/v1'), 0) :]}/{signing['container']}/{name}"
+    start = 0 if prefix == "whole path" else max(account.rfind("/v1"), 0)
+    path = f"{account[start:]}/{signing['container']}/{name}"
     text = f"{method}\n{EXPIRES}\n{'prefix:' if prefix else ''}{path}"
     digest = hmac.new(signing["key"].encode(), text.encode(), signing["digest"]).hexdigest()
     return {
@@ -95,7 +106,7 @@ def _signature(cloud: Cloud, signing: Signing, method: Method, name: str, prefix
 
 async def _try_key(cloud: Cloud, container: str, key: str) -> Signing | None:
     for digest in DIGESTS:
-        if await is_honoured(cloud, signing := Signing(container=container, key=key, digest=digest)):
+        if await _is_honoured(cloud, signing := Signing(container=container, key=key, digest=digest)):
             return signing
     return None
 
