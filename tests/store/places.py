@@ -106,6 +106,35 @@ class Container(Place):
             self.world.api.request("DELETE", "swift", f"state{name}")
 
 
+class Bucket(Container):
+    def __init__(self, world, server, monkeypatch):
+        import botocore.session
+
+        server.use(monkeypatch)
+        self.name, self.client = world.unique, botocore.session.get_session().create_client("s3")
+        Place.__init__(self, world, f"s3://{self.name}/our team")
+
+    def names(self, part=""):
+        try:
+            listed = self.client.list_objects_v2(Bucket=self.name).get("Contents", ())
+        except self.client.exceptions.NoSuchBucket:
+            return []
+        return [entry["Key"] for entry in listed if part in entry["Key"]]
+
+    def read(self, name):
+        return self.client.get_object(Bucket=self.name, Key=name)["Body"].read()
+
+    def write(self, name, data):
+        self.client.put_object(Bucket=self.name, Key=name, Body=data)
+
+    def break_lock(self):
+        [lease] = self.names("/lease")
+        self.client.delete_object(Bucket=self.name, Key=lease)
+
+    def close(self):
+        self.client.close()
+
+
 def batch(*tokens, drop=(), events=(), name="s", **inputs):
     records = {
         token: json.dumps(Record(token, "Toy", token, Phase.READY, inputs=inputs).to_json())

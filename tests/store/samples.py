@@ -3,15 +3,19 @@
 Run it once for each new format version. A sample that exists is never rewritten.
 """
 
+import asyncio
+import base64
+import json
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from hotplate.stacks import transfer
 from hotplate.store.backend import FORMAT
 from tests.safety.stacks import resources
-from tests.store.places import Container
+from tests.store.places import Bucket, Container
 from tests.store.postgres import programs
 from tests.support.world import attr, resource
 
@@ -56,3 +60,20 @@ def test_write_the_samples(sandbox_world, postgres, monkeypatch):
     run("state", "import", "s", folder / "export.json", "--state", container.url)
     [name] = container.names()
     (folder / "swift.sealed.gz").write_bytes(container.read(name))
+
+
+@pytest.mark.exhaustive
+def test_write_the_sample_of_s3(sandbox_world, minio, monkeypatch):
+    folder, bucket = FOLDER / str(FORMAT), Bucket(sandbox_world, minio, monkeypatch)
+    monkeypatch.setenv("HOTPLATE_STATE_KEY", KEY)
+    key, stored, events = transfer.read_export(str(folder / "export.json"))
+
+    async def write():
+        async with bucket.open() as store:
+            writer = await store.lock(key, "ann", 0)
+            await writer.replace(stored, events)
+            await writer.release()
+
+    asyncio.run(write())
+    with (folder / "s3.sealed.json").open("x") as sample:
+        json.dump({name: base64.b64encode(bucket.read(name)).decode() for name in bucket.names()}, sample)

@@ -1,4 +1,4 @@
-"""One suite for SQLite, PostgreSQL and Swift."""
+"""One suite for SQLite, PostgreSQL, Swift and S3."""
 
 import asyncio
 import os
@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from hotplate import Event, OperationError, Refused
-from hotplate.store import sql, swift
+from hotplate.store import log, sql
 from tests.safety.killing import in_children
 from tests.store.places import batch, tokens
 from tests.support.world import ids, resource
@@ -18,7 +18,7 @@ AWKWARD = "scope:a/b'; --\0\udc80 é?%"
 
 
 async def test_what_is_committed_is_what_others_read(place, monkeypatch):
-    for module in (sql, swift):
+    for module in (sql, log):
         monkeypatch.setattr(module, "EVENTS_KEPT", 3)
     events = [Event("a", "create", "done", str(number)) for number in range(5)]
     key = place.key
@@ -148,7 +148,7 @@ def test_a_key_hides_every_secret_and_can_be_changed(place, monkeypatch):
         outputs={"made": {"value": {"get_attr": ["made", "value"]}}},
     )
     with monkeypatch.context() as earlier:  # as in a state that was written before Swift needed a key
-        earlier.setattr("hotplate.store.swift.Swift.is_private", True)
+        earlier.setattr("hotplate.store.log.ObjectStore.is_private", True)
         stack.apply(template, parameters={"p": "canary"})
     secrets = [b"canary", stack.output("made").encode()]
 
@@ -200,7 +200,7 @@ def test_twenty_racing_processes_make_one_stack(place):
     template = world.template({"net": resource("Neutron::Net"), "group": resource("Neutron::SecurityGroup")})
     stack = world.stack(state=place.url, lock_timeout=600)
     assert len(stack.plan(template).changes) == 2  # and it has logged in
-    racers = 20 if world.real or place.url.startswith("postgres") or "://" not in place.url else 6
+    racers = 20 if world.real or not place.url.startswith("swift") else 6
     made = in_children([lambda: len(stack.apply(template).changes)] * racers)
     assert sorted(made) == [0] * (racers - 1) + [2]
     assert len(world.leftovers()) == 2

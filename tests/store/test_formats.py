@@ -1,5 +1,6 @@
 """Every release must open what every earlier one wrote. See samples.py."""
 
+import base64
 import gzip
 import json
 import shutil
@@ -14,7 +15,7 @@ from hotplate.model.markers import Marker, address_hash, digest
 from hotplate.model.records import Batch, Policy, StackKey, Target
 from hotplate.stacks import saved_plan, transfer
 from hotplate.store.backend import FORMAT
-from tests.store.places import Container, Database, File
+from tests.store.places import Bucket, Container, Database, File
 from tests.store.postgres import sql
 from tests.store.samples import FOLDER, KEY
 
@@ -34,8 +35,15 @@ def check_source(document):
     assert (list(graph.problems), [secret.value for secret in graph.secrets]) == ([], ["sesame"])
 
 
-@each_version
-@pytest.mark.parametrize("kind", ["sqlite", "swift", pytest.param("postgresql", marks=pytest.mark.real)])
+def samples():
+    for folder in VERSIONS:
+        since_2 = ["s3"] * (folder.name != "1")
+        for kind in ["sqlite", "swift", "postgresql", *since_2]:
+            marks = pytest.mark.real if kind in ("postgresql", "s3") else ()
+            yield pytest.param(folder, kind, marks=marks, id=f"{kind}-{folder.name}")
+
+
+@pytest.mark.parametrize(("folder", "kind"), list(samples()))
 async def test_state_opens(sandbox_world, folder, kind, monkeypatch, request):
     written = json.loads((folder / "export.json").read_text())
     key = StackKey(*written["stack"])
@@ -48,6 +56,12 @@ async def test_state_opens(sandbox_world, folder, kind, monkeypatch, request):
         sandbox_world.api.put("swift", "state")
         name = f"hotplate/{key.project}.{key.region}/s/log/0000000001"
         place.write(name, (folder / "swift.sealed.gz").read_bytes())
+        monkeypatch.setenv("HOTPLATE_STATE_KEY", KEY)
+    elif kind == "s3":
+        place = Bucket(sandbox_world, request.getfixturevalue("minio"), monkeypatch)
+        place.client.create_bucket(Bucket=place.name)
+        for name, data in json.loads((folder / "s3.sealed.json").read_text()).items():
+            place.write(name, base64.b64decode(data))
         monkeypatch.setenv("HOTPLATE_STATE_KEY", KEY)
     else:
         place = Database(sandbox_world, request.getfixturevalue("postgres").new_database())

@@ -8,9 +8,11 @@ import random
 import pytest
 
 from hotplate import OperationError, Refused
-from hotplate.store import swift, swift_lease
-from hotplate.store.swift_objects import Folder
+from hotplate.cloud import Endpoint
+from hotplate.store import lease, log, swift_lease
+from hotplate.store.swift_objects import SwiftFolder
 from tests.store.places import Container, batch, tokens
+from tests.support.api import eventually
 from tests.support.world import resource
 
 
@@ -56,8 +58,8 @@ async def test_no_interleaving_has_two_winners(lagging, monkeypatch):
     winners = []
     for seed in range(300):
         cluster = Cluster(random.Random(seed), lagging)
-        leases = [swift_lease.Lease(cluster, str(number)) for number in range(2 + seed % 3)]
-        winners.append((await asyncio.gather(*(lease.take() for lease in leases))).count(None))
+        leases = [swift_lease.SwiftLease(cluster, str(number)) for number in range(2 + seed % 3)]
+        winners.append((await asyncio.gather(*(each.take() for each in leases))).count(None))
     assert set(winners) == ({0, 1} if lagging else {1})
 
 
@@ -67,7 +69,7 @@ async def test_a_crowd_that_keeps_trying_does_not_keep_everyone_out(monkeypatch)
 
     async def keep_trying():
         while None not in outcomes and len(outcomes) < 1000:
-            outcomes.append(await swift_lease.Lease(cluster, "ann").take())
+            outcomes.append(await swift_lease.SwiftLease(cluster, "ann").take())
 
     await asyncio.gather(*(keep_trying() for _ in range(20)))
     assert None in outcomes[:200] and outcomes.count(None) == 1
@@ -98,10 +100,10 @@ async def test_a_crowd_that_starts_at_once_has_one_winner(container):
 @pytest.mark.real
 async def test_swift_ends_the_lease_of_a_machine_that_vanished(lab_world, monkeypatch):
     container = Container(lab_world)
-    monkeypatch.setattr(swift_lease, "_machine", lambda: "")
+    monkeypatch.setattr(lease, "_machine", lambda: "")
     async with container.open() as store, container.open() as other:
         with monkeypatch.context() as short:
-            short.setattr(swift_lease, "SECONDS", 12)
+            short.setattr(lease, "SECONDS", 12)
             writer = await store.lock(container.key, "ann", 0)
             await writer.commit(batch("a"))
             with pytest.raises(Refused, match="locked by ann"):  # it is renewed
@@ -118,7 +120,7 @@ async def test_swift_ends_the_lease_of_a_machine_that_vanished(lab_world, monkey
 
 async def test_a_holder_notices_between_commits_that_its_lease_is_gone(sandbox_world, monkeypatch):
     container, lost = Container(sandbox_world), asyncio.Queue()
-    monkeypatch.setattr(swift_lease, "RENEWALS", 6000)
+    monkeypatch.setattr(lease, "RENEWALS", 6000)
     async with container.open() as store:
         writer = await store.lock(container.key, "ann", 0)
         writer.on_lost(lost.put_nowait)
@@ -131,7 +133,7 @@ async def test_a_holder_that_slept_past_its_lease_writes_nothing(sandbox_world):
     container = Container(sandbox_world)
     async with container.open() as store:
         writer = await store.lock(container.key, "ann", 0)
-        writer._hold._lease._renewed._wall -= swift_lease.SECONDS
+        writer._hold._lease._renewed._wall -= lease.SECONDS
         with pytest.raises(OperationError, match="could not be renewed in time"):
             await writer.commit(batch("a"))
         await writer.release()
@@ -139,8 +141,8 @@ async def test_a_holder_that_slept_past_its_lease_writes_nothing(sandbox_world):
 
 
 async def test_a_long_log_is_folded_and_a_lagging_listing_hides_no_commit(sandbox_world, monkeypatch):
-    container, names = Container(sandbox_world), Folder.names
-    monkeypatch.setattr(swift, "LONGEST_LOG", 4)
+    container, names = Container(sandbox_world), SwiftFolder.names
+    monkeypatch.setattr(log, "LONGEST_LOG", 4)
     sandbox_world.sandbox.fail("PUT", "/log/0*3$", drop_reply=True)
     async with container.open() as store, container.open() as reader:
         writer = await store.lock(container.key, "ann", 0)
@@ -151,10 +153,55 @@ async def test_a_long_log_is_folded_and_a_lagging_listing_hides_no_commit(sandbo
         async def lagging(folder):
             return (await names(folder))[:1]
 
-        monkeypatch.setattr(Folder, "names", lagging)
+        monkeypatch.setattr(SwiftFolder, "names", lagging)
         assert await tokens(reader, container.key) == list("abcdefg")
         await writer.release()
     assert len(container.names()) == 1
+
+
+async def test_a_writer_that_wakes_in_the_middle_of_a_commit_overwrites_nothing(container, monkeypatch):
+    request, asleep, wake = Endpoint.request, asyncio.Event(), asyncio.Event()
+
+    async def frozen_once(self, method, path, *segments, **options):
+        if method == "PUT" and segments[-2:] == ("log", "0000000002") and not asleep.is_set():
+            asleep.set()
+            await wake.wait()
+        if not container.world.real:  # as Ceph does
+            (options.get("headers") or {}).pop("If-None-Match", None)
+        return await request(self, method, path, *segments, **options)
+
+    monkeypatch.setattr(Endpoint, "request", frozen_once)
+    async with container.open() as store, container.open() as other, container.open() as reader:
+        writer = await store.lock(container.key, "ann", 0)
+        await writer.commit(batch("a"))
+        stale = asyncio.create_task(writer.commit(batch("stale")))
+        await asleep.wait()
+        container.break_lock()
+        successor = await other.lock(container.key, "bob", 30)
+        await successor.commit(batch("b"))
+        wake.set()
+        with pytest.raises(OperationError, match="was lost"):
+            await stale
+        assert await tokens(reader, container.key) == ["a", "b"]
+        await writer.release()
+        await successor.release()
+    assert len(container.names()) == 1
+
+
+@pytest.mark.real
+@pytest.mark.parametrize("container", ["swift", "ceph"], indirect=True)
+async def test_an_expired_lease_is_neither_seen_nor_revived(container):
+    async with container.open() as store:
+        writer = await store.lock(container.key, "ann", 0)
+        await writer._hold.stop_beating()
+        held = writer._hold._lease
+        await held.renew()
+        await held._folder.expire_in("lease", 2)
+        [name] = container.names("/lease")
+        eventually(lambda: container.world.api.request("GET", "swift", f"state/{name}").status_code == 404)
+        with pytest.raises(lease.LeaseLost, match="expired"):
+            await held.renew()
+        await writer.release()
 
 
 def test_a_public_container_is_refused(container):

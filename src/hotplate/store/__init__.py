@@ -10,7 +10,7 @@ from hotplate.model.errors import InputError
 from .backend import Backend
 from .store import Store, Stored, Writer
 
-FORMS = "give a file's path, postgresql://USER@HOST/DATABASE or swift://CONTAINER"
+FORMS = "give a file's path, postgresql://USER@HOST/DATABASE, swift://CONTAINER or s3://BUCKET"
 
 
 def open_store(location: str | os.PathLike[str] | None, cloud: Cloud) -> Store:
@@ -29,10 +29,14 @@ def _backend(text: str, cloud: Cloud) -> Backend:
         from .swift import Swift
 
         return Swift(url[2], cloud.route)
+    if url and url[1].lower() == "s3":
+        from .s3 import S3
+
+        return S3(url[2])
     if url:
         raise InputError(f"state cannot be kept at a {url[1]}:// address", hint=FORMS)
     if re.search(
-        r"://|^\W*(postgres|postgresql|swift):|(^|\s)(host|dbname|password)\s*=", text, re.IGNORECASE
+        r"://|^\W*(postgres|postgresql|swift|s3):|(^|\s)(host|dbname|password)\s*=", text, re.IGNORECASE
     ):
         raise InputError("the place given for the state is neither a path nor a whole URL", hint=FORMS)
     from .sqlite import Sqlite

@@ -1,7 +1,9 @@
 """The few Swift requests that state needs, on the objects below one prefix."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from urllib.parse import quote
 
 from hotplate.cloud import ApiError, Endpoint, NotFound, Reply
 from hotplate.model.errors import OperationError, Refused
@@ -12,12 +14,12 @@ NEWEST = {"X-Newest": "true"}
 
 
 @dataclass(frozen=True)
-class Folder:
+class SwiftFolder:
     service: Endpoint
     container: str
     parts: tuple[str, ...] = ()
 
-    def __truediv__(self, part: str) -> "Folder":
+    def __truediv__(self, part: str) -> "SwiftFolder":
         return replace(self, parts=(*self.parts, part))
 
     async def get(self, name: str) -> bytes | None:
@@ -42,6 +44,29 @@ class Folder:
             if error.status != 412:
                 raise
             return await self.get(name) == data  # ours, if the first reply was lost
+        return True
+
+    async def can_add(self) -> bool:
+        """Whether `add` really spares an object that exists."""
+        name, expiring = f"probe-{os.urandom(8).hex()}", {"X-Delete-After": "3600"}
+        await self.put(name, b"", expiring)
+        try:
+            await self.put(name, b"", {"If-None-Match": "*", **expiring})
+        except ApiError as error:
+            if error.status != 412:
+                raise
+            return True
+        finally:
+            await self.delete(name)
+        return False
+
+    async def copy(self, name: str, target: tuple[str, ...]) -> bool:
+        """Inside the store, to a path in the container. False if there is nothing to copy."""
+        headers = {"X-Copy-From": quote("/".join((self.container, *self.parts, name))), **NEWEST}
+        try:
+            await self.service.request("PUT", "", self.container, *target, headers=headers, data=b"")
+        except NotFound:
+            return False
         return True
 
     async def expire_in(self, name: str, seconds: int) -> None:
