@@ -223,7 +223,7 @@ def test_warnings(tmp_path):
         ("OS::Aodh::GnocchiResourcesAlarm", "stays up"),
         ("OS::Ceilometer::Alarm", "stays up"),
         ("OS::Heat::ScalingPolicy", "hotplate scale"),
-        ("OS::Heat::SoftwareDeploymentGroup", "stays up"),
+        ("OS::Heat::HARestarter", "stays up"),
         ("OS::Trove::Instance", "does not drive"),
         ("OS::ContrailV2::VirtualNetwork", "not one that Hotplate has"),
     ],

@@ -76,7 +76,9 @@ def describe(decision: Decision, scrubber: Scrubber) -> Change:
         diffs = [Diff(name, inputs[name], None) for name in inputs if name in decision.wanted.declared]
     showing = _Showing(scrubber, tracked, decision)
 
-    reason = decision.reason
+    subject = decision.keep.live if decision.keep else decision.checked
+    remarks = (subject and subject.remark, decision.old and decision.old.live.remark)
+    reason = "; ".join(filter(None, (decision.reason, *remarks))) or None
     if decision.old and decision.old.policy is not Policy.DELETE:
         kept = "kept" if decision.old.policy is Policy.RETAIN else "kept as a snapshot"
         reason = "; ".join(filter(None, (reason, f"the old one is {kept}")))
@@ -98,6 +100,7 @@ def describe(decision: Decision, scrubber: Scrubber) -> Change:
 def _serves(tracked: Tracked) -> bool:
     return (
         isinstance(tracked.resource, Suspendable)
+        and not tracked.resource.local
         and tracked.was_usable
         and tracked.policy is not Policy.RETAIN
     )
@@ -152,7 +155,7 @@ def describe_removal(
         id=shown_id(tracked, scrubber),
         loses=(loses := tracked.loss()) and scrubber.text(loses),
         order=Order.DELETE_FIRST if early else None,
-        reason=reason,
         goes_down=_serves(tracked) and not record.temporary,
         _temporary=record.temporary,
+        reason=scrubber.text("; ".join(filter(None, (reason, tracked.live.remark)))) or None,
     )

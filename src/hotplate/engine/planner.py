@@ -22,7 +22,7 @@ from hotplate.model.graph import (
 )
 from hotplate.model.plan import Action
 from hotplate.model.records import Policy, TargetKey
-from hotplate.model.values import Unknown, leaves
+from hotplate.model.values import Unknown, leaves, undescribed
 from .decider import Decider
 from .decision import Decision, Expanded
 from .inputs import Inputs, Naming, evaluate_map
@@ -102,7 +102,7 @@ class Planner:
         values = {}
         for name in names:
             try:
-                values[name] = evaluate(self.graph.outputs[name], self.resolver)
+                values[name] = undescribed(evaluate(self.graph.outputs[name], self.resolver))
             except HotplateError as error:
                 values[name] = same_kind(error, (p.at(address=f"output {name}") for p in error.problems))
         return values
@@ -188,6 +188,8 @@ class Planner:
         if decision.wanted and node.ownership is Ownership.OWNED and not node.external_id:
             self.tracker.peers.add(decision.reference, decision.wanted.resource)
             self.tracker.peers.diffs[decision.reference] = decision.diffs
+            effects = {name: diff.effect for name, diff in decision.diffs.items()}
+            self.tracker.peers.effects[decision.reference] = effects
         if node.guard:
             self._preview_guard(decision)
         # In a real run, a guard has yet to say whether its node makes anything.

@@ -37,6 +37,7 @@ def _concerned(tracker: Tracker) -> dict[str, Tracked]:
         if tracked.record.current
         and not tracked.record.external
         and isinstance(tracked.resource, Suspendable)
+        and tracked.resource.takes_part()
     }
 
 

@@ -2,21 +2,25 @@
 
 import json
 from collections.abc import Awaitable, Callable, Hashable, Iterator
+from contextlib import suppress
 from typing import Any
 
-from hotplate.model.abilities import Predictable
+from hotplate.model.abilities import Describable, Predictable, Reporting
 from hotplate.model.declaration import Attribute
 from hotplate.model.errors import InputError, closest
 from hotplate.model.expressions import Attr, Ref, evaluate
 from hotplate.model.values import (
     UNKNOWN,
+    Described,
     Json,
     NotKnownYet,
     Unknown,
     conceal,
     conceal_paths,
     dig,
+    has_secret,
     has_unknown,
+    reveal,
 )
 from .decision import Decision, Expanded, Wanted
 from .tracker import PENDING, Tracked, Tracker
@@ -72,7 +76,7 @@ class Resolver:
         if item is None or item.wanted is None:
             return self._unknown()
         if name := item.node.type.reference_attribute:
-            return self.attribute(Attr(ref.address, name, (), ref.place))
+            return self._described(item.wanted, self.attribute(Attr(ref.address, name, (), ref.place)), ref)
         if item.keep:
             return item.keep.live.id
         try:
@@ -83,6 +87,27 @@ class Resolver:
             return predicted
         certain = not item.conditional and predicted != UNKNOWN
         return self._unknown(ref.address if certain else None)
+
+    def _described(self, wanted: Wanted, text: Any, ref: Ref) -> Any:
+        kind = type(wanted.resource)
+        if not (issubclass(kind, Describable) and isinstance(reveal(text), str)):
+            return text
+        details = kind(conceal_paths(wanted.resource.raw, wanted.secret_paths)).details(text, ref.address)
+        if has_unknown(details):
+            self._unknown()
+        described = Described.of(reveal(text), details)
+        return conceal(described) if has_secret(text) else described
+
+    def _reported(self, item: Decision, attr: Attr) -> Any:
+        if item.wanted is None:
+            return self._unknown()
+        resource = Reporting.of(item.wanted.resource)
+        with suppress(NotKnownYet):
+            if attr.name not in (names := sorted(resource.reported())):
+                hint = closest(str(attr.name), names) or f"it has: {', '.join(names)}"
+                message = f"{attr.address} ({resource.type_name}) has no attribute '{attr.name}'"
+                raise InputError(message, place=attr.place, hint=hint)
+        return self.attribute(Attr(attr.address, resource.report, (str(attr.name), *attr.path), attr.place))
 
     def attribute(self, attr: Attr) -> Any:
         item = self.items.get(attr.address)
@@ -96,6 +121,8 @@ class Resolver:
         if attr.name is None:
             names = (name for name in kind.attributes if name != "show")
             return {name: self.attribute(Attr(attr.address, name, (), attr.place)) for name in names}
+        if issubclass(kind, Reporting) and attr.name not in ("show", kind.report):
+            return self._reported(item, attr)
         declared = kind.attributes.get(attr.name)
         if declared is None:
             if kind.any_attribute:

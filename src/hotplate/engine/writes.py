@@ -131,6 +131,8 @@ class Writes:
         await self._bring_in_line(
             wanted.resource, live, record, approved, diffs, left_alone=wanted.left_alone
         )
+        if record.metadata != wanted.metadata:
+            await WithHelpers.of(wanted.resource).pass_on_metadata(live)
         changes_role = (record.policy is Policy.RETAIN) != (decision.policy is Policy.RETAIN)
         if changes_role or MARKER in decision.settings:
             live.marker = self._tracker.marker(

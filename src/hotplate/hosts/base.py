@@ -57,6 +57,8 @@ class Command:
 class Host:
     largest_transfer = 16 * 2**20  # bytes of a file in one command, which holds them in memory
 
+    has_timeout = True  # the program of that name
+
     def __init__(self, name: str, *, sudo: bool, at_once: int, patience: float) -> None:
         self.name = name
         self._sudo = sudo
@@ -85,7 +87,8 @@ class Host:
         what = what or argv[0]
         data = stdin.encode() if isinstance(stdin, str) else stdin
         # The host keeps the time itself, so that the limit holds even if we are killed or cut off.
-        limited = self._as_root(("timeout", "-k", str(GRACE), str(math.ceil(timeout)), *argv))
+        limit = ("timeout", "-k", str(GRACE), str(math.ceil(timeout))) if self.has_timeout else ()
+        limited = self._as_root((*limit, *argv))
         command = Command(limited, data, timeout, secret, read_only)
         async with self._slots:
             if self._silence:

@@ -41,6 +41,8 @@ def ssh_arguments(url: str) -> list[str]:
 
 
 class SshHost(Host):
+    settings: Sequence[str] = ()  # these outrank the user's config
+
     def __init__(self, name: str, *, sudo: bool, at_once: int, patience: float) -> None:
         super().__init__(name, sudo=sudo, at_once=at_once, patience=patience)
         self._destination = ssh_arguments(name)
@@ -54,7 +56,7 @@ class SshHost(Host):
         return [
             "ssh",
             *(["-F", config] if config else []),
-            *(f"-o{setting}" for setting in settings),
+            *(f"-o{setting}" for setting in (*settings, *self.settings)),
             *("-S", f"{self._folder}/socket", *options, *self._destination, remote),
         ]
 

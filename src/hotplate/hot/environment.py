@@ -1,8 +1,9 @@
 """Environment files, merged in order into one set of values and one registry."""
 
 import copy
+import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hotplate.files import Map, place_of, plain
@@ -24,6 +25,8 @@ SECTIONS: dict[str, type] = {
     directives.SECTION: dict,
 }
 STRATEGIES = ("overwrite", "merge", "deep_merge")
+# By the text, since a server is made before it is known what conditions and groups will give.
+_DEPLOYMENT = re.compile(r"(?::|\[|,|-)\s*[\"']?OS::Heat::(?:Software|Structured)Deployment")
 
 
 @dataclass
@@ -83,6 +86,8 @@ def merge_environments(source: Source, declared: Callable[[], Mapping[str, Param
     for key, value in source.parameters.items():
         if value is not None:
             result.parameters[key] = Given(value, NOWHERE)
+    if any(_DEPLOYMENT.search(text) for text in source.files.values()):
+        result.directives = replace(result.directives, has_deployments=True)
     result.registry = Registry(top.types, tuple(top.inside.items()))
     return result
 

@@ -3,8 +3,9 @@
 from hotplate.model.errors import InputError
 from hotplate.model.graph import Expansion, ScopeState
 from hotplate.model.values import UNKNOWN, Json
-from . import groups, nested
+from . import deployment_groups, groups, nested
 from .context import Undecided, Use
+from .schemas import DEPLOYMENT_GROUPS
 from .scopes import Opaque, Opening
 
 WAYS = {
@@ -14,6 +15,7 @@ WAYS = {
     "OS::Heat::ResourceChain": groups.resource_chain,
     "OS::Heat::ResourceGroup": groups.resource_group,
     "OS::Heat::Stack": nested.inline_template,
+    **dict.fromkeys(DEPLOYMENT_GROUPS, deployment_groups.deployment_group),
 }
 
 

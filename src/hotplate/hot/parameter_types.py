@@ -4,7 +4,16 @@ import json
 import math
 from typing import Any
 
-from hotplate.model.values import UNKNOWN, Secret, Unknown, conceal, has_secret, has_unknown, reveal
+from hotplate.model.values import (
+    UNKNOWN,
+    Described,
+    Secret,
+    Unknown,
+    conceal,
+    has_secret,
+    has_unknown,
+    reveal,
+)
 from . import limits
 
 TYPES = {
@@ -33,6 +42,8 @@ def convert(kind: str, value: Any) -> Any:
 
 def _convert(kind: str, value: Any) -> Any:
     if kind == "string":
+        if isinstance(value, Described):
+            return value
         if has_unknown(value):
             return UNKNOWN
         return Secret(str(reveal(value))) if has_secret(value) else str(value)

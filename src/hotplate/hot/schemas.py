@@ -6,6 +6,9 @@ from typing import Any, ClassVar
 
 from hotplate.model.fields import Shape, option, refused, updates
 
+DEPLOY_ACTIONS = ("CREATE", "UPDATE", "DELETE", "SUSPEND", "RESUME")
+SIGNAL_TRANSPORTS = ("CFN_SIGNAL", "TEMP_URL_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL", "ZAQAR_SIGNAL")
+
 
 class ScopeType(Shape):
     exposes: ClassVar[Mapping[str, str]] = {}
@@ -182,7 +185,57 @@ class ResourceChain(ScopeType):
     resource_properties: dict[str, Any] = updates({})
 
 
+class DeploymentPolicy(Shape):
+    rolling_update: Batches = option()
+    batch_create: Batches = option()
+
+
+class SoftwareDeploymentGroup(ScopeType):
+    """One OS::Heat::SoftwareDeployment for each of several servers. Any output of theirs gives a map."""
+
+    example = "servers: {one: {get_resource: machine}}\nconfig: {get_resource: script}"
+    exposes = {
+        "deploy_stdouts": "Each one's standard output, by its key in `servers`.",
+        "deploy_stderrs": "Each one's standard error.",
+        "deploy_status_codes": "Each one's exit code.",
+    }
+
+    servers: dict[str, str] = updates(required=True, doc="Ids, by any names, which become the members'.")
+    config: Any = updates(doc="get_resource of a config.")
+    input_values: dict[str, Any] = updates()
+    actions: list[str] = updates(choices=DEPLOY_ACTIONS, doc="By default, CREATE and UPDATE.")
+    name: str = updates()
+    signal_transport: str = updates(choices=SIGNAL_TRANSPORTS)
+
+
+class StructuredDeploymentGroup(SoftwareDeploymentGroup):
+    """One OS::Heat::StructuredDeployment for each of several servers. Any output of theirs gives a map."""
+
+    example = "servers: {one: {get_resource: machine}}\nconfig: {get_resource: settings}"
+
+    input_key: str = updates()
+    input_values_validate: str = updates(choices=("LAX", "STRICT"))
+
+
+class SoftwareDeployments(SoftwareDeploymentGroup):
+    """An older name of OS::Heat::SoftwareDeploymentGroup."""
+
+
+class StructuredDeployments(StructuredDeploymentGroup):
+    """An older name of OS::Heat::StructuredDeploymentGroup."""
+
+
+DEPLOYMENT_GROUPS: dict[str, type[SoftwareDeploymentGroup]] = {
+    f"OS::Heat::{kind.__name__}": kind
+    for kind in (
+        SoftwareDeploymentGroup,
+        SoftwareDeployments,
+        StructuredDeploymentGroup,
+        StructuredDeployments,
+    )
+}
 SCOPE_TYPES: dict[str, type[ScopeType]] = {
+    **DEPLOYMENT_GROUPS,
     "AWS::AutoScaling::LaunchConfiguration": LaunchConfiguration,
     "OS::Heat::AutoScalingGroup": AutoScalingGroup,
     "OS::Heat::InstanceGroup": InstanceGroup,

@@ -17,10 +17,6 @@ REASONS = (
         f"is an alarm, which {NEEDS_A_SERVICE}",
     ),
     (r"(OS::Heat|AWS::AutoScaling)::ScalingPolicy$", f"{NEEDS_A_SERVICE}; 'hotplate scale' resizes a group"),
-    (
-        r"OS::Heat::(Software|Structured)Deployment|OS::Heat::DeployedServer",
-        f"{NEEDS_A_SERVICE}; user_data can run a script at boot",
-    ),
     (r"OS::Heat::HARestarter$", NEEDS_A_SERVICE),
     (
         r"OS::Neutron::(LoadBalancer|Pool|PoolMember|HealthMonitor)$",

@@ -55,6 +55,9 @@ class Recoverable(Ability):
     async def write_marker(self, live: Any) -> None:
         """Make the object carry `live.marker`, or no marker if that is None. `warn` if it cannot."""
 
+    async def recall(self, live: Any) -> None:
+        """It was recovered with no memo: put there what can still be found. It must not write."""
+
     async def disproved(self, live: Any) -> Sequence[str]:
         """Of the fields that plans do not read, those that are not as declared. Asked once, on taking it over."""
         return ()
@@ -218,6 +221,9 @@ class WithHelpers(Ability):
     async def delete_helpers(self, live: Any) -> None:
         """Once the object is gone, or if it never came to be."""
 
+    async def pass_on_metadata(self, live: Any) -> None:
+        """`live.metadata` has changed."""
+
     @classmethod
     def memo_from_helper(cls, helper: Marked) -> Json | None:
         """For a type that exists only in the state: a memo with which it can delete this helper, if it is its."""
@@ -275,6 +281,10 @@ class Suspendable(Ability):
     async def resume(self, live: Any) -> None:
         raise NotImplementedError
 
+    def takes_part(self) -> bool:
+        """Whether suspending and resuming concern it at all."""
+        return True
+
     def is_suspended(self, live: Any) -> bool:
         return False
 
@@ -316,6 +326,23 @@ class Restorable(Ability):
 class Adoptable(Ability):
     async def take_from_heat(self, live: Any, origin: HeatOrigin) -> None:
         """Put in `memo` what a create of ours would have. It must not write; `write_marker` follows later."""
+
+
+class Describable(Ability):
+    """There is more to it than the text that `get_resource` gives. See `Described`."""
+
+    def details(self, text: Any, address: str) -> Json:
+        """`text` and the fields are still wrapped where they are secret."""
+        raise NotImplementedError
+
+
+class Reporting(Ability):
+    """Its inputs decide which attributes it has."""
+
+    report: ClassVar[str] = ""  # the declared attribute that is a map of them all
+
+    def reported(self) -> Iterable[str]:
+        raise NotImplementedError
 
 
 class Capturable(Ability):

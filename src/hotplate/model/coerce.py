@@ -8,7 +8,7 @@ from typing import Any
 
 from .errors import closest
 from .fields import GENERATED, UNSET, Field, Kind, Shape, Spec
-from .values import Json, Path, Secret, Unknown, conceal, has_unknown, reveal
+from .values import Json, Path, Secret, Unknown, conceal, details_of, has_unknown, reveal
 
 TYPE_WORDS = {
     str: "text",
@@ -90,6 +90,7 @@ class Coercion:
         if value is None:
             return None
         before = len(self.complaints)
+        value = details_of(value) if field.described else value
         value = self._value(field, field.spec, conceal(value) if field.secret else value, path)
         plain = reveal(value)
         if len(self.complaints) > before or isinstance(plain, Unknown):

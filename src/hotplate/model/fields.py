@@ -110,6 +110,7 @@ class Field:
     nullable: bool = False  # an explicit null means something; otherwise it counts as unset
     secret: bool = False
     path: bool = False  # may name a local file, which a front end makes relative to where it was written
+    described: bool = False  # it takes `get_resource` of a config, and the type sees that one's details
     refers: Kind | None = None  # a name is resolved, and the type sees the id
     unique: bool = False  # two objects of this type cannot share the value
     refusal: str | None = None  # why any value is refused

@@ -93,6 +93,7 @@ class LiveObject:
     memo: Json = field(default_factory=dict)  # the type's own notes, kept in the record
     marker: Marker | None = None  # None for an object that is known by name alone
     stack: str = ""
+    stack_id: str = ""
     address: str = ""
     metadata: Json = field(default_factory=dict)  # a HOT resource's `metadata` section
     replaces: "LiveObject | None" = None  # before and during a create: the object that it takes the place of
@@ -100,13 +101,19 @@ class LiveObject:
     findings: Json | None = None
     # In a restore: what `Restorable.take_copy` gave, with the `snapshot`'s name and the restore's `token`.
     origin: Json | None = None
+    remark: str = ""  # from a preflight: what the plan should say of the change
     was_ready: bool = True  # False while its create has never been seen to finish
     neighbours: "Callable[[], Iterable[LiveObject]]" = tuple  # the stack's current objects, as they are now
+    recorded: "Callable[[], Iterable[LiveObject]]" = tuple  # all that the stack has a record of
     peers: Peers = field(default_factory=Peers)  # the stack's resources, as they are planned
     other_stacks: OtherStacks | None = None
     save: Callable[[], Awaitable[None]] = _save_nothing  # journal `id` and `memo` now
     report: Callable[[str], None] = lambda message: None  # a line of progress
     warn: Callable[[str], None] = lambda message: None  # a notice for the plan or the result
+
+    def neighbour(self, object_id: str) -> "LiveObject | None":
+        """Unlike `neighbours`, also one that is being replaced, or is gone."""
+        return next((live for live in self.recorded() if live.id == object_id), None)
 
     @property
     def found(self) -> Json:

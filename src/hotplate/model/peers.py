@@ -1,8 +1,11 @@
 """What a resource may know of the others in its stack's plan."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Mapping
 from typing import Any
+
+from .directives import Directives
+from .fields import Effect
 
 # A link that templates can write from either end, such as ("gateway", ROUTER). See `Connected.links`.
 LinkKey = tuple[Hashable, ...]
@@ -16,6 +19,8 @@ class Peers:
         self.wanted: dict[Hashable, Any] = {}  # each as an instance of its type
         self.by_type: dict[str, dict[Hashable, Any]] = defaultdict(dict)  # the same, by the name of the type
         self.diffs: dict[Hashable, Collection[str]] = {}  # the names of the fields that change
+        self.effects: dict[Hashable, Mapping[str, Effect]] = {}  # what each of those changes takes
+        self.directives = Directives()
         self.setters: dict[LinkKey, set[str]] = defaultdict(set)  # the addresses that declare each link
         self.moving: set[LinkKey] = set()  # those whose present setter changes or leaves
 
@@ -23,7 +28,7 @@ class Peers:
         self.wanted[reference] = self.by_type[resource.type_name][reference] = resource
 
     def clear(self) -> None:
-        for known in (self.wanted, self.by_type, self.diffs, self.setters, self.moving):
+        for known in (self.wanted, self.by_type, self.diffs, self.effects, self.setters, self.moving):
             known.clear()
 
     def heirs(self, link: LinkKey, address: str) -> set[str]:

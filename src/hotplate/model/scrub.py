@@ -16,6 +16,7 @@ MASK = "******"
 # Shorter texts occur by chance, and masking them would give them away. Values still mask them by path.
 SHORTEST = 4
 _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+(@)")
+_URL_SIGNATURE = re.compile(r"(?<=temp_url_sig=)[\w:%-]+")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -100,6 +101,8 @@ class Scrubber:
             text = text.replace(secret, MASK)
         if self._last_segments and " /" in text:
             text = _REQUEST.sub(self._mask_last_segment, text)
+        if "temp_url_sig=" in text:
+            text = _URL_SIGNATURE.sub(MASK, text)
         return _URL_PASSWORD.sub(rf"\1{MASK}\2", text) if "://" in text else text
 
     def _mask_last_segment(self, request: re.Match[str]) -> str:

@@ -69,6 +69,40 @@ class Secret:
         return "(secret)"
 
 
+class Described(str):
+    """What `get_resource` gives for a config: its text, which also carries the rest for whoever asks.
+
+    So it passes through parameters, outputs and groups, as an id would. `details` may be secret or unknown.
+    """
+
+    details: Json
+
+    @classmethod
+    def of(cls, text: str, details: Json) -> "Described":
+        described = cls(text)
+        described.details = details
+        return described
+
+    def replace(self, *arguments: Any) -> "Described":  # type: ignore[override]
+        return self.of(super().replace(*arguments), self.details)
+
+
+def details_of(value: Any) -> Any:
+    plain = value.value if isinstance(value, Secret) else value
+    return plain.details if isinstance(plain, Described) else value
+
+
+def undescribed(value: Any) -> Any:
+    """A copy with only plain text, which any library can write."""
+
+    def plain(leaf: Any) -> Any:
+        if isinstance(leaf, Secret):
+            return Secret(undescribed(leaf.value))
+        return str(leaf) if isinstance(leaf, Described) else leaf
+
+    return map_leaves(value, plain)
+
+
 def leaves(value: Any) -> Iterator[Any]:
     """Everything in `value` that is not a list or a map, looking inside secrets too."""
     pending = [value]

@@ -20,8 +20,9 @@ ORIGIN = "http://sandbox.invalid"
 CAVEATS = {
     "signals": "no guest runs in the sandbox, so it sends the signals of wait conditions itself",
     "health": "no monitor runs in the sandbox, so it judges pool members at once",
+    "agents": "no guest runs in the sandbox, so it answers software deployments itself",
 }
-BEHAVIOURS = ("page_size", "foreign_links", "signals", "health", "polls", "stalled", "log_size")
+BEHAVIOURS = ("page_size", "foreign_links", "signals", "agents", "health", "polls", "stalled", "log_size")
 
 
 def default_path() -> Path:
@@ -148,6 +149,10 @@ class Sandbox:
         if on not in ("build", "rebuild", "resize", "delete"):
             raise ValueError(f"a server cannot fail on '{on}'")
         self._plan("failure", name_regex, times, name=on, message=message)
+
+    def fail_guest(self, name_regex: str = "", message: str = "It went wrong.", *, times: int = 1) -> None:
+        """The next software deployment on a server of such a name ends with exit code 1."""
+        self._plan("failure", name_regex, times, name="guest", message=message)
 
     def fail_volume(self, name_regex: str = "", *, times: int = 1) -> None:
         self._plan("failure", name_regex, times, name="volume", message="The volume could not be made.")

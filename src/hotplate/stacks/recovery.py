@@ -64,6 +64,7 @@ class Recovery:
         await tracker.observe()  # each now as its own type reads it
         planner = await fit(tracker, self._graph, self._taken)
         count = len(self._taken)
+        await gather(*(Recoverable.of(each.resource).recall(each.live) for each in self._taken))
         while unmarked.compute(planner):
             planner = await survey(tracker, self._graph)
         tracker.notice(f"{count} object{'s' * (count != 1)} found in the cloud and taken into the state")

@@ -250,6 +250,7 @@ async def plan_destroy(session: Session, recover: bool) -> engine.WorkPlan:
     if not recover and session.stack.status != DESTROYED:
         await session.require_known()
     guards.complete_protection(session)
+    session.recall_directives()
     for record in session.records:
         record.unclaimed = False
     work_plan, _ = await _first_work_plan(session, Graph(), None, recover)
@@ -283,6 +284,7 @@ async def destroy(
 async def switch_power(session: Session, action: Action, consent: Consent) -> Result:
     await session.require_known()
     await session.tracker.observe()
+    session.recall_directives()
     changes = engine.plan_power(session.tracker, action)
     await consent.obtain(Plan(session.key.name, tuple(changes)), session.runtime)
     # Neither makes up for an apply that failed.

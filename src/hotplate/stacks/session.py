@@ -94,8 +94,14 @@ class Session:
             name, self.stack.id, self.key.project, region=self.key.region, previous=self.source
         )
         graph = hot.build(source, context)
+        self.tracker.peers.directives = graph.directives
         self.tracker.context.scrubber.learn(list(graph.secrets))
         return graph
+
+    def recall_directives(self) -> None:
+        """For an operation that builds no graph."""
+        if source := self.source:
+            self.tracker.peers.directives = hot.directives_of(source)
 
     def refuse_to_expose(self, source: "hot.Source | None" = None) -> None:
         """Before a write to a state that others can read. `source` is one that is about to be stored."""

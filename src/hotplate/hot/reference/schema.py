@@ -68,6 +68,10 @@ def environment_schema() -> Json:
         "type": "number",
         "exclusiveMinimum": 0,
     }
+    login = _keys(tuple(directives.SshLogin.fields), _ssh_settings())
+    own["ssh"] = {**_named({**login, "type": ["object", "null"]}), "description": own["ssh"]["description"]}
+    seconds = {"type": "integer", "minimum": 1, "description": own["deployment_timeout"]["description"]}
+    own["deployment_timeout"] = seconds
     sections: Json = {
         name: {"type": ["object" if kind is dict else "array", "null"]}
         for name, kind in environment.SECTIONS.items()
@@ -75,6 +79,11 @@ def environment_schema() -> Json:
     sections["parameter_merge_strategies"] = _named({"enum": list(environment.STRATEGIES)})
     sections[directives.SECTION] = {**_keys(tuple(own), own), "type": ["object", "null"]}
     return {"$schema": DRAFT, "title": "Heat environment", **_keys(tuple(sections), sections)}
+
+
+def _ssh_settings() -> Json:
+    fields = directives.SshLogin.fields
+    return {name: {**SCALARS[field.spec.base], "description": notes(field)} for name, field in fields.items()}
 
 
 def _keys(allowed: tuple[str, ...], schemas: Json) -> Json:

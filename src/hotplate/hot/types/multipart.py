@@ -5,7 +5,7 @@ from hotplate.files import mime
 from hotplate.model.coerce import Complaint
 from hotplate.model.fields import Shape, option, updates
 from hotplate.model.values import NotKnownYet, has_unknown
-from .configs import FOR_DEPLOYMENTS, Config
+from .configs import GROUP, UNGROUPED, Config
 
 
 def one_line(text: str) -> None:
@@ -28,7 +28,7 @@ class MultipartMime(Config, name="OS::Heat::MultipartMime"):
     example = 'parts:\n  - config: "#cloud-config\\npackages: [nginx]"\n  - config: "#!/bin/sh\\necho hello"'
 
     parts: list[Part] = updates([], affects=["config"])
-    group: str = updates("Heat::Ungrouped", doc=FOR_DEPLOYMENTS)
+    group: str = updates(UNGROUPED, doc=GROUP)
 
     def check(self) -> Iterable[Complaint]:
         import email

@@ -16,7 +16,7 @@ from hotplate.model.values import Json
 from . import DNS, FLOATING_IP, FLOATING_IPS, NETWORK, PORT, SUBNET
 from .base import PROJECT_ATTRIBUTE, Extensible, NeutronResource
 from .link import Link
-from .order import ROUTING, forwarding_word, interface_word, subnets_of
+from .order import FORWARDING, ROUTING, forwarding_word, interface_word, subnets_of
 from .reach import place_of_port, warn_of_no_route
 
 T = TypeVar("T")
@@ -177,6 +177,9 @@ class FloatingIP(Allocation, Extensible, Exclusive, Connected, Ordered, name="OS
             diffs = {name: diff for name, diff in diffs.items() if name != "fixed_ip_address"}
         await super().update_fields(live, diffs)
 
+    def provides(self) -> Iterable[OrderKey]:
+        return [FORWARDING] if self.port_id else []
+
     def needs(self) -> Iterable[OrderKey]:
         yield subnets_of(self.floating_network)
         if self.port_id:
@@ -213,6 +216,9 @@ class Association(Link, Exclusive, Connected, Ordered):
 
     def uses(self, live: Remote) -> Iterable[str]:
         return [*super().uses(live), *path_of(live.found)]
+
+    def provides(self) -> Iterable[OrderKey]:
+        yield FORWARDING
 
     def needs(self) -> Iterable[OrderKey]:
         yield ROUTING

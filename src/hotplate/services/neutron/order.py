@@ -6,6 +6,8 @@ from hotplate.model.live import OrderKey
 
 # A router's interfaces and gateway provide this. Whatever needs a route waits for all in its stack.
 ROUTING: OrderKey = ("router-interface",)
+# Floating IPs provide this, for whatever has to reach a guest or be reached by it.
+FORWARDING: OrderKey = ("floating-ip",)
 
 
 def subnets_of(network: Hashable) -> OrderKey:

@@ -9,12 +9,13 @@ import re
 import time
 from email.utils import formatdate
 from http import HTTPStatus
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from hotplate.sandbox.api import Api
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, Reply, parse_time, stamp
 from hotplate.services.keystone.sandbox.tokens import authenticate, unauthorized
+from hotplate.services.nova.sandbox import agent
 
 TEMP_URL_DIGESTS = ["sha1", "sha256", "sha512"]
 LARGEST_LISTING = 10_000
@@ -235,6 +236,13 @@ def _restore_version(db: Store, container: Doc, name: str) -> None:
             write(db, container, name, data, versions[-1]["content_type"])
 
 
+def _play_agent(db: Store, project: str, earlier: bytes, data: bytes) -> None:
+    for url, reply in agent.replies(db, earlier, data):
+        container, _, name = unquote(urlsplit(url).path).partition(f"AUTH_{project}/")[2].partition("/")
+        if found := db.get("container", f"{project}/{container}"):
+            write(db, found, name, reply)
+
+
 def _object(call: Call, container: Doc, name: str) -> Reply:
     db, headers = call.db, call.headers
     stored = db.get("object", f"{container['id']}/{name}")
@@ -249,7 +257,9 @@ def _object(call: Call, container: Doc, name: str) -> Reply:
             if not (original := db.get("object", f"{container['_project']}/{source}")):
                 raise _not_found()
             data = db.blob(original)
+        earlier = db.blob(doc) if doc else b""
         doc = write(db, container, name, data, headers.get("content-type"))
+        _play_agent(db, container["_project"], earlier, data)
         if headers.get("etag", doc["hash"]).strip('"') != doc["hash"]:
             raise Refusal(422, "Unable to process the contained instructions")
     if call.method == "DELETE" and stored:

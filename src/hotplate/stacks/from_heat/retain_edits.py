@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 from typing import Any
 
 from hotplate.files import HOT, parse_yaml, plain
@@ -68,6 +69,11 @@ def _calm(definition: Any) -> None:
         properties["user_data_update_policy"] = "IGNORE"  # it may read an attribute that has changed since
     elif kind == "OS::Neutron::Port" and "replacement_policy" in properties:
         properties["replacement_policy"] = "AUTO"
+    elif re.fullmatch(r"OS::Heat::(Software|Structured)Deployment(Group|s)?", str(kind)):
+        # Any edit would run UPDATE in the guest. A component has actions of its own, so the config goes too.
+        properties["actions"] = []
+        properties.pop("config", None)
+        definition.pop("update_policy", None)
     elif kind == "OS::Heat::ResourceGroup":
         definition.pop("update_policy", None)
         _calm(properties.get("resource_def"))

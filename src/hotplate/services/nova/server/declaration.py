@@ -40,6 +40,7 @@ from hotplate.services.neutron import SECURITY_GROUP
 from hotplate.services.neutron.fixed_ips import subnets_held
 from hotplate.services.neutron.floating_ip import binding_of, path_of
 from hotplate.services.neutron.order import ROUTING, any_subnet_of, subnets_of
+from hotplate.services.swift import polling
 from .. import COMPUTE_ZONE, FLAVOR, KEY_PAIR, SERVER
 from . import block_devices, nics, port_security, ports, status, user_data
 from .block_devices import Device, MappingV2
@@ -55,8 +56,6 @@ SIZES = "sizes"
 # In the memo: for each snapshot image that it was restored from, the image that it counts as having.
 STANDS_FOR = "stands for"
 CAN_REWIRE = ("ACTIVE", "PAUSED", "SHUTOFF")
-TRANSPORTS = ("POLL_SERVER_CFN", "POLL_SERVER_HEAT", "POLL_TEMP_URL", "ZAQAR_MESSAGE")
-FOR_DEPLOYMENTS = "Only a software deployment would use this."
 _WORDS = {True: ("true", "yes", "on", "1"), False: ("false", "no", "off", "0", "")}
 
 
@@ -133,8 +132,8 @@ class ServerDeclaration(
     disk_config: str = replaces(name="diskConfig", wire="OS-DCF:diskConfig", choices=("AUTO", "MANUAL"))
     personality: dict[str, str] = replaces(readable=False, doc="Files to put in the guest, by path.")
     reservation_id: str = option(doc="Nova chooses its own, so a plan warns of this.")
-    software_config_transport: str = option(choices=TRANSPORTS, doc=FOR_DEPLOYMENTS)
-    deployment_swift_data: dict[str, str] = option(doc=FOR_DEPLOYMENTS)
+    software_config_transport: str = polling.transport_field()
+    deployment_swift_data: polling.SwiftData = polling.swift_data_field()
 
     @property
     def devices(self) -> list[Device]:
@@ -254,6 +253,8 @@ class ServerDeclaration(
 
     def effect(self, diff: Diff, live: Remote) -> Effect:
         name = diff.name
+        if name in polling.FIELDS:
+            return polling.effect(diff, live) if self.user_data_format == "SOFTWARE_CONFIG" else Effect.NONE
         if name in ("user_data", "personality") and user_data.is_same_once_clean(diff.before, diff.after):
             return Effect.NONE
         if name == "flavor":
@@ -334,6 +335,8 @@ class ServerDeclaration(
         for nic in self.networks or ():
             yield from nic.claims()
         yield from (("volume", device.volume_id) for device in self.devices if device.volume_id)
+        if self.user_data_format == "SOFTWARE_CONFIG":
+            yield from polling.claims(self.deployment_swift_data)
 
     def holdings(self, live: Remote) -> Iterable[Claim]:
         for nic, port in self.wiring(live).pairs.items():
@@ -342,7 +345,7 @@ class ServerDeclaration(
         yield from (("port", port["id"]) for port in live.found.get(PORTS, ()))
         # Ports are not attached until late in a build, or at all if it fails. A floating IP simply moves on.
         kept = ("volume",) if self.status(live) in CAN_REWIRE else ("volume", "port", "address", "mac")
-        yield from (claim for claim in self.claims() if claim[0] in kept)
+        yield from (claim for claim in self.claims() if claim[0] in (*kept, polling.CLAIM))
 
     def uses(self, live: Remote) -> Iterable[str]:
         for nic in self.networks or ():
@@ -371,7 +374,7 @@ class ServerDeclaration(
         ]
 
     def can_release(self, live: Remote, claim: Claim) -> bool:
-        if claim[1] in [device.volume_id for device in self.devices]:
+        if claim[0] == polling.CLAIM or claim[1] in [device.volume_id for device in self.devices]:
             return False
         needs_nova = claim[0] != "use" or self.ports_holding(live, {claim})
         return self.status(live) in CAN_REWIRE or not (needs_nova or self.status(live) == "ERROR")

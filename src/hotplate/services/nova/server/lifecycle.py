@@ -20,10 +20,12 @@ from hotplate.model.values import Json
 from hotplate.services import neutron
 from hotplate.services.cinder.common import disks_of
 from hotplate.services.neutron.floating_ip import path_of, unbind
+from hotplate.services.swift import polling
 from .. import NOVA
 from . import (
     actions,
     addresses,
+    agent,
     block_devices,
     capture,
     copies,
@@ -123,6 +125,11 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, nam
         ]
         if made:
             live.memo[ports.MADE] = made
+        if self.user_data_format == "SOFTWARE_CONFIG":
+            await polling.take_from_heat(live, origin, self.deployment_swift_data)
+
+    async def recall(self, live: Remote) -> None:
+        await polling.recall(live)
 
     def own_parts(self, live: Remote, contents: Contents) -> Mapping[str, str | None]:
         return capture.parts(live, contents)
@@ -170,8 +177,8 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, nam
 
     @attribute("os_collect_config")
     async def os_collect_config(self, live: Remote) -> Json:
-        """Empty, since there is no service for an agent to poll."""
-        return {}
+        """The settings of its agent for software deployments. Empty if it has nothing to poll."""
+        return polling.settings(live)
 
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
         if live.origin and (diffs is None or CONTENTS in diffs):
@@ -197,6 +204,7 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, nam
         copies.note_image(live, self.image)
 
     async def create(self, live: Remote) -> None:
+        await agent.before_boot(self, live)
         inputs = (
             await copies.with_volumes(live, copies.with_image(self.raw, live.origin)) if live.origin else None
         )
@@ -222,7 +230,7 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, nam
             "block_device_mapping_v2": self.devices and block_devices.requests(self.devices, image),
             "metadata": as_text(self.metadata or {}),
             "tags": sorted(InTags().marked(self.tags, live.marker)),
-            "user_data": self.encoded_user_data(live.metadata),
+            "user_data": self.encoded_user_data(polling.bootstrap(live)),
             "config_drive": truth(self.config_drive or ""),
             "OS-DCF:diskConfig": self.disk_config,
             "personality": [{"path": path, "contents": user_data.encode(text)} for path, text in files],
@@ -263,9 +271,15 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, nam
     async def update(self, live: Remote, diffs: Mapping[str, Diff]) -> None:
         if live.origin and CONTENTS in diffs:
             copies.note_image(live, self.image)
-            await Server(copies.with_image(self.raw, live.origin)).update(live, _as_rebuild(diffs))
+            restored = Server(copies.with_image(self.raw, live.origin))
+            await restored._change(live, _as_rebuild(diffs), is_restore=True)
             live.memo[RESTORED] = live.origin["token"]
-            return
+        else:
+            await self._change(live, diffs)
+
+    async def _change(self, live: Remote, diffs: Mapping[str, Diff], is_restore: bool = False) -> None:
+        if not diffs.keys().isdisjoint(polling.FIELDS):
+            await polling.arrange(live, self.deployment_swift_data)
         await status.idle(live)
         if status.is_sketch(live.found):
             await self._read_in_full(live)
@@ -298,7 +312,8 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, nam
             if "flavor" in diffs:
                 await actions.resize(live, self.flavor)
             if is_rebuilt:
-                await self._rebuild(live, "user_data" in diffs)
+                async with agent.erasing(self, live, is_restore) as has_news:
+                    await self._rebuild(live, has_news or "user_data" in diffs)
         if "admin_pass" in diffs and not is_rebuilt:
             await actions.act(live, "changePassword", {"adminPass": self.admin_pass})
 
@@ -330,7 +345,7 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, nam
         if self.admin_pass:
             request["adminPass"] = self.admin_pass
         if with_user_data:
-            request["user_data"] = self.encoded_user_data(live.metadata) or None
+            request["user_data"] = self.encoded_user_data(polling.bootstrap(live)) or None
         elif self.personality:
             request["personality"] = self._request(live)["personality"]
         before = {key: live.memo.get(key, 0) for key in (signals.INCARNATION, REBUILDING)}
@@ -426,7 +441,11 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, nam
             if live.body is not None and self.status(live) != "ERROR":
                 live.warn(f"it is deleted though it is busy, so check that its volumes are free: {error}")
 
+    async def pass_on_metadata(self, live: Remote) -> None:
+        await polling.pass_on_metadata(live)
+
     async def delete_helpers(self, live: Remote) -> None:
+        await polling.remove(live)
         await ports.delete_helpers(live)
         if RESTORED in live.memo and not live.id:
             await copies.delete_unused(live)

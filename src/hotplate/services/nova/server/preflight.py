@@ -14,9 +14,10 @@ from hotplate.services.cinder import CINDER
 from hotplate.services.glance import IMAGES
 from hotplate.services.neutron import ROUTING_API
 from hotplate.services.neutron.reach import warn_of_no_route
+from hotplate.services.swift import polling
 from .. import FLAVORS, NOVA
 from ..key_pair import refuse_a_colleagues
-from . import block_devices, ports, status, user_data
+from . import agent, block_devices, ports, status, user_data
 from .actions import replace_hint
 from .declaration import CAN_REWIRE, SIZES, ServerDeclaration
 
@@ -190,7 +191,8 @@ class Preflight:
     async def _user_data(self) -> None:
         if self._diffs and "user_data" in self._diffs:
             await NOVA.on(self._cloud).require("2.57", "user_data_update_policy: REBUILD")
-        size = len(self._server.encoded_user_data(self._live.metadata)) if self._concerns("user_data") else 0
+        metadata = await agent.preflight(self._server, self._live, self._diffs)
+        size = len(self._server.encoded_user_data(metadata)) if self._concerns("user_data") else 0
         if size > user_data.LIMIT:
             raise InputError(
                 f"user_data: is {size} bytes once encoded, and Nova takes {user_data.LIMIT}",
@@ -236,8 +238,8 @@ class Preflight:
             warn("reservation_id has no effect: Nova chooses its own")
         if server.admin_user and server.user_data_format == "RAW":
             warn("admin_user has no effect with user_data_format RAW")
-        if server.software_config_transport or server.deployment_swift_data:
-            warn("there are no software deployments, so their transport is not set up")
+        if polling.is_asked_for(server.raw) and server.user_data_format != "SOFTWARE_CONFIG":
+            warn("its transport for software deployments needs user_data_format SOFTWARE_CONFIG")
         if any(nic.port and nic.settings.raw for nic in server.networks or ()):
             warn("port_extra_properties has no effect beside a `port`")
         if server.image and server.boots_from_volume:

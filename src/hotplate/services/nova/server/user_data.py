@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from hotplate.files import clean_script, mime
+from hotplate.model.errors import InputError
 from hotplate.model.values import Json, has_unknown
 
 _ESCAPED = re.compile(r"\\r|\\ufeff", re.IGNORECASE)
@@ -26,6 +27,8 @@ def encode(text: str) -> str:
 def render(text: str, form: str, admin_user: str | None, metadata: Json) -> str:
     if form == "RAW" or not (text or admin_user or metadata):
         return text
+    if form == "SOFTWARE_CONFIG" and "os-collect-config" in metadata and is_ignition(text):
+        return _with_ignition_files(text, metadata)
     if form == "SOFTWARE_CONFIG" and (not (admin_user or metadata) or is_ignition(text)):
         return text
     return mime.bundle([*_preamble(admin_user, metadata), *_own_parts(text)])
@@ -61,6 +64,18 @@ def is_ignition(text: str) -> bool:
         return bool(json.loads(text)["ignition"]["version"])
     except (ValueError, TypeError, KeyError):
         return False
+
+
+def _with_ignition_files(text: str, metadata: Json) -> str:
+    document = json.loads(text)
+    storage = document.setdefault("storage", {})
+    if not isinstance(storage, dict) or not isinstance(storage.setdefault("files", []), list):
+        raise InputError("user_data: Ignition's `storage` must be a map, and its `files` a list")
+    entry = {"mode": 0o600, "contents": {"source": f"data:;base64,{encode(json.dumps(metadata))}"}}
+    if str(document["ignition"]["version"]).startswith("2."):
+        entry["filesystem"] = "root"
+    storage["files"] += [{**entry, "path": path} for path in METADATA_FILES]
+    return json.dumps(document)
 
 
 def _preamble(admin_user: str | None, metadata: Json) -> Iterator[Json]:
