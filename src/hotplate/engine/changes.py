@@ -77,7 +77,7 @@ def describe(decision: Decision, scrubber: Scrubber) -> Change:
     showing = _Showing(scrubber, tracked, decision)
 
     subject = decision.keep.live if decision.keep else decision.checked
-    remarks = (subject and subject.remark, decision.old and decision.old.live.remark)
+    remarks = (subject.remark if subject else "", decision.old.live.remark if decision.old else "")
     reason = "; ".join(filter(None, (decision.reason, *remarks))) or None
     if decision.old and decision.old.policy is not Policy.DELETE:
         kept = "kept" if decision.old.policy is Policy.RETAIN else "kept as a snapshot"

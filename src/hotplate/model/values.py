@@ -83,7 +83,7 @@ class Described(str):
         described.details = details
         return described
 
-    def replace(self, *arguments: Any) -> "Described":  # type: ignore[override]
+    def replace(self, *arguments: Any) -> "Described":
         return self.of(super().replace(*arguments), self.details)
 
 

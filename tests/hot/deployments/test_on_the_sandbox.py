@@ -151,14 +151,14 @@ def test_delete_does_not_wait_for_a_guest_that_cannot_answer(world, fate):
         with pytest.raises(hotplate.HotplateError, match="web did not answer within 1 s"):
             stack.apply(template, environments=environment(world, deployment_timeout=1))
     else:
-        stack.apply(template)
+        stack.apply(template, environments=environment(world, deployment_timeout=30))
         world.sandbox.configure(agents=False)
         path = f"servers/{ids(stack)['web']}"
         world.api.delete("compute", path) if fate == "gone" else world.api.post(
             "compute", f"{path}/action", {"os-stop": None}
         )
         world.sandbox.settle()
-    assert any("DELETE was not run" in notice for notice in stack.destroy(timeout=60).notices)
+    assert any("DELETE was not run" in notice for notice in stack.destroy().notices)
     assert world.leftovers() == [] and containers(world) == []
 
 
@@ -307,7 +307,11 @@ def test_waiting_costs_one_listing_a_round_however_many_wait(world, count):
     template = world.template({"web": web, "script": script(), "group": group})
 
     def listings(requests):
-        return [each for each in requests if each[1] == "GET" and re.fullmatch(r"/hotplate-deployments-\w+", each[2])]
+        return [
+            each
+            for each in requests
+            if each[1] == "GET" and re.fullmatch(r"/hotplate-deployments-\w+", each[2])
+        ]
 
     def published():
         puts = [each for each in world.sandbox.requests() if each[1] == "PUT" and "/servers/" in each[2]]

@@ -186,13 +186,15 @@ class SoftwareDeployment(
         return [ROUTING, FORWARDING]
 
     def watches(self) -> Iterable[Hashable]:
-        return [self.server]
+        return [("server", self.server)]
 
     def interrupts(self, diffs: Mapping[str, Diff] | None) -> bool:
         return self._may_run_on("CREATE") if diffs is None else self.report in diffs
 
     def ailment(self, live: LiveObject) -> str | None:
-        return {"failed": "its deployment failed", "waiting": "its deployment has not finished"}.get(self.status(live))
+        return {"failed": "its deployment failed", "waiting": "its deployment has not finished"}.get(
+            self.status(live)
+        )
 
     def status(self, live: LiveObject) -> str:
         if live.memo.get("run", {}).get("pending"):

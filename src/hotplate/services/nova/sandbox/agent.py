@@ -9,7 +9,7 @@ from typing import Any
 from hotplate.sandbox import work
 from hotplate.sandbox.store import Doc, Store
 
-# Anywhere in a config or its inputs, or in the server's user data or metadata.
+# Anywhere in a config or its inputs, or in the server's user data or metadata, or its image's properties.
 _WISH = re.compile(r"sandbox: ?(fail|hang)\b")
 _MADE_UP: dict[str, Any] = {"Number": "0", "Boolean": "false", "Json": "{}"}
 
@@ -48,9 +48,12 @@ def _reply(db: Store, entry: Doc, server: Doc, action: str) -> Doc | None:
     config = entry.get("config")
     if entry.get("group") == "component" and isinstance(config, dict):
         config = [each for each in config["configs"] if action in each["actions"]]
+    image = db.get("image", server.get("image") or "") or {}
     user_data = base64.b64decode(server.get("user_data") or "").decode(errors="replace")
     wish = _WISH.search(
-        json.dumps([config, entry["inputs"], server.get("metadata"), user_data]).replace('"', "")
+        json.dumps(
+            [config, entry["inputs"], server.get("metadata"), image.get("_properties"), user_data]
+        ).replace('"', "")
     )
     if wish and wish[1] == "hang":
         return None
