@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from hotplate.cloud import Cloud
 from hotplate.model.values import Json
-from hotplate.services.swift import SWIFT, mailbox
+from hotplate.services.swift import mailbox
 from hotplate.services.swift.mailbox import Mailbox
 
 PACES_PER_ROUND = 4  # a second, on a real cloud
@@ -61,7 +61,7 @@ class PolledRun:
 
     async def close(self) -> None:
         """A reply may hold secrets, and a listing should hold only what is waited for."""
-        await SWIFT.on(self._cloud).delete("", self._container, *self._name.split("/"))
+        await mailbox.discard(self._cloud, self._container, [self._name])
 
 
 async def put_entry(
