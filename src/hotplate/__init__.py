@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from .sls.operations import Highstate
     from .stacks.capture.operation import Capture, CapturedObject, LeftOut, capture
     from .stacks.diagram import Box
+    from .stacks.doctor.operation import doctor
+    from .stacks.doctor.report import Checkup
     from .stacks.from_heat.adopt import Adoption
     from .stacks.from_heat.release import Release
     from .stacks.inventory import Host
@@ -60,6 +62,8 @@ _HOMES = {
     "stacks.validation": ("validate",),
     "model.errors": ("HotplateError", "InputError", "OperationError", "Problem", "Refused"),
     "model.plan": ("Action", "Batch", "Change", "FieldChange", "Pause", "Plan"),
+    "stacks.doctor.operation": ("doctor",),
+    "stacks.doctor.report": ("Checkup",),
     "stacks.diagram": ("Box",),
     "stacks.inventory": ("Host",),
     "stacks.from_heat.adopt": ("Adoption",),
@@ -83,6 +87,7 @@ __all__ = [
     "Capture",
     "CapturedObject",
     "Change",
+    "Checkup",
     "Completed",
     "DriftEdit",
     "Event",
@@ -117,6 +122,7 @@ __all__ = [
     "capture",
     "describe",
     "describe_all",
+    "doctor",
     "environment_schema",
     "list_stacks",
     "set_sandbox_dialects",

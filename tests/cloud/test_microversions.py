@@ -118,6 +118,42 @@ def test_what_needs_more_is_refused_until_the_cloud_has_it(sandbox_world, behind
     assert set(actions(stack.plan(file)).values()) == {"create"}
 
 
+def test_only_a_shared_volume_needs_2_60_to_be_attached(sandbox_world, behind):
+    world, front = sandbox_world, behind(sandbox_world)
+    age(front, "compute", "2.59")
+    shared = {"name": "shared", "extra_specs": {"multiattach": "<is> True"}}
+    world.admin.post("volume", "types", {"volume_type": shared})
+    stack = hotplate.Stack("s", cloud=front.cloud())
+
+    def attaching(**volume):
+        made = world.api.post("volume", "volumes", {"volume": {"size": 1, **volume}})["volume"]
+        link = resource("Cinder::VolumeAttachment", instance_uuid=ref("s"), volume_id=made["id"])
+        return world.template({"s": server(), "link": link})
+
+    assert actions(stack.plan(attaching()))["link"] == "create"
+    with pytest.raises(HotplateError, match=r"a multiattach volume needs Nova's microversion 2\.60"):
+        stack.plan(attaching(volume_type="shared"))
+
+
+@pytest.mark.parametrize(
+    ("listed", "root"),
+    [
+        ("", "/v3/PROJECT"),
+        ("/v3/", "/v3"),
+        ("/v2/PROJECT", "/v3/PROJECT"),
+        ("/v3/123456", "/v3/123456"),
+        ("/api/v1/volume", "/api/v1/volume/v3/PROJECT"),
+        ("/v1/volume/v3/%(project_id)s", "/v1/volume/v3/PROJECT"),
+    ],
+)
+def test_the_version_in_an_endpoint_is_told_from_a_prefix(sandbox_world, listed, root):
+    world, origin = sandbox_world, "http://127.0.0.1:1"  # the sandbox answers for any host
+    override = {"block_storage_endpoint_override": origin + listed.replace("PROJECT", world.project_id)}
+    found = hotplate.doctor(cloud=world.add_cloud("odd", world.api.auth, **override))
+    [cinder] = [service for service in found.services if service.name == "Cinder"]
+    assert cinder.url == origin + root.replace("PROJECT", world.project_id)
+
+
 def test_a_refusal_that_names_no_versions_leads_to_the_document(sandbox_world, behind):
     front = behind(sandbox_world)
     age(front, "compute", "2.60", tells=False)

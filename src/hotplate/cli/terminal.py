@@ -94,8 +94,11 @@ class Terminal:
     def warn(self, *problems: Problem) -> None:
         self._problems("warning", "yellow", problems)
 
+    def errors(self, problems: Iterable[Problem]) -> None:
+        self._problems("error", "alarm", problems)
+
     def fail(self, error: HotplateError) -> int:
-        self._problems("error", "alarm", error.problems)
+        self.errors(error.problems)
         if self.as_json:
             with suppress(OperationError):
                 self.document(

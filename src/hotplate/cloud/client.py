@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from .batcher import Batcher
-from .login import Login
+from .login import Grant, Login
 from .poller import Poller
 from .service import Endpoint, Service
 from .wire import Wire
@@ -60,6 +60,10 @@ class Cloud:
     def close(self) -> None:
         self.poller.close()
         self._wire.close()
+
+    @property
+    def grant(self) -> Grant:
+        return self._wire.grant
 
     @property
     def project_id(self) -> str:

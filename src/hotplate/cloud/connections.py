@@ -9,6 +9,7 @@ from hotplate.model.errors import InputError
 from . import Cloud
 from .client import Route
 from .login import Login
+from .settings import sources
 
 SANDBOX = "sandbox"
 
@@ -21,13 +22,25 @@ def set_sandbox_dialects(*names: str) -> None:
         sandbox.behave_as(*names)
 
 
+def settings_behind(name: str | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The files and the names of the variables that a login to this cloud goes by."""
+    first, _, entry = (name or "").partition(":")
+    return sources(name) if first != SANDBOX else sources(entry) if entry else ((), ())
+
+
 class Clouds:
     """Logs in to each cloud once, however many ask."""
 
     def __init__(
-        self, parallel: int | None = None, sandbox_strict: bool = False, *, overridable: bool = True
+        self,
+        parallel: int | None = None,
+        sandbox_strict: bool = False,
+        *,
+        overridable: bool = True,
+        fresh: bool = False,
     ) -> None:
         self._overridable = overridable  # see `Login`
+        self._fresh = fresh  # no cached token is used
         self._parallel = parallel
         self._sandbox_strict = sandbox_strict
         self._opening: dict[tuple[str | None, str | None], asyncio.Future[Cloud]] = {}
@@ -52,7 +65,7 @@ class Clouds:
         route.login.region_name = region
         cloud: Cloud = Cloud(route, self._parallel)
         cloud.notices += filter(None, [route.caveat("dialects")])
-        self.opened.append(await cloud.open())
+        self.opened.append(await cloud.open(fresh=self._fresh))
         return cloud
 
     def _sandbox_route(self, entry: str, connection: Any) -> Route:

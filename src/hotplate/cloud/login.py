@@ -57,6 +57,13 @@ class Grant:
         _check_files(self.verify, self.cert, self.is_tls)
 
     @property
+    def authorities(self) -> str:
+        """What certificates are checked against, in words."""
+        if self.verify is True:
+            return next(filter(None, map(os.environ.get, CA_VARIABLES)), "the usual ones")
+        return self.verify or "none"
+
+    @property
     def is_tls(self) -> bool:
         return any(url.startswith("https:") for url in self.endpoints.values())
 

@@ -183,6 +183,14 @@ class Endpoint:
             seen.append(position)
             query.update(position)
 
+    @property
+    def proxy(self) -> str | None:
+        return self._wire.proxy_for(self.root)
+
+    async def published(self, url: str) -> Json:
+        """A document of the service's that lies outside its root. Nothing if it is hidden."""
+        return await self._wire.published(self.kind, url)
+
     async def revisions(self) -> Sequence[str]:
         """Those that the document above the API's version names, such as "2.5"."""
         return await self.versions.revisions()

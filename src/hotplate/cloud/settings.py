@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +59,22 @@ def configure(
         raise InputError(f"{where} is not valid YAML: {error.problem}") from None
     except (ConfigException, exceptions.AuthPluginException, yaml.YAMLError, ValueError, TypeError) as error:
         raise InputError(f"the settings of cloud '{name or 'OS_*'}' are wrong: {error}") from None
+
+
+def sources(name: str | None) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The files that a named cloud is read from, and the names of the variables that count."""
+    import yaml
+    from openstack.config import OpenStackConfig
+    from openstack.exceptions import ConfigException
+
+    files: list[str | None] = []
+    if name:
+        with suppress(ConfigException, yaml.YAMLError, OSError, ValueError, TypeError):  # the login says why
+            config = OpenStackConfig()
+            files = [config.config_filename, config.secure_config_filename]
+    counted = {f"OS_{key.upper()}" for key in vars(_variables())}
+    given = (each for each in os.environ if os.environ[each] and each.replace("TENANT", "PROJECT") in counted)
+    return tuple(map(os.path.abspath, filter(None, files))), tuple(sorted(given))
 
 
 def _refuse_odd_spaces(*files: str | None) -> None:

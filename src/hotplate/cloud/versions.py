@@ -3,11 +3,10 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hotplate.model.values import Json
-from .errors import ApiError, Intercepted
-from .failures import RATE_LIMITED
+from .errors import ApiError
 from .wire import Reply, Request, Wire
 
 NOT_ACCEPTABLE = 406
@@ -95,16 +94,8 @@ class Versions:
 
     async def _entries(self, url: str) -> list[Json]:
         """Nothing if the document is hidden. An outage is raised, since it says nothing of the service's age."""
-        request = Request(self._kind, "GET", lambda: url, "GET /", may_redirect=True, is_open=True)
-        try:
-            document: Any = (await self._wire.send(request)).json()
-            entries = document.get("versions") or [document.get("version")]
-        except ApiError as error:
-            if not error.had_no_effect or error.status in RATE_LIMITED:
-                raise
-            return []
-        except (Intercepted, ValueError, AttributeError):
-            return []
+        document = await self._wire.published(self._kind, url)
+        entries = document.get("versions") or [document.get("version")]
         if isinstance(entries, dict):  # as Keystone's and Barbican's are
             entries = entries.get("values") or []
         return [entry for entry in entries if isinstance(entry, dict)]

@@ -17,9 +17,10 @@ from urllib.parse import urlsplit
 
 from hotplate.model.errors import OperationError, Uncertain
 from hotplate.model.scrub import masked
+from hotplate.model.values import Json
 from . import patience
-from .errors import Intercepted, api_error, is_services_own
-from .failures import PROXY_LOGIN_HINT, NoReply, diagnose, is_rate_limit, retry_after
+from .errors import ApiError, Intercepted, api_error, is_services_own
+from .failures import PROXY_LOGIN_HINT, RATE_LIMITED, NoReply, diagnose, is_rate_limit, retry_after
 from .login import Grant, KeystoneDown, Login
 from .throttle import Throttle
 
@@ -262,6 +263,26 @@ class Wire:
                 f"{message} ({answer.status}), as a proxy would", reached=True, status=answer.status
             )
         return answer
+
+    def proxy_for(self, url: str) -> str | None:
+        """Its host and port, without its login."""
+        from requests.utils import select_proxy
+
+        proxy = select_proxy(url, self._settings_for(url)["proxies"])
+        return proxy.rpartition("@")[2].rpartition("://")[2].rstrip("/") if proxy else None
+
+    async def published(self, service: str, url: str) -> Json:
+        """A document that needs no token, or nothing if it is hidden. An outage is raised."""
+        request = Request(service, "GET", lambda: url, "GET /", may_redirect=True, is_open=True)
+        try:
+            document = (await self.send(request)).json()
+        except ApiError as error:
+            if not error.had_no_effect or error.status in RATE_LIMITED:
+                raise
+            return {}
+        except (Intercepted, ValueError):
+            return {}
+        return document if isinstance(document, dict) else {}
 
     def _settings_for(self, url: str) -> Any:
         """Proxies and certificates. Reading them from the environment is slow, so it is done once a host."""

@@ -3,6 +3,7 @@
 from ..groups import root
 from . import (
     capture,
+    doctor,
     from_heat,
     inventory,
     looking,
