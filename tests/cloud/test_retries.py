@@ -59,6 +59,11 @@ def without(kind):
         ("object-store", BOX, None),
         ("object-store", {"handle": resource("Heat::SwiftSignalHandle")}, None),
         ("object-store", NET, "swift://state"),
+        (
+            "object-store",
+            {"box": resource("Heat::DeployedServer", software_config_transport="POLL_TEMP_URL")},
+            None,
+        ),
         ("network", NET, None),
     ],
 )

@@ -56,7 +56,7 @@ async def is_usable(cloud: Cloud) -> bool:
             return False
         return True
 
-    return SWIFT.on(cloud).available and await cloud.once("Swift lets us in", ask)
+    return await SWIFT.on(cloud).is_offered() and await cloud.once("Swift lets us in", ask)
 
 
 async def listing(cloud: Cloud, container: str, prefix: str = "") -> dict[str, int]:
