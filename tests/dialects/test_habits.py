@@ -5,6 +5,7 @@ import uuid
 import pytest
 
 import hotplate
+from hotplate.sandbox import dialects
 from hotplate.services.glance import transfer
 from tests.dialects.helpers import writes
 from tests.services.neutron.helpers import SUBNET, make, port
@@ -172,6 +173,51 @@ def test_a_rounded_volume_is_left_alone_until_its_size_is_lowered(sandbox_world)
         assert stack.plan(template).empty and stack.drift().empty
     [problem] = refusals(world, {**sized(9), "data": resource("Cinder::Volume", size=8)})
     assert "cannot shrink" in problem.message
+
+
+def test_a_clone_of_a_rounded_volume_may_declare_the_same_size(sandbox_world):
+    world = sandbox_world
+    world.behave_as("rounded-sizes")
+    copy = resource("Cinder::Volume", size=1, source_volid=ref("data"))
+    world.stack().apply(template := world.template({"data": resource("Cinder::Volume", size=1), "copy": copy}))
+    assert [body["size"] for body in world.api.list("volume", "volumes/detail")] == [8, 8]
+    assert world.stack().plan(template).empty
+
+
+def test_a_volume_is_marked_again_after_a_restore_replaced_its_metadata(sandbox_world, monkeypatch):
+    world, template = sandbox_world, sandbox_world.template({"data": resource("Cinder::Volume", size=1)})
+    world.stack("first").apply(template)
+    [theirs] = world.api.list("volume", "volumes/detail")
+    world.stack("first").destroy()
+
+    def restoring(request, forward):
+        if request.at("block-storage", "volumes", "POST"):
+            asked.update(request.body["volume"]["metadata"])
+            request.body["volume"]["metadata"] = theirs["metadata"]
+        return forward(request)
+
+    asked = {}
+    monkeypatch.setitem(dialects.known(), "restoring", dialects.Dialect("", [restoring]))
+    world.behave_as("restoring")
+    world.stack("second").apply(template)
+    assert [body["metadata"] for body in world.api.list("volume", "volumes/detail")] == [asked]
+    assert asked != theirs["metadata"]
+
+
+@pytest.mark.parametrize("dialect", ["swift-403", "swift-404"])
+def test_a_handle_is_refused_where_swift_serves_nobody(sandbox_world, dialect):
+    sandbox_world.behave_as(dialect)
+    template = sandbox_world.template({**SUBNET, "handle": resource("Heat::SwiftSignalHandle")})
+    sandbox_world.requests()
+    with pytest.raises(hotplate.HotplateError, match=f"needs Swift, and .* answers {dialect[-3:]}"):
+        sandbox_world.stack().apply(template)
+    assert writes(sandbox_world) == []
+
+
+def test_a_server_is_refused_without_neutron(sandbox_world):
+    sandbox_world.behave_as("no-neutron")
+    [problem] = refusals(sandbox_world, {"vm": server(networks=[{"allocate_network": "none"}])})
+    assert "no network service" in problem.message
 
 
 def test_a_flavor_with_no_disk_is_refused_until_the_project_has_such_a_server(world):

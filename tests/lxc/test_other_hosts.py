@@ -83,7 +83,15 @@ def image_server(lxc, cloud, tmp_path, monkeypatch):
     monkeypatch.setenv("LXC_CACHE_PATH", str(tmp_path / "cache"))
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(pem)
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=site)) as server:
+
+    class Site(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            """Serves only a run that keeps all others out of the cache, which it is about to refill."""
+            if subprocess.run(["flock", "--shared", "--nonblock", tmp_path / "cache", "true"]).returncode == 0:
+                return self.send_error(409, "the cache is not locked")
+            super().do_GET()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Site, directory=site)) as server:
         server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"127.0.0.1:{server.server_port}"

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 
 from hotplate.cloud import Cloud, signals
+from hotplate.cloud.features import offered
 from hotplate.model.abilities import Adoptable, Guarded, Recoverable, WithHelpers
 from hotplate.model.declaration import attribute
 from hotplate.model.errors import Refused
@@ -71,6 +72,9 @@ class Handle(LocalResource, Recoverable, Guarded, WithHelpers, Adoptable):
                     hint="use the curl_cli of an OS::Heat::WaitConditionHandle",
                 )
             live.warn("this cloud has no Swift, so `endpoint` is null and only curl_cli can signal")
+        elif self.needs_swift() and (why := await offered(SWIFT).lack(cloud)):
+            hint = "use only the curl_cli of an OS::Heat::WaitConditionHandle"
+            raise Refused(f"a handle's URL needs Swift, and {why}", hint=hint)
 
     def makes_secret(self) -> bool:
         return self.needs_swift()

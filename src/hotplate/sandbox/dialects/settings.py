@@ -53,7 +53,9 @@ def _round_up(doc: Doc, key: str) -> None:
 def _rounded_sizes(request: Request, forward: Forward) -> Reply:
     if request.at("block-storage", "volumes(/[^/]+/action)?", "POST"):
         for volume in objects(request.body, "volume"):
-            _round_up(volume, "size")
+            # Cinder's API compares the size with that of such a source, before the storage rounds it.
+            if not (volume.get("source_volid") or volume.get("snapshot_id")):
+                _round_up(volume, "size")
         for extension in objects(request.body, "os-extend"):
             _round_up(extension, "new_size")
     for server in objects(request.body, "server") if request.at("compute", "servers", "POST") else ():

@@ -205,8 +205,18 @@ class Volume(Volumes, Connected, Guarded, Snapshottable, Restorable, name="OS::C
             sources = {self.fields[name].wire for name in SOURCES}
             volume = {key: value for key, value in volume.items() if key not in sources}
             volume |= {"source_volid": origin["volume"], "size": max(self.size or 0, origin["size"])}
+        elif self.source_volid and self.size:
+            volume["size"] = max(self.size, self._size_of_rounded_source(live))
         hints = {"OS-SCH-HNT:scheduler_hints": self.scheduler_hints}
         live.take(await self.api.post(live.cloud, volume, self.backup_id and "3.47", hints))
+
+    def _size_of_rounded_source(self, live: Remote) -> int:
+        """A clone cannot be smaller than its source, which its storage may have made larger than declared."""
+        for other in live.neighbours():
+            is_source = other.id == self.source_volid and isinstance(other.resource, Volume)
+            if is_source and other.body and (other.resource.size or 0) <= (self.size or 0):
+                return int(other.body["size"])
+        return 0
 
     async def _await_rest(self, live: Remote, what: str) -> None:
         live.body = await watch_volume(live, live.id, is_done, what, COPY_SECONDS)

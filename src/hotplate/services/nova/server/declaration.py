@@ -8,6 +8,7 @@ from typing import Any
 
 from hotplate.cloud import signals
 from hotplate.cloud.collection import Remote, RestResource
+from hotplate.cloud.features import offered
 from hotplate.model.abilities import (
     Connected,
     Exclusive,
@@ -36,7 +37,7 @@ from hotplate.model.markers import is_marker
 from hotplate.model.peers import LinkKey
 from hotplate.model.values import Json, NotKnownYet, has_unknown
 from hotplate.services.glance import IMAGE
-from hotplate.services.neutron import SECURITY_GROUP
+from hotplate.services.neutron import NEUTRON, SECURITY_GROUP
 from hotplate.services.neutron.fixed_ips import subnets_held
 from hotplate.services.neutron.floating_ip import binding_of, path_of
 from hotplate.services.neutron.order import ROUTING, any_subnet_of, subnets_of
@@ -92,6 +93,7 @@ class ServerDeclaration(
     api = status.SERVERS
     kind = SERVER
     holds = "its disks"
+    requires = [offered(NEUTRON)]  # its interfaces are read there
 
     name: str = updates(GENERATED, max=255, affects=["name"])
     flavor: str = resizes(required=True, refers=FLAVOR, read=_flavor_of)
