@@ -1,5 +1,6 @@
 """What the scenarios do not reach on other kinds of cloud."""
 
+import re
 import uuid
 
 import pytest
@@ -8,7 +9,7 @@ import hotplate
 from hotplate.sandbox import dialects
 from hotplate.services.glance import transfer
 from tests.dialects.helpers import writes
-from tests.services.neutron.helpers import SUBNET, make, port
+from tests.services.neutron.helpers import SUBNET, balanced, make, port
 from tests.support.web import image_url
 from tests.support.world import actions, attr, ids, ref, resource
 
@@ -56,6 +57,31 @@ def test_everything_that_is_lacking_is_told_at_once_with_its_place(sandbox_world
     lines = (sandbox_world.folder / "stack.yaml").read_text().splitlines()
     [groups] = [problem for problem in problems if problem.message.startswith("security_groups")]
     assert "security_groups" in lines[groups.place.line - 1]
+
+
+def test_an_octavia_of_stein_serves_what_it_has_and_names_the_version_for_the_rest(sandbox_world):
+    world, parts = sandbox_world, balanced()
+    versions = {"versions": [{"id": "v2.0"}, {"id": "v2.5"}]}
+    world.sandbox.fail("GET", "^/load-balancer/?$", status=200, body=versions, times=-1)
+    newer = {
+        "balancer": {"flavor": "big", "availability_zone": "a"},
+        "listener": {"allowed_cidrs": ["192.0.2.0/24"], "protocol": "PROMETHEUS"},
+        "pool": {"tls_enabled": True, "lb_algorithm": "SOURCE_IP_PORT", "protocol": "PROXYV2"},
+    }
+    asking = {name: {**part, "properties": part["properties"] | newer[name]} for name, part in parts.items()}
+    problems = refusals(world, {**SUBNET, **asking})
+    needed = {re.search(r"lacks version (\S+)", problem.message)[1] for problem in problems}
+    assert needed == {"2.6", "2.14", "2.12", "2.25", "2.8", "2.13", "2.22"}
+    world.stack().apply(world.template({**SUBNET, **parts}))
+    assert len(world.api.list("load-balancer", "lbaas/pools")) == 1
+
+
+def test_rocky_takes_a_stateful_group_and_refuses_a_stateless_one(sandbox_world):
+    world = sandbox_world
+    world.behave_as("rocky")
+    world.stack().apply(world.template({"group": resource("Neutron::SecurityGroup", stateful=True)}))
+    [problem] = refusals(world, {"group": resource("Neutron::SecurityGroup", stateful=False)})
+    assert problem.message == "stateful: this cloud's Neutron lacks the extension stateful-security-group"
 
 
 def test_only_a_change_asks_what_the_cloud_has(sandbox_world):
@@ -179,7 +205,9 @@ def test_a_clone_of_a_rounded_volume_may_declare_the_same_size(sandbox_world):
     world = sandbox_world
     world.behave_as("rounded-sizes")
     copy = resource("Cinder::Volume", size=1, source_volid=ref("data"))
-    world.stack().apply(template := world.template({"data": resource("Cinder::Volume", size=1), "copy": copy}))
+    world.stack().apply(
+        template := world.template({"data": resource("Cinder::Volume", size=1), "copy": copy})
+    )
     assert [body["size"] for body in world.api.list("volume", "volumes/detail")] == [8, 8]
     assert world.stack().plan(template).empty
 

@@ -87,9 +87,11 @@ def image_server(lxc, cloud, tmp_path, monkeypatch):
     class Site(SimpleHTTPRequestHandler):
         def do_GET(self):
             """Serves only a run that keeps all others out of the cache, which it is about to refill."""
-            if subprocess.run(["flock", "--shared", "--nonblock", tmp_path / "cache", "true"]).returncode == 0:
-                return self.send_error(409, "the cache is not locked")
-            super().do_GET()
+            attempt = subprocess.run(["flock", "--shared", "--nonblock", tmp_path / "cache", "true"])
+            if attempt.returncode:
+                super().do_GET()
+            else:
+                self.send_error(409, "the cache is not locked")
 
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Site, directory=site)) as server:
         server.socket = context.wrap_socket(server.socket, server_side=True)
