@@ -36,7 +36,7 @@ class SshLogin(Shape):
     )
     network: str = option(excludes="host", doc="The name of the network whose address to use.")
     port: int = option(min=1, max=65535)
-    sudo: bool = option(True, doc="Whether a user who is not root runs them through sudo.")
+    sudo: bool = option(doc="Whether a user who is not root runs them through sudo. By default, yes.")
 
 
 def _is_word(value: Any) -> bool:

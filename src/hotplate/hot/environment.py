@@ -86,7 +86,7 @@ def merge_environments(source: Source, declared: Callable[[], Mapping[str, Param
     for key, value in source.parameters.items():
         if value is not None:
             result.parameters[key] = Given(value, NOWHERE)
-    if any(_DEPLOYMENT.search(text) for text in source.files.values()):
+    if any("Deployment" in text and _DEPLOYMENT.search(text) for text in source.files.values()):
         result.directives = replace(result.directives, has_deployments=True)
     result.registry = Registry(top.types, tuple(top.inside.items()))
     return result

@@ -329,3 +329,32 @@ def test_waiting_costs_one_listing_a_round_however_many_wait(world, count):
         running.result()
     rounds = len(listings(requests))
     assert len(requests) - rounds <= rounds // ROUNDS_PER_LOOK + 1
+
+
+def test_a_rebuild_tells_a_server_that_had_nothing_to_poll(world):
+    def web(text):
+        return guest(user_data=text, user_data_update_policy="REBUILD")
+
+    stack = world.stack()
+    stack.apply(world.template({"web": web("#one")}))
+    stack.apply(simple(world, web=web("#two")), allow_data_loss=True)
+    assert b"metadata.sh" in user_data_of(world, ids(stack)["web"])
+    assert played(world, ids(stack)["web"]) == ["deploy CREATE"]
+
+
+def test_a_rolling_group_stops_at_the_first_failure(world):
+    def template(text):
+        web = resource("Heat::ResourceGroup", count=3, resource_def=guest())
+        group = resource(
+            "Heat::SoftwareDeploymentGroup", servers=attr("web", "refs_map"), config=ref("script")
+        )
+        policy = {"update_policy": {"rolling_update": {"max_batch_size": 1}}}
+        return world.template({"web": web, "script": script(text), "group": {**group, **policy}})
+
+    stack = world.stack()
+    stack.apply(template("true"))
+    with pytest.raises(hotplate.HotplateError, match="UPDATE failed on web/2"):
+        stack.apply(template("# sandbox: fail"))
+    assert [len(played(world, ids(stack)[f"web/{at}"])) for at in range(3)] == [1, 1, 2]
+    stack.apply(template("echo mended"))
+    assert [len(played(world, ids(stack)[f"web/{at}"])) for at in range(3)] == [2, 2, 3]

@@ -15,6 +15,7 @@ from .mailbox import Mailbox
 
 PLACE = "mailbox"  # in the memo. See `Mailbox`. Once it is open, it has a `url`.
 POLLS_HEAT = "polls heat"  # in the memo of an adopted server that does not poll Swift
+TOLD = "told"  # in the memo: its user data leads to the mailbox
 ERASED = "erased"  # in the memo: how often a rebuild has undone what its deployments did
 SETTINGS, CLAIM = "os-collect-config", "polled object"
 FIELDS = ("software_config_transport", "deployment_swift_data")
@@ -160,4 +161,4 @@ async def take_from_heat(live: LiveObject, origin: HeatOrigin, names: SwiftData 
         live.memo[POLLS_HEAT] = True
         return
     heats = {"container": found[0], "object": found[1], "disposable": not (names and names.container)}
-    live.memo[PLACE] = {**_place(live, None), **heats, "url": url}
+    live.memo.update({PLACE: {**_place(live, None), **heats, "url": url}, TOLD: True})

@@ -79,7 +79,10 @@ async def erasing(server: ServerDeclaration, live: Remote, is_restore: bool) -> 
     try:
         if box:
             await box.edit(withdraw)
-        yield can_be_told and box is not None
+        has_news = can_be_told and box is not None and polling.TOLD not in live.memo
+        yield has_news
+        if has_news:
+            live.memo[polling.TOLD] = True
     except Exception:
         if live.memo.get(signals.INCARNATION, 0) == rebuilds:  # Nova refused
             live.memo[polling.ERASED] -= 1

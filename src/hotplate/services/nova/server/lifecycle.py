@@ -205,6 +205,9 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, nam
 
     async def create(self, live: Remote) -> None:
         await agent.before_boot(self, live)
+        if polling.is_open(live):
+            live.memo[polling.TOLD] = True
+            await live.save()
         inputs = (
             await copies.with_volumes(live, copies.with_image(self.raw, live.origin)) if live.origin else None
         )
@@ -313,7 +316,7 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, nam
                 await actions.resize(live, self.flavor)
             if is_rebuilt:
                 async with agent.erasing(self, live, is_restore) as has_news:
-                    await self._rebuild(live, has_news or "user_data" in diffs)
+                    await self._rebuild(live, "user_data" in diffs, has_news)
         if "admin_pass" in diffs and not is_rebuilt:
             await actions.act(live, "changePassword", {"adminPass": self.admin_pass})
 
@@ -338,13 +341,14 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, nam
             if set(port["security_groups"]) != groups:
                 await ports.change(live.cloud, port, {"security_groups": sorted(groups)})
 
-    async def _rebuild(self, live: Remote, with_user_data: bool) -> None:
+    async def _rebuild(self, live: Remote, with_user_data: bool, has_news: bool) -> None:
+        """With `has_news` for its agent, the user data is sent though the template's is the same."""
         request: Json = {"imageRef": self.image}
         if self.image_update_policy == "REBUILD_PRESERVE_EPHEMERAL":
             request["preserve_ephemeral"] = True
         if self.admin_pass:
             request["adminPass"] = self.admin_pass
-        if with_user_data:
+        if with_user_data or has_news:
             request["user_data"] = self.encoded_user_data(polling.bootstrap(live)) or None
         elif self.personality:
             request["personality"] = self._request(live)["personality"]
