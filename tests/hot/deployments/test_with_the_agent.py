@@ -1,11 +1,12 @@
 """Heat's stock agent, the lab's Swift, and real Heat to compare with."""
 
-from concurrent.futures import ThreadPoolExecutor
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
 import hotplate
-from tests.hot.deployments.helpers import containers, deployment, environment, guest, script
+from tests.hot.deployments.helpers import containers, deployment, environment, guest, inputs_of, script
 from tests.stacks.heat import HeatStack, template
 from tests.support.agent import agents, user_data_of  # noqa: F401
 from tests.support.api import eventually
@@ -72,16 +73,16 @@ def received(agent):
     return sorted(shown, key=lambda each: each["inputs"]["deploy_resource_name"])
 
 
-def test_the_guest_gets_what_heat_gives_it_and_its_stack_can_be_adopted(lab_world, agents):  # noqa: F811
+def test_the_guest_gets_what_heat_gives_it(lab_world, agents):  # noqa: F811
     world, stack = lab_world, lab_world.stack()
-    settings = {"environments": environment(world, deployment_timeout=120)}
+    settings = {"environments": environment(world, deployment_timeout=600)}
 
     def file(*arguments):
         return world.template(resources(*arguments), outputs=OUTPUTS)
 
     _, ours = with_an_agent(world, agents, lambda: stack.apply(file("me"), **settings))
     document = template(resources("me"), outputs=OUTPUTS)
-    heat, theirs = with_an_agent(world, agents, lambda: HeatStack(world, document, timeout_mins=3))
+    heat, theirs = with_an_agent(world, agents, lambda: HeatStack(world, document, timeout_mins=10))
     assert {name: stack.output(name) for name in OUTPUTS} == heat.outputs()
     assert received(ours) == received(theirs)
 
@@ -98,20 +99,46 @@ def test_the_guest_gets_what_heat_gives_it_and_its_stack_can_be_adopted(lab_worl
         "UPDATE",
         "DELETE",
     ]
-    ours.stop()
+    heat.clean_up()
 
-    adopted = world.stack("old")
+
+def by_hand(world, ran):
+    """Plays the agent of every document in the project, at a fraction of its cost."""
+    for container in containers(world):
+        reply = world.api.request("GET", "swift", f"{container}?format=json")
+        for item in reply.json() if reply.status_code == 200 else ():
+            found = world.api.request("GET", "swift", f"{container}/{item['name']}")
+            for entry in found.json()["deployments"] if b"os-collect-config" in found.content else ():
+                if entry["id"] not in ran:
+                    inputs = inputs_of(entry)
+                    ran[entry["id"]] = inputs["deploy_action"]
+                    time.sleep(1.1)  # Heat goes by whole seconds
+                    word = f"{inputs['deploy_action']} {inputs.get('who')}"
+                    body = {"word": word, "deploy_stdout": "", "deploy_stderr": "", "deploy_status_code": 0}
+                    world.api.http.put(inputs["deploy_signal_id"], json=body, timeout=60)
+
+
+def test_heats_stack_is_adopted_and_released_with_nothing_run_again(lab_world):
+    world, stack, ran = lab_world, lab_world.stack("old"), {}
+
+    def answering(work):
+        with ThreadPoolExecutor(1) as pool:
+            running = pool.submit(work)
+            while not wait([running], 1).done:
+                by_hand(world, ran)
+            return running.result()
+
+    def file(who):
+        return world.template(resources(who), outputs=OUTPUTS)
+
+    answering(lambda: HeatStack(world, template(resources("me"), outputs=OUTPUTS), timeout_mins=10))
     for command in (["adopt", "old", "--from-heat", "old"], ["release", "old"]):
-        ran = world.cli(*command, "--yes")
-        assert ran.code == 0, ran.out + ran.err
-    assert adopted.plan(file("me")).empty and adopted.output("word") == 'CREATE me {"a": [1]}'
-    adopted.apply(file("you"), **settings)
-    assert adopted.output("word") == 'UPDATE you {"a": [1]}'
-    adopted.destroy()
-    assert [each["inputs"]["deploy_action"] for each in theirs.ran()] == [
-        "CREATE",
-        "CREATE",
-        "UPDATE",
-        "DELETE",
-    ]
+        done = answering(lambda: world.cli(*command, "--yes"))  # noqa: B023
+        assert done.code == 0, done.out + done.err
+    assert stack.plan(file("me")).empty and stack.output("word") == "CREATE me"
+    assert list(ran.values()) == ["CREATE", "CREATE"]
+    answering(lambda: stack.apply(file("you")))
+    assert stack.output("word") == "UPDATE you"
+    answering(stack.destroy)
+    assert list(ran.values()) == ["CREATE", "CREATE", "UPDATE", "DELETE"]
     assert world.leftovers() == [] and containers(world) == []

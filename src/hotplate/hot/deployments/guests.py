@@ -38,7 +38,7 @@ class Guest:
         self.live = deployment.neighbour(server_id) if isinstance(server_id, str) else None
         if self.live and polling.FIELDS[0] not in self.live.resource.fields:
             raise InputError(f"server: {self.live.address} is not a server")
-        self.resource = deployment.peers.wanted.get(server_id) or (self.live and self.live.resource)
+        self.resource: Any = deployment.peers.wanted.get(server_id) or (self.live and self.live.resource)
         origin = server_id.origin if isinstance(server_id, Unknown) else None
         self.address = self.live.address if self.live else origin or ""
 

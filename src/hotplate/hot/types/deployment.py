@@ -260,8 +260,8 @@ class SoftwareDeployment(
             "group": config["group"],
             "config": text,
             "options": config.get("options", {}),
-            "inputs": inputs,
-            "outputs": config.get("outputs", []),
+            "inputs": [{"description": "", **entry} for entry in inputs],
+            "outputs": [{"description": "", **entry} for entry in config.get("outputs", ())],
         }
 
     def _text(self, config: Any, values: Json) -> Any:
