@@ -82,10 +82,10 @@ def test_the_example_on_the_lab(lab_world):
         apply(stack, "one")
         eventually(lambda: serving(world) == 3)
         with watching(world) as samples:
-            with pytest.raises(hotplate.Incomplete, match="exit code 1(.|\n)*batch 1 of 3, web/2"):
+            with pytest.raises(hotplate.Incomplete, match=r"exit code 1(.|\n)*batch 1 of 3, web/2"):
                 apply(stack, "sandbox: fail")
             assert (sorted(pages.values()), serving(world)) == (["one", "one", "sandbox: fail"], 2)
-            with pytest.raises(hotplate.Incomplete, match="and not ONLINE(.|\n)*batch 1 of 3, web/2"):
+            with pytest.raises(hotplate.Incomplete, match=r"and not ONLINE(.|\n)*batch 1 of 3, web/2"):
                 apply(stack, "dead", environments=[{"hotplate": {"health_timeout": 2}}])
             assert (sorted(pages.values()), serving(world)) == (["dead", "one", "one"], 2)
             apply(stack, "two")
@@ -95,7 +95,11 @@ def test_the_example_on_the_lab(lab_world):
 
 @pytest.mark.parametrize(
     ("paced", "policy"),
-    [("web", "REPLACE"), ("setup", "REBUILD"), pytest.param("web setup", "REBUILD", marks=pytest.mark.exhaustive)],
+    [
+        ("web", "REPLACE"),
+        pytest.param("setup", "REBUILD", marks=pytest.mark.exhaustive),
+        ("web setup", "REBUILD"),
+    ],
 )
 def test_deployments_and_pool_members_outside_the_group_roll_too(sandbox_world, paced, policy):
     world, stack = sandbox_world, sandbox_world.stack()

@@ -157,6 +157,7 @@ class Rollouts:
         return (t.record.address for t in outer if pool_of(t) or Watching.of(t.resource).interrupts(None))
 
     def _survey(self, member: Member) -> None:
+        member.inside -= self._joined  # those have their turn with the servers that they watch
         ties, inside = self.ties, member.inside
         member.subjects = {
             t.record.address for t in self.objects_at(inside) if isinstance(t.resource, Watched)
