@@ -30,7 +30,7 @@ exhaustive = pytest.mark.exhaustive
     [
         ("inside", "REBUILD", "AutoScaling"),
         ("inside", "REPLACE", "Resource"),
-        ("outside", "REBUILD", "Resource"),
+        pytest.param("outside", "REBUILD", "Resource", marks=exhaustive),
         ("in a group", "REPLACE", "Resource"),
         pytest.param("outside", "REPLACE", "AutoScaling", marks=exhaustive),
         pytest.param("in a group", "REBUILD", "AutoScaling", marks=exhaustive),
