@@ -358,3 +358,12 @@ def test_a_rolling_group_stops_at_the_first_failure(world):
     assert [len(played(world, ids(stack)[f"web/{at}"])) for at in range(3)] == [1, 1, 2]
     stack.apply(template("echo mended"))
     assert [len(played(world, ids(stack)[f"web/{at}"])) for at in range(3)] == [2, 2, 3]
+
+
+def test_a_change_for_a_stopped_server_is_refused_before_any_write(world):
+    stack = world.stack()
+    stack.apply(simple(world))
+    world.api.post("compute", f"servers/{ids(stack)['web']}/action", {"os-stop": None})
+    world.sandbox.settle()
+    with pytest.raises(hotplate.Refused, match="web is SHUTOFF"):
+        stack.plan(simple(world, "echo new"))

@@ -63,6 +63,16 @@ class Guest:
         effects = self._deployment.peers.effects.get(self.id, {})
         return CONTENTS not in effects and Effect.REBUILD in effects.values()
 
+    def refuse_if_off(self) -> None:
+        """As it was last read. No apply switches a server on."""
+        if (
+            self.live
+            and self.live.body
+            and (verb := status.WAKING.get(now := status.status_of(self.live.body)))
+        ):
+            hint = f"first run `openstack server {verb} {self.live.id}`"
+            raise Refused(f"it cannot be run: {self} is {now}", hint=hint)
+
     def login(self) -> Json | None:
         login = polling.ssh_login(self._deployment.peers.directives, self.address, self._deployment.address)
         user = self.resource and self.resource.raw.get("admin_user")

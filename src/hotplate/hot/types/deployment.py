@@ -227,6 +227,8 @@ class SoftwareDeployment(
             live.remark = f"it goes on waiting for the {action} that {run.guest} was given"
             return
         way = await run.way(planning=True)
+        if self._waits:
+            run.guest.refuse_if_off()
         live.remark = f"it runs {action} {way}" + ("" if self._waits else ", and is not waited for")
         if caveat := live.target.route.caveat("agents"):
             live.target.notices.append(caveat)
