@@ -53,6 +53,13 @@ def lab_world(request, tmp_path, monkeypatch):
     yield from _world("lab", tmp_path, monkeypatch)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("real") and item.get_closest_marker("exhaustive_on_the_lab"):
+            item.add_marker(pytest.mark.exhaustive)
+
+
 def pytest_collection_finish():
     """What is loaded by now lives to the end, so the collector need not walk it again and again."""
     gc.freeze()

@@ -77,6 +77,11 @@ def _catalog(api, unique):
         "flavors": own("compute", "flavors/detail", is_public="None"),
         "aggregates": [{**item, "id": None} for item in own("compute", "os-aggregates")],
         "volume types": own("volume", "types", is_public="None"),
+        "share types": own("manila", "types", is_public="all"),
+        **{
+            f"octavia {kind}": own("load-balancer", f"lbaas/{kind}")
+            for kind in ("flavors", "flavorprofiles", "availabilityzones", "availabilityzoneprofiles")
+        },
         **{kind: own("identity", kind) for kind in ("projects", "users", "roles")},
     }
     for flavor in found["flavors"]:

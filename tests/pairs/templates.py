@@ -314,6 +314,19 @@ def catalog(g, d):
         )
         if end == "assignment":
             d.add(f"{address}_roles", "Keystone::UserRoleAssignment", user=user, roles=grants)
+    for address, name in named("share_type"):
+        own = g.maybe(address, extra_specs=specs, snapshot_support=[False])
+        own["driver_handles_share_servers"] = g(f"{address}.servers", False, True)
+        d.add(address, "Manila::ShareType", name=name, is_public=False, **own)
+    for kind, key, *settings in (
+        ("Flavor", "flavor", "{}", '{"loadbalancer_topology": "SINGLE"}'),
+        ("AvailabilityZone", "availability_zone", "{}", '{"compute_zone": "nova"}'),
+    ):
+        data = {f"{key}_data": g(f"{kind}.data", *settings)}
+        profile = d.add(f"{key}_profile", f"Octavia::{kind}Profile", name="{unique}-profile", **data)
+        for address, name in named(f"balancer_{key}"):
+            own = {f"{key}_profile": profile} | g.maybe(address, enabled=[False])
+            d.add(address, f"Octavia::{kind}", name=name, **own)
     if g("provider", False, True):
         d.add("provider", "Neutron::ProviderNet", network_type="vxlan", shared=False)
 

@@ -85,7 +85,12 @@ def _settled(world, look):
     return seen
 
 
-@pytest.mark.parametrize("area", [area for area in AREAS if area != "policies"])
+def sampled(area):
+    is_slow = area in ("magnum", "manila", "octavia")
+    return pytest.param(area, marks=pytest.mark.exhaustive_on_the_lab if is_slow else ())
+
+
+@pytest.mark.parametrize("area", [sampled(area) for area in AREAS if area != "policies"])
 def test_a_sample_of_pairs(world, area):
     run_walk(world, area, "sample", 2 if world.real else 6)
 

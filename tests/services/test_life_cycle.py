@@ -20,7 +20,12 @@ def load():
 SCENARIOS = list(load())
 
 
-@pytest.mark.parametrize("scenario", SCENARIOS)
+def sampled(entry):
+    marks = () if entry.values[0].is_sampled else pytest.mark.exhaustive_on_the_lab
+    return pytest.param(*entry.values, id=entry.id, marks=marks)
+
+
+@pytest.mark.parametrize("scenario", [*map(sampled, SCENARIOS)])
 def test_life_cycle(scenario, world):
     live_through(scenario, world)
 

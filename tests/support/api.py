@@ -13,16 +13,22 @@ _DECLARED = [vars(importlib.import_module(f"hotplate.services.{name}")) for name
 _SERVICES = [item for module in _DECLARED for item in module.values() if isinstance(item, Service)]
 SUFFIXES = {service.catalog_type: service.version_path for service in _SERVICES}
 VERSIONS = {"compute": "compute 2.61", "block-storage": "volume 3.0"}
+VERSIONS |= {
+    "shared-file-system": "shared-file-system 2.50",
+    "container-infrastructure-management": "container-infra 1.9",
+}
 SHORT_NAMES = {
     "volume": "block-storage",
     "volumev3": "block-storage",
     "swift": "object-store",
     "heat": "orchestration",
+    "manila": "shared-file-system",
+    "magnum": "container-infrastructure-management",
 }
 
 
 class Api:
-    """`api.get("compute", "servers/detail", name="x")`. Services go by their catalog type, or volume, swift, heat."""
+    """`api.get("compute", "servers/detail", name="x")`. Services go by their catalog type, or by a short name."""
 
     def __init__(self, auth, adapter=None):
         self.auth = auth
@@ -70,6 +76,8 @@ class Api:
         if service in VERSIONS:
             name, default = VERSIONS[service].split()
             sent["OpenStack-API-Version"] = f"{name} {version or default}"
+            if service == "shared-file-system":
+                sent["X-OpenStack-Manila-API-Version"] = version or default
         for _ in range(2):
             sent["X-Auth-Token"] = self.token
             reply = self.http.request(

@@ -35,6 +35,7 @@ class Scenario:
     remove: Callable | None = None  # deletes it from outside; by default, a DELETE where `fetch` looks
     around: dict = field(default_factory=dict)  # the other resources that it needs
     admin: bool = False
+    is_sampled: bool = True  # CI runs it on the lab too; otherwise `make test-exhaustive` does
 
 
 def at(service, collection):

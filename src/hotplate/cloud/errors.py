@@ -67,6 +67,8 @@ def explain(body: bytes) -> tuple[str, str]:
     fault = ""
     if isinstance(document, dict) and len(document) == 1:
         [(fault, document)] = document.items()
+    if fault == "errors" and isinstance(document, list) and document and isinstance(document[0], dict):
+        fault, document = "", {"message": document[0].get("detail") or document[0].get("title")}
     if isinstance(document, dict) and isinstance(document.get("error"), dict):
         document = document["error"]
     if isinstance(document, dict):

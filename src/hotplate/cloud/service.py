@@ -36,6 +36,7 @@ class Service:
     # Such as "compute 2.61": what calls are sent at, unless they name another. An older cloud gets its newest,
     # down to `oldest`. A call that names a later one than this needs it: see `Endpoint.require`.
     microversion: str = ""
+    own_version_header: str = ""  # if it reads the bare number from a header of its own
     redirects: bool = False  # its redirects are answers, and no sign of a proxy
     own_headers: tuple[str, ...] = ()  # if its errors are web pages, as a proxy's are: how its headers start
     probe: str | None = None  # a collection that every user may list, to tell whether the service serves them
@@ -120,6 +121,8 @@ class Endpoint:
 
         async def send(version_header: Mapping[str, str]) -> Reply:
             every = {**sent, **version_header, **(headers or {})}
+            if self.service.own_version_header and version_header:
+                every[self.service.own_version_header] = version_header["OpenStack-API-Version"].split()[1]
             request = Request(self.kind, method, lambda: self.root + end, label, every, data, *handling)
             return await self._wire.send(request)
 

@@ -13,16 +13,16 @@ from hotplate.model.fields import Kind
 
 OLD_NAMES = {
     "nova.network": "neutron.network",
-    **{f"neutron.lbaas.{name}": f"octavia.{name}" for name in ("listener", "loadbalancer", "pool")},
+    **{
+        f"neutron.lbaas.{name}": f"octavia.{name}"
+        for name in ("listener", "loadbalancer", "pool", "provider")
+    },
 }
 # Heat has these. They pass with a warning unless a service declares them.
 UNCHECKED = """
-    barbican.container barbican.secret blazar.reservation designate.domain
-    designate.zone ironic.node ironic.portgroup magnum.cluster_template
-    manila.share_network manila.share_snapshot manila.share_type mistral.workflow monasca.notification
-    neutron.flow_classifier neutron.lbaas.provider neutron.port_pair neutron.port_pair_group
-    neutron.taas.tap_flow neutron.taas.tap_service octavia.availabilityzone
-    octavia.availabilityzoneprofile octavia.flavorprofile octavia.l7policy trove.flavor zaqar.queue
+    barbican.container barbican.secret blazar.reservation designate.domain designate.zone ironic.node
+    ironic.portgroup mistral.workflow monasca.notification neutron.flow_classifier neutron.port_pair
+    neutron.port_pair_group neutron.taas.tap_flow neutron.taas.tap_service trove.flavor zaqar.queue
 """.split()  # noqa: SIM905
 
 MAC = re.compile(

@@ -166,6 +166,13 @@ class Sandbox:
     def fail_balancer(self, name_regex: str = "", *, times: int = 1) -> None:
         self._plan("failure", name_regex, times, name="balancer", message="The change could not be made.")
 
+    def fail_share(self, name_regex: str = "", *, times: int = 1) -> None:
+        self._plan("failure", name_regex, times, name="share", message="No storage could be allocated.")
+
+    def fail_cluster(self, name_regex: str = "", *, times: int = 1) -> None:
+        """Its next create or resize fails."""
+        self._plan("failure", name_regex, times, name="cluster", message="The nodes did not come up.")
+
     def _plan(self, kind: str, pattern: str, times: int, **fields: Any) -> None:
         from .web import new_id
 

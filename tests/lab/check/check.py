@@ -1,6 +1,6 @@
 """Exercise a clean lab end to end.
 
-Usage: lab-python check/check.py [--heat] [--swift] [--octavia] [--designate] [--barbican]
+Usage: lab-python check/check.py [--heat] [--swift] [--octavia] [--designate] [--barbican] [--manila] [--magnum]
 Run `lab reset` afterwards.
 """
 
@@ -367,5 +367,29 @@ if "--barbican" in sys.argv:
             result = outputs(stack)
             assert result["payload"] == "sesame" and "BEGIN PUBLIC KEY" in result["public_key"], result
             delete_stack(stack)
+
+if "--manila" in sys.argv:
+    manila = demo.shared_file_system
+    with step("share"):
+        share = until(manila.get_share, manila.create_share(share_protocol="NFS", size=1), "available")
+        assert list(manila.export_locations(share.id))
+        manila.delete_share(share)
+        until(manila.get_share, share, None)
+
+if "--magnum" in sys.argv:
+    magnum = demo.container_infrastructure_management
+    with step("cluster"):
+        formats = {"disk_format": "raw", "container_format": "bare"}
+        image = expect(201, demo.image.post("/images", json={"os_distro": "ubuntu", **formats})).json()["id"]
+        flavors = {"flavor_id": "m1.small", "master_flavor_id": "m1.small"}
+        settings = magnum.create_cluster_template(coe="kubernetes", image_id=image, **flavors)
+        cluster = magnum.create_cluster(cluster_template_id=settings.id)
+        while not magnum.find_cluster(cluster.id):
+            time.sleep(0.2)
+        until(magnum.get_cluster, cluster, "CREATE_COMPLETE")
+        magnum.delete_cluster(cluster)
+        until(magnum.get_cluster, cluster, None)
+        magnum.delete_cluster_template(settings)
+        demo.image.delete_image(image)
 
 sys.exit(bool(failed))

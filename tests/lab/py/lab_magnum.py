@@ -38,6 +38,9 @@ class Driver(driver.Driver):
             group.save()
         cluster.save()
 
+    def validate_master_resize(self, node_count):
+        self.validate_master_size(node_count)
+
     def _begin(self, context, cluster, *arguments, **options):
         threading.Timer(0.7, finish, [cluster.uuid]).start()
 

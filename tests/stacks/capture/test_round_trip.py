@@ -31,6 +31,7 @@ def captured_draft(world, area, seed):
         "OS::Neutron::SecurityGroup",
         "OS::Glance::WebImage",
         "OS::Designate::RecordSet",
+        *(["OS::Neutron::Port"] if area == "manila" else []),  # a share server's
     }
     return made, template
 

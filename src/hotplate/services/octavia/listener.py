@@ -59,6 +59,9 @@ class Listener(OctaviaResource, Exclusive, Connected, name="OS::Octavia::Listene
     async def balancer(self, live: Remote) -> str:
         return self.loadbalancer
 
+    def also_deletes(self, live: Remote) -> Iterable[str]:
+        return [policy["id"] for policy in live.found.get("l7policies") or ()]
+
     def links(self, own_id: Any) -> Iterable[tuple[str, LinkKey]]:
         if self.default_pool:
             yield "default_pool", ("default pool", own_id)

@@ -11,7 +11,7 @@ from hotplate.model.markers import stack_tag
 from hotplate.model.values import Json
 from hotplate.services.keystone import owner
 from hotplate.services.neutron import PORT, SUBNET
-from . import BALANCER, BALANCER_FLAVOR, BALANCERS, LISTENERS, POOLS, since
+from . import BALANCER, BALANCER_FLAVOR, BALANCER_ZONE, BALANCERS, LISTENERS, POOLS, PROVIDER, since
 from .base import OctaviaResource
 
 
@@ -30,9 +30,11 @@ class LoadBalancer(OctaviaResource, Exclusive, Connected, name="OS::Octavia::Loa
     )
     name: str = updates(GENERATED, max=255)
     description: str = updates("", max=255)
-    provider: str | None = replaces(normal=lambda name: "amphora" if name == "octavia" else name)
+    provider: str | None = replaces(
+        refers=PROVIDER, normal=lambda name: "amphora" if name == "octavia" else name
+    )
     flavor: str | None = replaces(refers=BALANCER_FLAVOR, wire="flavor_id")
-    availability_zone: str | None = replaces(requires=since("2.14"))
+    availability_zone: str | None = replaces(refers=BALANCER_ZONE, requires=since("2.14"))
     tenant_id: str | None = owner()
 
     exposes = {
@@ -72,7 +74,8 @@ class LoadBalancer(OctaviaResource, Exclusive, Connected, name="OS::Octavia::Loa
         yield ("address", live.found["vip_subnet_id"], live.found["vip_address"])
 
     def uses(self, live: Remote) -> Iterable[str]:
-        return (live.found["vip_subnet_id"], live.found["vip_network_id"])
+        keys = ("vip_subnet_id", "vip_network_id", "flavor_id", "availability_zone")
+        return [live.found[key] for key in keys if live.found.get(key)]
 
     def known_as(self, live: Remote) -> Iterable[str]:
         return (live.id, live.found["vip_port_id"])

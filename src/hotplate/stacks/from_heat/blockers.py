@@ -4,6 +4,7 @@ from hotplate import engine
 from hotplate.cloud import ApiError, Cloud
 from hotplate.model.errors import InputError, Problem
 from hotplate.model.markers import new_token
+from hotplate.model.records import Policy
 from hotplate.model.tasks import gather
 from hotplate.services.glance import IMAGE
 from hotplate.services.nova import FLAVOR, KEY_PAIR
@@ -31,6 +32,10 @@ async def blockers(
             )
         if resource.kind is KEY_PAIR:
             problems += await _key_pair(heat.cloud, tracked)
+        if resource.type_name.startswith("OS::Magnum::") and tracked.record.policy is not Policy.RETAIN:
+            message = "Heat fails on any update of this type, so it cannot be told to retain it"
+            hint = "use `openstack stack abandon` if the cloud allows it; or keep Heat's stack, and never delete it"
+            problems.append(Problem(message, address=address, hint=hint))
     for found in await gather(*(_references(heat.cloud, tracked) for tracked in theirs.all_objects())):
         problems += found
     return problems

@@ -19,7 +19,11 @@ def _exists(call: Call, name: str) -> bool:
 
 
 @GLANCE.invents("image", exists=_exists)
-def _image(call: Call, name: str, object_id: str) -> None:
+def _invent(call: Call, name: str, object_id: str) -> None:
+    _image(call, name, object_id, os_distro="ubuntu")  # a cluster's image must have one
+
+
+def _image(call: Call, name: str, object_id: str, **properties: str) -> None:
     formats = {"disk_format": "qcow2", "container_format": "bare", "visibility": "public"}
-    image = make_image(provider(call.db), {**formats, "name": name, "id": object_id})
+    image = make_image(provider(call.db), {**formats, **properties, "name": name, "id": object_id})
     fill(call.db, image, made_up_bytes(name, "qcow2"))

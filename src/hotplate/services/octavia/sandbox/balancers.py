@@ -9,10 +9,8 @@ from hotplate.sandbox.web import Call, Refusal, acting_for
 from hotplate.services.neutron.sandbox.networks import NETWORKS
 from hotplate.services.neutron.sandbox.ports import PORTS
 from hotplate.services.neutron.sandbox.subnets import SUBNETS
-from . import OCTAVIA
 from .entity import DESCRIBED, PARTS, Entity, invalid, references
-
-PROVIDERS = ("amphora", "octavia")
+from .offers import check_offers
 
 
 class Balancers(Entity):
@@ -20,7 +18,7 @@ class Balancers(Entity):
     fields = {
         **dict.fromkeys(("vip_subnet_id", "vip_network_id", "vip_port_id", "flavor_id"), fixed(s.uuid, None)),
         "vip_address": fixed(s.address, None),
-        "provider": fixed(s.one_of(*PROVIDERS), "amphora"),
+        "provider": fixed(s.TEXT, "amphora"),
         "availability_zone": fixed(s.TEXT, None),
         "additional_vips": fixed(s.list_of(s.anything, 0), []),
         **DESCRIBED,
@@ -29,8 +27,7 @@ class Balancers(Entity):
     }
 
     def attach(self, call: Call, doc: Doc) -> str:
-        if doc["flavor_id"] or doc["availability_zone"]:
-            raise invalid("Invalid flavor_id." if doc["flavor_id"] else "Invalid availability zone.")
+        check_offers(call, doc)
         port = PORTS.referred(call, doc["vip_port_id"]) if doc["vip_port_id"] else self._make_port(call, doc)
         if not port["fixed_ips"]:
             raise invalid("Supplied network does not contain a subnet.")
@@ -88,13 +85,3 @@ def hold_port(db: Store, balancer: str, subnet_id: str) -> None:
 
 
 BALANCERS = Balancers()
-
-
-@OCTAVIA.on("GET", "/lbaas/providers")
-def list_providers(call: Call) -> Doc:
-    return {"providers": [{"name": name, "description": "The sandbox's stand-in."} for name in PROVIDERS]}
-
-
-@OCTAVIA.on("GET", "/lbaas/flavors")
-def list_flavors(call: Call) -> Doc:
-    return {"flavors": [], "flavors_links": []}

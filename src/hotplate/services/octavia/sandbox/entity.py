@@ -16,7 +16,7 @@ _COMMON = {
     "project_id": Field(s.TEXT, put=False),
 }
 DESCRIBED = {"description": Field(s.TEXT, "")}
-PARTS = ("listener", "pool", "member", "healthmonitor")
+PARTS = ("listener", "pool", "member", "healthmonitor", "l7policy", "l7rule")
 
 
 def invalid(reason: str) -> Refusal:
@@ -37,7 +37,7 @@ class Entity(Collection):
     statuses = {"foreign": 403}
 
     def __init__(self) -> None:
-        self.key, self.path = self.kind, self.path or f"{self.kind}s"
+        self.key, self.path = self.key or self.kind, self.path or f"{self.kind}s"
         self.quota = self.kind
         self.fields = {**_COMMON, **self.fields}
         self.filters = ("id", *(self.fields.keys() - {"tags", "loadbalancer_id"}), *self.computed)

@@ -30,7 +30,7 @@ _PARENT = Field(s.uuid, REQUIRED, put=False, hidden=True)
 _HTTP_CHECK = {"http_method": "GET", "url_path": "/", "expected_codes": "200"}
 
 
-def _check_pairing(listener: Doc, pool: Doc) -> None:
+def check_pairing(listener: Doc, pool: Doc) -> None:
     if pool["protocol"] not in POOLS_FOR[listener["protocol"]]:
         raise invalid(
             f"The pool protocol '{pool['protocol']}' is invalid while the listener protocol is '{listener['protocol']}'."
@@ -75,7 +75,7 @@ class Listeners(Entity):
         if doc["default_pool_id"]:
             if (pool := POOLS.need(call, doc["default_pool_id"]))["_balancer"] != doc["_balancer"]:
                 raise Refusal(404, f"Pool {pool['id']} not found.")
-            _check_pairing(doc, pool)
+            check_pairing(doc, pool)
         for other in call.db.find(self.kind, "_keys", doc["_balancer"]):
             transports = {{"UDP": "UDP", "SCTP": "SCTP"}.get(one["protocol"], "TCP") for one in (doc, other)}
             if (
@@ -86,7 +86,13 @@ class Listeners(Entity):
                 raise Refusal(409, f"Another Listener is already using protocol_port {doc['protocol_port']}")
 
     def derived(self, call: Call, doc: Doc) -> Doc:
-        return {"loadbalancers": [{"id": doc["_balancer"]}], "l7policies": []}
+        policies = call.db.find("l7policy", "_parent", doc["id"])
+        return {"loadbalancers": [{"id": doc["_balancer"]}], "l7policies": references(policies)}
+
+    def remove(self, db: Store, doc: Doc) -> None:
+        for policy in db.find("l7policy", "_parent", doc["id"]):
+            db.remove(policy, *db.find("l7rule", "_parent", policy["id"]))
+        db.remove(doc)
 
 
 class Pools(Entity):
@@ -123,14 +129,15 @@ class Pools(Entity):
                 raise invalid("Must provide at least one of: loadbalancer_id, listener_id")
             return str(BALANCERS.need(call, doc["loadbalancer_id"])["id"])
         listener = LISTENERS.need(call, doc["listener_id"])
-        _check_pairing(listener, doc)
+        check_pairing(listener, doc)
         if listener["default_pool_id"]:
             raise Refusal(409, "A default pool already exists for this listener.")
         call.db.put({**listener, "default_pool_id": doc["id"]})
         return str(listener["_balancer"])
 
     def check(self, call: Call, doc: Doc) -> None:
-        if doc["lb_algorithm"] == "SOURCE_IP_PORT":
+        provider = call.db.one("loadbalancer", doc["_balancer"])["provider"]
+        if doc["lb_algorithm"] == "SOURCE_IP_PORT" and provider in ("amphora", "octavia"):
             raise Refusal(
                 501, "Provider 'amphora' does not support a requested option: SOURCE_IP_PORT algorithm."
             )
@@ -141,6 +148,12 @@ class Pools(Entity):
                 )
             unset = dict.fromkeys(("cookie_name", "persistence_timeout", "persistence_granularity"))
             doc["session_persistence"] = {**unset, **persistence}
+
+    def release(self, call: Call, doc: Doc) -> None:
+        for policy in call.db.find("l7policy", "_keys", doc["_balancer"]):
+            if policy["redirect_pool_id"] == doc["id"]:
+                raise Refusal(409, f"Pool {doc['id']} is in use by L7 policy {policy['id']}")
+        super().release(call, doc)
 
     def _listeners(self, db: Store, doc: Doc) -> list[Doc]:
         return [

@@ -1,0 +1,1 @@
+"""Policies that send requests elsewhere by what they ask for."""

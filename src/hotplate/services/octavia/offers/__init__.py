@@ -1,0 +1,1 @@
+"""What administrators offer: flavors, availability zones and their profiles."""
