@@ -26,7 +26,7 @@ PASSING = {
     *("OS-EXT-SRV-ATTR:hypervisor_hostname", "OS-EXT-SRV-ATTR:instance_name", "OS-EXT-SRV-ATTR:hostname"),
     *("OS-EXT-SRV-ATTR:reservation_id", "binding:host_id", "host_name"),
 }
-ORDERED = {"dns_nameservers"}
+ORDERED = {"dns_nameservers", "firewall_rules"}
 CHANCE = re.compile(
     r"(?P<mac>fa:16:3e(:[0-9a-f]{2}){3})|(?P<v4>\b\d+\.\d+\.\d+\.\d+\b)|(?P<v6>fd0[01]:\d::[0-9a-f:]*ff:fe[0-9a-f:]+)"
     r"|(?P<id>[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12})|(?P<token>(?<=-)([0-9a-f]{10}|[0-9a-f]{24})\b)"
@@ -95,6 +95,7 @@ def _catalog(api, unique):
     for project in found["projects"]:
         project["nova"] = api.one("compute", f"os-quota-sets/{project['id']}", version="2.1")
         project["neutron"] = api.one("network", f"quotas/{project['id']}")
+    found |= OF_SERVICES["neutron"].objects_of_admin(api, unique)
     return policies.objects(api, unique, found)
 
 

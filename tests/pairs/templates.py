@@ -329,6 +329,7 @@ def catalog(g, d):
             d.add(address, f"Octavia::{kind}", name=name, **own)
     if g("provider", False, True):
         d.add("provider", "Neutron::ProviderNet", network_type="vxlan", shared=False)
+    OF_SERVICES["neutron"].draw_as_admin(g, d)
 
 
 def storage(g, d):

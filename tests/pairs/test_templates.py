@@ -86,7 +86,7 @@ def _settled(world, look):
 
 
 def sampled(area):
-    is_slow = area in ("magnum", "manila", "octavia")
+    is_slow = area in ("magnum", "manila", "neutron", "octavia")
     return pytest.param(area, marks=pytest.mark.exhaustive_on_the_lab if is_slow else ())
 
 
@@ -120,5 +120,5 @@ def test_many_pairs_on_the_lab(lab_world, area, seed):
 def test_the_templates_have_every_type_that_is_in_a_cloud():
     drafts = (draft for area in AREAS for draft in itertools.islice(walk(area, drafter(area)), 400))
     written = {definition["type"] for draft in drafts for definition in draft.resources.values()}
-    types = {name for name in type_index.all_types() if name.startswith("OS::")}
+    types = {name for name in type_index.all_types() if re.match(r"OS::|Hotplate::\w+::", name)}
     assert {name for name in types - written if "::Heat::" not in name and "::LBaaS::" not in name} == set()

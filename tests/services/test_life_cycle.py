@@ -14,7 +14,8 @@ def load():
         service = path.parts[-3]
         module = importlib.import_module(f"tests.services.{service}.scenarios.{path.stem}")
         for number, scenario in enumerate(getattr(module, "SCENARIOS", None) or [module.SCENARIO]):
-            yield pytest.param(scenario, id=f"{service}_{path.stem}{number or ''}")
+            marks = () if scenario.is_sampled else pytest.mark.exhaustive_on_the_lab
+            yield pytest.param(scenario, id=f"{service}_{path.stem}{number or ''}", marks=marks)
 
 
 SCENARIOS = list(load())
@@ -35,7 +36,10 @@ def test_every_cloud_type_has_a_scenario():
     missing = [
         name
         for name, kind in type_index.all_types().items()
-        if name.startswith("OS::") and not name.startswith("OS::Heat::") and kind not in covered
+        if name.count("::") > 1
+        and name.startswith(("OS::", "Hotplate::"))
+        and not name.startswith("OS::Heat::")
+        and kind not in covered
         # Another name for a type adds nothing of its own.
         if not (kind.__base__ in covered and kind.fields == kind.__base__.fields)
     ]

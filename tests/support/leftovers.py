@@ -35,7 +35,15 @@ def owned_objects(client):
             yield "containers", {**container, "id": container["name"]}
 
 
+def is_stock_firewall(item):
+    """Neutron gives every project a firewall group, with its policies and rules."""
+    is_of_fwaas = item.keys() & {"ingress_firewall_policy_id", "firewall_rules", "source_port"}
+    return bool(is_of_fwaas) and item["name"].partition(" ")[0] == "default"
+
+
 def _is_owned(item, project):
+    if is_stock_firewall(item) or item.get("ptrdname", "") is None:  # Designate lists every floating IP
+        return False
     if owner := next(filter(None, map(item.get, OWNER_KEYS)), None):
         is_inline_rule = "security_group_id" in item and "hp1-" not in (item["description"] or "")
         is_default_group = "security_group_rules" in item and item["name"] == "default"

@@ -1,3 +1,4 @@
+from tests.services.neutron import helpers
 from tests.support.world import ref
 
 
@@ -22,11 +23,19 @@ def draw(g, d):
             records=records,
             **g.maybe(address, ttl=[9]),
         )
+    if end := g("pointer", None, "ip1", "ip2"):
+        address = d.add(end, "Neutron::FloatingIP", floating_network="public")
+        name = g("pointer.name", "a.example.org.", "b.example.org.")
+        more = g.maybe("pointer", ttl=[60], description=["ours"])
+        d.resources["pointer"] = helpers.own(
+            "Designate::PTRRecord", floating_ip=address, ptrdname=name, **more
+        )
 
 
 def objects(api):
     zones = api.list("dns", "zones")
     sets = [each for zone in zones for each in api.list("dns", f"zones/{zone['id']}/recordsets")]
     found = {"zones": zones, "record sets": [each for each in sets if each["type"] not in ("SOA", "NS")]}
+    found["PTR records"] = [each for each in api.list("dns", "reverse/floatingips") if each["ptrdname"]]
     passing = dict.fromkeys(("serial", "version", "status", "action"))
     return {kind: [body | passing for body in bodies] for kind, bodies in found.items()}

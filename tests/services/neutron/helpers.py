@@ -48,3 +48,24 @@ def balanced(prefix="Octavia"):
             f"{prefix}::Pool", listener=ref("listener"), protocol="HTTP", lb_algorithm="ROUND_ROBIN"
         ),
     }
+
+
+def own(kind, **properties):
+    """A type that Heat lacks."""
+    return {"type": f"Hotplate::{kind}", "properties": properties}
+
+
+def put(path, kind, **changes):
+    """A `tamper` for an object whose path does not follow from its kind."""
+    return lambda probe: probe.api.put("network", f"{path}/{probe.id}", {kind: changes})
+
+
+VPN_POLICIES = {"ike": resource("Neutron::IKEPolicy"), "ipsec": resource("Neutron::IPsecPolicy")}
+TUNNEL = {
+    "vpnservice_id": ref("vpn"),
+    "ikepolicy_id": ref("ike"),
+    "ipsecpolicy_id": ref("ipsec"),
+    "peer_address": "192.0.2.1",
+    "peer_id": "192.0.2.1",
+    "psk": "open sesame",
+}

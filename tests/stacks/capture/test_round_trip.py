@@ -46,6 +46,8 @@ def round_trip(world, area, seed):
         "key pairs",
         "images",
     }
+    keyed = re.sub(r"(?m)^( +)peer_id: ", r"\1psk: open sesame\n\g<0>", text)  # no capture writes a key
+    made.template.write_text(keyed)
     stack.apply(made.template)
     assert actions(stack.plan(made.template)) == {}
     assert_copy(original, look(world, ids(stack), text))

@@ -1,4 +1,4 @@
-"""Designate's zones and record sets."""
+"""Designate's zones, record sets and the PTR records of floating IPs."""
 
 import ipaddress
 import time
@@ -7,8 +7,8 @@ from hotplate.sandbox import paging, quotas
 from hotplate.sandbox import schema as s
 from hotplate.sandbox.api import Api, announce
 from hotplate.sandbox.collection import REQUIRED, Collection, Field, fixed
-from hotplate.sandbox.store import Doc
-from hotplate.sandbox.web import Call, Refusal, Reply
+from hotplate.sandbox.store import Doc, shown
+from hotplate.sandbox.web import REGION, Call, Refusal, Reply
 
 DOMAIN = s.text(255, 1, r"(\*\.)?([\w-]{1,63}\.)+")
 # Other types are taken as they come.
@@ -113,6 +113,41 @@ class RecordSets(Entries):
 
 
 RECORD_SETS = RecordSets()
+
+
+def _pointer(call: Call, address: Doc) -> Doc:
+    unset = {"ptrdname": None, "ttl": None, "description": None, "status": "INACTIVE", "action": "NONE"}
+    place = {"id": f"{REGION}:{address['id']}", "address": address["floating_ip_address"]}
+    return {**unset, **shown(call.db.get("PTR record", address["id"]) or {}), **place}
+
+
+@DESIGNATE.on("GET", "reverse/floatingips")
+def _pointers(call: Call) -> Doc:
+    addresses = call.db.find("floatingip", "_project", call.project)
+    return {"floatingips": [_pointer(call, address) for address in addresses], "links": {}}
+
+
+@DESIGNATE.on("GET PATCH", "reverse/floatingips/{}")
+def _one_pointer(call: Call, key: str) -> Reply:
+    region, _, address_id = key.partition(":")
+    if not address_id:
+        raise Refusal(400, f"Floating IP {key} is not in the format of <region>:<uuid>", "bad_request")
+    address, old = call.db.get("floatingip", address_id), call.db.get("PTR record", address_id)
+    if region != REGION or not address or address["_project"] != call.project:
+        raise Refusal(
+            404, f"FloatingIP {address_id} in {region} is not associated for this project", "not_found"
+        )
+    if call.method == "GET":
+        return Reply(200, _pointer(call, address))
+    fields = {"ptrdname": s.optional(DOMAIN), "ttl": s.integer(1), "description": s.optional(s.text(160))}
+    given = s.checked("body", call.json(), s.shape(fields, ["ptrdname"]))
+    if not (old or given["ptrdname"]):
+        raise Refusal(404, f"No such FloatingIP {key}", "not_found")
+    call.db.remove(*filter(None, [old]))
+    if not given["ptrdname"]:
+        return Reply(202)
+    call.db.add("PTR record", call.project, {"id": address_id, "ttl": 3600, "status": "ACTIVE", **given})
+    return Reply(202, _pointer(call, address))
 
 
 @DESIGNATE.on("GET", "quotas/{}")

@@ -54,13 +54,14 @@ def collection(path: str, requires: Feature | None = None) -> Rest:
 NETWORKS, SUBNETS, PORTS = collection("networks"), collection("subnets"), collection("ports")
 ROUTERS, FLOATING_IPS = collection("routers", ROUTING_API), collection("floatingips", ROUTING_API)
 SECURITY_GROUPS = collection("security-groups", FILTERING)
+ADDRESS_GROUPS = collection("address-groups", extension("address-group"))
 NAMES_PER_REQUEST = 30  # names may be long, and proxies refuse a URL of 8 KiB
 
 # Of some objects that are not this project's, gives those that it may use.
 Usable = Callable[[Cloud, list[Json]], Awaitable[list[Json]]]
 
 
-async def _shared(cloud: Cloud, items: list[Json]) -> list[Json]:
+async def shared_with(cloud: Cloud, items: list[Json]) -> list[Json]:
     """Neutron works out `shared` for the asking project, so it covers what is shared with this one alone."""
     return [item for item in items if item.get("shared") or item.get("router:external")]
 
@@ -68,7 +69,7 @@ async def _shared(cloud: Cloud, items: list[Json]) -> list[Json]:
 async def _on_usable_networks(cloud: Cloud, subnets: list[Json]) -> list[Json]:
     networks = await NETWORKS.where(cloud, "id", (subnet["network_id"] for subnet in subnets))
     own = [network for network in networks if network["project_id"] == cloud.project_id]
-    usable = {network["id"] for network in own + await _shared(cloud, networks)}
+    usable = {network["id"] for network in own + await shared_with(cloud, networks)}
     return [subnet for subnet in subnets if subnet["network_id"] in usable]
 
 
@@ -117,17 +118,22 @@ def neutron_kind(
     return kind(name, candidates, api.features)
 
 
-NETWORK = neutron_kind("network", "networks", _shared)
+NETWORK = neutron_kind("network", "networks", shared_with)
 SUBNET = neutron_kind("subnet", "subnets", _on_usable_networks)
-SUBNET_POOL = neutron_kind("subnet pool", "subnetpools", _shared, requires=extension("subnet_allocation"))
-ADDRESS_SCOPE = neutron_kind("address scope", "address-scopes", _shared, requires=extension("address-scope"))
+SUBNET_POOL = neutron_kind("subnet pool", "subnetpools", shared_with, requires=extension("subnet_allocation"))
+ADDRESS_SCOPE = neutron_kind(
+    "address scope", "address-scopes", shared_with, requires=extension("address-scope")
+)
+ADDRESS_GROUP = neutron_kind(
+    "address group", ADDRESS_GROUPS.path, shared_with, requires=ADDRESS_GROUPS.requires
+)
 SEGMENT = neutron_kind("segment", "segments", requires=extension("segment"))
 ROUTER = neutron_kind("router", "routers", requires=ROUTING_API)
 PORT = neutron_kind("port", "ports")
 SECURITY_GROUP = neutron_kind(
-    "security group", "security-groups", _shared, own_first=True, requires=FILTERING
+    "security group", "security-groups", shared_with, own_first=True, requires=FILTERING
 )
-QOS_POLICY = neutron_kind("QoS policy", "qos/policies", _shared, requires=QOS)
+QOS_POLICY = neutron_kind("QoS policy", "qos/policies", shared_with, requires=QOS)
 
 
 async def _floating_ips(cloud: Cloud, text: str | None) -> list[Json]:
@@ -165,5 +171,12 @@ QUOTAS = Quotas(
         "floatingip": "floating IPs",
         "security_group": "security groups",
         "security_group_rule": "security group rules",
+        **{f"firewall_{name}": f"firewall {name}s" for name in ("group", "rule")},
+        "firewall_policy": "firewall policies",
+        "vpnservice": "VPN services",
+        "endpoint_group": "VPN endpoint groups",
+        "ikepolicy": "IKE policies",
+        "ipsecpolicy": "IPsec policies",
+        "ipsec_site_connection": "IPsec site connections",
     },
 )

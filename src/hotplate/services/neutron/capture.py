@@ -64,7 +64,7 @@ def own_rules(group: Json, contents: Contents) -> list[Json]:
     rules = [rule for rule in group[RULES] if not Marker.find(rule.get("description"))]
     if group["name"] == DEFAULT:
         return [rule for rule in rules if is_open_egress(rule) or _is_from_its_members(rule)]
-    if group["id"] in contents.owners or any(rule.get("remote_address_group_id") for rule in rules):
+    if group["id"] in contents.owners:
         return rules
     return [rule for rule in rules if rule["id"] in contents.owners or not _stands_apart(rule, contents)]
 

@@ -1,5 +1,5 @@
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 from hotplate.cloud import Cloud
@@ -7,8 +7,9 @@ from hotplate.cloud.addresses import normal_address, normal_cidr, valid_address,
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.errors import NotFound
 from hotplate.model.abilities import Capturable, Connected, Exclusive, Ordered
+from hotplate.model.errors import InputError
 from hotplate.model.fields import replaces
-from hotplate.model.live import Claim, OrderKey
+from hotplate.model.live import Claim, Diff, OrderKey
 from hotplate.model.values import Json
 from . import NEUTRON, ROUTER, ROUTERS, extension
 from .link import RouterSetting
@@ -33,14 +34,16 @@ class ExtraRoute(RouterSetting, Exclusive, Connected, Ordered, Capturable, name=
     )
 
     def link_id(self) -> str:
-        return ":".join([self.router_id, *_normal(self.raw).values()])
+        return ":".join([self.router_id, *normal_route(self.raw).values()])
 
     @staticmethod
     def within(router: Json, rest: str) -> Json | None:
         if parts := re.fullmatch(r"(.+/\d+):(.+)", rest):
             with suppress(ValueError):  # an id that was typed in may be anything
-                wanted = _normal({"destination": parts[1], "nexthop": parts[2]})
-                return next((route for route in router.get("routes", []) if _normal(route) == wanted), None)
+                wanted = normal_route({"destination": parts[1], "nexthop": parts[2]})
+                return next(
+                    (route for route in router.get("routes", []) if normal_route(route) == wanted), None
+                )
         return None
 
     @classmethod
@@ -57,7 +60,7 @@ class ExtraRoute(RouterSetting, Exclusive, Connected, Ordered, Capturable, name=
         return [{**route, "id": cls(route).link_id()} for route in routes]
 
     def claims(self) -> Iterable[Claim]:
-        yield ("route", self.router_id, *_normal(self.raw).values())
+        yield ("route", self.router_id, *normal_route(self.raw).values())
 
     def uses(self, live: Remote) -> Iterable[str]:
         return (self.router_id, interface_word(self.router_id), gateway_word(self.router_id))
@@ -65,24 +68,37 @@ class ExtraRoute(RouterSetting, Exclusive, Connected, Ordered, Capturable, name=
     def needs(self) -> Iterable[OrderKey]:
         yield ROUTING
 
+    async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
+        refuse_routes_of_its_own(live, self.router_id)
+
     async def create(self, live: Remote) -> None:
-        router = await self._send(live, "add_extraroutes", _normal(self.raw))
+        router = await change_routes(live, self.router_id, "add_extraroutes", [normal_route(self.raw)])
         live.id = self.link_id()
         self.read_from(live, router)
 
     async def delete(self, live: Remote) -> None:
         with suppress(NotFound):
             route = {key: live.found[key] for key in ("destination", "nexthop")}
-            await self._send(live, "remove_extraroutes", route)
-
-    async def _send(self, live: Remote, action: str, route: Json) -> Json:
-        # Neutron reads all of the routes and writes them back, so changes that overlap can undo each other.
-        async with live.cloud.lock(("routes", self.router_id)):
-            body = ROUTERS.wrap({"routes": [route]})
-            return ROUTERS.unwrap(
-                await NEUTRON.on(live.cloud).put("routers", self.router_id, action, json=body)
-            )
+            await change_routes(live, self.router_id, "remove_extraroutes", [route])
 
 
-def _normal(route: Json) -> Json:
+async def change_routes(live: Remote, router: str, action: str, routes: list[Json]) -> Json:
+    # Neutron reads all of the routes and writes them back, so changes that overlap can undo each other.
+    async with live.cloud.lock(("routes", router)):
+        body = ROUTERS.wrap({"routes": routes})
+        return ROUTERS.unwrap(await NEUTRON.on(live.cloud).put("routers", router, action, json=body))
+
+
+def refuse_routes_of_its_own(live: Remote, router: str) -> None:
+    """Each apply would undo the last."""
+    declared = live.peers.wanted.get(router)
+    specs = declared and declared.raw.get("value_specs")
+    if isinstance(specs, dict) and "routes" in specs:
+        raise InputError(
+            "the router's value_specs give all of its routes",
+            hint="move those into an OS::Neutron::ExtraRouteSet",
+        )
+
+
+def normal_route(route: Json) -> Json:
     return {"destination": normal_cidr(route["destination"]), "nexthop": normal_address(route["nexthop"])}

@@ -16,12 +16,13 @@ from hotplate.model.values import Json
 from . import DNS, FLOATING_IP, FLOATING_IPS, NETWORK, PORT, SUBNET
 from .base import PROJECT_ATTRIBUTE, Extensible, NeutronResource
 from .link import Link
-from .order import FORWARDING, ROUTING, forwarding_word, interface_word, subnets_of
+from .order import FORWARDING, ROUTING, forwarding_word, interface_word, subnets_of, unbound_word
 from .reach import place_of_port, warn_of_no_route
 
 T = TypeVar("T")
 
 ON_PORT = "floating IP on a port"  # Neutron allows one for each address and external network
+BOUND = "binding of a floating IP"  # it cannot forward single ports meanwhile
 
 
 def path_of(floating_ip: Json) -> list[str]:
@@ -148,6 +149,9 @@ class FloatingIP(Allocation, Extensible, Exclusive, Connected, Ordered, name="OS
         # Without `port_id`, the association is another resource's business.
         return [*super().uses(live), *(path_of(live.found) if self.port_id else ())]
 
+    def ended_by_update(self, live: Remote, diffs: Mapping[str, Diff]) -> Mapping[str, bool]:
+        return {unbound_word(live.id): False} if "port_id" in diffs and self.port_id else {}
+
     def can_release(self, live: Remote, claim: Claim) -> bool:
         return claim[0] == ON_PORT or claim in [
             use_of(word) for word in (self.port_id, *path_of(live.found)) if word
@@ -208,6 +212,9 @@ class Association(Link, Exclusive, Connected, Ordered):
     def claims(self) -> Iterable[Claim]:
         yield ("floating IP", self.link_id())
 
+    def holdings(self, live: Remote) -> Iterable[Claim]:
+        return [*self.claims(), held(BOUND, live.id)]
+
     def links(self, own_id: Any) -> Iterable[tuple[str, LinkKey]]:
         yield WHOLE, binding_of(self.link_id())
 
@@ -264,7 +271,8 @@ class FloatingIPAssociation(Association, name="OS::Neutron::FloatingIPAssociatio
         return [*super().claims(), wish(ON_PORT, self.port_id, self.fixed_ip_address or None)]
 
     def holdings(self, live: Remote) -> Iterable[Claim]:
-        return [*super().claims(), held(ON_PORT, live.found["port_id"], self.fixed_ip_address or None)]
+        on_port = held(ON_PORT, live.found["port_id"], self.fixed_ip_address or None)
+        return [*super().claims(), held(BOUND, live.id), on_port]
 
     async def associate(self, live: Remote) -> Json:
         return await bind(live, self.floatingip_id, self.port_id, self.fixed_ip_address)

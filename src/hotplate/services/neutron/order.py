@@ -19,6 +19,16 @@ def interface_word(router: str, network: str | None = None) -> str:
     return f"interface of {router} on {network or 'any network'}"
 
 
+def joint_word(router: str, subnet: str) -> str:
+    """The one of a router's interfaces that is on a subnet."""
+    return f"interface of {router} on subnet {subnet}"
+
+
+def unbound_word(floating_ip: str) -> str:
+    """A floating IP that has no port, as those that forward single ports need it."""
+    return f"{floating_ip} without a port"
+
+
 def gateway_word(router: str) -> str:
     return f"gateway of {router}"
 

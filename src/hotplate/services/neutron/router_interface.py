@@ -8,19 +8,29 @@ from hotplate.cloud.errors import NotFound
 from hotplate.model.abilities import Capturable, Connected, Exclusive, Ordered
 from hotplate.model.contents import Contents
 from hotplate.model.fields import replaces
-from hotplate.model.live import Claim, OrderKey, held, wish
+from hotplate.model.live import Claim, Diff, OrderKey, held, wish
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json
 from . import NEUTRON, PORT, PORTS, ROUTER, SUBNET, SUBNETS
 from .base import patiently
 from .link import Link
-from .order import ROUTING, gateway_address_word, interface_word
+from .order import ROUTING, gateway_address_word, interface_word, joint_word
 
 INTERFACE_OWNERS = (
     "network:router_interface",
     "network:router_interface_distributed",
     "network:ha_router_replicated_interface",
 )
+
+
+class OverInterfaces:
+    """A type whose objects are on every interface of some routers, and so on each new one too."""
+
+    def covers(self, router: str) -> bool:
+        raise NotImplementedError
+
+    async def take_interface(self, live: Remote, port: str) -> None:
+        raise NotImplementedError
 
 
 def routing_words(router: str, network: str) -> tuple[str, str]:
@@ -128,7 +138,8 @@ class RouterInterface(Link, Exclusive, Connected, Ordered, Capturable, name="OS:
         return [*super().uses(live), *subnets]
 
     def known_as(self, live: Remote) -> Iterable[str]:
-        return (live.id, carrier_word(live.found["port"]), *self._words(live))
+        joints = (joint_word(self.router, subnet) for subnet in live.found["subnet_ids"])
+        return (live.id, carrier_word(live.found["port"]), *self._words(live), *joints)
 
     def _words(self, live: Remote) -> Iterable[str]:
         """Floating IPs need only an interface that has IPv4."""
@@ -141,10 +152,23 @@ class RouterInterface(Link, Exclusive, Connected, Ordered, Capturable, name="OS:
     def quota(self, live: Remote) -> Mapping[str, int]:
         return {"neutron.port": 1} if self.subnet else {}
 
+    async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
+        firewalls = live.peers.by_type.get("OS::Neutron::Firewall", {})
+        if any(isinstance(made, str) and other.covers(self.router) for made, other in firewalls.items()):
+            live.warn("it joins the firewall of its router")
+
     async def create(self, live: Remote) -> None:
         made = await _change(live, self.router, "add_router_interface", self._end(), repeatable=False)
         live.id, live.memo["port"] = self.link_id(), made["port_id"]
         live.body = _body(live.id, made["port_id"], made["network_id"], made["subnet_ids"])
+
+    async def wait_until_ready(self, live: Remote) -> None:
+        for other in list(live.neighbours()):
+            is_declared = other.body and other.resource.raw and isinstance(other.resource, OverInterfaces)
+            if is_declared and isinstance(other, Remote):
+                declared = live.peers.wanted.get(other.id, other.resource)
+                if declared.covers(self.router) and other.resource.covers(self.router):
+                    await other.resource.take_interface(other, live.found["port"])
 
     async def delete(self, live: Remote) -> None:
         router, key, value = _parse(live.id)

@@ -7,7 +7,7 @@ from hotplate.cloud import Cloud
 from hotplate.cloud.addresses import block, normal_cidr, valid_cidr
 from hotplate.model.fields import Shape, replaces
 from hotplate.model.values import Json, has_unknown
-from . import FILTERING, collection
+from . import ADDRESS_GROUP, FILTERING, collection
 
 RULES = collection("security-group-rules", FILTERING)
 ICMP, TCP, UDP, ICMPV6 = 1, 6, 17, 58
@@ -71,6 +71,13 @@ class RuleFields(Shape):
     port_range_min: int | None = replaces(min=0, max=65535, reset=None, doc="For ICMP, the type.")
     port_range_max: int | None = replaces(min=0, max=65535, reset=None, doc="For ICMP, the code.")
     remote_ip_prefix: str | None = replaces(valid=valid_cidr, reset=None, doc="By default, anywhere.")
+    remote_address_group: str | None = replaces(
+        refers=ADDRESS_GROUP,
+        wire="remote_address_group_id",
+        excludes="remote_ip_prefix",
+        reset=None,
+        doc="A `Hotplate::Neutron::AddressGroup`. Heat lacks this.",
+    )
 
 
 class Traffic(NamedTuple):
@@ -113,6 +120,8 @@ def as_request(rule: Json) -> Json:
 
 def fault_in(rule: Json) -> str | None:
     """Why Neutron would refuse the rule, if it would."""
+    if rule.get("remote_address_group_id") and rule.get("remote_group_id"):
+        return "remote_address_group cannot be given with a remote security group"
     if has_unknown([value for key, value in rule.items() if not key.endswith("group_id")]):
         return None
     traffic = Traffic.of(rule)

@@ -33,6 +33,8 @@ class InlineRule(RuleFields):
 
     def request(self, group: str) -> Json:
         rule = {**self.raw, "security_group_id": group}
+        if addresses := rule.pop("remote_address_group", None):
+            rule["remote_address_group_id"] = addresses
         # One that was read off an object, and not declared, has no mode.
         if rule.pop("remote_mode", self.remote_group_id and "remote_group_id") == "remote_group_id":
             return as_request(
@@ -104,9 +106,6 @@ class SecurityGroup(NeutronResource, Connected, name="OS::Neutron::SecurityGroup
 
     def captured(self, live: Remote, contents: Contents) -> Json:
         rules = own_rules(live.found, contents)
-        if any(rule.get("remote_address_group_id") for rule in rules):
-            live.warn("rules is not written, since no template can name an address group")
-            return {"rules": None}
         egress = [rule for rule in rules if rule["direction"] == "egress"]
         if not egress:
             live.warn(
@@ -118,7 +117,8 @@ class SecurityGroup(NeutronResource, Connected, name="OS::Neutron::SecurityGroup
         return {"rules": [InlineRule.written(rule) for rule in rules] or None}
 
     def uses(self, live: Remote) -> Iterable[str]:
-        return ()  # a group that its rules name can be deleted, and takes those rules along
+        """A security group that its rules name can be deleted, and takes those rules along."""
+        return filter(None, (rule.get("remote_address_group_id") for rule in self._inline(live)))
 
     def ports_on(self, live: Remote) -> Json:
         return {"security_groups": live.id}

@@ -64,9 +64,6 @@ class SecurityGroupRule(NeutronResource, RuleFields, Exclusive, name="OS::Neutro
     def effect(self, diff: Diff, live: Remote) -> Effect:
         return Effect.NONE if self._agrees(self.fields[diff.name], live) else diff.effect
 
-    def why_not_captured(self, live: Remote, contents: Contents) -> str | None:
-        return "no template can name its address group" if live.found.get("remote_address_group_id") else None
-
     def captured(self, live: Remote, contents: Contents) -> Json:
         if self.protocol:
             return {}

@@ -17,6 +17,12 @@ QUOTAS = {
     "security_group": 20_000,
     "security_group_rule": 200_000,
     "trunk": -1,
+    "firewall_group": 10,
+    "firewall_policy": 10,
+    "firewall_rule": 100,
+    **dict.fromkeys(
+        ("vpnservice", "endpoint_group", "ikepolicy", "ipsecpolicy", "ipsec_site_connection"), -1
+    ),
 }
 INDEXED = """device_id port_id floating_ip_address mac_address security_group_id remote_group_id name description
     security_groups router_id subnetpool_id network_id qos_policy_id"""

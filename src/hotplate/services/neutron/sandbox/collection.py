@@ -12,6 +12,7 @@ from hotplate.sandbox.web import Call, Refusal, Reply, stamp
 from . import NEUTRON
 
 MOST_TAGS = 50
+NEEDY: list[str] = []  # the kinds that `refuse_if_needed` asks
 _NOT_FILTERS = {"fields", "limit", "marker", "page_reverse", "sort_key", "sort_dir", "verbose"}
 _NOT_FILTERS |= {"tags", "tags-any", "not-tags", "not-tags-any", "changed_since"}
 
@@ -43,6 +44,17 @@ def is_granted(call: Call, doc: Doc, *actions: str) -> bool:
     return bool(call.db.select("rbac_policy", "_keys", keys))
 
 
+def refuse_if_needed(db: Store, word: str, fault: str) -> None:
+    """Objects of any kind list in `_keys`, as `needs WORD`, what must not go while they stay."""
+    for kind in NEEDY:
+        if user := db.first(kind, "_keys", f"needs {word}"):
+            raise Refusal(409, f"{word} is in use by {kind} {user['id']}.", fault)
+
+
+def needs(*words: str | None) -> list[str]:
+    return [f"needs {word}" for word in words if word]
+
+
 def touch(db: Store, doc: Doc, **changes: Any) -> None:
     doc.update(changes, updated_at=stamp(), revision_number=doc["revision_number"] + 1)
     db.put(doc)
@@ -51,13 +63,15 @@ def touch(db: Store, doc: Doc, **changes: Any) -> None:
 class Resource(Collection):
     api = NEUTRON
     path = ""
-    owner_keys = ("project_id", "tenant_id")
+    owner_keys: tuple[str, ...] = ("project_id", "tenant_id")
     times, time_suffix = ("created_at", "updated_at"), "Z"
     statuses, takes_fields = {"quota": 409}, True
     faults = {"missing": "{title}NotFound", "quota": "OverQuota", "forbidden": "PolicyNotAuthorized"}
     pages = paging.Style(size=10**9, most=10**9, bad_marker=404)
     counted = True  # against a quota of the kind's name
     shareable = False  # by an RBAC policy
+    needy = False  # it says with `needs` what it keeps from being deleted
+    bare = False  # it shows no times, tags or revision
 
     def __init__(self) -> None:
         self.key, self.quota = self.kind, self.kind if self.counted else ""
@@ -65,6 +79,7 @@ class Resource(Collection):
         self.fields = {"description": NAME, **dict.fromkeys(self.owner_keys, fixed(s.TEXT)), **self.fields}
         self.computed = {"revision_number": 1, "tags": [], **self.computed}
         super().__init__()
+        NEEDY.extend([self.kind] * self.needy)
         for path in {self.path, self.plural}:
             NEUTRON.on("GET PUT POST DELETE", f"{path}/{{}}/tags")(self._tags)
             NEUTRON.on("GET PUT DELETE", f"{path}/{{}}/tags/{{}}")(self._tag)
@@ -83,7 +98,11 @@ class Resource(Collection):
         for key, action in (("shared", "shared"), ("router:external", "external")) if self.shareable else ():
             if view.get(key) is False and is_granted(call, doc, action):
                 view[key] = True
-        return view
+        standard = (*self.times, "tags", "revision_number") if self.bare else ()
+        return {key: value for key, value in view.items() if key not in standard}
+
+    def release(self, call: Call, doc: Doc) -> None:
+        refuse_if_needed(call.db, doc["id"], f"{self.title}InUse")
 
     def remove(self, db: Store, doc: Doc) -> None:
         db.remove(*db.find("rbac_policy", "_parent", doc["id"]) if self.shareable else ())
@@ -118,7 +137,7 @@ class Resource(Collection):
     def post(self, call: Call, *parents: str) -> Reply:
         sent = call.json()
         if not isinstance(sent, dict) or not isinstance(sent.get(self.plural), list):
-            return super().post(call)
+            return super().post(call, *parents)
         if not sent[self.plural]:
             raise Refusal(400, "Resources required")
         items = [item.get(self.kind, item) if isinstance(item, dict) else item for item in sent[self.plural]]

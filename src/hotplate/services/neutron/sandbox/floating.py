@@ -8,6 +8,7 @@ from .collection import Resource, bad
 from .networks import NETWORKS, QOS, check_policy
 from .ports import FLOATING, PORTS, service_port
 
+_FORWARD = ("id", "protocol", "external_port", "internal_port", "internal_port_id", "internal_ip_address")
 _DETAILS = ("name", "network_id", "mac_address", "admin_state_up", "status", "device_id", "device_owner")
 
 
@@ -43,6 +44,10 @@ class FloatingIps(Resource):
 
     def check(self, call: Call, doc: Doc) -> None:
         check_policy(call, doc)
+        if call.db.first("port_forwarding", "_parent", doc["id"]):
+            if doc["port_id"]:
+                self.refuse_if_forwarding(call, doc)
+            return
         if not doc["port_id"]:
             if doc["fixed_ip_address"]:
                 raise bad("floatingip", "fixed_ip_address cannot be specified without a port_id")
@@ -59,7 +64,7 @@ class FloatingIps(Resource):
             )
             raise bad("floatingip", f"Port {port['id']} {reason}")
         subnet, address = entries[0]["subnet_id"], entries[0]["ip_address"]
-        router = _router_between(call.db, subnet, doc["floating_network_id"], port)
+        router = router_between(call.db, subnet, doc["floating_network_id"], port)
         for other in call.db.find(self.kind, "port_id", port["id"]):
             same = (other["fixed_ip_address"], other["floating_network_id"]) == (
                 address,
@@ -76,13 +81,24 @@ class FloatingIps(Resource):
 
     def derived(self, call: Call, doc: Doc) -> Doc:
         port = call.db.get("port", doc["port_id"])
-        return {"port_details": {key: port[key] for key in _DETAILS} if port else None}
+        forwards = call.db.find("port_forwarding", "_parent", doc["id"])
+        return {
+            "port_details": {key: port[key] for key in _DETAILS} if port else None,
+            "port_forwardings": [{key: each[key] for key in _FORWARD} for each in forwards],
+            "router_id": forwards[0]["_router"] if forwards else doc["router_id"],
+        }
+
+    def refuse_if_forwarding(self, call: Call, doc: Doc) -> None:
+        if call.db.first("port_forwarding", "_parent", doc["id"]):
+            message = f"Floating IP {doc['id']} in use by Port Forwarding resources."
+            raise Refusal(409, message, "FipInUseByPortForwarding")
 
     def release(self, call: Call, doc: Doc) -> None:
+        self.refuse_if_forwarding(call, doc)
         call.db.remove(*call.db.find("port", "device_id", doc["id"]))
 
 
-def _router_between(db: Store, subnet: str, external: str, port: Doc) -> str | None:
+def router_between(db: Store, subnet: str, external: str, port: Doc) -> str | None:
     """What was made up or seeded stands for a cloud that is wired up already, so it reaches any network."""
     routers = db.find("router", "id", *(joint["device_id"] for joint in db.find("port", "_parent", subnet)))
     for router in routers:

@@ -4,10 +4,10 @@ import ipaddress
 from typing import Any
 
 from hotplate.sandbox import schema as s
-from hotplate.sandbox.collection import REQUIRED, Field, fixed
+from hotplate.sandbox.collection import BY_KIND, REQUIRED, Field, fixed
 from hotplate.sandbox.store import Doc, Store, shown
 from hotplate.sandbox.web import Call, Refusal, acting_for
-from .collection import NAME, Resource, forbidden, touch
+from .collection import NAME, Resource, forbidden, needs, touch
 
 PROTOCOLS = {"hopopt": 0, "icmp": 1, "igmp": 2, "ipip": 4, "tcp": 6, "egp": 8, "udp": 17, "dccp": 33, "ip": 0}
 PROTOCOLS |= {"ipv6-encap": 41, "ipv6-route": 43, "ipv6-frag": 44, "rsvp": 46, "gre": 47, "esp": 50, "ah": 51}
@@ -114,7 +114,7 @@ def _prefix(value: Any) -> str | None:
 
 
 class Rules(Resource):
-    kind, title = "security_group_rule", "SecurityGroupRule"
+    kind, title, needy = "security_group_rule", "SecurityGroupRule", True
     fields = {
         "security_group_id": fixed(s.TEXT, REQUIRED),
         "direction": fixed(s.one_of("ingress", "egress"), REQUIRED),
@@ -124,7 +124,7 @@ class Rules(Resource):
         "port_range_max": fixed(_port, None),
         "remote_ip_prefix": fixed(_prefix, None),
         "remote_group_id": fixed(s.NOTE, None),
-        "remote_address_group_id": fixed(s.one_of(None), None),
+        "remote_address_group_id": fixed(s.optional(s.uuid), None),
     }
     computed = {"normalized_cidr": None, "belongs_to_default_sg": None}
 
@@ -139,6 +139,10 @@ class Rules(Resource):
         if number in ONLY_IPV6 and doc["ethertype"] == "IPv4":
             message = f"Invalid ethertype IPv4 for protocol {doc['protocol']}."
             raise _refuse("EthertypeConflictWithProtocol", message)
+        if addresses := doc["remote_address_group_id"]:
+            if doc["remote_ip_prefix"] or doc["remote_group_id"]:
+                raise _refuse("MultipleRemoteEntites", "Only one kind of remote may be provided.")
+            BY_KIND["address_group"].need(call, addresses)
         if doc["remote_group_id"]:
             if doc["remote_ip_prefix"]:
                 raise _refuse(
@@ -157,9 +161,10 @@ class Rules(Resource):
             doc["port_range_min"],
             doc["port_range_max"],
             None if prefix in ("0.0.0.0/0", "::/0") else prefix,
+            *filter(None, [addresses]),
         ]
         doc.update(
-            _keys=[repr(same)],
+            _keys=[repr(same), *needs(addresses)],
             revision_number=0,
             belongs_to_default_sg=None
             if doc["description"] is None and group["name"] == "default"

@@ -12,7 +12,9 @@ EXTENSIONS = """allowed-address-pairs binding default-subnetpools dns-integratio
     security-group standard-attr-description standard-attr-revisions standard-attr-tag standard-attr-timestamp
     quota-check-limit-default stateful-security-group subnet_allocation tag-creation trunk
     dvr l3-ha network_availability_zone qos-bw-minimum-ingress qos-pps-minimum rbac-address-scope
-    rbac-security-groups rbac-subnetpool router_availability_zone subnet-service-types"""
+    rbac-security-groups rbac-subnetpool router_availability_zone subnet-service-types
+    address-group address-scope floating-ip-port-forwarding fwaas_v2 metering segment vpnaas vpn-aes-ctr
+    floating-ip-port-forwarding-description vpn-endpoint-groups"""
 
 
 def _extension(alias: str) -> Doc:

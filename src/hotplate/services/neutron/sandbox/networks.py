@@ -3,7 +3,7 @@
 from hotplate.sandbox import schema as s
 from hotplate.sandbox.collection import BY_KIND, Field
 from hotplate.sandbox.store import Doc, shown
-from hotplate.sandbox.web import Call, Refusal
+from hotplate.sandbox.web import Call, Refusal, new_id
 from .collection import ADMIN_STATE, NAME, Resource, invalid, is_granted, many, touch
 from .groups import default_group
 
@@ -109,7 +109,7 @@ class Networks(Resource):
 
         def taken() -> bool:
             doc["_keys"] = [f"segment {kind} {physical} {doc[SEGMENT]}"]
-            return bool(call.db.first("network", "_keys", doc["_keys"][0]))
+            return any(call.db.first(holder, "_keys", doc["_keys"][0]) for holder in ("network", "segment"))
 
         if kind != "flat" and number is None:
             doc[SEGMENT] = call.db.count_up(kind)
@@ -120,6 +120,16 @@ class Networks(Resource):
             raise Refusal(
                 409, f"Unable to create the {kind} network. Segment {number} of {physical} is in use.", name
             )
+
+    def created(self, call: Call, doc: Doc) -> None:
+        place = {key.removeprefix("provider:"): doc[key] for key in (TYPE, PHYSICAL, SEGMENT)}
+        standard = {key: doc[key] for key in ("created_at", "updated_at", "revision_number", "tags")}
+        segment = {"id": new_id(), "network_id": doc["id"], "name": None, "description": None}
+        call.db.add("segment", None, segment | place | standard)
+
+    def derived(self, call: Call, doc: Doc) -> Doc:
+        first = call.db.get("subnet", doc["subnets"][0]) if doc["subnets"] else None
+        return {"l2_adjacency": not (first and first.get("segment_id"))}
 
     def check(self, call: Call, doc: Doc) -> None:
         check_policy(call, doc)
@@ -162,6 +172,7 @@ class Networks(Resource):
                 "NetworkInUse",
             )
         db.remove(*idle.values(), *ports, *db.find("subnet", "network_id", doc["id"]))
+        db.remove(*db.find("segment", "network_id", doc["id"]))
 
     def is_external(self, call: Call, doc: Doc) -> bool:
         return doc["router:external"] or is_granted(call, doc, "external")

@@ -68,7 +68,7 @@ class Ports(Resource):
         "binding:vif_type": Field(s.TEXT, "unbound", post=False, put=False, private=True),
         "binding:vif_details": Field(s.anything, {}, post=False, put=False, private=True),
     }
-    computed = {"status": "DOWN"}
+    computed = {"ip_allocation": "immediate", "status": "DOWN"}
 
     def derived(self, call: Call, doc: Doc) -> Doc:
         inherited = (call.db.get("network", doc["network_id"]) or {}).get("qos_policy_id")
@@ -166,6 +166,8 @@ class Ports(Resource):
             for floating in call.db.find("floatingip", "port_id", doc["id"]):
                 if (address := floating["fixed_ip_address"]) not in kept:
                     raise bad("port", f"Cannot update the fixed_ips, since {address} has a floating IP")
+            forwards = call.db.find("port_forwarding", "_keys", doc["id"])
+            call.db.remove(*(each for each in forwards if each["internal_ip_address"] not in kept))
 
     def release(self, call: Call, doc: Doc) -> None:
         db, owner = call.db, doc["device_owner"]
@@ -180,6 +182,7 @@ class Ports(Resource):
             raise Refusal(
                 409, f"Port {doc['id']} is currently in use by trunk {trunk['id']}.", f"PortInUseAs{role}"
             )
+        db.remove(*db.find("port_forwarding", "_keys", doc["id"]))
         for floating in db.find("floatingip", "port_id", doc["id"]):
             touch(db, floating, port_id=None, fixed_ip_address=None, router_id=None, status="DOWN", _keys=[])
 

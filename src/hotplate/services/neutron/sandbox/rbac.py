@@ -11,6 +11,7 @@ _KINDS = {
     "qos_policy": "policy",
     "security_group": "security_group",
     "subnetpool": "subnetpool",
+    "address_scope": "address_scope",
 }
 
 

@@ -7,7 +7,7 @@ from hotplate.sandbox.collection import Field
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, acting_for
 from . import NEUTRON, addresses
-from .collection import ADMIN_STATE, NAME, Resource, bad, forbidden, many, touch
+from .collection import ADMIN_STATE, NAME, Resource, bad, forbidden, many, refuse_if_needed, touch
 from .networks import NETWORKS
 from .ports import FIXED_IP, PORTS, ROUTER_GATEWAY, ROUTER_INTERFACE, service_port
 from .subnets import ROUTE, SUBNETS
@@ -79,6 +79,7 @@ class Routers(Resource):
                     f" {old['network_id']} is required by one or more floating IPs.",
                     "RouterExternalGatewayInUseByFloatingIp",
                 )
+            refuse_if_needed(db, f"gateway of {doc['id']}", "RouterInUse")
             db.remove(old)
             old = None
         doc["external_gateway_info"] = None
@@ -226,6 +227,7 @@ def remove_interface(call: Call, router_id: str) -> Doc:
         needed = f"Router interface for subnet {subnet['id']} on router {router_id} cannot be deleted, as it is required by one or more"
         if db.first("floatingip", "_keys", f"{router_id} {subnet['id']}"):
             raise Refusal(409, f"{needed} floating IPs.", "RouterInterfaceInUseByFloatingIP")
+        refuse_if_needed(db, f"{router_id} {subnet['id']}", "RouterInterfaceInUse")
         if any(addresses.contains(subnet, route["nexthop"]) for route in router["routes"]):
             raise Refusal(409, f"{needed} routes.", "RouterInterfaceInUseByRoute")
     if staying:

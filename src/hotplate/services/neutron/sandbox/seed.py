@@ -7,6 +7,7 @@ from .groups import GROUPS, default_group
 from .networks import NETWORKS, PHYSICAL, POLICIES, TYPE
 from .ports import PORTS
 from .routers import ROUTERS, join_subnet
+from .scopes import SEGMENTS
 from .subnets import SUBNETS
 
 HOLDER = "made-up subnets"  # the network of subnets that were named without one
@@ -75,6 +76,12 @@ def _group(call: Call, name: str, object_id: str) -> Doc:
 def _router(call: Call, name: str, object_id: str) -> None:
     gateway = {"network_id": _holder(call)["id"]}
     ROUTERS.make(call, {"name": name, "external_gateway_info": gateway}, id=object_id, _made_up=True)
+
+
+@NEUTRON.invents("segment")
+def _segment(call: Call, name: str, object_id: str) -> None:
+    given = {"name": name, "network_id": _holder(call)["id"], "network_type": "vxlan"}
+    SEGMENTS.make(call, given, id=object_id, _made_up=True)
 
 
 @NEUTRON.invents("QoS policy", POLICIES.kind)

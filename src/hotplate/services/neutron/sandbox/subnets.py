@@ -5,11 +5,11 @@ from itertools import pairwise
 from typing import Any
 
 from hotplate.sandbox import schema as s
-from hotplate.sandbox.collection import REQUIRED, Field, fixed
+from hotplate.sandbox.collection import BY_KIND, REQUIRED, Field, fixed
 from hotplate.sandbox.store import Doc
 from hotplate.sandbox.web import Call, Refusal
 from .addresses import Network, hand_out, holder, in_pools, number
-from .collection import NAME, Resource, bad, forbidden, invalid, many
+from .collection import NAME, Resource, bad, forbidden, invalid, many, needs
 from .networks import NETWORKS, inherited_from
 
 ROUTE = s.shape({"destination": s.cidr, "nexthop": s.address}, ["destination", "nexthop"])
@@ -35,7 +35,7 @@ def _within(inner: Any, outers: list[Network]) -> bool:
 
 
 class Pools(Resource):
-    shareable = True
+    shareable = needy = True
     kind, title = "subnetpool", "SubnetPool"
     made_up = "subnet pool", {"prefixes": ["10.0.0.0/8"], "default_prefixlen": 24}
     fields = {
@@ -55,7 +55,8 @@ class Pools(Resource):
         if not (prefixes := _collapsed(doc["prefixes"])):
             raise Refusal(400, "Empty subnet pool prefix list.", "EmptySubnetPoolPrefixList")
         if scope := doc["address_scope_id"]:
-            raise Refusal(404, f"Address scope {scope} could not be found.", "AddressScopeNotFound")
+            self._check_scope(call, doc, BY_KIND["address_scope"].need(call, scope), prefixes)
+        doc["_keys"] = needs(scope)
         version, bits = prefixes[0].version, prefixes[0].max_prefixlen
         doc.update(prefixes=list(map(str, prefixes)), ip_version=version, _public=doc["shared"])
         least = doc.setdefault("min_prefixlen", 8 if version == 4 else 64)
@@ -66,6 +67,24 @@ class Pools(Resource):
             <= bits
         ):
             raise Refusal(400, "Illegal prefix bounds.", "IllegalSubnetPoolPrefixBounds")
+
+    def _check_scope(self, call: Call, doc: Doc, scope: Doc, prefixes: list[Network]) -> None:
+        if scope["ip_version"] != prefixes[0].version and not scope.get("_made_up"):
+            message = (
+                f"Illegal subnetpool association: its ip_version is not that of the scope {scope['id']}."
+            )
+            raise Refusal(400, message, "IllegalSubnetPoolIpVersionAssociationToAddressScope")
+        others = (
+            pool for pool in call.db.find(self.kind, "_keys", *needs(scope["id"])) if pool["id"] != doc["id"]
+        )
+        if any(
+            ours.overlaps(theirs)
+            for pool in others
+            for theirs in _collapsed(pool["prefixes"])
+            for ours in prefixes
+        ):
+            message = "Failed to associate address scope: subnetpools within an address scope must have unique prefixes."
+            raise Refusal(409, message, "AddressScopePrefixConflict")
 
     def derived(self, call: Call, doc: Doc) -> Doc:
         return {key: str(doc[key]) for key in ("default_prefixlen", "min_prefixlen", "max_prefixlen")}
@@ -129,6 +148,7 @@ class Subnets(Resource):
         "subnetpool_id": fixed(s.optional(s.uuid), None),
         "use_default_subnetpool": fixed(s.boolean),
         "prefixlen": fixed(s.integer(0, 128)),
+        "segment_id": Field(s.optional(s.uuid), None, admin=True, private=True),
         "gateway_ip": Field(s.optional(s.address)),
         "allocation_pools": Field(
             s.list_of(s.shape({"start": s.address, "end": s.address}, ["start", "end"]))
@@ -170,7 +190,29 @@ class Subnets(Resource):
         doc["allocation_pools"] = doc.get("allocation_pools") or _whole(block, doc["gateway_ip"])
         doc.update(inherited_from(network), revision_number=0)
         self._check(doc)
+        self._check_segment(call, doc)
         NETWORKS.list_subnet(call, doc, present=True)
+
+    def _check_segment(self, call: Call, doc: Doc) -> None:
+        others = [
+            other
+            for other in call.db.find("subnet", "network_id", doc["network_id"])
+            if other["id"] != doc["id"]
+        ]
+        segment = doc["segment_id"] and BY_KIND["segment"].need(call, doc["segment_id"])
+        if segment and segment.get("_made_up"):
+            return
+        if segment and segment["network_id"] != doc["network_id"]:
+            raise Refusal(
+                400, "The subnet's network id doesn't match that of the segment.", "NetworkIdsDontMatch"
+            )
+        if any(
+            bool(other.get("segment_id")) != bool(segment) for other in others if not other.get("_made_up")
+        ):
+            message = (
+                "All of the subnets on a network must either all be associated with segments or all not."
+            )
+            raise Refusal(400, message, "SubnetsNotAllAssociatedWithSegments")
 
     def created(self, call: Call, doc: Doc) -> None:
         if doc["_automatic"]:
@@ -238,6 +280,13 @@ class Subnets(Resource):
 
     def change(self, call: Call, doc: Doc, given: Doc) -> None:
         gateway = doc["gateway_ip"]
+        if given.get("segment_id", doc.get("segment_id")) != doc.get("segment_id"):
+            if doc.get("segment_id") or call.db.find("segment", "network_id", doc["network_id"])[1:]:
+                message = (
+                    "The network has multiple segments, so a subnet cannot be associated with one later."
+                )
+                raise Refusal(400, message, "NoUpdateSubnetWhenMultipleSegmentsOnNetwork")
+            self._check_segment(call, doc | given)
         doc.update(given)
         self._check(doc)
         port = holder(call.db, doc, gateway) if gateway and gateway != doc["gateway_ip"] else None
@@ -246,6 +295,7 @@ class Subnets(Resource):
             raise Refusal(409, message, "GatewayIpInUse")
 
     def release(self, call: Call, doc: Doc) -> None:
+        super().release(call, doc)
         for port in call.db.find("port", "_keys", doc["id"], most=-1 if doc["_automatic"] else 1):
             if not doc["_automatic"] or port["device_owner"].startswith("network:router"):
                 raise Refusal(
