@@ -74,10 +74,10 @@ def tool(name, *args):
     return [BIN / name, "--config-file", conf(name.split("-")[0]), *args]
 
 
-def api(project, module="api"):
+def api(project, module="api", package=None):
     return [
         BIN / "gunicorn", f"--bind=127.0.0.1:{PORT[project]}", "--workers=1", "--threads=16", "--timeout=0",
         "--keep-alive=600", "--limit-request-line=0", "--no-control-socket",
         f"--access-logfile={LOG}/{project}.access.log", "--access-logformat=%(t)s %(m)s %(U)s?%(q)s %(s)s %(M)sms %(a)s",
-        f"lab_wsgi:load('{project}.wsgi.{module}', {str(conf(project))!r})",
+        f"lab_wsgi:load('{package or project}.wsgi.{module}', {str(conf(project))!r})",
     ]  # fmt: skip
