@@ -126,9 +126,11 @@ def live(template, environments, scratch):
 def contents(scratch):
     """The kind and id of every object in the sandbox."""
     sandbox = Sandbox(scratch / "sandbox.db")
-    sandbox.settle()
-    with sandbox.store.transaction() as db:
-        rows = db.sql("SELECT kind, id, doc FROM objects WHERE kind NOT LIKE 'deleted %'").fetchall()
+    rows = []
+    for region in map(sandbox.region, sandbox.regions):
+        region.settle()
+        with region.store.transaction() as db:
+            rows += db.sql("SELECT kind, id, doc FROM objects WHERE kind NOT LIKE 'deleted %'").fetchall()
     sandbox.close()
     return {(kind, object_id) for kind, object_id, doc in rows if not is_incidental(kind, json.loads(doc))}
 

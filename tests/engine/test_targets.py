@@ -23,7 +23,7 @@ def test_members_are_made_read_and_deleted_at_the_target_of_their_scope(toy):
     toy.apply(thing("near", name="other"), far(EAST))
     assert (len(toy.objects), len(toy.regions[EAST].objects)) == (1, 1)
     stored = {record["address"]: record.get("target") for record in map(json.loads, toy.records.values())}
-    assert stored == {"near": None, **dict.fromkeys(("far", "far/it"), vars(EAST))}
+    assert stored == {"near": None, **dict.fromkeys(("far", "far/it"), EAST.to_json())}
     assert toy.plan(thing("near", name="other"), far(EAST)).empty
     toy.apply()
     assert (toy.objects, toy.regions[EAST].objects, toy.records) == ({}, {}, {})

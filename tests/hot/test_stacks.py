@@ -308,14 +308,6 @@ def test_policies_from_the_template_and_the_environment(sandbox_world):
     assert sorted(networks(world)) == ["net-0", "theirs"]
 
 
-def test_a_nested_stack_cannot_be_in_another_region(sandbox_world):
-    inner = resource(
-        "Heat::Stack", template="heat_template_version: pike", context={"region_name": "Elsewhere"}
-    )
-    with pytest.raises(hotplate.InputError, match="cannot reach into Elsewhere"):
-        sandbox_world.stack().plan(sandbox_world.template({"other": inner}))
-
-
 def test_a_delay_waits_at_the_listed_actions(sandbox_world):
     waits = []
     stack = sandbox_world.stack(

@@ -212,9 +212,15 @@ def test_the_accepted_drift_is_a_patch_after_which_nothing_is_left_to_change(san
 
 def test_the_editor_schema_knows_our_section():
     editor = jsonschema.Draft7Validator(run_cli("schema", "--environment").json)
-    own = {"imports": {"a": "x"}, "moved": {"a": "b"}, "protect": ["a"], "ignore": {"a": ["name"]}}
+    own = {
+        "clouds": {"a": "b"},
+        "imports": {"a": "x"},
+        "moved": {"a": "b"},
+        "protect": ["a"],
+        "ignore": {"a": ["name"]},
+    }
     editor.validate({"parameters": {"a": 1}, "hotplate": own})
-    for wrong in ({"protect": "a"}, {"ignore": {"a": "name"}}, {"import": {}}):
+    for wrong in ({"clouds": ["a"]}, {"protect": "a"}, {"ignore": {"a": "name"}}, {"import": {}}):
         assert not editor.is_valid({"hotplate": wrong})
 
 

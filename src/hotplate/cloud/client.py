@@ -28,6 +28,8 @@ class Route:
     on_missing: Callable[[str, str], str | None] | None = None
     # Gives the notice, if any, that a plan should carry when it relies on a topic such as "signals".
     caveat: Callable[[str], str | None] = lambda topic: None
+    # Given another cloud and its region, names a region of this one that is used in its place.
+    stand_in: Callable[[str, str | None], str] | None = None
 
 
 class Cloud:

@@ -14,6 +14,10 @@ from .settings import sources
 SANDBOX = "sandbox"
 
 
+def is_sandbox(name: str) -> bool:
+    return name.partition(":")[0] == SANDBOX
+
+
 def set_sandbox_dialects(*names: str) -> None:
     """Make the sandbox behave as other kinds of cloud, such as "rocky". With no names, as a recent one."""
     from hotplate.sandbox import Sandbox, default_path
@@ -43,52 +47,72 @@ class Clouds:
         self._fresh = fresh  # no cached token is used
         self._parallel = parallel
         self._sandbox_strict = sandbox_strict
-        self._opening: dict[tuple[str | None, str | None], asyncio.Future[Cloud]] = {}
+        self._opening: dict[tuple[str | None, str | None, bool], asyncio.Future[Cloud]] = {}
         self.opened: list[Cloud] = []
 
     async def connect(
-        self, name: str | None, settings: dict[str, Any] | None = None, region: str | None = None
+        self,
+        name: str | None,
+        settings: dict[str, Any] | None = None,
+        region: str | None = None,
+        *,
+        is_foreign: bool = False,
     ) -> Cloud:
-        """`settings` stands in for an entry of clouds.yaml, and `name` is then only a label."""
-        if (name, region) not in self._opening:
-            self._opening[name, region] = asyncio.ensure_future(self._open(name, settings, region))
-        return await asyncio.shield(self._opening[name, region])
+        """`settings` stands in for an entry of clouds.yaml, and `name` is then only a label. See `Login` for `is_foreign`."""
+        if (key := (name, region, is_foreign)) not in self._opening:
+            self._opening[key] = asyncio.ensure_future(self._open(name, settings, region, is_foreign))
+        return await asyncio.shield(self._opening[key])
 
-    async def _open(self, name: str | None, settings: dict[str, Any] | None, region: str | None) -> Cloud:
+    async def _open(
+        self, name: str | None, settings: dict[str, Any] | None, region: str | None, is_foreign: bool
+    ) -> Cloud:
         name = name or os.environ.get("OS_CLOUD")
-        if name and name.partition(":")[0] == SANDBOX and not settings:
-            route = self._sandbox_route(name.partition(":")[2], lambda: cloud)
+        if name and is_sandbox(name) and not settings:
+            route = self._sandbox_route(name.partition(":")[2], lambda: cloud, region, is_foreign)
         elif self._sandbox_strict:
             raise InputError("--sandbox-strict only goes with --os-cloud sandbox")
         else:
-            route = Route(Login(name, settings, overridable=self._overridable))
+            route = Route(Login(name, settings, overridable=self._overridable, is_foreign=is_foreign))
         route.login.region_name = region
         cloud: Cloud = Cloud(route, self._parallel)
-        cloud.notices += filter(None, [route.caveat("dialects")])
+        cloud.notices += filter(None, [route.caveat("dialects"), route.caveat("region")])
         self.opened.append(await cloud.open(fresh=self._fresh))
         return cloud
 
-    def _sandbox_route(self, entry: str, connection: Any) -> Route:
+    def _sandbox_route(self, entry: str, connection: Any, region: str | None, is_foreign: bool) -> Route:
         """`sandbox:ENTRY` logs in to the sandbox with the credentials of that entry of clouds.yaml, or as its `demo`."""
         from hotplate.sandbox import Sandbox, default_path
 
         sandbox = Sandbox(default_path())
 
+        is_made_up = bool(region) and region not in sandbox.regions and not self._sandbox_strict
+        local = sandbox.region(region) if region and (is_made_up or region in sandbox.regions) else sandbox
+
+        def caveat(topic: str) -> str | None:
+            if topic == "region":
+                return f"the sandbox made up the region '{region}'" if is_made_up else None
+            return local.caveat(topic)
+
+        def stand_in(cloud: str, its_region: str | None) -> str:
+            sandbox.region(name := f"{its_region or sandbox.regions[0]} of cloud {cloud}")
+            return name
+
         def invent(kind: str, text: str) -> str | None:
-            return sandbox.invent(kind, text, connection().project_id, connection().user_id)
+            return local.invent(kind, text, connection().project_id, connection().user_id)
 
         if entry in ("", "demo"):
             # A cached login must not outlast the dialects that gave its catalog.
             login = Login(SANDBOX, {**sandbox.settings(entry or "admin"), "dialects": sandbox.dialects})
         else:
-            login = Login(entry, overridable=self._overridable)
+            login = Login(entry, overridable=self._overridable, is_foreign=is_foreign)
         return Route(
             login,
             transport=sandbox.adapter(),
-            is_prompt=sandbox.is_prompt,
+            is_prompt=local.is_prompt,
             pace=0.005,
             on_missing=None if self._sandbox_strict else invent,
-            caveat=sandbox.caveat,
+            caveat=caveat,
+            stand_in=stand_in,
         )
 
     @property

@@ -83,12 +83,18 @@ class Login:
     """Logs in as the `openstack` command would. `settings` stands in for a clouds.yaml entry.
 
     A cloud that a file names is not `overridable`: the shell's variables were not meant for it.
+    One that `is_foreign` to the run's own cloud never is, not even if OS_CLOUD names it.
     """
 
     def __init__(
-        self, name: str | None, settings: dict[str, Any] | None = None, *, overridable: bool = True
+        self,
+        name: str | None,
+        settings: dict[str, Any] | None = None,
+        *,
+        overridable: bool = True,
+        is_foreign: bool = False,
     ) -> None:
-        self._overridable = overridable or name in (None, os.environ.get("OS_CLOUD"))
+        self._overridable = not is_foreign and (overridable or name in (None, os.environ.get("OS_CLOUD")))
         self.name = name or (None if settings else os.environ.get("OS_CLOUD")) or None
         self._settings = settings
         self._region: Any = None
@@ -147,7 +153,7 @@ class Login:
         if not hasattr(auth, "get_access"):
             raise InputError(f"cloud '{self.name}' does not log in through Keystone, so it has no project")
         if getattr(auth, "_password", "") is None:
-            hint = "give it in clouds.yaml or secure.yaml, or in OS_PASSWORD"
+            hint = "give it in clouds.yaml or secure.yaml" + ", or in OS_PASSWORD" * self._overridable
             raise InputError(f"the settings of cloud '{self.name or 'OS_*'}' have no password", hint=hint)
         auth.invalidate()
         keystone = session.Session(session=http, verify=verify, cert=cert, timeout=timeout)

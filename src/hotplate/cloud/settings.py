@@ -35,7 +35,7 @@ def configure(
             # The library lets an entry's `auth` outrank these, where the `openstack` command does not.
             auth = config.setdefault("auth", {})
             auth.update({key: value for key, value in vars(variables).items() if key in auth})
-            return _completed(config)
+            return _completed(config, overridable or bool(settings))
 
     try:
         if settings:
@@ -101,7 +101,7 @@ def _variables() -> argparse.Namespace:
     return argparse.Namespace(**{name: value for name, value in given.items() if name in known})
 
 
-def _completed(config: dict[str, Any]) -> dict[str, Any]:
+def _completed(config: dict[str, Any], overridable: bool) -> dict[str, Any]:
     for key in ("verify", "insecure"):
         if isinstance(text := config.get(key), str):
             if text.lower() not in _TRUTHS:
@@ -113,7 +113,9 @@ def _completed(config: dict[str, Any]) -> dict[str, Any]:
             keys = (f"{owner}_domain_id", f"{owner}_domain_name", "default_domain_id", "default_domain_name")
             if not any(auth.get(key) or config.get(key) for key in keys):
                 auth[keys[0]] = (
-                    os.environ.get("OS_DEFAULT_DOMAIN") or config.get("default_domain") or "default"
+                    (overridable and os.environ.get("OS_DEFAULT_DOMAIN"))
+                    or config.get("default_domain")
+                    or "default"
                 )
     return config
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from hotplate.model.graph import SEPARATOR, parent_address
+from hotplate.model.graph import SEPARATOR, ancestry, parent_address
 from hotplate.model.records import Phase
 from .decision import Decision
 from .planner import Planner
@@ -39,6 +39,7 @@ class Bookkeeper:
             address = record.address
             while SEPARATOR in address and record.phase is not Phase.LOST:
                 occupied.add(address := parent_address(address))
+        occupied.update(scope for each in tracker.unread for scope in ancestry(parent_address(each.address)))
         deferred = tuple(address + SEPARATOR for address in self._planner.deferred)
         for address in list(tracker.scopes):
             item = self._planner.items.get(address)

@@ -7,10 +7,10 @@ from hotplate.model.abilities import Suspendable
 from hotplate.model.fields import UNSET, Effect
 from hotplate.model.live import Diff
 from hotplate.model.plan import Action, Change, FieldChange, Order
-from hotplate.model.records import Phase, Policy, Record
+from hotplate.model.records import Phase, Policy, Record, Target
 from hotplate.model.scrub import MASK, Scrubber
 from hotplate.model.values import Json, conceal_paths, map_leaves
-from .decision import ACTIONS, Decision
+from .decision import ACTIONS, Decision, recorded_target
 from .inputs import METADATA
 from .tracker import Tracked
 
@@ -78,7 +78,9 @@ def describe(decision: Decision, scrubber: Scrubber) -> Change:
 
     subject = decision.keep.live if decision.keep else decision.checked
     remarks = (subject.remark if subject else "", decision.old.live.remark if decision.old else "")
-    reason = "; ".join(filter(None, (decision.reason, *remarks))) or None
+    is_moving = decision.old and not decision.predecessor  # its reason tells of both ends
+    where = "" if is_moving else _where(recorded_target(node))
+    reason = "; ".join(filter(None, (where, decision.reason, *remarks))) or None
     if decision.old and decision.old.policy is not Policy.DELETE:
         kept = "kept" if decision.old.policy is Policy.RETAIN else "kept as a snapshot"
         reason = "; ".join(filter(None, (reason, f"the old one is {kept}")))
@@ -95,6 +97,10 @@ def describe(decision: Decision, scrubber: Scrubber) -> Change:
         goes_down=_goes_down(decision),
         _temporary=node.temporary,
     )
+
+
+def _where(target: Target | None) -> str:
+    return f"in {target}" if target else ""
 
 
 def _serves(tracked: Tracked) -> bool:
@@ -157,5 +163,6 @@ def describe_removal(
         order=Order.DELETE_FIRST if early else None,
         goes_down=_serves(tracked) and not record.temporary,
         _temporary=record.temporary,
-        reason=scrubber.text("; ".join(filter(None, (reason, tracked.live.remark)))) or None,
+        reason=scrubber.text("; ".join(filter(None, (_where(record.target), reason, tracked.live.remark))))
+        or None,
     )

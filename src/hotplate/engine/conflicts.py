@@ -13,9 +13,9 @@ from hotplate.model.errors import InputError, Problem, Refused
 from hotplate.model.graph import SEPARATOR, Ownership
 from hotplate.model.live import Claim, Condition, use_of
 from hotplate.model.plan import Action, Order
-from hotplate.model.records import Phase, Policy
+from hotplate.model.records import Phase, Policy, TargetKey
 from hotplate.model.values import UNKNOWN, NotKnownYet, leaves
-from .decision import Decision, as_far_as_known
+from .decision import Decision, as_far_as_known, recorded_target
 from .handovers import Handovers
 from .planner import Planner
 from .tracker import Tracked
@@ -44,7 +44,7 @@ class Conflicts:
         self.forced: dict[str, str] = {}  # must be replaced too, so the plan has to be made again
         self.users: dict[str, list[Tracked]] = defaultdict(list)
         self._by_id: dict[str, Tracked] = {}
-        self._holders: dict[Claim, list[Tracked]] = defaultdict(list)
+        self._holders: dict[tuple[TargetKey, Claim], list[Tracked]] = defaultdict(list)
         changing = [decision for decision in planner.changing if decision.wanted]
         self.handovers: Handovers | None = None
         if not changing and not self.leaving:
@@ -79,12 +79,16 @@ class Conflicts:
                 if tracked.resource.kind:
                     self._by_id[tracked.live.id] = tracked
                 for claim in tracked.holdings():
-                    self._holders[claim].append(tracked)
+                    self._holders[tracked.record.target, claim].append(tracked)
                 for word in tracked.uses():
                     self.users[word].append(tracked)
 
+    def _users(self, word: str, used: Tracked) -> list[Tracked]:
+        """An id in another target is only data, and a name there means another object."""
+        return [user for user in self.users.get(word, ()) if user.record.target == used.record.target]
+
     def _refuse_double_claims(self) -> None:
-        first: dict[Claim, Decision] = {}
+        first: dict[tuple[TargetKey, Claim], Decision] = {}
         for decision in self._planner.decisions:
             if (
                 not decision.wanted
@@ -95,7 +99,7 @@ class Conflicts:
             if decision.node.type.claims_may_repeat:
                 continue
             for claim in as_far_as_known(Exclusive.of(decision.wanted.resource).claims):
-                other = first.setdefault(claim, decision)
+                other = first.setdefault((decision.node.target, claim), decision)
                 if other is not decision and (other.action or decision.action) and not _is_vague(claim):
                     what = claim[1] if claim[0] == decision.node.type.type_name else claim[0]
                     message = f"it asks for the same {what} as {other.address}, and only one can have it"
@@ -114,7 +118,7 @@ class Conflicts:
         except NotKnownYet:
             complete = False
         if old:
-            held = old.holdings()
+            held = old.holdings() if decision.predecessor else []
             contested = any(claim in held for claim in claims)
             maybe = bool(held) and (not complete or any(_may_match(claim, held) for claim in claims))
             if (contested and decision.conditional) or (maybe and (decision.conditional or not contested)):
@@ -130,7 +134,7 @@ class Conflicts:
             if never_worked and other in self.leaving:  # or each retry would add one
                 self._delete_first(other, {decision.address})
         for claim in claims:
-            for holder in self._holders.get(claim, ()):
+            for holder in self._holders.get((recorded_target(decision.node), claim), ()):
                 if decision.address in self.heirs(holder):
                     continue
                 if holder is decision.keep or holder in self.early:
@@ -166,7 +170,7 @@ class Conflicts:
         for word, comes_back in (
             Connected.of(decision.wanted.resource).ended_by_update(decision.keep.live, decision.diffs).items()
         ):
-            for user in self.users.get(word, ()):
+            for user in self._users(word, decision.keep):
                 other = self._decision_for(user)
                 if comes_back or not other or other.action or self.heirs(user):
                     self._evict(user, word, {decision.address}, f"{decision.address} cannot change under it")
@@ -206,12 +210,12 @@ class Conflicts:
         """Whether something uses it without naming it, as a port does a subnet, and so will never move on."""
         if not old.resource.busy_while_used or old.loss() or old.policy is not Policy.DELETE:
             return False
-        users = (user for word in old.known_as() for user in self.users.get(word, ()))
+        users = (user for word in old.known_as() for user in self._users(word, old))
         return any(not self._moves_on(user, old) for user in users if user is not old)
 
     def _moves_on(self, user: Tracked, old: Tracked) -> bool:
         decision = self._decision_for(user)
-        if decision is None or self.heirs(user):
+        if decision is None or self.heirs(user) or not decision.is_beside(user):
             return True
         if decision.old is user and decision.diffs and not old.resource.is_picked:
             return True  # as a pool does, which names only the listener of its balancer
@@ -328,7 +332,7 @@ class Conflicts:
                 continue
             takers = self.early[tracked]
             for word in tracked.known_as():
-                for user in self.users.get(word, ()):
+                for user in self._users(word, tracked):
                     if user is tracked:
                         continue
                     self.blockers[tracked].add(user)

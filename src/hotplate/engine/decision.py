@@ -11,7 +11,7 @@ from hotplate.model.fields import Effect
 from hotplate.model.graph import Expansion, Item, Node, Scope
 from hotplate.model.live import Diff, LiveObject
 from hotplate.model.plan import Action, Order
-from hotplate.model.records import Policy, Target
+from hotplate.model.records import Policy, Target, TargetKey
 from hotplate.model.resource import AnyResource
 from hotplate.model.scrub import Scrubber
 from hotplate.model.values import Json, NotKnownYet, Unknown
@@ -102,7 +102,18 @@ class Decision:
         if self.keep and successor:
             return Guarded.of(successor).loss_by_update(self.keep.live, self.diffs)
         leaving = self.old or self.gone
-        return leaving.loss(successor) if leaving else None
+        if leaving is None:
+            return None
+        return leaving.loss(successor if self.is_beside(leaving) else None)
+
+    def is_beside(self, tracked: Tracked) -> bool:
+        """Objects of different targets neither clash nor hand anything on to each other."""
+        return tracked.record.target == recorded_target(self.node)
+
+    @property
+    def predecessor(self) -> Tracked | None:
+        """The object that is replaced, unless that is in another target."""
+        return self.old if self.old and self.is_beside(self.old) else None
 
     def disturb(self, reason: str) -> None:
         """Something that it leans on is redone, so it may have to be put back afterwards."""
@@ -119,6 +130,8 @@ class Expanded:
     id: str
     policy: Policy
     expansion: Expansion | None = None
+    target: TargetKey = None  # that of its members
+    is_out_of_reach: bool = False  # it is excluded, and its target is not asked
     uncertain: bool = False
     errors: list[HotplateError] = field(default_factory=list)
     requires: set[str] = field(default_factory=set)
@@ -139,5 +152,5 @@ def recorded_hooks(item: Item) -> list[str]:
     return sorted(hook for hook in item.hooks if hook.endswith("-delete"))
 
 
-def recorded_target(item: Item) -> Target | None:
+def recorded_target(item: Item | Expanded) -> Target | None:
     return item.target if isinstance(item.target, Target) else None

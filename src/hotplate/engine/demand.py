@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from hotplate.model.live import LiveObject
-from hotplate.model.records import Phase
+from hotplate.model.records import Phase, TargetKey
 from hotplate.model.resource import AnyResource
 from hotplate.model.values import NotKnownYet
 from .decision import Decision
@@ -11,18 +11,19 @@ from .tracker import Tracker
 from .work_plan import WorkPlan
 
 
-def peak_demand(work_plan: WorkPlan) -> Counter[str]:
+def peak_demand(work_plan: WorkPlan) -> dict[TargetKey, Counter[str]]:
     """A delete makes room only for a create that waits for it. Any other may come too late."""
     planned = {step.address for step in work_plan.changes}
-    freed: dict[str, Counter[str]] = defaultdict(Counter)
+    freed: dict[tuple[TargetKey, str], Counter[str]] = defaultdict(Counter)
     for tracked, takers in work_plan.conflicts.early.items():
         address = tracked.record.address
         heir = address if address in work_plan.planner.items else min(takers)
-        freed[heir] += _taken(tracked.resource, tracked.live)
-    total: Counter[str] = Counter()
+        freed[tracked.record.target, heir] += _taken(tracked.resource, tracked.live)
+    total: dict[TargetKey, Counter[str]] = defaultdict(Counter)
     for decision in work_plan.planner.changing:
         if decision.address in planned and decision.address not in work_plan.conflicts.postponed:
-            total += _growth(work_plan.tracker, decision) - freed[decision.address]
+            target = decision.node.target
+            total[target] += _growth(work_plan.tracker, decision) - freed[target, decision.address]
     return total
 
 

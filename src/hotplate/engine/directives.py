@@ -37,6 +37,15 @@ def faults(directives: Directives, resolver: Resolver) -> Iterator[Problem]:
             if not (any(matches(address, pattern) for address in known) or _may_be_in(open_scopes, pattern)):
                 hint = closest(pattern, known) or "correct it, or remove it"
                 yield directives.problem(section, pattern, f"'{pattern}' matches no resource", hint)
+    scopes = [address for address, item in items.items() if isinstance(item, Expanded)]
+    unopened = [at for at, item in items.items() if isinstance(item, Expanded) and not item.expansion]
+    for address in directives.clouds:
+        if address in scopes or _may_be_in(open_scopes if resolver.offline else unopened, address):
+            continue
+        hint = closest(address, scopes) or "correct it, or remove it"
+        hint = "put it into a nested template" if address in items else hint
+        message = f"'{address}' is not the address of a nested template or a group"
+        yield directives.problem("clouds", address, message, hint)
     for pattern, names in directives.ignore.items():
         meant = (item for item in items.values() if _means(pattern, aliases, item.address))
         fields = {name for item in meant if isinstance(item, Decision) for name in item.node.type.spellings}

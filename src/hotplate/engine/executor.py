@@ -237,7 +237,7 @@ class _Execution:
 
     async def _try_create(self, decision: Decision) -> None:
         assert decision.wanted and decision.old
-        if decision.old.exists and type(decision.old.resource) is decision.node.type:
+        if decision.predecessor and decision.old.exists and type(decision.old.resource) is decision.node.type:
             known = {
                 name: value for name, value in decision.wanted.resource.raw.items() if not has_unknown(value)
             }
@@ -272,7 +272,7 @@ class _Execution:
         record = Record(address, planned.scope.type_name, f"scope:{address}", Phase.SCOPE, id=planned.id)
         record.memo = {**(old.memo if old else {}), "state": expanded.expansion.memo}
         record.requires = self._work_plan.steps.dependencies_to_record(address)
-        record.target, record.hooks = recorded_target(planned.scope), recorded_hooks(planned.scope)
+        record.target, record.hooks = recorded_target(expanded), recorded_hooks(planned.scope)
         if not old and (planned.scope.hooks or not planned.scope.may_update):
             record.memo[UNFINISHED] = True
         if not old or any(

@@ -109,7 +109,7 @@ class Gates:
             changes_later = address in rollouts.changing and address not in own and not pool_of(tracked)
             return address in member.inside or not (changes_later or words.isdisjoint(watcher.watches()))
 
-        found = rollouts.objects_at(own | rollouts.ties.watching(words))
+        found = rollouts.objects_at(own | rollouts.ties.watching(subjects))
         return [t for t in found if isinstance(t.resource, Watching) and counts(t, t.resource)]
 
     def _mark(self, objects: Iterable[Tracked], value: str) -> None:

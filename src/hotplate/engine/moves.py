@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from hotplate.model.abilities import Recoverable
-from hotplate.model.errors import HotplateError, InputError, closest
+from hotplate.model.errors import HotplateError, InputError, Refused, closest
 from hotplate.model.graph import SEPARATOR, parent_address
 from hotplate.model.plan import Action, Change, FieldChange
 from hotplate.model.records import Phase
@@ -74,6 +74,12 @@ def move(tracker: Tracker, old: str, new: str) -> list[Tracked]:
 
 def move_all(tracker: Tracker, moved: Callable[[str], str]) -> list[Tracked]:
     """Journals the records in one commit, and gives the objects whose markers are then out of date."""
+    for record in tracker.unread:
+        if moved(record.address) != record.address:
+            raise Refused(
+                f"{record.address} cannot get another address while it is excluded",
+                hint="take it out of `moved` until it can be reached",
+            )
     objects = _objects(tracker)
     changed = [tracked for tracked in objects if moved(tracked.record.address) != tracked.record.address]
     scopes = [tracker.scopes.pop(address) for address in list(tracker.scopes) if moved(address) != address]

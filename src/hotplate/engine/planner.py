@@ -4,7 +4,7 @@ import heapq
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hotplate.model.errors import HotplateError, InputError, Problem, same_kind
@@ -21,8 +21,9 @@ from hotplate.model.graph import (
     parent_address,
 )
 from hotplate.model.plan import Action
-from hotplate.model.records import Policy, TargetKey
-from hotplate.model.values import Unknown, leaves, undescribed
+from hotplate.model.records import Policy, Target, TargetKey
+from hotplate.model.values import Json, Unknown, leaves, undescribed
+from . import placing
 from .decider import Decider
 from .decision import Decision, Expanded
 from .inputs import Inputs, Naming, evaluate_map
@@ -252,7 +253,7 @@ class Planner:
         members = expanded.expansion.items if expanded.expansion else ()
         if expanded.expansion:
             self.warnings += expanded.expansion.warnings
-            self._lookups += [(scope.target, lookup) for lookup in expanded.expansion.lookups]
+            self._lookups += [(expanded.target, lookup) for lookup in expanded.expansion.lookups]
         self._add(members)
         self._wait(scope.address, {member.address for member in members})
 
@@ -267,10 +268,12 @@ class Planner:
             inputs = evaluate_map(scope, scope.inputs, self.resolver)
             self.tracker.context.scrubber.learn(inputs)
             expanded.uncertain = self.resolver.unknowns > unknowns
-            expanded.expansion = None if isinstance(inputs, Unknown) else scope.expand(inputs, state)
+            if not isinstance(inputs, Unknown) and self._place(expanded, inputs):
+                project = expanded.target.project if isinstance(expanded.target, Target) else None
+                expanded.expansion = scope.expand(inputs, replace(state, project=project))
             problems = expanded.expansion.problems if expanded.expansion else ()
             for member in expanded.expansion.items if expanded.expansion else ():
-                member.target = member.target or scope.target
+                member.target = member.target or expanded.target
                 member.temporary |= scope.temporary
         except HotplateError as error:
             problems = error.problems
@@ -279,6 +282,18 @@ class Planner:
                 InputError(problem.at(scope.locate(()), scope.address) for problem in problems)
             )
         return expanded
+
+    def _place(self, expanded: Expanded, inputs: Json) -> bool:
+        """Says whether it is known where its members are."""
+        written = placing.written_target(expanded.scope, inputs, self.graph.directives, self.tracker)
+        expanded.is_out_of_reach = placing.is_out_of_reach(expanded.address, written, self.tracker)
+        if expanded.is_out_of_reach:
+            return False
+        target = placing.placed(expanded.scope, written, self.resolver)
+        if isinstance(target, Unknown):
+            return False
+        expanded.target = target
+        return True
 
     def _check_lookups(self) -> None:
         inputs = self.decider.inputs

@@ -35,7 +35,7 @@ def drift(tracker: Tracker, *, suspended: bool = False) -> list[Change]:
 
 def _against_record(tracked: Tracked, suspended: bool) -> Decision:
     record, resource = tracked.record, tracked.resource
-    decision = Decision(Node(address=record.address, inputs=None, type=type(resource)))
+    decision = Decision(Node(address=record.address, inputs=None, type=type(resource), target=record.target))
     decision.wanted = Wanted(resource, frozenset(record.inputs), record.secret_paths, record.metadata)
     decision.keep = tracked
     if not tracked.exists:

@@ -13,7 +13,7 @@ from hotplate.model.fields import GENERATED, UNSET, Effect, Field
 from hotplate.model.graph import Graph
 from hotplate.model.live import UNDECLARED, LiveObject
 from hotplate.model.markers import generated_name, new_token
-from hotplate.model.records import Phase, Policy, Record
+from hotplate.model.records import Phase, Policy, Record, TargetKey
 from hotplate.model.resource import AnyResource
 from hotplate.model.tasks import gather
 from hotplate.model.values import UNKNOWN, Json, NotKnownYet, has_unknown, leaves
@@ -48,7 +48,7 @@ def take_over(
 ) -> Tracked:
     """Track an object, with the inputs that can be read off it. Nothing is journalled, marked or written."""
     record = Record(address, kind.type_name, token or new_token(), Phase.READY, id=object_id, policy=policy)
-    record.current = tracker.current(address) is None
+    record.current, record.target = tracker.current(address) is None, tracker.context.key_of(target)
     record.name = generated_name(tracker.context.stack, address, record.token)
     record.assumed = list(kind.fields)
     tracked = tracker.track(record, kind({}), target)
@@ -82,7 +82,7 @@ async def fit(tracker: Tracker, graph: Graph, taken: list[Tracked]) -> Planner:
             tracked.record.inputs = {}
     planner = await survey(tracker, graph)
     declared: dict[Tracked, Wanted] = {}
-    by_kind: dict[type[AnyResource], list[LiveObject]] = defaultdict(list)
+    by_kind: dict[tuple[type[AnyResource], TargetKey], list[LiveObject]] = defaultdict(list)
     for tracked in taken:
         decision, kind = planner.items.get(tracked.record.address), type(tracked.resource)
         tracked.record.inputs = inputs[tracked]
@@ -92,9 +92,9 @@ async def fit(tracker: Tracker, graph: Graph, taken: list[Tracked]) -> Planner:
                 name: value for name, value in decision.wanted.resource.raw.items() if not has_unknown(value)
             }
             tracked.live.resource = kind({**inputs[tracked], **known})
-            by_kind[kind].append(tracked.live)
+            by_kind[kind, tracked.record.target].append(tracked.live)
     # Some types read only as much of an object as its inputs speak of.
-    await gather(*(kind.read_all(lives) for kind, lives in by_kind.items() if not kind.local))
+    await gather(*(kind.read_all(lives) for (kind, _), lives in by_kind.items() if not kind.local))
     for tracked, wanted in declared.items():
         if tracked.exists:
             declare(tracked, wanted)

@@ -1,18 +1,19 @@
 """What is recorded and what was observed: everything that planning reads besides the graph."""
 
 import asyncio
+import shlex
 from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable, Hashable, Iterable
+from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from hotplate.model.abilities import Connected, Exclusive, Recoverable, Snapshottable
-from hotplate.model.errors import HotplateError, OperationError
-from hotplate.model.graph import parent_address
+from hotplate.model.errors import HotplateError, OperationError, Problem, same_kind
+from hotplate.model.graph import ancestry, matches_any, parent_address
 from hotplate.model.live import UNDECLARED, Claim, Condition, LiveObject, OtherStacks
-from hotplate.model.markers import Marker, address_hash
+from hotplate.model.markers import Marker, address_hash, digest
 from hotplate.model.peers import Peers
-from hotplate.model.records import Event, Phase, Policy, Record, TargetKey
+from hotplate.model.records import Event, Phase, Policy, Record, Target, TargetKey
 from hotplate.model.resource import AnyResource
 from hotplate.model.scrub import Scrubber
 from hotplate.model.tasks import gather
@@ -22,6 +23,10 @@ from .journal import Journal
 from .pauses import Pauses
 
 PENDING: Any = object()
+
+
+async def _as_written(target: Target) -> Target | None:
+    return target
 
 
 @dataclass
@@ -39,6 +44,13 @@ class Context:
     stop: asyncio.Event = field(default_factory=asyncio.Event)  # once set, nothing new starts
     other_stacks: OtherStacks | None = None
     pauses: Pauses = field(default_factory=Pauses)
+    region: str = ""  # the stack's own
+    place: Callable[[Target], Awaitable[Target | None]] = _as_written  # gives one as records have it
+    key_of: Callable[[Any], Target | None] = lambda connection: None  # the inverse of `connect`
+
+    def hash_at(self, target: TargetKey) -> str:
+        """For markers. Another region may have a stack of this name of its own."""
+        return digest(self.stack_hash, self.region) if isinstance(target, Target) else self.stack_hash
 
 
 @dataclass(eq=False)
@@ -133,6 +145,8 @@ class Tracker:
         self.batches_done: Counter[str] = Counter()  # by group, in the rounds of this run
         self.origins: dict[str, Json] = {}  # in a restore, by address. See `LiveObject.origin`.
         self.listener_failure: HotplateError | None = None  # `on_event` raised, so the run stops
+        self.excludes: Collection[str] = ()  # patterns. Another target is not asked about what they cover.
+        self.unread: list[Record] = []  # the records that were set aside for that, and are in no plan
         self._unobserved = list(records)
         self._loaded_at = {record: record.address for record in self._unobserved}
         self._answers: dict[tuple[Hashable, ...], Any] = {}
@@ -159,7 +173,7 @@ class Tracker:
     def marker(self, record: Record) -> Marker:
         retain = record.policy is Policy.RETAIN
         address = self.journal.aliases.to_stored(record.address)
-        return Marker(self.context.stack_hash, address_hash(address), record.token, retain)
+        return Marker(self.context.hash_at(record.target), address_hash(address), record.token, retain)
 
     def see_as(self, aliases: Aliases) -> None:
         """From now on, records have the addresses that they had before these moves. The journal undoes that."""
@@ -167,7 +181,12 @@ class Tracker:
         if earlier == aliases:
             return
         objects = self.all_objects()
-        for record in [*self._unobserved, *self.scopes.values(), *(tracked.record for tracked in objects)]:
+        for record in [
+            *self._unobserved,
+            *self.unread,
+            *self.scopes.values(),
+            *(tracked.record for tracked in objects),
+        ]:
             readdress(record, lambda address: aliases.to_template(earlier.to_stored(address)))
         self.index_again()
 
@@ -259,8 +278,11 @@ class Tracker:
     async def load(self) -> None:
         """Take in the records, without reading their objects."""
         records, self._unobserved = self._unobserved, []
-        keys = list({record.target for record in records})
-        targets = dict(zip(keys, await gather(*map(self.context.connect, keys)), strict=True))
+        self.unread += filter(self._is_excluded, records)
+        records = [record for record in records if not self._is_excluded(record)]
+        keys = list({record.target: None for record in records if record.phase is not Phase.SCOPE})
+        connecting = (self._reaching(key, self.context.connect(key), records) for key in keys)
+        targets = dict(zip(keys, await gather(*connecting), strict=True))
         for record in records:
             if record.phase is Phase.SCOPE:
                 self.scopes[record.address] = record
@@ -277,10 +299,32 @@ class Tracker:
             self.context.scrubber.learn([conceal(value) for value in generated])
             self.track(record, kind(record.inputs), targets[record.target])
 
+    def _is_excluded(self, record: Record) -> bool:
+        if record.target is None or record.phase is Phase.SCOPE:
+            return False
+        holders = ancestry(parent_address(record.address) or record.address)
+        return any(matches_any(holder, self.excludes) for holder in holders)
+
+    async def _reaching(self, target: TargetKey, work: Awaitable[Any], records: Iterable[Record]) -> Any:
+        """A failure in another target says which it is, and how to go on without it."""
+        try:
+            return await work
+        except HotplateError as error:
+            if not isinstance(target, Target):
+                raise
+            objects = (r for r in records if r.target == target and r.phase is not Phase.SCOPE)
+            holders = {parent_address(record.address) or record.address for record in objects}
+            tops = sorted(at for at in holders if holders.isdisjoint(ancestry(parent_address(at))))
+            flags = shlex.join(word for top in tops for word in ("--exclude", top))
+            last = Problem(
+                f"nothing in {target} could be read", hint=f"plan and apply go on without it, given {flags}"
+            )
+            raise same_kind(error, [*error.problems, last]) from None
+
     async def observe(self) -> None:
         """Read every recorded object, a type at a time and all types side by side."""
         await self.load()
-        self._answers = {key: value for key, value in self._answers.items() if key[0] == "name"}
+        self._answers = {key: value for key, value in self._answers.items() if key[0] in ("name", "target")}
         by_type: dict[tuple[type[AnyResource], TargetKey], list[LiveObject]] = defaultdict(list)
         unconfirmed = []
         for tracked in self.all_objects():
@@ -289,8 +333,10 @@ class Tracker:
                 by_type[type(tracked.resource), tracked.record.target].append(tracked.live)
             else:
                 unconfirmed.append(tracked)
+        records = [tracked.record for tracked in self.all_objects()]
         await gather(
-            *(kind.read_all(lives) for (kind, _), lives in by_type.items()), *map(self.locate, unconfirmed)
+            *(self._reaching(at, kind.read_all(lives), records) for (kind, at), lives in by_type.items()),
+            *(self._reaching(each.record.target, self.locate(each), records) for each in unconfirmed),
         )
 
     async def locate(self, tracked: Tracked) -> bool:

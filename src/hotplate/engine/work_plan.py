@@ -175,6 +175,8 @@ def secrets_in(graph: Graph, scrubber: Scrubber | None = None) -> tuple[bool, bo
 async def plan(tracker: Tracker, graph: Graph, options: PlanOptions | None = None) -> WorkPlan:
     """Reads, and never writes. Raises for faults of the graph as a whole; see `WorkPlan.raise_errors`."""
     options = options or PlanOptions()
+    if tracker.unread and not options.excludes:  # as in the rollback of a run that had them
+        options = replace(options, excludes=tracker.excludes)
     rollouts = await _settle(tracker, graph, options)
     planner, conflicts = rollouts.planner, rollouts.conflicts
     _check_outputs(planner)
@@ -243,7 +245,14 @@ def _limit(work_plan: WorkPlan, options: PlanOptions) -> None:
     pending |= {tracked.record.address for tracked in work_plan.conflicts.leaving if tracked.exists}
     if options.targets:
         steps.keep_only([step for step in steps.order if _is_target(step, options.targets)])
-    excluded = {address for address in pending if matches_any(address, options.excludes)}
+    unasked = {
+        at for at, item in planner.items.items() if isinstance(item, Expanded) and item.is_out_of_reach
+    }
+    unasked |= {r.address for r in planner.tracker.unread if unasked.isdisjoint(ancestry(r.address))}
+    pending |= unasked
+    excluded = unasked | {address for address in pending if matches_any(address, options.excludes)}
+    for address in sorted(unasked):
+        work_plan.tracker.notice(f"{address}: it is excluded, so its region or cloud was not asked about it")
     steps.leave_out(
         [step for step in steps.order if step.address in excluded and step.task is not Task.DRAINED]
     )
@@ -320,7 +329,7 @@ def _check_addresses(planner: Planner, options: PlanOptions) -> None:
     if planner.errors or not (replace or targets):
         return
     nodes = [decision.address for decision in planner.decisions]
-    known = [*planner.items, *planner.tracker.objects]
+    known = [*planner.items, *planner.tracker.objects, *(record.address for record in planner.tracker.unread)]
     wrong = [(pattern, nodes) for pattern in replace if not any(matches(node, pattern) for node in nodes)]
     wrong += [(target, known) for target in targets if not any(matches(address, target) for address in known)]
     for address, choices in wrong:
@@ -363,7 +372,7 @@ async def preflight(tracker: Tracker, decision: Decision) -> None:
         live = tracker.live(resource, await tracker.context.connect(decision.node.target), decision.address)
         live.metadata, live.was_ready = decision.wanted.metadata, False
         # The object that is being replaced holds its name and more until then, which is no obstacle.
-        live.replaces = decision.old.live if decision.old else None
+        live.replaces = decision.predecessor.live if decision.predecessor else None
         decision.checked = live
         await resource.preflight(live, None)
 

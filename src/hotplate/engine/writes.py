@@ -78,7 +78,8 @@ class Writes:
         tracked.is_new = True
         if origin := tracked.live.origin:
             tracked.live.memo[RESTORED] = origin["token"]
-        tracked.live.replaces = decision.old.live if decision.old and decision.old.exists else None
+        old = decision.predecessor
+        tracked.live.replaces = old.live if old and old.exists else None
         try:
             await Recoverable.of(tracked.resource).prepare(tracked.live)
         except BaseException:

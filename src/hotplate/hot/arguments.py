@@ -34,7 +34,7 @@ def bind(
     values: Json = {
         "OS::stack_name": frame.stack_name,
         "OS::stack_id": frame.stack_id,
-        "OS::project_id": frame.run.context.project_id,
+        "OS::project_id": frame.project_id or frame.run.context.project_id,
     }
     for name, parameter in template.parameters.items():
         hidden = name in environment.hidden

@@ -204,6 +204,7 @@ class Body:
                 policy=policy,
                 hooks=hooks,
                 may_update=may_update,
+                region=_region_of if target == Target("OS::Heat::Stack") else lambda inputs: None,
                 expand=partial(frame.run.expand, Use(outer, name, target, locate, trace, policy)),
             )
         if sections["update_policy"] and not kind.any_attribute:
@@ -279,6 +280,16 @@ class Body:
             elif name not in compiler.disabled and name not in compiler.faulty:
                 addresses.append(child_address(self.frame.address, name))
         return addresses
+
+
+def _region_of(inputs: Json) -> Any:
+    """The one that an OS::Heat::Stack names. Whatever is wrong with it is told when that is opened."""
+    value: Any = inputs
+    for key in ("properties", "context", "region_name"):
+        if isinstance(value, Unknown):
+            break
+        value = plain.get(key) if isinstance(plain := reveal(value), dict) else None
+    return None if isinstance(reveal(value), dict | list) else value
 
 
 def _spellings(kind: type[AnyResource], key: str) -> list[str]:

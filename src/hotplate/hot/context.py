@@ -23,7 +23,6 @@ class Context:
     project_id: str
     offline: bool = False  # parameters without a value are Unknown, and nothing is deferred
     previous: Source | None = None  # what was applied last
-    region: str = ""
 
 
 class Undecided(Exception):
@@ -86,6 +85,7 @@ class Frame:
     registry: Registry
     files: tuple[str, ...]  # the templates around it, innermost first
     facade: Json | None = None  # for `resource_facade`
+    project_id: str | None = None  # if it is not that of the stack
     depth: int = 0
     copies: int = 1  # how many like it there probably are, so that a vast stack is refused early
     doubtful: bool = False  # offline: it may not exist at all

@@ -19,6 +19,7 @@ KEYS = {
     "moved": ("{OLD: NEW}", "Resources that have another address, and keep their objects."),
     "protect": ("[PATTERN, ...]", "Resources that nothing may delete, replace or rebuild."),
     "ignore": ("{PATTERN: [PROPERTY, ...]}", "Properties that others manage after the create."),
+    "clouds": ("{ADDRESS: NAME}", "Nested templates and groups that are on another entry of clouds.yaml."),
     "health_timeout": ("SECONDS", "How long a rollout waits for a monitor to report a pool member up."),
     "ssh": ("{PATTERN: {SETTING: VALUE}}", "Servers that get their software deployments over SSH."),
     "deployment_timeout": ("SECONDS", "How long a software deployment waits for its guest."),
@@ -54,6 +55,7 @@ def _map_of(is_value: Callable[[Any], bool]) -> Callable[[Any], bool]:
 _CHECKS: dict[str, Callable[[Any], bool]] = {
     "imports": _map_of(_is_word),
     "moved": _map_of(_is_word),
+    "clouds": _map_of(_is_word),
     "protect": _is_words,
     "ignore": _map_of(_is_words),
     "health_timeout": lambda value: type(value) in (int, float) and 0 < value < math.inf,

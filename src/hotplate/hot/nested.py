@@ -126,10 +126,6 @@ def inline_template(opening: Opening) -> Expansion:
         opening.warn(
             "timeout has no effect here", "properties", "timeout", hint="apply's --timeout covers it"
         )
-    region = opening.known(dig(stack.raw, ["context", "region_name"]) if not opening.offline else None)
-    if region and run.context.region not in ("", region):
-        message = f"this stack is in the region {run.context.region}, and cannot reach into {region}"
-        opening.complain(message, "properties", "context", hint="apply that template as a stack of its own")
 
     text = opening.known(stack.template)
     name = next((name for name, content in run.source.files.items() if content == text), None)

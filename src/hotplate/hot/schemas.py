@@ -156,8 +156,10 @@ class LaunchConfiguration(ScopeType):
 
 
 class StackContext(Shape):
-    region_name: str = option(doc="The region. It must be the one that the stack is applied to.")
-    credential_secret_id: str = refused("apply that template to the other cloud as a stack of its own")
+    region_name: str = option(doc="The region that its resources are in.")
+    credential_secret_id: str = refused(
+        "remove it, and name an entry of clouds.yaml in an environment: hotplate: {clouds: {ADDRESS: NAME}}"
+    )
     ca_cert: str = refused("set cacert in clouds.yaml")
     insecure: bool = refused("set verify in clouds.yaml", False)
 

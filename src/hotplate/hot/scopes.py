@@ -78,6 +78,7 @@ class Opening:
             address=use.address,
             stack_name=name,
             stack_id=self.state.id,
+            project_id=self.state.project,
             registry=outer.registry.within(use.name, template),
             files=(template, *outer.files) if template else outer.files,
             facade={

@@ -15,6 +15,7 @@ class Directives:
     moved: Mapping[str, str] = field(default_factory=dict)  # old address -> new
     protect: Sequence[str] | None = None  # patterns. With None, what is protected stays so.
     ignore: Mapping[str, Sequence[str]] = field(default_factory=dict)  # pattern -> fields
+    clouds: Mapping[str, str] = field(default_factory=dict)  # a scope's address -> an entry of clouds.yaml
     health_timeout: float = 600  # seconds that a rollout waits for a member's monitor
     ssh: Mapping[str, Json] = field(default_factory=dict)  # pattern -> how to log in to those servers
     deployment_timeout: float = DEPLOYMENT_SECONDS

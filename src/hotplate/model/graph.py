@@ -118,6 +118,7 @@ class ScopeState:
     memo: Json  # as its last expansion left it
     members: Mapping[str, Any]  # address -> what `get_resource` last gave, for each recorded direct member
     spares: int = 0  # how many temporary members its rollout needs
+    project: str | None = None  # that of its members, if they are in another target
 
 
 @dataclass(frozen=True)
@@ -154,6 +155,7 @@ class Scope(Item):
     type_name: str
     expand: Callable[[Json, ScopeState], Expansion | None]
     policy: Policy = Policy.DELETE  # RETAIN passes on to every member
+    region: Callable[[Json], Any] = lambda inputs: None  # the one that its inputs put its members in
 
 
 @dataclass(frozen=True)

@@ -26,12 +26,26 @@ class Phase(str, enum.Enum):
     SCOPE = "scope"  # a nested template or a group rather than an object
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Target:
-    """Where part of a stack is. None means as for the stack itself."""
+    """Where part of a stack is. Once its project is known, the name of the entry that led there does not count."""
 
-    cloud: str | None = None  # an entry of clouds.yaml
+    cloud: str | None = None  # an entry of clouds.yaml; None is the stack's own
     region: str | None = None
+    project: str | None = None
+
+    @property
+    def identity(self) -> tuple[str | None, ...]:
+        return (self.region, self.project, None if self.project else self.cloud)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Target) and self.identity == other.identity
+
+    def __hash__(self) -> int:
+        return hash(self.identity)
+
+    def to_json(self) -> Json:
+        return {key: value for key, value in vars(self).items() if value or key != "project"}
 
     def __str__(self) -> str:
         return " of ".join(
@@ -108,7 +122,7 @@ class Record:
         plain = {
             "phase": self.phase.value,
             "policy": self.policy.value,
-            "target": self.target and vars(self.target),
+            "target": self.target and self.target.to_json(),
         }
         return _written({**vars(self), **plain})
 

@@ -1,5 +1,6 @@
 """A stand-in cloud that speaks the real APIs, inside the process, and keeps its contents in one file."""
 
+import copy
 import json
 import os
 import re
@@ -46,7 +47,30 @@ class Sandbox:
 
     def reset(self) -> None:
         """Back to a fresh cloud, with new projects and passwords."""
+        from .regions import remove_all
+
+        remove_all(self.store)
         self.store.reset()
+
+    @property
+    def regions(self) -> list[str]:
+        from .regions import codes
+        from .web import REGION
+
+        with self.store.transaction() as db:
+            return [REGION, *codes(db)]
+
+    def region(self, name: str) -> "Sandbox":
+        """One of its regions, for faults and the like. It is added if it is new."""
+        from . import regions
+        from .web import REGION
+
+        if name == REGION:
+            return self
+        other = copy.copy(self)
+        other.store = regions.store_of(self.store, regions.add(self.store, name))
+        other.path = other.store.path
+        return other
 
     def behave_as(self, *names: str) -> None:
         """Speak these dialects from now on, or with no names none. docs/sandbox.md lists them."""

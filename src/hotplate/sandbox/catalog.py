@@ -1,6 +1,7 @@
 """Finds the stand-in of every service: a module or a package named `sandbox` in its folder, with an `Api`."""
 
 import pkgutil
+from contextlib import nullcontext
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -31,7 +32,8 @@ def identity() -> Api:
 def authenticate(call: Call) -> Caller:
     check = identity().authenticate
     assert check
-    return check(call.db, call.headers.get("x-auth-token"))
+    with call.db.home.transaction() if call.db.home else nullcontext(call.db) as db:
+        return check(db, call.headers.get("x-auth-token"))
 
 
 def at(segment: str) -> Api | None:
@@ -42,7 +44,7 @@ def seed(db: Store, *, fresh: bool = True) -> None:
     """Each service gets one turn in a file, even one that was made before the service was."""
     done = [] if fresh else db.setting("seeded", [api.name for api in apis() if api.original])
     for api in apis():
-        if api.seed and api.name not in done:
+        if api.seed and api.name not in done and not (db.home and api.authenticate):
             api.seed(db)
             done.append(api.name)
             db.set("seeded", done)

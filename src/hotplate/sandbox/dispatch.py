@@ -10,7 +10,7 @@ from email.utils import formatdate
 from functools import lru_cache
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from . import catalog, work
+from . import catalog, regions, work
 from .api import Api
 from .store import Doc, Store
 from .web import Call, Caller, Content, Refusal, Reply, new_id
@@ -41,6 +41,7 @@ def exchange(
 ) -> Reply:
     """The reply has bytes for a body, and whatever the request did is committed. `plain` ignores the dialects."""
     address = urlsplit(url)
+    db = regions.serving(db, address.netloc)
     api = catalog.at([*address.path.split("/"), ""][1])
     if api is None:
         return encoded(catalog.identity().error(Refusal(404, "The resource could not be found.")))

@@ -35,6 +35,9 @@ SCHEMA = (
     "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
     "CREATE TABLE log (seq INTEGER PRIMARY KEY, service, method, path, status)",
 )
+# What a further region takes from the first.
+SHARED_KINDS = ("project", "user")
+SHARED_SETTINGS = ("provider", "dialects")
 TABLES = ("objects", "keys", "usage", "blobs", "settings", "log")
 
 
@@ -58,8 +61,12 @@ def _key(value: str) -> str:
 class Store:
     """Use it only inside `transaction`, in which each object is one shared dictionary."""
 
-    def __init__(self, path: Path, seed: Callable[["Store"], None], indexed: Iterable[str]) -> None:
+    def __init__(
+        self, path: Path, seed: Callable[["Store"], None], indexed: Iterable[str], home: "Store | None" = None
+    ) -> None:
         self.path = path
+        self.home = home  # for a further region: the store that has Keystone's objects
+        self.regions: dict[str, Store] = {}  # the further ones that are open
         self.indexed = (*indexed, *INDEXED)
         self._seed = seed
         self._lock = threading.Lock()
@@ -178,6 +185,8 @@ class Store:
             self._seed(self)
 
     def close(self) -> None:
+        for region in self.regions.values():
+            region.close()
         with self._lock:
             if self._connection and self._process == os.getpid():
                 self._connection.close()
@@ -256,8 +265,7 @@ class Store:
         return self._loaded[seq]
 
     def get(self, kind: str, object_id: Any) -> Doc | None:
-        found = self.select(kind, "id", [str(object_id)])
-        return self.load(found[0]) if found else None
+        return next(iter(self.find(kind, "id", str(object_id))), None)
 
     def one(self, kind: str, object_id: str) -> Doc:
         """An object that has to be there, because another depends on it."""
@@ -291,6 +299,9 @@ class Store:
         return [seq for (seq,) in rows]
 
     def find(self, kind: str, field: str | None = None, *values: str, most: int = -1) -> list[Doc]:
+        if self.home and kind in SHARED_KINDS:
+            with self.home.transaction() as home:
+                return home.find(kind, field, *values, most=most)
         return [doc for seq in self.select(kind, field, values, most) if (doc := self.load(seq))]
 
     def first(self, kind: str, field: str, value: str) -> Doc | None:
@@ -304,6 +315,9 @@ class Store:
         self.sql("INSERT OR REPLACE INTO blobs VALUES (?, ?)", doc["_seq"], data)
 
     def setting(self, name: str, default: Any = None) -> Any:
+        if self.home and name in SHARED_SETTINGS:
+            with self.home.transaction() as home:
+                return home.setting(name, default)
         if self._settings is None:
             self._settings = dict(self.sql("SELECT name, value FROM settings"))
         return json.loads(self._settings[name]) if name in self._settings else default
@@ -313,7 +327,10 @@ class Store:
         self._settings = None
         self._forget(name)
 
-    def count_up(self, name: str) -> int:
+    def count_up(self, name: str, *, across_regions: bool = False) -> int:
+        if self.home and across_regions:
+            with self.home.transaction() as home:
+                return home.count_up(name)
         number: int = self.setting(name, 0) + 1
         self.set(name, number)
         return number

@@ -114,7 +114,7 @@ class _Editor:
 
     async def _as_written(self, node: Node, name: str, value: Any) -> Any:
         """With `get_resource` for the template's own objects, and a name for an image or a flavor."""
-        field, cloud = node.type.fields[name], self._session.cloud
+        field, cloud = node.type.fields[name], await self._session.targets.connect(node.target)
         if field.refers in WRITTEN_BY_NAME and field.refers and isinstance(value, str):
             with suppress(HotplateError):
                 found = await WRITTEN_BY_NAME[field.refers].get(cloud, value) or {}

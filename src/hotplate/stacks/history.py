@@ -35,10 +35,11 @@ def note_changes(session: Session, changes: Iterable[Change]) -> None:
 
 
 def new_directives(session: Session, source: "hot.Source") -> Json:
-    """For a run's entry: `protect` and `ignore`, if they are not as in the stored source."""
+    """For a run's entry: `protect`, `ignore` and `clouds`, if they are not as in the stored source."""
     stored = session.source
     before, now = hot.directives_of(stored) if stored else Directives(), hot.directives_of(source)
     changed: Json = {"protect": now.protect} if now.protect not in (None, before.protect) else {}
+    changed |= {"clouds": now.clouds} if now.clouds != before.clouds else {}
     return changed | ({"ignore": now.ignore} if now.ignore != before.ignore else {})
 
 

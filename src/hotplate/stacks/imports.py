@@ -9,9 +9,10 @@ from hotplate.cloud.lookup import is_uuid
 from hotplate.engine import Decision, Planner, Tracked, fit, shown_id, survey, take_over
 from hotplate.model.abilities import Joining
 from hotplate.model.errors import HotplateError, InputError, Refused, closest, merged, same_kind
-from hotplate.model.graph import SEPARATOR, Graph, Node
+from hotplate.model.graph import SEPARATOR, Graph, Node, matches_any
 from hotplate.model.live import LiveObject
 from hotplate.model.plan import Action, Change, FieldChange
+from hotplate.model.records import TargetKey
 from hotplate.model.resource import AnyResource
 from hotplate.model.tasks import gather
 from hotplate.model.values import NotKnownYet, has_unknown, leaves
@@ -70,9 +71,15 @@ class Import:
         self._others = {(record.type, record.id) for record in records if not record.external}
         with self._session.cloud.reading_twice():
             planner = await self._take_all()
+            unopened = tuple(scope + SEPARATOR for scope in planner.deferred)
             for address in self._left:
                 hint = closest(address, (other.address for other in planner.decisions))
                 message = f"the template has no resource '{address}'"
+                if matches_any(address, self._tracker.excludes) and address.startswith(unopened):
+                    message, hint = (
+                        f"{address} is excluded",
+                        "leave out --exclude, or take it out of `imports`",
+                    )
                 self._fail(address, InputError(message, hint=hint or "declare it there first"))
             if self._errors:
                 raise merged(self._errors)
@@ -106,17 +113,17 @@ class Import:
         self._errors.append(same_kind(error, (p.at(place, address) if place else p for p in error.problems)))
 
     async def _take_named(self, decisions: list[Decision]) -> None:
-        by_kind: dict[type[AnyResource], dict[LiveObject, Decision]] = defaultdict(dict)
+        by_kind: dict[tuple[type[AnyResource], TargetKey], dict[LiveObject, Decision]] = defaultdict(dict)
 
         async def identify(decision: Decision) -> None:
             try:
                 live = await self._handle(decision, self._left.pop(decision.address))
-                by_kind[decision.node.type][live] = decision
+                by_kind[decision.node.type, decision.node.target][live] = decision
             except HotplateError as error:
                 self._fail(decision.address, error)
 
         await gather(*map(identify, decisions))
-        await gather(*(kind.read_all(list(lives)) for kind, lives in by_kind.items()))
+        await gather(*(kind.read_all(list(lives)) for (kind, _), lives in by_kind.items()))
         for lives in by_kind.values():
             for live, decision in lives.items():
                 self._take(decision, live)
@@ -130,8 +137,9 @@ class Import:
         if (recorded := self._tracker.current(address)) and recorded.exists and not recorded.record.external:
             hint = f"to drop its record, run: hotplate forget {session.key.name} {address}"
             raise Refused(f"{address} already has an object, {recorded.live.id}", hint=hint)
-        live = self._tracker.live(_link(decision) or kind({}), session.cloud, address)
-        live.id = await kind.kind.resolve(session.cloud, text) if kind.kind and not is_uuid(text) else text
+        cloud = session.targets.at(decision.node.target)
+        live = self._tracker.live(_link(decision) or kind({}), cloud, address)
+        live.id = await kind.kind.resolve(cloud, text) if kind.kind and not is_uuid(text) else text
         return live
 
     async def _take_links(self, planner: Planner) -> bool:
@@ -139,7 +147,7 @@ class Import:
 
         async def seek(decision: Decision, link: AnyResource) -> None:
             self._sought.add(decision.address)
-            live = self._tracker.live(link, self._session.cloud, decision.address)
+            live = self._tracker.live(link, self._session.targets.at(decision.node.target), decision.address)
             with suppress(NotKnownYet):
                 await Joining.of(link).locate_existing(live)
             if live.body is not None:
@@ -159,7 +167,7 @@ class Import:
     def _checked(self, decision: Decision, live: LiveObject) -> Tracked:
         tracker, cloud, kind, address = (
             self._tracker,
-            self._session.cloud,
+            live.target,
             decision.node.type,
             decision.address,
         )

@@ -20,6 +20,8 @@ def other_owner(tracker: engine.Tracker, tracked: engine.Tracked) -> engine.Trac
     record, found = tracked.record, _carried(tracked)
     for other in tracker.all_objects():
         is_same = (other.record.type, other.live.id) == (record.type, record.id)
+        # Where the name is the id, it means another object in another target.
+        is_same &= other.record.target == record.target or tracked.resource.is_markable
         if (
             other is not tracked
             and not other.record.external

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from hotplate import engine
+from hotplate.cloud import Cloud
 from hotplate.engine import Decision, Expanded, Planner, fit, keeps_secrets, survey, take_over
 from hotplate.hot import type_index
 from hotplate.hot.schemas import GROUPS
@@ -15,7 +16,7 @@ from hotplate.model.graph import SEPARATOR, Graph, parent_address
 from hotplate.model.live import LiveObject, Marked
 from hotplate.model.markers import address_hash, stand_in_address
 from hotplate.model.plan import Action
-from hotplate.model.records import Phase, Policy, Record
+from hotplate.model.records import Phase, Policy, Record, TargetKey
 from hotplate.model.resource import AnyResource
 from hotplate.model.tasks import gather
 from .session import Session
@@ -29,6 +30,7 @@ MEMBERS_SOUGHT = 1000
 class _Found:
     marked: Marked
     kinds: list[type[AnyResource]]  # several types can share a collection
+    cloud: Cloud
 
     @property
     def age(self) -> str:
@@ -44,23 +46,26 @@ class Recovery:
         self._graph = graph
         self._unplaced: dict[str, list[_Found]] = defaultdict(list)  # by the hash of their address
         self._taken: list[engine.Tracked] = []
+        self._parts: list[_Found] = []  # the helper objects
+        self._searched: list[TargetKey] = []
 
     async def run(self) -> None:
         tracker = self._tracker
         await tracker.observe()
-        parts = await self._scan()
-        if not self._unplaced and not parts:
+        await self._scan_targets(await survey(tracker, self._graph))
+        if not self._unplaced and not self._parts:
             tracker.notice("there is nothing to recover: the cloud has no marked object that the state lacks")
             return
         unmarked = Unmarked(self._session, self._taken)
         while True:  # what is recovered can make known the size of a group, or the ends of a link
             planner = await survey(tracker, self._graph)
+            await self._scan_targets(planner)
             if not (self._shape_groups(planner) or self._place(planner) or await unmarked.take(planner)):
                 break
         for hashed in list(self._unplaced):
             self._take(hashed, self._guess_address(hashed), None)
-        self._take_orphans(parts)
-        await unmarked.take_the_rest(planner)
+        self._take_orphans(self._parts)
+        await unmarked.take_the_rest(planner, self._searched)
         await tracker.observe()  # each now as its own type reads it
         planner = await fit(tracker, self._graph, self._taken)
         count = len(self._taken)
@@ -71,18 +76,30 @@ class Recovery:
         unmarked.report(planner)
         self._session.unsaved += [tracked.record for tracked in self._taken]
 
-    async def _scan(self) -> list[_Found]:
-        """Gives the helper objects."""
+    async def _scan_targets(self, planner: Planner) -> None:
+        """The stack's own, and each other that the template or a record tells of."""
+        declared = (item.target for item in planner.items.values() if isinstance(item, Expanded))
+        recorded = (tracked.record.target for tracked in self._tracker.all_objects())
+        new = [
+            target for target in dict.fromkeys((None, *declared, *recorded)) if target not in self._searched
+        ]
+        self._searched += new
+        await gather(*map(self._scan, new))
+
+    async def _scan(self, target: TargetKey) -> None:
+        cloud = await self._session.targets.connect(target)
         found: dict[tuple[str, str], _Found] = {}
         recorded = {tracked.live.id for tracked in self._tracker.all_objects()}
-        for kind, marked in await self._session.unrecorded():
+        for kind, marked in await self._session.unrecorded(target=target):
             if marked.id not in recorded:  # records outrank markers
-                found.setdefault((marked.id, str(marked.marker)), _Found(marked, [])).kinds.append(kind)
+                found.setdefault((marked.id, str(marked.marker)), _Found(marked, [], cloud)).kinds.append(
+                    kind
+                )
         entries = await self._read_in_full(list(found.values()))
-        for entry in sorted(entries, key=lambda entry: entry.age, reverse=True):
+        for entry in entries:
             if not entry.marked.marker.part:
                 self._unplaced[entry.marked.marker.address].append(entry)
-        return [entry for entry in entries if entry.marked.marker.part]
+        self._parts += [entry for entry in entries if entry.marked.marker.part]
 
     async def _read_in_full(self, entries: list[_Found]) -> list[_Found]:
         """A scan may give little more than the marker."""
@@ -90,12 +107,12 @@ class Recovery:
         for entry in entries:
             # The type with the most to say first, and of those the most general.
             entry.kinds.sort(key=lambda kind: (-len(kind.fields), len(kind.__mro__)))
-            live = self._tracker.live(entry.kinds[0]({}), self._session.cloud, "")
+            live = self._tracker.live(entry.kinds[0]({}), entry.cloud, "")
             live.id, live.marker = entry.marked.id, entry.marked.marker
             by_kind[entry.kinds[0]][live] = entry
         await gather(*(kind.read_all(list(lives)) for kind, lives in by_kind.items()))
         return [
-            _Found(replace(entry.marked, body=live.body), entry.kinds)
+            _Found(replace(entry.marked, body=live.body), entry.kinds, entry.cloud)
             for lives in by_kind.values()
             for live, entry in lives.items()
             if live.body is not None
@@ -104,15 +121,26 @@ class Recovery:
     def _place(self, planner: Planner) -> bool:
         matches = [item for item in planner.decisions if address_hash(item.address) in self._unplaced]
         for decision in matches:
-            self._take(address_hash(decision.address), decision.address, decision.node.type)
+            self._take(
+                address_hash(decision.address), decision.address, decision.node.type, decision.node.target
+            )
         return bool(matches)
 
-    def _take(self, hashed: str, address: str, declared: type[AnyResource] | None) -> None:
+    def _take(
+        self, hashed: str, address: str, declared: type[AnyResource] | None, target: TargetKey = None
+    ) -> None:
         """The newest at an address is its current object, unless a recorded one still exists."""
         if (recorded := self._tracker.current(address)) and not recorded.exists:
             recorded.record.current = False
             self._session.unsaved.append(recorded.record)
-        found = self._unplaced.pop(hashed)
+        found = sorted(self._unplaced.pop(hashed), key=lambda entry: entry.age, reverse=True)
+        # Regions can share a service, which then shows one object to each.
+        found.sort(key=lambda entry: entry.cloud is not self._session.targets.at(target))
+        found = [
+            entry
+            for at, entry in enumerate(found)
+            if entry.marked.id not in (f.marked.id for f in found[:at])
+        ]
         tokens = [entry.marked.marker.token for entry in found]
         for entry in found:
             marked, marker = entry.marked, entry.marked.marker
@@ -124,7 +152,7 @@ class Recovery:
                 continue
             kind = declared if declared and declared in entry.kinds else entry.kinds[0]
             policy = Policy.RETAIN if marker.retain else Policy.DELETE
-            arguments = address, kind, self._session.cloud, marked.id, marked.body
+            arguments = address, kind, entry.cloud, marked.id, marked.body
             self._taken.append(take_over(self._tracker, *arguments, token=marker.token, policy=policy))
 
     def _guess_address(self, hashed: str) -> str:
@@ -142,7 +170,7 @@ class Recovery:
                 continue
             address, cloud, token = (
                 stand_in_address(marked.marker.address),
-                self._session.cloud,
+                entry.cloud,
                 marked.marker.token,
             )
             owners = (each for each in type_index.all_types().values() if issubclass(each, WithHelpers))

@@ -12,7 +12,8 @@ from hotplate.model.errors import HotplateError, Problem, Refused
 from hotplate.model.expressions import is_constant
 from hotplate.model.graph import Graph
 from hotplate.model.plan import Action, Change, Plan, Report
-from hotplate.model.records import Phase
+from hotplate.model.records import Phase, TargetKey
+from hotplate.model.resource import AnyResource
 from hotplate.model.results import Incomplete, Paused, Result, without_faults
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json, reveal
@@ -47,10 +48,16 @@ async def make_work_plan(session: Session, graph: Graph, request: Request | None
     if session.is_known or session.unsaved:
         await check()
     else:  # a colleague's stack of this name is sought among the types that this one has
-        declared = {decision.node.type for decision in work_plan.planner.decisions}
-        is_whole = bool(declared) and not work_plan.planner.deferred
+        declared: dict[TargetKey, set[type[AnyResource]]] = defaultdict(set, {None: set()})
+        for decision in work_plan.planner.decisions:
+            declared[decision.node.target].add(decision.node.type)
+        is_whole = any(declared.values()) and not work_plan.planner.deferred
+        searches = (
+            session.refuse_unrecorded(used, is_whole=is_whole, target=target)
+            for target, used in declared.items()
+        )
         try:
-            await gather(session.refuse_unrecorded(declared, is_whole=is_whole), check())
+            await gather(*searches, check())
         except ApiError:
             work_plan.raise_errors()  # which tell of the same service, with each resource that needs it
             raise
@@ -94,6 +101,8 @@ async def _compile(
             source, entry = earlier.of_run(session, request.revert)
         else:
             source = request.source(session.source or _blank_source(session))
+        session.tracker.excludes = request.options.excludes or session.tracker.excludes
+        session.targets.entries = lambda: hot.directives_of(source).clouds.values()
         if not request.is_old:
             await bookwork.move(source)
         if request.loaded and not request.saved:
@@ -109,6 +118,7 @@ async def _compile(
                 f"the stack's template calls {new} '{old}', until one with the new name is applied"
             )
         options = replace(options, naming=replace(options.naming, earlier=entry.get("pins")))
+        session.tracker.excludes = options.excludes or session.tracker.excludes
         graph = session.graph(source)
         if not request.is_old:
             bookwork.note_protect(source)
@@ -161,7 +171,7 @@ async def apply(session: Session, request: Request, consent: Consent) -> Result:
     if snapshot := snapshots.Snapshot(session, None) if request.snapshot else None:
         snapshot.announce(work_plan)
     await consent.obtain(session.with_notices(work_plan.plan), session.runtime, guarded)
-    was_empty = not any(tracked.exists for tracked in session.tracker.all_objects())
+    was_empty = not (session.tracker.unread or any(each.exists for each in session.tracker.all_objects()))
     earlier.remember(session, source, work_plan)
     if stack.last_good_source is None:
         stack.last_good_source = stack.source or {}
@@ -276,7 +286,7 @@ async def destroy(
             [],
             {},
         )
-    if not session.tracker.objects and session.writer:
+    if not (session.tracker.objects or session.tracker.unread) and session.writer:
         await session.writer.erase()
     return result
 
@@ -386,7 +396,7 @@ def _result(session: Session, reports: Sequence[Report]) -> Result:
         session.with_notices(Plan("", notices=last.notices)).notices,
         phases=dict(session.phases),
         critical_path=tuple(timing for report in reports for timing in report.critical_path),
-        requests=dict(session.cloud.requests),
+        requests=session.requests,
     )
     history.note_changes(session, result.changes)
     waiting = [pausing.explain(session, pause) for pause in last.pauses]
@@ -411,6 +421,4 @@ async def _with_outputs(session: Session, graph: Graph, result: Result) -> Resul
     except HotplateError as error:
         notice = tracker.context.scrubber.text(f"the outputs cannot be read: {error}")
         return replace(result, notices=(*result.notices, notice))
-    return replace(
-        result, outputs=tracker.context.scrubber.value(values), requests=dict(session.cloud.requests)
-    )
+    return replace(result, outputs=tracker.context.scrubber.value(values), requests=session.requests)

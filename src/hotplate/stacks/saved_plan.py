@@ -10,6 +10,7 @@ from dataclasses import astuple, dataclass, field
 
 from hotplate import engine, hot
 from hotplate.model.errors import InputError, Refused
+from hotplate.model.records import Target
 from hotplate.model.values import Json
 from . import secrecy
 from .private_file import FileFormat
@@ -104,6 +105,7 @@ def changes_fingerprint(work_plan: engine.WorkPlan) -> str:
             item.wanted.pins,
             item.wanted.resource.raw,
             {name: (diff.before, diff.after) for name, diff in item.diffs.items()},
+            *(item.node.target.identity if isinstance(item.node.target, Target) else ()),
         ]
         for item in work_plan.planner.changing
         if item.wanted

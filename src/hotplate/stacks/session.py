@@ -7,6 +7,7 @@ import re
 import socket
 import time
 import uuid
+from collections import Counter
 from collections.abc import AsyncIterator, Callable, Collection, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -29,7 +30,7 @@ from hotplate.model.graph import Graph
 from hotplate.model.live import Marked
 from hotplate.model.markers import digest
 from hotplate.model.plan import Pause, Plan
-from hotplate.model.records import Batch, Event, Record, StackKey, StackRecord, Target, TargetKey
+from hotplate.model.records import Batch, Event, Record, StackKey, StackRecord, TargetKey
 from hotplate.model.resource import AnyResource
 from hotplate.model.scrub import Scrubber
 from hotplate.model.values import Json, Secret, has_secret
@@ -38,6 +39,7 @@ from hotplate.store import Store, Writer, open_store
 from hotplate.store.seals import needs_key
 from . import secrecy
 from .search import Search
+from .targets import Targets
 
 DESTROYED = "destroyed"  # the stack is kept only to look for creates that may yet land
 PARTLY_APPLIED = "partly applied"
@@ -61,6 +63,7 @@ class Session:
     runtime: Runtime
     clouds: Clouds
     cloud: Cloud
+    targets: Targets
     store: Store
     key: StackKey
     stack: StackRecord
@@ -90,13 +93,19 @@ class Session:
         # What was made from OS::stack_name must not change because the stack was adopted under another name.
         name = self.stack.heat["name"] if self.stack.heat else self.key.name
         self.tracker.see_as(engine.Aliases(source.moves))
-        context = hot.Context(
-            name, self.stack.id, self.key.project, region=self.key.region, previous=self.source
-        )
+        context = hot.Context(name, self.stack.id, self.key.project, previous=self.source)
         graph = hot.build(source, context)
-        self.tracker.peers.directives = graph.directives
+        self.tracker.peers.directives, self.targets.entries = graph.directives, graph.directives.clouds.values
         self.tracker.context.scrubber.learn(list(graph.secrets))
         return graph
+
+    def stored_entries(self) -> Collection[str]:
+        """Those of clouds.yaml that the stack's stored environments name."""
+        return hot.directives_of(source).clouds.values() if (source := self.source) else ()
+
+    @property
+    def requests(self) -> dict[str, int]:
+        return dict(sum((cloud.requests for cloud in self.clouds.opened), Counter[str]()))
 
     def recall_directives(self) -> None:
         """For an operation that builds no graph."""
@@ -128,13 +137,15 @@ class Session:
             hint = hint or "`hotplate list` shows those that there are"
             raise OperationError([Problem(message, hint=hint), *map(Problem, gaps)])
 
-    async def unrecorded(self, search: Search | None = None) -> list[tuple[type[AnyResource], Marked]]:
+    async def unrecorded(
+        self, search: Search | None = None, target: TargetKey = None
+    ) -> list[tuple[type[AnyResource], Marked]]:
         """Objects in the cloud that are marked as this stack's, and that the state does not know.
 
         By default every type is searched, and every service must answer.
         """
         search = search or Search()
-        scanned = await search.run(self.cloud, self.tracker.context.stack_hash)
+        scanned = await search.run(await self.targets.connect(target), self.tracker.context.hash_at(target))
         for gap in search.gaps:
             self.tracker.notice(gap)
         tokens = {tracked.record.token for tracked in self.tracker.all_objects()}
@@ -172,7 +183,7 @@ class Session:
         self.unsaved += leaving
 
     async def refuse_unrecorded(
-        self, used: Collection[type[AnyResource]] = (), *, is_whole: bool = False
+        self, used: Collection[type[AnyResource]] = (), *, is_whole: bool = False, target: TargetKey = None
     ) -> list[str]:
         """Only the services of the `used` types must answer, and if they are the `whole` only they are asked.
 
@@ -182,12 +193,12 @@ class Session:
         search = Search(used if is_whole else None, used)
         found = {
             marked.id
-            for kind, marked in await self.unrecorded(search)
+            for kind, marked in await self.unrecorded(search, target)
             if not (marked.marker.part or (marked.marker.retain and kind.marker_is_permanent))
         }
         if found:
             raise Refused(
-                f"the cloud holds {len(found)} object{'s' * (len(found) > 1)} of a stack named '{self.key.name}' "
+                f"{target or 'the cloud'} holds {len(found)} object{'s' * (len(found) > 1)} of a stack named '{self.key.name}' "
                 "that this state does not know; it may be a colleague's",
                 hint="use their state with --state, pick another name, or take the stack over with --recover",
             )
@@ -295,14 +306,11 @@ async def open_stack(
             new_id = uuid.uuid5(uuid.NAMESPACE_URL, f"hotplate:{key.project}/{key.region}/{name}")
             stack = stored.stack if stored else StackRecord(name, str(new_id))
 
-            async def connect(target: TargetKey) -> Cloud:
-                if not isinstance(target, Target):
-                    return cloud
-                if target.cloud:
-                    return await clouds.connect(target.cloud, region=target.region)
-                return await clouds.connect(settings.cloud, settings.credentials, target.region)
-
-            context = engine.Context(connect, name, stack.id, digest(key.project, name), type_index.find_type)
+            targets = Targets(clouds, cloud, settings.cloud, settings.credentials)
+            context = engine.Context(
+                targets.connect, name, stack.id, digest(key.project, name), type_index.find_type
+            )
+            context.region, context.place, context.key_of = key.region, targets.place, targets.key_of
             scrubber.learn(Secret(stack.secrets))
             context.scrubber, context.stop = scrubber, runtime.stop
             context.on_event = settings.on_event or context.on_event
@@ -319,8 +327,9 @@ async def open_stack(
             is_known = stored is not None and stack.status != DESTROYED
             phases = {"log in and lock": time.monotonic() - began}
             session = Session(
-                runtime, clouds, cloud, store, key, stack, tracker, is_known, writer, records, phases
+                runtime, clouds, cloud, targets, store, key, stack, tracker, is_known, writer, records, phases
             )
+            targets.entries = session.stored_entries
             context.other_stacks = _OtherStacks(session, settings)
             await session.settle_moves()
             yield session

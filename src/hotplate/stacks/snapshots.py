@@ -11,7 +11,7 @@ from hotplate.model.abilities import Restorable
 from hotplate.model.errors import HotplateError, InputError, Problem, Refused, closest, same_kind
 from hotplate.model.markers import generated_name, new_token
 from hotplate.model.plan import Action, Change, Plan
-from hotplate.model.records import Event
+from hotplate.model.records import Event, Target
 from hotplate.model.results import Result, SnapshotInfo
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json
@@ -79,11 +79,13 @@ class Snapshot:
                 entry := {"name": self.name, "created": time.time(), "parts": [], **inputs}
             )
             self._entry = entry
-        aliases, parts = engine.Aliases(self._source.get("moves", ())), {}
+        aliases, parts = engine.Aliases(self._source.get("moves", ())), dict[Tracked, Json]()
         for tracked in objects:
             address = aliases.to_template(session.tracker.journal.aliases.to_stored(tracked.record.address))
             name = generated_name(stack.name, f"{self.name}-{address}", new_token())
             parts[tracked] = {"address": address, "type": tracked.record.type, "name": name, "copy": None}
+            if target := tracked.record.target:
+                parts[tracked]["target"] = target.to_json()
         self._entry["parts"] += parts.values()
         session.set_status(stack.status)
         await session.tracker.journal.flush()
@@ -176,7 +178,8 @@ async def delete(session: Session, name: str, consent: Consent) -> Result:
     async def remove(part: Json, copy: Json | None) -> None:
         kind = session.tracker.context.find_type(part["type"])
         assert kind and issubclass(kind, Restorable)
-        await kind.delete_copy(session.cloud, part["name"], copy)
+        target = Target(**part["target"]) if "target" in part else None
+        await kind.delete_copy(await session.targets.connect(target), part["name"], copy)
 
     async with _aside(session, "snapshot delete", changes):
         copies = [part["copy"] for part in entry["parts"]]

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from hotplate import engine
-from hotplate.cloud import Forbidden
+from hotplate.cloud import Cloud, Forbidden
 from hotplate.cloud.collection import RestResource
 from hotplate.engine import Decision, Planner, declare, keeps_secrets, take_over
 from hotplate.hot import type_index
@@ -12,7 +12,7 @@ from hotplate.model.fields import GENERATED
 from hotplate.model.live import LiveObject
 from hotplate.model.markers import digest, generated_name, stand_in_address
 from hotplate.model.plan import Action
-from hotplate.model.records import Policy
+from hotplate.model.records import Policy, TargetKey
 from hotplate.model.resource import AnyResource
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json, NotKnownYet, has_unknown, leaves
@@ -37,7 +37,7 @@ class Unmarked:
     async def _look_for(self, decision: Decision) -> None:
         assert decision.wanted
         resource, address = decision.wanted.resource, decision.address
-        live = self._tracker.live(resource, self._session.cloud, address)
+        live = self._tracker.live(resource, self._session.targets.at(decision.node.target), address)
         is_nameless = _has_generated_name(type(resource)) and "name" not in decision.wanted.declared
         if address in self._tried or (has_unknown(resource.raw) and not is_nameless):
             return
@@ -48,7 +48,9 @@ class Unmarked:
                     await resource.locate_existing(live)
             elif is_nameless:
                 bodies = [
-                    body for body in await self._listed(type(resource)) if self._is_named_for(body, address)
+                    body
+                    for body in await self._listed(type(resource), live.target)
+                    if self._is_named_for(body, address)
                 ]
                 if len(bodies) == 1:
                     live.id, live.body = bodies[0]["id"], bodies[0]
@@ -59,30 +61,35 @@ class Unmarked:
             arguments = address, type(resource), live.target, live.id, live.body
             self._taken.append(take_over(self._tracker, *arguments, policy=decision.policy))
 
-    async def take_the_rest(self, planner: Planner) -> None:
+    async def take_the_rest(self, planner: Planner, targets: list[TargetKey]) -> None:
         """What the template does not name, but which would block a delete or be left behind."""
+        for target in targets:
+            await self._take_the_rest_of(planner, self._session.targets.at(target))
+
+    async def _take_the_rest_of(self, planner: Planner, cloud: Cloud) -> None:
         known = {tracked.live.id for tracked in self._tracker.all_objects()}
-        leaving = [tracked for tracked in self._taken if tracked.record.address not in planner.items]
-        for kind, body in [*await self._with_generated_names(), *await self._links(leaving)]:
+        leaving = [t for t in self._taken if t.record.address not in planner.items and t.live.target is cloud]
+        for kind, body in [*await self._with_generated_names(cloud), *await self._links(leaving, cloud)]:
             if body["id"] not in known:
                 known.add(body["id"])
-                arguments = stand_in_address(digest(body["id"])), kind, self._session.cloud, body["id"], body
+                arguments = stand_in_address(digest(body["id"])), kind, cloud, body["id"], body
                 self._taken.append(take_over(self._tracker, *arguments))
 
-    async def _with_generated_names(self) -> list[tuple[type[AnyResource], Json]]:
+    async def _with_generated_names(self, cloud: Cloud) -> list[tuple[type[AnyResource], Json]]:
         start = len(generated_name(self._session.key.name, "", "")) - 1
         return [
             (kind, body)
             for kind in type_index.all_types().values()
             if not kind.is_markable and _has_generated_name(kind)
-            for body in await self._listed(kind)
+            for body in await self._listed(kind, cloud)
             if self._is_named_for(body, str(body["name"])[start : -TOKEN_LENGTH - 1])
             and self._mentions_ours(body)
         ]
 
-    async def _links(self, leaving: list[engine.Tracked]) -> list[tuple[type[AnyResource], Json]]:
+    async def _links(
+        self, leaving: list[engine.Tracked], cloud: Cloud
+    ) -> list[tuple[type[AnyResource], Json]]:
         """Those that would keep these from being deleted."""
-        cloud = self._session.cloud
         doomed = [tracked.live for tracked in leaving if tracked.record.policy is Policy.DELETE]
         links = [
             kind(inputs)
@@ -111,7 +118,13 @@ class Unmarked:
             ):
                 continue
             tracked = take_over(
-                self._tracker, decision.address, kind, self._session.cloud, "", {}, policy=decision.policy
+                self._tracker,
+                decision.address,
+                kind,
+                self._session.targets.at(decision.node.target),
+                "",
+                {},
+                policy=decision.policy,
             )
             tracked.record.id = tracked.live.id = tracked.record.token
             declare(tracked, wanted)
@@ -132,8 +145,7 @@ class Unmarked:
                     "if it exists, take it with `hotplate import`"
                 )
 
-    async def _listed(self, kind: type[AnyResource]) -> list[Json]:
-        cloud = self._session.cloud
+    async def _listed(self, kind: type[AnyResource], cloud: Cloud) -> list[Json]:
         if issubclass(kind, RestResource) and await kind.api.on(cloud).is_offered():
             with suppress(Forbidden):
                 return await kind.listing(cloud, None, None)

@@ -192,6 +192,9 @@ def _changes(run: dict[str, Any]) -> str:
     if "ignore" in run:
         ignored = (f"{', '.join(names)} of {pattern}" for pattern, names in run["ignore"].items())
         parts.append(f"ignore {', '.join(ignored) or 'nothing'}")
+    if "clouds" in run:
+        placed = (f"{address} on {name}" for address, name in run["clouds"].items())
+        parts.append(f"clouds: {', '.join(placed) or 'only its own'}")
     return ("planned: " if parts and not run["ended"] else "") + ("; ".join(parts) or "none")
 
 

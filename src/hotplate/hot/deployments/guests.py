@@ -34,8 +34,8 @@ class Way:
 class Guest:
     def __init__(self, deployment: LiveObject, server_id: Any) -> None:
         self._deployment, self.id = deployment, server_id
-        self.cloud: Cloud = deployment.target
         self.live = deployment.neighbour(server_id) if isinstance(server_id, str) else None
+        self.cloud: Cloud = (self.live or deployment).target  # the server's, in whichever region that is
         if self.live and polling.FIELDS[0] not in self.live.resource.fields:
             raise InputError(f"server: {self.live.address} is not a server")
         self.resource: Any = deployment.peers.wanted.get(server_id) or (self.live and self.live.resource)

@@ -55,7 +55,7 @@ def template_schema() -> Json:
 def environment_schema() -> Json:
     word = {"type": ["string", "integer"], "minLength": 1}
     words = {"type": "array", "items": word}
-    values = {"imports": word, "moved": word, "ignore": words}
+    values = {"imports": word, "moved": word, "clouds": word, "ignore": words}
     own = {
         key: {
             "description": doc,

@@ -119,7 +119,7 @@ class Watch:
 
     async def _read(self, server: LiveObject) -> None:
         try:
-            self._consoles[server.id] = await read_console(self._cloud, server.id)
+            self._consoles[server.id] = await read_console(server.target, server.id)
         except Refused:
             raise
         except OperationError as error:  # one host in trouble must not end a long wait
@@ -178,7 +178,7 @@ class Watch:
         holders = sorted(self._holders(), key=lambda server: (server.address in spoken, server.address))
         for server in holders[:TAILS]:
             try:
-                output = await read_console(self._cloud, server.id, TAIL_LINES + 1)
+                output = await read_console(server.target, server.id, TAIL_LINES + 1)
             except OperationError:
                 continue
             tail = [f"  {line[:300]}" for line in output.splitlines()[-TAIL_LINES:]]

@@ -58,7 +58,11 @@ def _is_out_of_reach(live: Remote) -> bool:
 
 
 def _in_stack(live: Remote, name: str) -> list[Any]:
-    return [other for other in live.neighbours() if isinstance(other.resource, KeyPair) and other.id == name]
+    return [
+        other
+        for other in live.neighbours()
+        if isinstance(other.resource, KeyPair) and other.id == name and other.target is live.target
+    ]
 
 
 async def refuse_a_colleagues(live: Remote, name: str) -> None:

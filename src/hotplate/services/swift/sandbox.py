@@ -12,9 +12,10 @@ from http import HTTPStatus
 from urllib.parse import unquote, urlsplit
 
 from hotplate.sandbox.api import Api
+from hotplate.sandbox.catalog import authenticate
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import Call, Refusal, Reply, parse_time, stamp
-from hotplate.services.keystone.sandbox.tokens import authenticate, unauthorized
+from hotplate.services.keystone.sandbox.tokens import unauthorized
 from hotplate.services.nova.sandbox import agent
 
 TEMP_URL_DIGESTS = ["sha1", "sha256", "sha512"]
@@ -32,7 +33,7 @@ def handle(call: Call) -> Reply:
     if "temp_url_sig" in call.query and name:
         _check_signature(call, project, container)
     elif not (call.method in ("GET", "HEAD") and _is_public(call.db, f"{project}/{container}", name)):
-        caller = call.caller if call.caller.user else authenticate(call.db, call.headers.get("x-auth-token"))
+        caller = call.caller if call.caller.user else authenticate(call)
         if caller.project != project or "member" not in caller.roles:
             raise Refusal(403, "Access was denied to this resource.")
     if not container:

@@ -6,7 +6,7 @@ import time
 from functools import partial
 from typing import Any
 
-from hotplate.sandbox import catalog
+from hotplate.sandbox import catalog, regions
 from hotplate.sandbox import schema as s
 from hotplate.sandbox.store import Doc, Store
 from hotplate.sandbox.web import REGION, Call, Caller, Refusal, Reply, parse_time, stamp
@@ -167,7 +167,7 @@ def _described(call: Call, caller: Caller, token: str, methods: list[str]) -> Do
         held = roles_of(call.db, caller.user, caller.project)
         roles = [{"id": role["id"], "name": role["name"]} for role in held if role["name"] in caller.roles]
         scope = {"project": named(call.db, "project", caller.project), "is_domain": False, "roles": roles}
-        described |= {**scope, "catalog": _catalog(call.origin, caller.project)}
+        described |= {**scope, "catalog": _catalog(call, caller.project)}
     if caller.credential:
         credential = call.db.one("application_credential", caller.credential)
         restricted = not credential["unrestricted"]
@@ -179,7 +179,8 @@ def _described(call: Call, caller: Caller, token: str, methods: list[str]) -> Do
     return {"token": described}
 
 
-def _catalog(origin: str, project: str) -> list[Doc]:
+def _catalog(call: Call, project: str) -> list[Doc]:
+    origins = {REGION: call.origin, **regions.origins(call.db, call.origin)}
     return [
         {
             "id": digest(api.name)[:32],
@@ -187,12 +188,14 @@ def _catalog(origin: str, project: str) -> list[Doc]:
             "name": api.name,
             "endpoints": [
                 {
-                    "id": digest(api.name + interface)[:32],
+                    "id": digest(api.name + interface + region.removeprefix(REGION))[:32],
                     "interface": interface,
-                    "region_id": REGION,
-                    "region": REGION,
-                    "url": origin + api.endpoint.format(project=project),
+                    "region_id": region,
+                    "region": region,
+                    "url": (call.origin if api.authenticate else origin)
+                    + api.endpoint.format(project=project),
                 }
+                for region, origin in origins.items()
                 for interface in ("public", "internal", "admin")
             ],
         }

@@ -19,7 +19,9 @@ def _seed(db: Store) -> None:
     public = NETWORKS.make(
         cloud, {"name": "public", "router:external": True, TYPE: "flat", PHYSICAL: "public"}
     )
-    place = {"network_id": public["id"], "ip_version": 4, "cidr": "172.24.4.0/22"}
+    # No two regions have a public address in common.
+    block = 4 + 4 * (db.count_up("public subnet", across_regions=True) % 63 if db.home else 0)
+    place = {"network_id": public["id"], "ip_version": 4, "cidr": f"172.24.{block}.0/22"}
     SUBNETS.make(cloud, {**place, "name": "public-subnet", "enable_dhcp": False})
     place |= {"network_id": NETWORKS.make(own, {"name": "private"})["id"], "cidr": "10.0.0.0/22"}
     router = ROUTERS.make(
@@ -30,7 +32,7 @@ def _seed(db: Store) -> None:
 
 def _add_subnet(call: Call, network: Doc, name: str, object_id: str) -> Doc:
     """From the range for carrier-grade NAT, which a template's own subnets are least likely to overlap."""
-    number = call.db.count_up("made-up subnet") % 256
+    number = call.db.count_up("made-up subnet", across_regions=True) % 256
     given = {
         "name": name,
         "network_id": network["id"],
