@@ -301,10 +301,17 @@ def test_names_constraints_and_quotas_are_those_of_the_region(sandbox_world, two
 
 def test_a_stack_of_the_same_name_in_that_region_is_another(sandbox_world, two):
     world = sandbox_world
-    theirs = world.stack(cloud=world.add_cloud("second", two.auth, region_name=TWO))
+    theirs = world.stack(
+        cloud=world.add_cloud("second", two.auth, region_name=TWO), state=world.folder / "new.db"
+    )
     theirs.apply(world.template({"near": near("theirs")}))
     world.stack().apply(template := world.template({"far": site(TWO)}))
     (lost := world.stack(state=world.folder / "new.db")).apply(template, recover=True)
+    assert [entry.where for entry in lost.resources()] == ["region RegionTwo"]
+    theirs.apply(world.template({"near": near("theirs"), "port": resource("Neutron::Port", network="far")}))
+    with pytest.raises(hotplate.Refused, match=r"(?s)used by port of stack 's'.*in region RegionTwo"):
+        lost.destroy()
+    theirs.apply(world.template({"near": near("theirs")}))
     lost.destroy()
     assert list(networks(two)) == ["theirs"]
 

@@ -54,6 +54,7 @@ class ResourceInfo:
     status: str
     current: bool = True  # if not, it has been replaced and waits to be deleted
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    where: str | None = field(default=None, kw_only=True)  # its region or cloud, if not the stack's own
 
     def to_json(self) -> Json:
         return {**vars(self), "metadata": to_json(dict(self.metadata))}

@@ -3,6 +3,7 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from hotplate import engine, hot
 from hotplate.cloud.lookup import is_uuid
@@ -56,6 +57,11 @@ async def check(session: Session, work_plan: engine.WorkPlan, *, may_lift: bool)
         used = list(_used_elsewhere(session, work_plan, going, stacks))
         refused = {problem.address for problem in used}
         problems += used + [p for p in _taken_along(session, along, stacks) if p.address not in refused]
+        for target in dict.fromkeys(tracked.record.target for tracked in going if tracked.record.target):
+            stacks = await session.other_stacks(target)
+            there = {tracked: action for tracked, action in going.items() if tracked.record.target == target}
+            found = *_used_elsewhere(session, work_plan, there, stacks), *_taken_along(session, along, stacks)
+            problems += [replace(p, hint=f"first change that stack, which is in {target}") for p in found]
     if problems:
         raise Refused(problems)
 

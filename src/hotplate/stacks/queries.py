@@ -47,7 +47,13 @@ def _info(session: Session, tracked: engine.Tracked) -> ResourceInfo:
     paths = [path[1:] for path in record.secret_paths if path[0] == engine.METADATA]
     metadata = scrubber.value(conceal_paths(record.metadata, paths))
     return ResourceInfo(
-        record.address, record.type, shown_id(tracked, scrubber), status, record.current, metadata
+        record.address,
+        record.type,
+        shown_id(tracked, scrubber),
+        status,
+        record.current,
+        metadata,
+        where=scrubber.text(str(record.target)) if record.target else None,
     )
 
 

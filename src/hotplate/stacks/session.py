@@ -30,7 +30,7 @@ from hotplate.model.graph import Graph
 from hotplate.model.live import Marked
 from hotplate.model.markers import digest
 from hotplate.model.plan import Pause, Plan
-from hotplate.model.records import Batch, Event, Record, StackKey, StackRecord, TargetKey
+from hotplate.model.records import Batch, Event, Record, StackKey, StackRecord, Target, TargetKey
 from hotplate.model.resource import AnyResource
 from hotplate.model.scrub import Scrubber
 from hotplate.model.values import Json, Secret, has_secret
@@ -155,13 +155,16 @@ class Session:
         others = {record.id for records in stacks for record in records if not record.external}
         return [(kind, marked) for kind, marked in found if marked.id not in others]
 
-    async def other_stacks(self) -> dict[str, list[Record]]:
-        """The records of the project's other stacks, by name. One that has another key is left out."""
-        found = {}
-        for other in await self.store.stacks(self.key.project, self.key.region):
-            if other.name != self.key.name:
+    async def other_stacks(self, target: Target | None = None) -> dict[str, list[Record]]:
+        """The records of the project's other stacks, by name. One that has another key is left out.
+
+        With a `target`, they are the stacks whose own project and region that is.
+        """
+        found, cloud = {}, await self.targets.connect(target)
+        for other in await self.store.stacks(cloud.project_id, cloud.region):
+            if (key := StackKey(cloud.project_id, cloud.region, other.name)) != self.key:
                 with suppress(Refused):
-                    if stored := await self.store.load(replace(self.key, name=other.name)):
+                    if stored := await self.store.load(key):
                         found[other.name] = stored.records
         return found
 

@@ -73,6 +73,7 @@ def _show_one(terminal: Terminal, stack: "hotplate.Stack", address: str) -> None
     about = {
         "id": found.id,
         "status": found.status,
+        "in": found.where,
         "protect": found.protected,
         "ignore": list(found.ignored),
     }
@@ -97,7 +98,9 @@ def show_command(terminal: Terminal, stack: "hotplate.Stack", address: str | Non
         return
     rows = [
         (
-            entry.address + ("" if entry.current else " (old)"),
+            entry.address
+            + ("" if entry.current else " (old)")
+            + (f" (in {entry.where})" if entry.where else ""),
             entry.type.removeprefix("OS::"),
             entry.status,
             entry.id or "-",
