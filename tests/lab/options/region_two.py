@@ -4,7 +4,7 @@ It is not in the catalog, where Nova, Heat and every login that names no region 
 """
 
 from kit.places import BIN, ETC, api, claim_port, conf
-from kit.processes import login, request
+from kit.processes import login, request, stop
 from kit.settings import render_project
 
 NAME = "neutron_two"
@@ -20,6 +20,11 @@ PROBE = {NAME: "/v2.0/networks"}
 
 def configure():
     render_project(NAME)
+
+
+def forget():
+    """It fills its table of free segments as it starts, which is after its snapshot was taken."""
+    stop(NAME)
 
 
 def settle():
