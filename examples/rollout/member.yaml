@@ -6,6 +6,7 @@ parameters:
   image: {type: string}
   flavor: {type: string}
   page: {type: string}
+  web_root: {type: string}
   network: {type: string}
   firewall: {type: string}
   pool: {type: string}
@@ -25,31 +26,20 @@ resources:
     type: OS::Heat::SoftwareConfig
     properties:
       group: script
-      inputs: [{name: page}]
+      inputs: [{name: page}, {name: web_root}]
       config: |
         #!/bin/sh
         set -eu
-        mkdir -p /srv/site
-        printf '%s\n' "$page" > /srv/site/index.html
-        cat > /etc/systemd/system/site.service <<END
-        [Service]
-        ExecStart=/usr/bin/python3 -m http.server 80 --directory /srv/site
-        DynamicUser=yes
-        AmbientCapabilities=CAP_NET_BIND_SERVICE
-        [Install]
-        WantedBy=multi-user.target
-        END
-        chmod -R a+rX /srv/site
-        systemctl daemon-reload
-        systemctl enable site
-        systemctl restart site
+        umask 022
+        mkdir -p "$web_root"
+        printf '%s\n' "$page" > "$web_root/index.html"
 
   setup:
     type: OS::Heat::SoftwareDeployment
     properties:
       server: {get_resource: server}
       config: {get_resource: script}
-      input_values: {page: {get_param: page}}
+      input_values: {page: {get_param: page}, web_root: {get_param: web_root}}
       signal_transport: TEMP_URL_SIGNAL
 
   place:

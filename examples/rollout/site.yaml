@@ -5,7 +5,7 @@ description: Three web servers behind a load balancer. A change reaches one at a
 parameters:
   image:
     type: string
-    description: It needs systemd, Python 3 and Heat's agent with the script hook.
+    description: It needs a web server on port 80, and Heat's agent with the script hook.
     default: debian-12
   flavor:
     type: string
@@ -14,6 +14,10 @@ parameters:
     type: string
     description: What the servers serve.
     default: Hello
+  web_root:
+    type: string
+    description: The folder that the image's web server serves.
+    default: /var/www/html
   public_network:
     type: string
     default: public
@@ -86,6 +90,7 @@ resources:
           image: {get_param: image}
           flavor: {get_param: flavor}
           page: {get_param: page}
+          web_root: {get_param: web_root}
           network: {get_resource: network}
           firewall: {get_resource: firewall}
           pool: {get_resource: pool}
