@@ -30,7 +30,7 @@ lint: .venv/installed-dev
 # A real OpenStack on loopback, as it was when first started. `tests/lab/lab down` stops it.
 lab: .venv/installed-dev
 	$(LAB) install
-	$(LAB) reset --heat --swift --octavia --health --designate --barbican --guests --radosgw --manila --magnum --region-two
+	$(LAB) reset --heat --swift --octavia --health --designate --barbican --guests --radosgw --manila --magnum --backups --region-two
 
 corpus: .venv/installed-dev
 	$(if $(DIR),,$(error name a folder of templates: make corpus DIR=...))
@@ -41,6 +41,7 @@ bench: lab
 
 docs: .venv/installed
 	$(BIN)/python tools/type_reference.py > docs/types.md
+	$(BIN)/python tools/heat_types.py > docs/heat-types.md
 
 clean:
 	rm -rf .venv

@@ -27,6 +27,7 @@ from hotplate.sandbox import Sandbox
 
 STAGES = ("validate", "schema", "apply", "second plan", "destroy")
 WAY_OUT = re.compile(r'resource_registry: \{"(.+)": "OS::Heat::None"\}')
+SCALING = re.compile(r"OS::(Aodh|Ceilometer|Metering)::|OS::Heat::ScalingPolicy$")
 NO_NETWORK = "the corpus run uses no network"
 MINUTES = 2
 EDITOR = jsonschema.Draft7Validator(template_schema())
@@ -176,13 +177,18 @@ def main():
     os.environ.pop("HOTPLATE_STATE_KEY", None)
     os.chdir(arguments.folder)
 
-    groups = ("as they are", "with refused types mapped to None", "that Heat refuses")
+    groups = (
+        "as they are",
+        "without their alarms and scaling",
+        "without other refused types",
+        "that Heat refuses",
+    )
     passed, refused, crashes = {group: Counter() for group in groups}, Counter(), 0
     for template, environments, valid in cases(Path()):
         if not re.search(arguments.only, str(template)):
             continue
         without, stage, reason = attempt(template, environments)
-        group = groups[bool(without) if valid else 2]
+        group = groups[bool(without) + (not all(map(SCALING.match, without))) if valid else 3]
         passed[group].update(["templates", *STAGES[: STAGES.index(stage) if stage else None]])
         refused.update(without)
         crashes += reason.startswith("TRACEBACK")

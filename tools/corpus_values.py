@@ -43,6 +43,7 @@ BY_USE = (
     (r"^protocol$", "TCP"),
     (r"^mountpoint$", "/dev/vdb"),
     (r"^availability_zone$", "nova"),
+    (r"^designate\.zone$", "example.org."),
     (r"^domain$", "Default"),
     (r"^role$", "member"),
     (r"^(default_)?project$", "demo"),

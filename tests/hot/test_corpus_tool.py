@@ -38,4 +38,4 @@ def test_the_corpus_report_tells_each_stage_apart(tmp_path):
         "leaky.yaml: destroy fails: still there: security_group",
     ]
     assert lines[2].startswith("remote.yaml: validate fails") and "uses no network" in lines[2]
-    assert [line.split()[-6:] for line in lines[5:7]] == [list("322221"), list("111111")]
+    assert [line.split()[-6:] for line in lines[5:8]] == [list("322221"), list("111111"), list("000000")]

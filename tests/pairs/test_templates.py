@@ -86,7 +86,7 @@ def _settled(world, look):
 
 
 def sampled(area):
-    is_slow = area in ("magnum", "manila", "neutron", "octavia")
+    is_slow = area in ("cinder", "keystone", "swift", "magnum", "manila", "neutron", "octavia")
     return pytest.param(area, marks=pytest.mark.exhaustive_on_the_lab if is_slow else ())
 
 

@@ -17,6 +17,8 @@ WHERE = {
     "QoS policy": ("network", "qos/policies"),
     "volume": ("volume", "volumes"),
     "snapshot": ("volume", "snapshots"),
+    "backup": ("volume", "backups"),
+    "server": ("compute", "servers"),
     "volume type": ("volume", "types"),
 }
 
@@ -87,3 +89,42 @@ def test_a_template_for_another_cloud_applies_and_the_plan_says_how(sandbox_worl
         assert f"'{name}'" in ran.out
     assert sandbox_world.cli("output", "s", "--json").json == {"fixed": "192.168.7.7"}
     assert sandbox_world.cli("plan", "s", "-t", template, "--check").code == 0
+
+
+def test_made_up_servers_backups_and_networks_serve_a_template(sandbox_world):
+    world, stack = sandbox_world, sandbox_world.stack(sandbox_strict=False)
+    forward = {
+        "internal_port": ref("port"),
+        "internal_port_number": 22,
+        "external_port": 22,
+        "protocol": "tcp",
+    }
+    forward["internal_ip_address"] = attr("port", "fixed_ips", 0, "ip_address")
+    resources = {
+        "disk": resource("Cinder::Volume", backup_id="monday"),
+        "link": resource("Cinder::VolumeAttachment", instance_uuid="theirs", volume_id=ref("disk")),
+        "first": resource("Neutron::FloatingIP", floating_network="public"),
+        "bound": resource("Nova::FloatingIPAssociation", server_id="theirs", floating_ip=ref("first")),
+        "port": resource("Neutron::Port", network="inner"),
+        "vm": resource("Nova::Server", image="any", flavor="any", networks=[{"network": "inner"}]),
+        "third": resource("Neutron::FloatingIP", floating_network="outer"),
+        "forward": resource("Neutron::FloatingIPPortForward", floating_ip=ref("third"), **forward),
+        "second": resource("Nova::FloatingIP", pool="public"),
+        "also": resource("Nova::FloatingIPAssociation", server_id=ref("vm"), floating_ip=ref("second")),
+    }
+    notices = stack.apply(world.template(resources)).notices
+    assert not [notice for notice in notices if "made up" not in notice]
+    assert [bool(ip["router_id"]) for ip in world.api.list("network", "floatingips")] == [True] * 3
+    assert [body["status"] for body in world.api.list("volume", "volumes/detail")] == ["in-use"]
+    assert stack.plan().empty
+
+
+def test_what_an_external_id_names_is_made_up_unless_strict(sandbox_world):
+    theirs = str(uuid.uuid4())
+    resources = {"it": {"type": "OS::Nova::Server", "external_id": theirs}}
+    template = sandbox_world.template(resources, outputs={"id": {"value": attr("it", "show", "id")}})
+    with pytest.raises(InputError, match="there is no OS::Nova::Server"):
+        sandbox_world.stack().plan(template)
+    stack = sandbox_world.stack(sandbox_strict=False)
+    assert f"the sandbox made up the server '{theirs}'" in stack.apply(template).notices
+    assert stack.output("id") == theirs

@@ -30,6 +30,11 @@ def owned_objects(client):
             item = item[api.singular] if len(item) == 1 else item
             if _is_owned(item, client.project_id):
                 yield api.path.rpartition("/")[2], {**item, "id": item.get(api.id_key) or item["name"]}
+    for item in client.list("identity", f"users/{client.user_id}/application_credentials"):
+        if "hp1-" in (item["description"] or ""):  # tests also log in with some
+            yield "application_credentials", item
+    for item in client.list("identity", f"users/{client.user_id}/credentials/OS-EC2"):
+        yield "ec2_credentials", {"id": item["access"]}
     for container in client.call("GET", "swift", "", params={"format": "json"}) or ():
         if not container["name"].startswith(STATE_CONTAINER):
             yield "containers", {**container, "id": container["name"]}

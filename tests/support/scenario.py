@@ -100,7 +100,8 @@ def live_through(scenario, world, watch=lambda apply: apply(), as_there=lambda w
     if not (
         scenario.admin or issubclass(kind, Joining) or (getattr(kind, "api", None) and kind.api.parent_key)
     ):
-        assert probe.id in [item["id"] for _, item in owned_objects(world.api)], "leftovers would miss it"
+        held_by = probe.id.partition("/")[0] if scenario.type == "Hotplate::Swift::Object" else probe.id
+        assert held_by in [item["id"] for _, item in owned_objects(world.api)], "leftovers would miss it"
     for update in scenario.updates:
         properties.update(update.properties)
         properties = {name: value for name, value in properties.items() if value is not None}

@@ -172,7 +172,8 @@ class World:
 
 def resource(kind, **properties):
     """`resource("Nova::Server", flavor="m1.tiny")`"""
-    return {"type": kind if kind.endswith(".yaml") else f"OS::{kind}", "properties": properties}
+    is_whole = kind.endswith(".yaml") or kind.startswith("Hotplate::")
+    return {"type": kind if is_whole else f"OS::{kind}", "properties": properties}
 
 
 def ref(name):

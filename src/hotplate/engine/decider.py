@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from hotplate.model.abilities import Named, Predictable, Recoverable, Suspendable
@@ -184,6 +185,10 @@ class Decider:
             )
             live.id = object_id
             await checked.resource.refresh(live)
+            if live.body is None and node.type.kind:
+                with suppress(InputError):  # a sandbox makes up what it is asked for
+                    await node.type.kind.resolve(live.target, object_id)
+                    await checked.resource.refresh(live)
             record = Record(
                 node.address, node.type.type_name, f"external:{node.address}:{object_id}", Phase.READY
             )

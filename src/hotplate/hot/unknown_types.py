@@ -12,8 +12,9 @@ HEATS_SERVICES = (
     "Barbican|Blazar|Designate|Ironic|Magnum|Manila|Mistral|Sahara|Senlin|Trove|Vitrage|Zaqar|Zun"
 )
 REASONS = (
+    (r"OS::(Monasca|Sahara|Senlin|Vitrage)::", "is of a retired project"),
     (
-        r"OS::(Aodh|Ceilometer|Metering|Monasca)::|AWS::CloudWatch::|OS::Heat::CWLiteAlarm",
+        r"OS::(Aodh|Ceilometer|Metering)::|AWS::CloudWatch::|OS::Heat::CWLiteAlarm",
         f"is an alarm, which {NEEDS_A_SERVICE}",
     ),
     (r"(OS::Heat|AWS::AutoScaling)::ScalingPolicy$", f"{NEEDS_A_SERVICE}; 'hotplate scale' resizes a group"),
@@ -22,8 +23,33 @@ REASONS = (
         r"OS::Neutron::(LoadBalancer|Pool|PoolMember|HealthMonitor)$",
         "is of a load balancer API that no cloud serves now; use the OS::Octavia types",
     ),
+    (
+        r"OS::Designate::(Domain|Record)$",
+        "is of an API that Designate has dropped; use its Zone and RecordSet",
+    ),
+    (
+        r"OS::Magnum::Bay(Model)?$",
+        "is of an API that Magnum has dropped; use its Cluster and ClusterTemplate",
+    ),
+    (r"OS::Heat::AccessPolicy$", "limits who may call Heat's API, and there is no such API here"),
+    (r"OS::Neutron::NetworkGateway$", "is of a vendor's plugin for Neutron"),
+    (
+        r"OS::Neutron::(FlowClassifier|PortChain|PortPair(Group)?|L2Gateway(Connection)?|TaaS::Tap(Flow|Service))$",
+        "belongs to an add-on for Neutron that Hotplate does not drive",
+    ),
     (r"AWS::", "is one of Heat's imitations of AWS, which Hotplate does not have"),
 )
+
+
+def why_refused(name: str) -> str | None:
+    """For a type of Heat's that Hotplate lacks: the rest of a sentence that starts with the type."""
+    for pattern, reason in REASONS:
+        if re.match(pattern, name):
+            return reason
+    service = re.match(f"OS::({HEATS_SERVICES})::", name)
+    if service and service[1].lower() not in services.names():
+        return "belongs to a service that Hotplate does not drive"
+    return None
 
 
 def explain(written: str, actual: str, suggest: bool) -> tuple[str, str]:
@@ -32,12 +58,8 @@ def explain(written: str, actual: str, suggest: bool) -> tuple[str, str]:
     way_out = (
         f'to do without it, give an environment with: resource_registry: {{"{written}": "OS::Heat::None"}}'
     )
-    for pattern, reason in REASONS:
-        if re.match(pattern, actual):
-            return f"the type {shown} {reason}", way_out
-    service = re.match(f"OS::({HEATS_SERVICES})::", actual)
-    if service and service[1].lower() not in services.names():
-        return f"the type {shown} belongs to a service that Hotplate does not drive", way_out
+    if reason := why_refused(actual):
+        return f"the type {shown} {reason}", way_out
     spelling = _spelling(actual) if suggest else None
     advice = spelling or "if it stands for a template, give the environment that maps it"
     return (

@@ -115,6 +115,11 @@ class LiveObject:
         """Unlike `neighbours`, also one that is being replaced, or is gone."""
         return next((live for live in self.recorded() if live.id == object_id), None)
 
+    def is_leaving(self, object_id: str) -> bool:
+        """For a preflight: whether it is an object of the stack's that the plan has no place for."""
+        other = self.neighbour(object_id)
+        return bool(other and other.body is not None) and object_id not in self.peers.wanted
+
     @property
     def found(self) -> Json:
         """`body`, for code that only runs while the object exists."""

@@ -22,6 +22,8 @@ def other_owner(tracker: engine.Tracker, tracked: engine.Tracked) -> engine.Trac
         is_same = (other.record.type, other.live.id) == (record.type, record.id)
         # Where the name is the id, it means another object in another target.
         is_same &= other.record.target == record.target or tracked.resource.is_markable
+        # Its object is gone, and the name has passed to this one.
+        is_same &= other.exists or other.record.address != record.address
         if (
             other is not tracked
             and not other.record.external

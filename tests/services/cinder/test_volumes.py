@@ -115,7 +115,7 @@ def test_volumes_from_snapshots_and_volumes_and_what_a_snapshot_holds_back(world
     assert (clone["source_volid"], clone["size"]) == (ids(stack)["volume"], 2)
     with pytest.raises(Refused, match="has snapshots: nightly"):
         stack.destroy()
-    assert len(world.leftovers()) == 3
+    assert len(world.leftovers()) == 4
 
     world.api.delete("volume", f"snapshots/{snapshot}")
     eventually(lambda: world.api.one("volume", f"snapshots/{snapshot}") is None)
@@ -136,28 +136,32 @@ def test_the_policies_keep_the_data_and_leave_no_marker(world):
     for volume_id in left:
         world.api.delete("volume", f"volumes/{volume_id}")
     assert left.pop(made["Retain"])["metadata"] == {"a": "1"}
-    [copy] = left.values()  # neither cloud makes backups
-    assert (copy["source_volid"], copy["status"], copy["metadata"]) == (made["Snapshot"], "available", {})
+    [copy] = world.api.list("volume", "backups/detail")
+    world.api.delete("volume", f"backups/{copy['id']}")
+    assert (left, copy["volume_id"], copy["status"]) == ({}, made["Snapshot"], "available")
+    assert not copy["description"]
     assert any(copy["id"] in notice for notice in result.notices)
 
 
 def test_a_volume_is_not_deleted_if_no_copy_can_be_made(sandbox_world):
     world, stack = sandbox_world, sandbox_world.stack()
     stack.apply(world.template({"volume": {**volume(), "deletion_policy": "Snapshot"}}))
-    world.sandbox.fail_volume("kept")
+    world.sandbox.fail_volume("kept", times=2)
     with pytest.raises(HotplateError, match="with no copy, it was not deleted"):
         stack.destroy()
     assert read(world, stack)["status"] == "available"
 
 
-def test_a_backup_that_works_takes_the_place_of_the_clone(sandbox_world):
+def test_a_clone_takes_the_place_of_a_backup_that_fails(sandbox_world):
     world, stack = sandbox_world, sandbox_world.stack()
     stack.apply(world.template({"volume": {**volume(), "deletion_policy": "Snapshot"}}))
-    world.sandbox.fail("POST", "/backups$", status=202, body={"backup": {"id": "b1"}})
-    for status in ("creating", "available"):
-        world.sandbox.fail("GET", "/backups/b1$", status=200, body={"backup": {"id": "b1", "status": status}})
-    assert any("in the backup" in notice and "b1" in notice for notice in stack.destroy().notices)
-    assert world.leftovers() == []
+    made = ids(stack)
+    world.sandbox.fail_volume("kept")
+    notices = stack.destroy().notices
+    [copy] = world.api.list("volume", "volumes/detail")
+    assert (copy["source_volid"], copy["status"], copy["metadata"]) == (made["volume"], "available", {})
+    assert any(copy["id"] in notice for notice in notices)
+    eventually(lambda: world.api.list("volume", "backups") == [])
 
 
 def test_failed_and_unanswered_creates_leave_one_of_each(sandbox_world):

@@ -11,7 +11,8 @@ from tests.pairs.templates import AREAS, drafter
 from tests.stacks.capture.helpers import captured, ids_in, left_behind, look, take_over
 from tests.support.world import actions, ids
 
-OF_A_PROJECT = [area for area in AREAS if area not in ("catalog", "policies")]
+# Credentials and Swift objects are captured only by their ids.
+OF_A_PROJECT = [area for area in AREAS if area not in ("catalog", "policies", "keystone", "swift")]
 # No cloud tells the first two. A copy of an object that has no name gets one.
 NOT_COPIED = re.compile(r": (user_data|payload|content_types) = |^volumes (\w+_)?volume(_\d)?: name = ")
 
@@ -25,7 +26,7 @@ def captured_draft(world, area, seed):
         (world.folder / name).write_bytes(byte * 512)
     [draft] = itertools.islice(walk(f"capture {area} {seed}", drafter(area)), 1)
     left_behind(world, {name: each for name, each in draft.resources.items() if name != "spares"})
-    made, template = captured(world)
+    made, template = captured(world, beyond_heat=True)
     print(made.template.read_text())
     assert {entry.type for entry in made.left_out} <= {
         "OS::Neutron::SecurityGroup",

@@ -14,6 +14,7 @@ NAMED_AT_MOST = 5
 @options.file("--out", required=True, metavar="DIR", help="The folder for template.yaml and imports.yaml.")
 @options.repeated("--name", "names", metavar="GLOB", help="Only objects with such a name.")
 @options.repeated("--id", "ids", metavar="ID", help="Only this object, besides any that --name picks.")
+@options.flag("--beyond-heat", help="Also the Hotplate:: types, which Heat would refuse.")
 @options.os_cloud
 @options.state
 @options.parallel

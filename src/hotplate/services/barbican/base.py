@@ -1,41 +1,21 @@
 """What Barbican's objects share. None can be changed, and only an order's create has room for a marker."""
 
 from contextlib import suppress
-from datetime import datetime, timezone
 from typing import Any
 
 from hotplate.cloud import Cloud, Forbidden, NotFound
 from hotplate.cloud.collection import Remote, RestResource
-from hotplate.model.errors import InputError, OperationError
+from hotplate.cloud.moments import moment
+from hotplate.model.errors import OperationError
 from hotplate.model.fields import GENERATED, replaces
 from hotplate.model.values import Json
 from . import SECRETS
-
-
-def moment(text: str) -> datetime | None:
-    """To the second, as Barbican keeps it. Raises ValueError."""
-    from dateutil.parser import isoparse
-
-    if not text:
-        return None
-    parsed = isoparse(text.strip()).replace(microsecond=0)
-    return parsed if parsed.tzinfo else parsed.replace(tzinfo=timezone.utc)
 
 
 def expiry() -> Any:
     return replaces(
         valid=moment, normal=moment, reset=None, doc="When Barbican deletes it: 2040-01-31T12:00:00Z."
     )
-
-
-def has_passed(expiration: Any) -> bool:
-    end = moment(expiration) if isinstance(expiration, str) else None
-    return end is not None and end <= datetime.now(timezone.utc)
-
-
-def refuse_if_past(expiration: Any) -> None:
-    if has_passed(expiration):
-        raise InputError(f"expiration: {expiration} has passed", hint="give a later time, or none")
 
 
 async def payload_of(cloud: Cloud, secret: str) -> bytes | None:

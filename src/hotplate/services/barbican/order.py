@@ -3,6 +3,7 @@ from typing import Any
 
 from hotplate.cloud.collection import Remote, RestResource, on_wire, stack_of
 from hotplate.cloud.markers import InMetadata
+from hotplate.cloud.moments import refuse_if_past
 from hotplate.cloud.rest import Statuses
 from hotplate.model.abilities import Guarded
 from hotplate.model.coerce import Complaint
@@ -14,7 +15,7 @@ from hotplate.model.live import Condition, Diff, Health
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json
 from . import CONTAINERS, SECRETS, collection
-from .base import expiry, members_of, payload_of, refuse_if_past, with_metadata
+from .base import expiry, members_of, payload_of, with_metadata
 
 MADE = "(made)"  # in the body: the URLs of the secrets that it generated and that still exist, by name
 LOST = "(lost)"  # the names of those that do not, and of a key pair's container

@@ -6,6 +6,7 @@ from dataclasses import replace
 from hotplate.cloud import Cloud, Forbidden
 from hotplate.cloud.collection import Remote, on_wire
 from hotplate.cloud.markers import InMetadata
+from hotplate.cloud.moments import has_passed, refuse_if_past
 from hotplate.model.abilities import Guarded
 from hotplate.model.coerce import Complaint
 from hotplate.model.contents import CHOSEN, Contents
@@ -15,7 +16,7 @@ from hotplate.model.live import Diff
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json
 from . import SECRET, SECRETS
-from .base import MarkedAfterwards, expiry, has_passed, payload_of, refuse_if_past, with_metadata
+from .base import MarkedAfterwards, expiry, payload_of, with_metadata
 
 TEXT, BYTES = "text/plain", "application/octet-stream"
 

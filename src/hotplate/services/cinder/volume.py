@@ -32,7 +32,7 @@ from .snapshot_policy import keep_copy
 
 SOURCES = ("image", "snapshot_id", "source_volid", "backup_id")
 # Cinder adds these to a volume's metadata by itself.
-CINDERS_KEYS = ("attached_mode", "readonly")
+CINDERS_KEYS = ("attached_mode", "readonly", "src_backup_id")
 # Heat gives these as text, whatever they are.
 AS_TEXT = {
     "availability_zone": "The zone that it is in.",
@@ -191,13 +191,31 @@ class Volume(Volumes, Connected, Guarded, Snapshottable, Restorable, name="OS::C
     async def preflight_delete(self, live: Remote) -> None:
         with suppress(Forbidden):
             snapshots = await SNAPSHOTS.list(live.cloud)
-            if held := [entry["name"] or entry["id"] for entry in snapshots if entry["volume_id"] == live.id]:
+            own = [entry for entry in snapshots if entry["volume_id"] == live.id]
+            if held := [entry["name"] or entry["id"] for entry in own if not live.is_leaving(entry["id"])]:
                 raise Refused(
                     f"the volume cannot be deleted while it has snapshots: {', '.join(held)}",
                     hint="delete them, or give the volume deletion_policy Retain",
                 )
 
     # Writing
+
+    async def _namesakes(self, live: Remote) -> list[Json]:
+        return [
+            body for body in await self.api.list(live.cloud, {"name": self.name}) if body["name"] == self.name
+        ]
+
+    async def prepare(self, live: Remote) -> None:
+        if self.backup_id:
+            live.memo["namesakes"] = [body["id"] for body in await self._namesakes(live)]
+
+    async def locate(self, live: Remote) -> None:
+        """A restore overwrites the marker. The volume is then known by being new, under its name, from that backup."""
+        await super().locate(live)
+        for body in await self._namesakes(live) if live.body is None and "namesakes" in live.memo else ():
+            is_new = body["id"] not in live.memo["namesakes"] and not live.neighbour(body["id"])
+            if is_new and body["metadata"].get("src_backup_id") == self.backup_id:
+                live.take(body)
 
     async def create(self, live: Remote) -> None:
         volume = {key: value for key, value in self.request_body(live).items() if value != ""}

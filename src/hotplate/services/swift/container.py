@@ -1,5 +1,4 @@
 import asyncio
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -8,18 +7,18 @@ from hotplate.cloud import Cloud
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.errors import Conflict, NotFound
 from hotplate.cloud.features import offered
-from hotplate.model.abilities import Capturable, Guarded, Named, Predictable, Recoverable
+from hotplate.model.abilities import Capturable, Guarded, Named, Ordered, Predictable, Recoverable
 from hotplate.model.coerce import Complaint
 from hotplate.model.contents import CHOSEN
 from hotplate.model.declaration import Attribute, attribute, reads, sets
 from hotplate.model.errors import OperationError, Refused
 from hotplate.model.fields import GENERATED, UNSET, replaces, updates
-from hotplate.model.live import Diff, Marked
+from hotplate.model.live import Diff, Marked, OrderKey
 from hotplate.model.markers import Marker
 from hotplate.model.resource import Resource
 from hotplate.model.values import Json
 from . import MARKER_HEADER, SWIFT
-from .headers import changes, head, metadata, normal_acl, normal_metadata, to_wire, valid_value
+from .headers import changes, faulty_keys, head, metadata, normal_acl, normal_metadata, to_wire, valid_value
 
 META, ACCOUNT_META = "X-Container-Meta", "X-Account-Meta"
 ACLS: tuple[str, ...] = ("X-Container-Read", "X-Container-Write")
@@ -27,7 +26,7 @@ PURGE_HINT = "empty it, or first apply PurgeOnDelete: true"
 ROUNDS_WITHOUT_PROGRESS = 7  # listings lag behind deletes
 
 
-def _valid_name(name: str) -> None:
+def valid_name(name: str) -> None:
     if "/" in name or name in (".", "..") or len(name.encode()) > 256:
         raise ValueError("must be at most 256 bytes long, without '/', and not '.' or '..'")
 
@@ -39,7 +38,14 @@ def _acl(name: str, doc: str) -> Any:
 
 
 class Container(
-    Resource[Remote], Recoverable, Named, Predictable, Guarded, Capturable, name="OS::Swift::Container"
+    Resource[Remote],
+    Recoverable,
+    Named,
+    Ordered,
+    Predictable,
+    Guarded,
+    Capturable,
+    name="OS::Swift::Container",
 ):
     """A container of objects. Its id is its name."""
 
@@ -50,7 +56,7 @@ class Container(
     usual = {ACCOUNT_META: CHOSEN}
     example = "X-Container-Read: '.r:*'\nX-Container-Meta: {Web-Index: index.html}"
 
-    name: str = replaces(GENERATED, unique=True, valid=_valid_name)
+    name: str = replaces(GENERATED, unique=True, valid=valid_name)
     read_acl: str | None = _acl("X-Container-Read", "Who may read. `.r:*` means anyone.")
     write_acl: str | None = _acl("X-Container-Write", "Who may write.")
     meta: dict[str, str] = updates(
@@ -98,14 +104,18 @@ class Container(
 
     def check(self) -> Iterable[Complaint]:
         for name in (META, ACCOUNT_META):
-            for key in self.raw.get(name) or ():
-                if not re.fullmatch(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", key):
-                    yield Complaint(
-                        (name, key), "cannot be part of a header's name", "use letters, digits and '-'"
-                    )
+            yield from faulty_keys(name, self.raw.get(name))
 
     def predicted_id(self) -> Any:
         return self.raw.get("name")
+
+    def provides(self) -> Iterable[OrderKey]:
+        yield ("container", self.raw.get("name"))
+
+    def loss(self, live: Remote, successor: Any) -> str | None:
+        """The stack's own objects answer for themselves, and without a purge one that comes later is not lost."""
+        others = object_count(live.found) - len(_own_objects(live))
+        return self.holds if self.purge or others > 0 else None
 
     # Reading
 
@@ -126,13 +136,7 @@ class Container(
     async def list_existing(cls, target: Cloud) -> list[Json]:
         if not await SWIFT.on(target).is_offered():
             return []
-        names: list[str] = []
-        while page := await _names(target, after=names[-1] if names else None):
-            names += page
-        heads = await asyncio.gather(*(head(target, name) for name in names))
-        return [
-            {**found, "name": name, "id": name} for name, found in zip(names, heads, strict=True) if found
-        ]
+        return await target.together((SWIFT, "containers"), lambda: _every_container(target))
 
     @classmethod
     async def scan(cls, target: Cloud, stack_hash: str) -> list[Marked]:
@@ -209,10 +213,13 @@ class Container(
             live.memo["marked"] = live.marker is not None
 
     async def preflight_delete(self, live: Remote) -> None:
+        own = _own_objects(live)
+        if staying := [name for name in own if not live.is_leaving(f"{live.id}/{name}")]:
+            raise Refused(f"container '{live.id}' holds '{staying[0]}', which the template still declares")
         if (
             not self.purge
-            and int(live.found.get("x-container-object-count", 0))
-            and await _names(live.cloud, live.id)
+            and object_count(live.found)
+            and set(await names_in(live.cloud, live.id)).difference(own)
         ):
             raise Refused(f"container '{live.id}' is not empty", hint=PURGE_HINT)
 
@@ -221,7 +228,7 @@ class Container(
         idle, names = 0, None
         while True:
             if self.purge:
-                earlier, names = names, await _names(cloud, live.id)
+                earlier, names = names, await names_in(cloud, live.id)
                 await asyncio.gather(*(store.delete("", live.id, name) for name in names))
                 if names and names != earlier:
                     continue
@@ -236,6 +243,26 @@ class Container(
             idle += 1
 
 
+async def _every_container(target: Cloud) -> list[Json]:
+    names: list[str] = []
+    while page := await names_in(target, after=names[-1] if names else None):
+        names += page
+    heads = await asyncio.gather(*(head(target, name) for name in names))
+    return [{**found, "name": name, "id": name} for name, found in zip(names, heads, strict=True) if found]
+
+
+def object_count(container: Json) -> int:
+    return int(container.get("x-container-object-count", 0))
+
+
+def _own_objects(live: Remote) -> list[str]:
+    """The names of those in this container that are resources of the stack."""
+    bodies = (
+        other.body for other in live.recorded() if other.resource.type_name == "Hotplate::Swift::Object"
+    )
+    return [body["name"] for body in bodies if body and body["container_name"] == live.id]
+
+
 def _is_the_same(live: Remote, headers: Json) -> bool:
     """A name can pass to another container, which is not ours to change or purge."""
     marker = Container.marker_of(headers)
@@ -244,7 +271,7 @@ def _is_the_same(live: Remote, headers: Json) -> bool:
     return marker is not None and marker.token == live.marker.token
 
 
-async def _names(cloud: Cloud, *container: str, after: str | None = None) -> list[str]:
+async def names_in(cloud: Cloud, *container: str, after: str | None = None) -> list[str]:
     """One page of the account's containers, or of a container's objects."""
     try:
         reply = await SWIFT.on(cloud).request(

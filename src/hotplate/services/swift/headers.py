@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from hotplate.cloud import Cloud
 from hotplate.cloud.errors import ApiError, NotFound
+from hotplate.model.coerce import Complaint
 from hotplate.model.errors import Refused
 from hotplate.model.live import Diff
 from hotplate.model.values import Json
@@ -16,14 +17,23 @@ def valid_value(text: str) -> None:
         raise ValueError("must be one line, since it is sent as a header")
 
 
+def faulty_keys(field: str, entries: Iterable[str] | None) -> Iterable[Complaint]:
+    for key in entries or ():
+        if not re.fullmatch(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", key):
+            yield Complaint((field, key), "cannot be part of a header's name", "use letters, digits and '-'")
+        elif _folded(key) == "hotplate-marker":
+            yield Complaint((field, key), "Hotplate keeps its own marker under this key")
+
+
 def to_wire(headers: Mapping[str, str]) -> dict[str, str]:
     return {name: value.strip().encode().decode("latin-1") for name, value in headers.items()}
 
 
 async def head(cloud: Cloud, *container: str) -> Json | None:
-    """The headers of a container, or of the account, under lower-case names."""
+    """The headers of the account, a container, or an object in it, under lower-case names."""
+    newest = {"X-Newest": "true"} if container[1:] else {}
     try:
-        reply = await SWIFT.on(cloud).request("HEAD", "", *container)
+        reply = await SWIFT.on(cloud).request("HEAD", "", *container, headers=newest)
     except NotFound:
         return None
     except ApiError as error:

@@ -205,7 +205,7 @@ def _keep_version(db: Store, container: Doc, old: Doc) -> None:
     place = container["headers"].get("x-versions-location") or container["headers"].get("x-history-location")
     if archive := db.get("container", f"{container['_project']}/{unquote(place or '')}"):
         name = f"{len(old['name']):03x}{old['name']}/{old['made']:016.5f}"
-        write(db, archive, name, db.blob(old), old["content_type"])
+        db.put({**write(db, archive, name, db.blob(old), old["content_type"]), "headers": old["headers"]})
 
 
 def write(db: Store, container: Doc, name: str, data: bytes, content_type: str | None = None) -> Doc:
@@ -234,7 +234,8 @@ def _restore_version(db: Store, container: Doc, name: str) -> None:
         if versions := [doc for doc in kept if doc["name"].startswith(f"{len(name):03x}{name}/")]:
             data = db.blob(versions[-1])
             _remove(db, archive, versions[-1])
-            write(db, container, name, data, versions[-1]["content_type"])
+            restored = write(db, container, name, data, versions[-1]["content_type"])
+            db.put({**restored, "headers": versions[-1]["headers"]})
 
 
 def _play_agent(db: Store, project: str, earlier: bytes, data: bytes) -> None:
@@ -273,7 +274,8 @@ def _object(call: Call, container: Doc, name: str) -> Reply:
         raise _not_found()
     if call.method in ("PUT", "POST"):
         doc["headers"] = _expiry(call)
-        _merge_headers(call, doc)
+        doc["content_type"] = headers.get("content-type") or doc["content_type"]
+        _merge_headers(call, doc, "content-disposition", "content-encoding", "cache-control")
         return Reply(201, None, {"Etag": doc["hash"]}) if call.method == "PUT" else Reply(202)
     about = {**_headers(doc), "Etag": doc["hash"], "Content-Type": doc["content_type"]}
     if headers.get("if-match", "*").strip('"') not in ("*", doc["hash"]):

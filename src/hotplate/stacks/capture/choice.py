@@ -11,7 +11,8 @@ from .properties import describe
 
 
 class Choice:
-    def __init__(self, objects: list[Found], owners: dict[str, str]) -> None:
+    def __init__(self, objects: list[Found], owners: dict[str, str], beyond_heat: bool) -> None:
+        self._beyond_heat = beyond_heat
         self.objects, self.index, self.contents = objects, Index(objects), Contents()
         self.contents.owners = owners
         for found in objects:
@@ -25,7 +26,7 @@ class Choice:
     def make(self, names: Sequence[str], ids: Sequence[str]) -> "Choice":
         wholes = [found for found in self.objects if found.id not in self.contents.parts]
         for found in wholes:
-            found.left_out = self._why_not(found)
+            found.left_out = self._why_not(found) or self._why_not_for_heat(found, ids)
         self._describe([found for found in wholes if not found.left_out])
         for found in self.chosen:
             if found.is_link and not any(not end.left_out for end in self.targets(found.references())):
@@ -56,6 +57,12 @@ class Choice:
         return found.hooks.why_not_captured(found.live, self.contents) or (
             None if health.condition is Condition.READY else health.reason or "it is not ready"
         )
+
+    def _why_not_for_heat(self, found: Found, ids: Sequence[str]) -> str | None:
+        is_unasked = found.type.type_name.startswith("Hotplate::") and not (
+            self._beyond_heat or found.id in ids
+        )
+        return "Heat has no such type; --beyond-heat captures it" if is_unasked else None
 
     def _describe(self, chosen: list[Found]) -> None:
         self.chosen, self.contents.inside = chosen, {found.id for found in chosen}

@@ -51,6 +51,7 @@ def capture(
     *,
     names: Sequence[str] = (),
     ids: Sequence[str] = (),
+    beyond_heat: bool = False,
     cloud: str | None = None,
     state: File | None = None,
     parallel: int | None = None,
@@ -58,6 +59,7 @@ def capture(
     """Write the project's objects to `template.yaml` in the folder `out`, and their ids to `imports.yaml`.
 
     With `names`, which are globs, or `ids`, it takes only those objects and the nameless ones that serve them.
+    An object of a type that Heat lacks is taken only with `beyond_heat`, or by its id.
     It changes neither the cloud nor the state, and refuses to overwrite a file.
     """
     if isinstance(names, str) or isinstance(ids, str) or not all((*names, *ids)):
@@ -69,7 +71,9 @@ def capture(
     template_file, imports_file = Path(out, "template.yaml"), Path(out, "imports.yaml")
     text.refuse_existing(template_file, imports_file)
     notices: list[str] = []
-    choice, template = run(lambda runtime: _read(Settings(cloud, state, parallel), names, ids, notices))
+    choice, template = run(
+        lambda runtime: _read(Settings(cloud, state, parallel), names, ids, beyond_heat, notices)
+    )
     left_out = tuple(
         LeftOut(found.type.type_name, found.id, found.name, str(found.left_out)) for found in choice.left_out
     )
@@ -85,7 +89,7 @@ def capture(
 
 
 async def _read(
-    settings: Settings, names: Sequence[str], ids: Sequence[str], notices: list[str]
+    settings: Settings, names: Sequence[str], ids: Sequence[str], beyond_heat: bool, notices: list[str]
 ) -> tuple[Choice, Template]:
     async with open_state(settings) as (clouds, cloud, store):
         objects, in_heat, in_state = await gather(
@@ -95,7 +99,9 @@ async def _read(
         )
         if others := sorted(set(ids).difference(found.id for found in objects)):
             objects += await listing.of_cloud(cloud, others)
-        choice = Choice(objects, owners.owners_of(objects, [*in_heat, *in_state])).make(names, ids)
+        choice = Choice(objects, owners.owners_of(objects, [*in_heat, *in_state]), beyond_heat).make(
+            names, ids
+        )
         give_addresses(choice)
         template = Template(choice, await names_outside(cloud, choice))
         notices += clouds.notices

@@ -4,7 +4,7 @@ from hotplate.sandbox import schema as s
 from hotplate.sandbox.collection import REQUIRED, fixed
 from hotplate.sandbox.store import Doc
 from hotplate.sandbox.web import Call, Refusal
-from . import CINDER, common
+from . import common
 from .volumes import VOLUMES
 
 
@@ -45,10 +45,3 @@ class Snapshots(common.Stored):
 
 
 SNAPSHOTS = Snapshots()
-
-
-@CINDER.on("GET", "/backups")
-@CINDER.on("GET", "/backups/detail")
-def list_backups(call: Call) -> Doc:
-    """There is no backup service, so there are none."""
-    return {"backups": []}

@@ -51,6 +51,12 @@ def _from_source(call: Call, doc: Doc) -> tuple[int, Doc]:
     """The least size, and what the volume has from its source once it is made."""
     if sum(bool(doc.get(key)) for key in SOURCES) > 1:
         raise _invalid("May specify only one of snapshot, imageRef or source volume")
+    if doc["backup_id"] and call.version >= 47:
+        backup = BY_KIND["backup"].need(call, doc["backup_id"])
+        if backup["status"] != "available":
+            raise Refusal(400, "Invalid backup: Originating backup status must be one of 'available' values")
+        doc["size"] = doc["size"] or backup["size"]
+        return backup["size"], backup["_restored"]
     if doc["imageRef"]:
         return _from_image(call, doc["imageRef"])
     if not (parent := doc["snapshot_id"] or doc["source_volid"]):
@@ -101,8 +107,6 @@ class Volumes(common.Stored):
             raise Refusal(
                 400, "multiattach parameter has been removed. Use a multiattach enabled volume type."
             )
-        if doc["backup_id"] and call.version >= 47:
-            raise Refusal(404, f"Backup {doc['backup_id']} could not be found.")
         doc["imageRef"] = doc["imageRef"] or doc["image_id"]
         least, doc["_inherited"] = _from_source(call, doc)
         if not (size := doc["size"]) or size < least:

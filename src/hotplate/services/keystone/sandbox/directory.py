@@ -113,7 +113,7 @@ class Entry(Collection):
             ]
         for one in doomed:
             db.remove(one, *db.find("grant", "_keys", one["id"]))
-            for kind in ("application_credential", "membership"):
+            for kind in ("application_credential", "ec2 credential", "membership"):
                 db.remove(*db.find(kind, "_keys", one["id"]))
 
 
@@ -240,6 +240,7 @@ def create_credential(call: Call, user: str) -> Reply:
             403, "Using method 'application_credential' is not allowed for managing additional ones."
         )
     fields = {"name": s.NAME, "expires_at": s.optional(_expiry), "roles": s.list_of(s.map_of(s.TEXT, s.TEXT))}
+    fields["access_rules"] = s.list_of(s.map_of(s.TEXT, s.TEXT))
     given = s.body(call, kind, fields, ["name"], others=True)
     if any(other["name"] == given["name"] for other in db.find(kind, "_parent", user)):
         raise Refusal(409, f"Conflict occurred attempting to store {kind} - Duplicate entry.")
@@ -248,6 +249,7 @@ def create_credential(call: Call, user: str) -> Reply:
     if not asked <= set(held.values()):
         raise Refusal(400, f"Invalid application credential: Could not find role assignment for user {user}.")
     names = {*asked, "reader"} if asked else held.values()
+    rules = [{"id": secrets.token_hex(16), **rule} for rule in given.get("access_rules", [])]
     secret = given.get("secret") or secrets.token_urlsafe(48)
     doc = {
         **{key: given.get(key) for key in ("name", "description", "expires_at")},
@@ -257,6 +259,7 @@ def create_credential(call: Call, user: str) -> Reply:
         "system": None,
         "unrestricted": given.get("unrestricted"),
         "roles": [shown(db.one("role", key)) for key, name in held.items() if name in names],
+        **({"access_rules": rules} if rules else {}),
         "_secret": digest(secret),
         "_parent": user,
         "_keys": [user, call.project],

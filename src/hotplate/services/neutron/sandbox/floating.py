@@ -107,8 +107,9 @@ def router_between(db: Store, subnet: str, external: str, port: Doc) -> str | No
     for router in routers:
         if router.get("_made_up") or (router.get("_seeded") and db.one("network", external).get("_made_up")):
             return str(router["id"])
-    if db.one("subnet", subnet).get("_made_up"):
-        return None
+    network = db.one("network", port["network_id"])
+    if network.get("_made_up") or db.one("subnet", subnet).get("_made_up"):
+        return network.get("_router")
     raise Refusal(
         404,
         f"External network {external} is not reachable from subnet {subnet}.  Therefore, cannot associate Port {port['id']} with a Floating IP.",

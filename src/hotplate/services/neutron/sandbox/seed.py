@@ -11,6 +11,7 @@ from .scopes import SEGMENTS
 from .subnets import SUBNETS
 
 HOLDER = "made-up subnets"  # the network of subnets that were named without one
+WAY_OUT = "router of made-up networks"
 
 
 @NEUTRON.seeds
@@ -46,11 +47,15 @@ def _holder(call: Call) -> Doc:
     return call.db.first("network", "name", HOLDER) or _network(call, HOLDER, new_id())
 
 
+def _way_out(db: Store) -> Doc:
+    """The cloud's router for all made-up networks. It takes no port, so a template may still add its own."""
+    return db.first("router", "name", WAY_OUT) or ROUTERS.make(provider(db), {"name": WAY_OUT}, _made_up=True)
+
+
 @NEUTRON.invents("network")
 def _network(call: Call, name: str, object_id: str) -> Doc:
-    network = NETWORKS.make(
-        provider(call.db), {"name": name, "router:external": True}, id=object_id, _made_up=True
-    )
+    given, router = {"name": name, "router:external": True}, _way_out(call.db)
+    network = NETWORKS.make(provider(call.db), given, id=object_id, _made_up=True, _router=router["id"])
     _add_subnet(call, network, "", new_id())
     return network
 

@@ -241,6 +241,10 @@ def _hostname(name: str) -> str:
 
 @NOVA.on("POST", "/servers")
 def create(call: Call) -> Reply:
+    return make(call, new_id())
+
+
+def make(call: Call, server_id: str) -> Reply:
     db = call.db
     given = s.body(call, "server", _fields(call), ["name", "flavorRef", *["networks"] * (call.version >= 37)])
     image_id = given.get("imageRef", "")
@@ -268,7 +272,7 @@ def create(call: Call) -> Reply:
     defaults["hostname"] = _hostname(given["name"])
     server = {
         **{key: given.get(key, default) for key, default in defaults.items()},
-        "id": new_id(),
+        "id": server_id,
         "number": db.count_up("server"),
         "user_id": call.caller.user,
         "created": stamp(),

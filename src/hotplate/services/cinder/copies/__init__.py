@@ -1,0 +1,1 @@
+"""Snapshots and backups of volumes, which Heat has no types for."""

@@ -1,0 +1,1 @@
+"""Credentials for programs, which Heat has no types for."""
