@@ -5,20 +5,34 @@ import statistics
 import tempfile
 import time
 from collections import defaultdict
+from contextlib import nullcontext
+from typing import NamedTuple
 
-from bench import workloads
-from bench.measure import requests_served, use_lab, verdict
+from bench.distant import far_away
+from bench.measure import polls_served, requests_served, use_lab, verdict
 from bench.tools import PHASES, TOOLS
+
+SIZES = {"fleet": 20, "catalog": 60, "web": 4}
+LATENCY = {"web": 0.08}  # seconds, added to each request from the tool to the cloud
+
+
+class Cost(NamedTuple):
+    seconds: float
+    requests: float
+    polls: float
 
 
 def measure(name, job, size):
     with tempfile.TemporaryDirectory() as folder:
         run, costs = TOOLS[name](job, size, folder), {}
         for phase in PHASES:
-            before, began = requests_served(), time.monotonic()
-            run.step(phase)
-            costs[phase] = time.monotonic() - began, requests_served() - before
+            with far_away(LATENCY[job]) if job in LATENCY else nullcontext():
+                requests, polls, began = requests_served(), polls_served(), time.monotonic()
+                run.step(phase)
+                cost = Cost(time.monotonic() - began, requests_served() - requests, polls_served() - polls)
             run.verify(phase)
+            if (job, phase) not in run.unfair:
+                costs[phase] = cost
     return costs
 
 
@@ -27,36 +41,41 @@ def compare(job, size, tools, rounds, patience):
     runs = defaultdict(list)
     for _ in range(rounds):
         for name in tools:
-            if not any(sum(seconds for seconds, _ in run.values()) > patience * 60 for run in runs[name]):
+            if not any(sum(cost.seconds for cost in run.values()) > patience * 60 for run in runs[name]):
                 runs[name].append(measure(name, job, size))
-                times = ", ".join(f"{seconds:.2f}" for seconds, _ in runs[name][-1].values())
+                times = ", ".join(f"{phase} {cost.seconds:.2f}" for phase, cost in runs[name][-1].items())
                 print(f"{job} {size}, {name}, run {len(runs[name])}: {times}", flush=True)
     medians = {
         name: {
-            phase: [statistics.median(run[phase][n] for run in runs[name]) for n in (0, 1)]
-            for phase in PHASES
+            phase: Cost(*map(statistics.median, zip(*(run[phase] for run in runs[name]), strict=True)))
+            for phase in runs[name][0]
         }
         for name in tools
     }
-    print(f"\n{job} {size}: seconds (requests)\n{'':10}" + "".join(f"{phase:>18}" for phase in PHASES))
+    print(f"\n{job} {size}: seconds (requests, polls)\n{'':10}" + "".join(f"{phase:>22}" for phase in PHASES))
     for name, costs in medians.items():
-        print(
-            f"{name:10}"
-            + "".join(f"{f'{seconds:.2f} ({count:.0f})':>18}" for seconds, count in costs.values())
-        )
-    for phase, (seconds, count) in medians.get("hotplate", {}).items():
+        cells = {phase: "{:.2f} ({:.0f}, {:.0f})".format(*cost) for phase, cost in costs.items()}
+        print(f"{name:10}" + "".join(f"{cells.get(phase, 'not compared'):>22}" for phase in PHASES))
+    for phase, ours in medians.pop("hotplate", {}).items():
         for name, costs in medians.items():
-            if name == "floor":
-                verdict(f"{phase}, time", seconds, 1.10 * costs[phase][0] + 0.4, " s")
-                verdict(f"{phase}, requests", count, 1.3 * costs[phase][1] + 10)
-            elif name != "hotplate":
-                verdict(f"{phase}, time as a ratio to {name}'s", seconds / costs[phase][0], 1)
+            if phase in costs:
+                judge(job, phase, ours, name, costs[phase])
+
+
+def judge(job, phase, ours, name, theirs):
+    if name == "floor":
+        verdict(f"{phase}, time", ours.seconds, 1.10 * theirs.seconds + 0.4, " s")
+        verdict(f"{phase}, requests", ours.requests, 1.3 * theirs.requests + 10)
+    else:
+        verdict(f"{phase}, time as a ratio to {name}'s", ours.seconds / theirs.seconds, 1)
+    if (job, name) == ("web", "heat") and phase in ("create", "destroy"):
+        verdict(f"{phase}, polls, fewer than heat's", ours.polls, theirs.polls - 1)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", nargs="?", choices=workloads.CLOUD, help="by default, fleet 20 and catalog 60")
-    parser.add_argument("size", nargs="?", type=int, default=20)
+    parser.add_argument("job", nargs="?", choices=SIZES, help="by default, fleet 20, catalog 60 and web 4")
+    parser.add_argument("size", nargs="?", type=int)
     parser.add_argument("tools", nargs="*", metavar="TOOL", help=f"of {', '.join(TOOLS)}; by default all")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument(
@@ -64,8 +83,11 @@ def main():
     )
     options = parser.parse_args()
     use_lab()
-    for job, size in [(options.job, options.size)] if options.job else [("fleet", 20), ("catalog", 60)]:
-        compare(job, size, options.tools or list(TOOLS), options.rounds, options.patience)
+    for job in [options.job] if options.job else SIZES:
+        able = [name for name, tool in TOOLS.items() if job in tool.jobs]
+        if set(options.tools) - set(able):
+            parser.error(f"{job} is written for {', '.join(able)}")
+        compare(job, options.size or SIZES[job], options.tools or able, options.rounds, options.patience)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
 """A proxy on loopback that makes the lab seem far away."""
 
 import http.client
+import os
 import threading
 import time
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 HOP_BY_HOP = ("connection", "transfer-encoding", "content-length", "keep-alive")
@@ -52,6 +54,14 @@ def distant_cloud(delay):
             )
         finally:
             server.shutdown()
+
+
+@contextmanager
+def far_away(delay):
+    """For this process and those that it starts."""
+    with distant_cloud(delay) as (environment, spans), patch.dict(os.environ, environment):
+        yield
+    assert spans, "the proxy was not used"
 
 
 def round_trips(spans):

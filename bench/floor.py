@@ -3,7 +3,9 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from bench.workloads import CIDR, PUBLIC_KEY, labels
+from bench.workloads import CIDR, MONITOR, PUBLIC_KEY, SLOW_BUILD, labels
+
+SUFFIXES = {"compute": "", "network": "/v2.0", "image": "/v2", "load-balancer": "/v2/lbaas"}
 
 
 def each(work, items):
@@ -11,11 +13,23 @@ def each(work, items):
         return list(pool.map(work, items))
 
 
+def together(*jobs):
+    return each(lambda job: job(), jobs)
+
+
+def wait_until(is_done):
+    deadline = time.monotonic() + 900
+    while not is_done():
+        if time.monotonic() > deadline:
+            raise TimeoutError("the cloud did not settle")
+        time.sleep(0.5)
+
+
 class Rest:
     def __init__(self, cloud):
         self.session, self.roots = cloud.get_session(), {}
         catalog = self.session.auth.get_access(self.session).service_catalog
-        for service, suffix in (("compute", ""), ("network", "/v2.0"), ("image", "/v2")):
+        for service, suffix in SUFFIXES.items():
             root = catalog.url_for(service_type=service, interface="public").rstrip("/")
             self.roots[service] = root.removesuffix(suffix) + suffix
 
@@ -69,11 +83,9 @@ class Fleet:
         self.prefix, self.size = prefix, size
 
     def wait_until_none(self, rest, query=""):
-        deadline = time.monotonic() + 900
-        while rest("compute", "GET", f"/servers?name={self.prefix}&limit=1{query}")["servers"]:
-            if time.monotonic() > deadline:
-                raise TimeoutError("servers did not settle")
-            time.sleep(0.5)
+        wait_until(
+            lambda: not rest("compute", "GET", f"/servers?name={self.prefix}&limit=1{query}")["servers"]
+        )
 
     def create(self, rest):
         name = self.prefix
@@ -140,3 +152,73 @@ class Fleet:
         for path in (f"/routers/{self.router}", f"/networks/{self.net}", f"/security-groups/{self.group}"):
             rest("network", "DELETE", path)
         rest("compute", "DELETE", f"/os-keypairs/{self.prefix}")
+
+
+class Web(Fleet):
+    """It makes the balancer with all its parts in one request, adds all members in another, and deletes it whole."""
+
+    def balancers(self, rest):
+        return rest("load-balancer", "GET", f"/loadbalancers?name={self.prefix}")["loadbalancers"]
+
+    def wait_for_balancer(self, rest):
+        wait_until(lambda: self.balancers(rest)[0]["provisioning_status"] == "ACTIVE")
+
+    def create(self, rest):
+        name = self.prefix
+        images, flavors, self.net = together(
+            lambda: rest("image", "GET", "/images?name=cirros")["images"],
+            lambda: rest("compute", "GET", "/flavors")["flavors"],
+            lambda: rest.create("network", name=name),
+        )
+        subnet = rest.create("subnet", name=name, network_id=self.net, cidr=CIDR, ip_version=4)
+        disk = {"source_type": "image", "uuid": images[0]["id"], "destination_type": "volume"}
+        server = {
+            "flavorRef": next(flavor["id"] for flavor in flavors if flavor["name"] == "m1.tiny"),
+            "networks": [{"uuid": self.net}],
+            "block_device_mapping_v2": [
+                disk | {"volume_size": 1, "boot_index": 0, "delete_on_termination": True}
+            ],
+        }
+
+        def boot(i):
+            own = {"name": f"{name}-s{i}", "metadata": labels(i, 0) | SLOW_BUILD}
+            return rest("compute", "POST", "/servers", {"server": server | own})["server"]["id"]
+
+        def make_servers():
+            self.servers = each(boot, range(self.size))
+            self.wait_until_none(rest, "&status=BUILD")
+            return rest("compute", "GET", f"/servers/detail?name={name}")["servers"]
+
+        def make_balancer():
+            pool = {"name": name, "protocol": "HTTP", "lb_algorithm": "ROUND_ROBIN", "healthmonitor": MONITOR}
+            listener = {"protocol": "HTTP", "protocol_port": 80, "default_pool": pool}
+            body = {"name": name, "vip_subnet_id": subnet, "listeners": [listener]}
+            made = rest("load-balancer", "POST", "/loadbalancers", {"loadbalancer": body})["loadbalancer"]
+            self.wait_for_balancer(rest)
+            return made["id"], made["pools"][0]["id"]
+
+        servers, (self.balancer, self.pool) = together(make_servers, make_balancer)
+        members = [{"address": made["addresses"][name][0]["addr"], "protocol_port": 80} for made in servers]
+        rest("load-balancer", "PUT", f"/pools/{self.pool}/members", {"members": members})
+        self.wait_for_balancer(rest)
+
+    def read(self, rest):
+        parts = ("loadbalancers", "listeners", "pools", "healthmonitors", f"pools/{self.pool}/members")
+        lists = [("network", "/networks"), ("network", "/subnets"), ("compute", "/servers/detail")]
+        lists += [("load-balancer", f"/{part}") for part in parts]
+        each(lambda item: rest(item[0], "GET", item[1]), lists)
+
+    def destroy(self, rest):
+        def delete_servers():
+            each(lambda id: rest("compute", "DELETE", f"/servers/{id}"), self.servers)
+            self.wait_until_none(rest)
+
+        def delete_balancer():
+            rest("load-balancer", "DELETE", f"/loadbalancers/{self.balancer}?cascade=true")
+            wait_until(lambda: not self.balancers(rest))
+
+        together(delete_servers, delete_balancer)
+        rest("network", "DELETE", f"/networks/{self.net}")
+
+
+JOBS = {"fleet": Fleet, "catalog": Catalog, "web": Web}

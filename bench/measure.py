@@ -1,6 +1,7 @@
 """What the benchmarks share: timing a whole process, and saying whether a target is met."""
 
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -39,6 +40,13 @@ def requests_served(agent=b""):
     """So far, by all of the lab's services; those that they make to each other count too."""
     lines = (line for log in LAB_DIR.glob("log/*.access.log") for line in log.read_bytes().splitlines())
     return sum(line.endswith(agent) for line in lines)
+
+
+def polls_served():
+    """Reads of what takes time to make. Those of Cinder's own client are Nova's, and no tool's."""
+    logs = (LAB_DIR / f"log/{name}.access.log" for name in ("nova", "cinder", "octavia"))
+    poll = re.compile(rb"GET \S*/(servers|volumes|lbaas)\b(?!.*python-cinderclient)")
+    return sum(len(poll.findall(log.read_bytes())) for log in logs)
 
 
 def hotplate(*arguments, **environment):

@@ -20,6 +20,9 @@ PHASES = ("create", "no-change", "one-change", "destroy")
 
 
 class Run:
+    jobs = tuple(workloads.CLOUD)
+    unfair = ()  # the (job, phase) pairs that it goes through, but is not compared in
+
     def __init__(self, job, size, folder):
         self.job, self.size, self.folder = job, size, Path(folder)
         self.prefix = "b" + uuid.uuid4().hex[:6]
@@ -59,6 +62,23 @@ class Run:
         wanted = 0 if phase == "destroy" else self.size, int(phase == "one-change")
         if found != wanted:
             sys.exit(f"after {phase}: (ready, changed) {kind} is {found}, not {wanted}")
+        if self.job == "web":
+            self.verify_web(phase, ours)
+
+    def verify_web(self, phase, servers):
+        if not all(server["os-extended-volumes:volumes_attached"] for server in servers):
+            sys.exit(f"after {phase}: a server has no volume")
+        balancers = self.rest("load-balancer", "GET", f"/loadbalancers?name={self.prefix}")["loadbalancers"]
+        members = {
+            member["address"]
+            for balancer in balancers
+            for pool in balancer["pools"]
+            for member in self.rest("load-balancer", "GET", f"/pools/{pool['id']}/members")["members"]
+            if member["provisioning_status"] == "ACTIVE"
+        }
+        addresses = {server["addresses"][self.prefix][0]["addr"] for server in servers}
+        if members != addresses or len(balancers) != (phase != "destroy"):
+            sys.exit(f"after {phase}: {len(balancers)} balancers have the members {members}, not {addresses}")
 
 
 class Floor(Run):
@@ -66,7 +86,7 @@ class Floor(Run):
 
     def step(self, phase):
         if phase == "create":
-            self.work = {"fleet": floor.Fleet, "catalog": floor.Catalog}[self.job](self.prefix, self.size)
+            self.work = floor.JOBS[self.job](self.prefix, self.size)
         verb = {"no-change": "read", "one-change": "change"}.get(phase, phase)
         getattr(self.work, verb)(self.connect())
 
@@ -99,6 +119,10 @@ class Heat(Run):
 
 
 class Tofu(Run):
+    jobs = ("fleet", "catalog")
+    # The only provider that can be installed sleeps for fixed times there, which recent ones do not.
+    unfair = (("fleet", "create"), ("fleet", "destroy"))
+
     def __init__(self, *arguments):
         super().__init__(*arguments)
         self.public = self.rest("network", "GET", "/networks?name=public")["networks"][0]["id"]
@@ -112,6 +136,8 @@ class Tofu(Run):
 
 
 class Ansible(Run):
+    jobs = ("fleet", "catalog")
+
     def __init__(self, *arguments):
         super().__init__(*arguments)
         peers.ansible()  # installed before the clock starts

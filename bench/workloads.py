@@ -1,7 +1,8 @@
-"""The same two jobs, written for each tool that is compared.
+"""The same jobs, written for each tool that is compared.
 
 fleet    a network, subnet, router, security group, key pair and SIZE servers, each on its own port
 catalog  SIZE flavors with two extra specs each, and SIZE/3 key pairs
+web      a network, a subnet and SIZE servers that boot from volumes and are slow to build, behind a load balancer
 
 `revision` adds one label to one resource, for the one-change update.
 """
@@ -9,7 +10,10 @@ catalog  SIZE flavors with two extra specs each, and SIZE/3 key pairs
 import base64
 import struct
 
-CLOUD = {"fleet": "lab-demo", "catalog": "lab-admin"}
+CLOUD = {"fleet": "lab-demo", "catalog": "lab-admin", "web": "lab-demo"}
+# The lab's hypervisor takes this long over a server that has it as metadata.
+SLOW_BUILD = {"lab_build_seconds": "20"}
+MONITOR = {"type": "HTTP", "delay": 5, "timeout": 3, "max_retries": 3}
 CIDR = "10.77.0.0/20"
 _BLOB = b"".join(struct.pack(">I", len(p)) + p for p in (b"ssh-ed25519", bytes(range(32))))
 PUBLIC_KEY = "ssh-ed25519 " + base64.b64encode(_BLOB).decode()
@@ -39,6 +43,28 @@ def hot(job, prefix, size, revision):
             )
         for i in range(size // 3):
             add(f"k{i}", "Nova::KeyPair", name=f"{prefix}-k{i}", public_key=PUBLIC_KEY)
+    elif job == "web":
+        net = add("net", "Neutron::Net", name=prefix)
+        subnet = add("subnet", "Neutron::Subnet", name=prefix, network=net, cidr=CIDR)
+        balancer = add("balancer", "Octavia::LoadBalancer", name=prefix, vip_subnet=subnet)
+        listener = add("http", "Octavia::Listener", loadbalancer=balancer, protocol="HTTP", protocol_port=80)
+        pool = add("pool", "Octavia::Pool", listener=listener, protocol="HTTP", lb_algorithm="ROUND_ROBIN")
+        add("monitor", "Octavia::HealthMonitor", pool=pool, **MONITOR)
+        disk = {"image": "cirros", "volume_size": 1, "boot_index": 0, "delete_on_termination": True}
+        for i in range(size):
+            add(
+                f"s{i}",
+                "Nova::Server",
+                name=f"{prefix}-s{i}",
+                flavor="m1.tiny",
+                block_device_mapping_v2=[disk],
+                networks=[{"network": net}],
+                metadata=labels(i, revision) | SLOW_BUILD,
+                user_data_format="RAW",
+            )
+            resources[f"s{i}"]["depends_on"] = "subnet"
+            address = {"get_attr": [f"s{i}", "first_address"]}
+            add(f"m{i}", "Octavia::PoolMember", pool=pool, address=address, protocol_port=80)
     else:
         net = add("net", "Neutron::Net", name=prefix)
         subnet = add("subnet", "Neutron::Subnet", name=prefix, network=net, cidr=CIDR)
