@@ -19,6 +19,8 @@ def collections():
 def owned_objects(client):
     """As (kind, body). `client` is an Api of an ordinary member, to whom the cloud's own catalogs are closed."""
     for api in collections():
+        if api.service.catalog_type not in client.roots:
+            continue  # the lab of an older release has fewer services, and nothing can be left in the others
         query = {
             "limit": 100,
             **api.query,

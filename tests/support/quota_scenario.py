@@ -6,6 +6,8 @@ from tests.support.scenario import Scenario, Update
 def quota_scenario(type_name, service, path, wrapper, defaults, first, second):
     def read(probe, suffix=""):
         found = probe.api.one(service, f"{path}/{probe.id}{suffix}")
+        # Zed's Octavia answers only with `load_balancer` and `health_monitor`.
+        found = {name.replace("_", ""): value for name, value in found.items()} | found
         return {first: found[first], second: found[second]}
 
     def usual(probe):

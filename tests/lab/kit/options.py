@@ -12,7 +12,7 @@ A module may have the tables of `kit.services`, and these functions:
 import importlib
 
 from kit import services
-from kit.places import HERE
+from kit.places import HERE, RELEASE_NAME
 
 OPTIONS = {
     path.stem.replace("_", "-"): importlib.import_module(f"options.{path.stem}")
@@ -23,6 +23,8 @@ ALWAYS = list(services.SERVICES)
 for module in OPTIONS.values():
     for table in ("SERVICES", "SCHEMA", "CATALOG", "PROBE", "QUEUE"):
         getattr(services, table).update(getattr(module, table, {}))
+if RELEASE_NAME:
+    services.SERVICES.update(importlib.import_module(f"releases.{RELEASE_NAME}.services").SERVICES)
 
 
 def entries(table, options):

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import sys
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent.parent
@@ -9,6 +10,13 @@ DIR = Path(os.environ.get("LAB_DIR") or "~/.cache/openstack-lab").expanduser().r
 VENV, ETC, RUN, LOG, SNAPSHOT = (DIR / name for name in ("venv", "etc", "run", "log", "snapshot"))
 BIN = VENV / "bin"
 USER = getpass.getuser()
+
+# The folder of an older release, or else this one. The choice made at `install` is kept from then on.
+RELEASE_FILE = DIR / "release"
+RELEASE_NAME = RELEASE_FILE.read_text() if RELEASE_FILE.exists() else os.environ.get("LAB_RELEASE", "")
+RELEASE = HERE / "releases" / RELEASE_NAME if RELEASE_NAME else HERE
+if not RELEASE.is_dir():
+    sys.exit(f"lab: there is no release {RELEASE_NAME}; there is {', '.join(os.listdir(RELEASE.parent))}")
 
 # The catalog records the ports, so the base in force at the first `up` is kept from then on.
 BASE_FILE = SNAPSHOT / "port-base"
@@ -37,7 +45,7 @@ ENV = {
     "LANG": "C.UTF-8",
     "HOME": f"{DIR}/home",
     "TMPDIR": f"{DIR}/tmp",
-    "PYTHONPATH": f"{HERE}/py",
+    "PYTHONPATH": f"{RELEASE}/py:{HERE}/py",
     "PYTHONDONTWRITEBYTECODE": "1",
     "PYTHONUNBUFFERED": "1",
     "OS_CLIENT_CONFIG_FILE": f"{ETC}/clouds.yaml",
@@ -74,10 +82,11 @@ def tool(name, *args):
     return [BIN / name, "--config-file", conf(name.split("-")[0]), *args]
 
 
-def api(project, module="api", package=None):
+def api(project, module="api", package=None, factory=None):
+    entry = factory or f"{package or project}.wsgi.{module}"
     return [
         BIN / "gunicorn", f"--bind=127.0.0.1:{PORT[project]}", "--workers=1", "--threads=16", "--timeout=0",
         "--keep-alive=600", "--limit-request-line=0", "--no-control-socket",
         f"--access-logfile={LOG}/{project}.access.log", "--access-logformat=%(t)s %(m)s %(U)s?%(q)s %(s)s %(M)sms %(a)s",
-        f"lab_wsgi:load('{package or project}.wsgi.{module}', {str(conf(project))!r})",
+        f"lab_wsgi:load({entry!r}, {str(conf(project))!r})",
     ]  # fmt: skip

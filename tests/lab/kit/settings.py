@@ -3,7 +3,22 @@
 import re
 import shlex
 
-from kit.places import BIN, COMPUTES, DB_URL, DIR, ETC, HERE, LOG, MY_CNF, PORT, USER, VENV, conf, tool
+from kit.places import (
+    BIN,
+    COMPUTES,
+    DB_URL,
+    DIR,
+    ETC,
+    HERE,
+    LOG,
+    MY_CNF,
+    PORT,
+    RELEASE,
+    USER,
+    VENV,
+    conf,
+    tool,
+)
 from kit.processes import stop
 from kit.services import PROBE
 
@@ -14,8 +29,20 @@ AUTH = (
 
 
 def render(target, *templates, **extra):
-    values = {**PORT, "DIR": DIR, "VENV": VENV, "DB": DB_URL, "AUTH": AUTH, "USER": USER, **extra}
-    text = "".join((HERE / "etc" / name).read_text() for name in templates)
+    values = {
+        **PORT,
+        "DIR": DIR,
+        "VENV": VENV,
+        "DB": DB_URL,
+        "AUTH": AUTH,
+        "USER": USER,
+        "RELEASE": RELEASE,
+        **extra,
+    }
+    paths = [HERE / "etc" / name for name in templates]
+    if RELEASE != HERE:  # its settings come last, and so win
+        paths += [path for name in templates if (path := RELEASE / "etc" / name).exists()]
+    text = "".join(path.read_text() for path in paths)
     text = re.sub(r"@([\w-]+)@", lambda match: str(values[match[1]]), text)
     if not target.exists() or target.read_text() != text:
         target.write_text(text)

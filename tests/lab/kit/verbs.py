@@ -22,13 +22,30 @@ from kit.databases import (
     update_catalog,
 )
 from kit.options import ALWAYS, OPTIONS, call, entries
-from kit.places import BASE_FILE, BIN, COMPUTES, DIR, ENV, ETC, HERE, PORT, VENV, tool
+from kit.places import (
+    BASE_FILE,
+    BIN,
+    COMPUTES,
+    DIR,
+    ENV,
+    ETC,
+    PORT,
+    RELEASE,
+    RELEASE_FILE,
+    RELEASE_NAME,
+    VENV,
+    tool,
+)
 from kit.processes import install_debian, members, pid, run, start, stop, wait
 from kit.services import CATALOG, DEBIAN, PROBE, QUEUE, RABBITMQ, SERVICES
 from kit.settings import configure
 
 
 def install(options):
+    if not RELEASE_FILE.exists():
+        RELEASE_FILE.write_text("" if BASE_FILE.exists() else RELEASE_NAME)
+    if os.environ.get("LAB_RELEASE", RELEASE_NAME) != RELEASE_FILE.read_text():
+        sys.exit(f"lab: {DIR} holds another release; set LAB_DIR to a new folder")
     install_debian(DEBIAN | entries("DEBIAN", options))
     uv = shutil.which("uv") or DIR / "uv/bin/uv"
     if not os.path.exists(uv):
@@ -38,7 +55,7 @@ def install(options):
     if not (BIN / "python").exists():
         subprocess.run([*uv, "venv", "--python", sys.executable, VENV], check=True)
     subprocess.run(
-        [*uv, "pip", "sync", "--compile-bytecode", "--python", BIN / "python", HERE / "requirements.txt"],
+        [*uv, "pip", "sync", "--compile-bytecode", "--python", BIN / "python", RELEASE / "requirements.txt"],
         check=True,
     )
     call("install", options)

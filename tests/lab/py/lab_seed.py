@@ -1,5 +1,6 @@
 """What a fresh lab contains. Usage: lab_seed.py identity PORTS_JSON | resources"""
 
+import importlib.metadata
 import json
 import subprocess
 import sys
@@ -7,12 +8,14 @@ import tempfile
 
 import openstack
 
+# Zed's Nova knows Cinder only by the name that it had then.
+VOLUMES = "volumev3" if importlib.metadata.version("cinder").startswith("21.") else "block-storage"
 CATALOG = {
     "glance": ("image", ""),
     "placement": ("placement", ""),
     "nova": ("compute", "/v2.1"),
     "neutron": ("network", ""),
-    "cinder": ("block-storage", "/v3/%(project_id)s"),
+    "cinder": (VOLUMES, "/v3/%(project_id)s"),
     "heat": ("orchestration", "/v1/%(project_id)s"),
 }
 FLAVORS = [("1", "m1.tiny", 1, 512, 1), ("2", "m1.small", 1, 2048, 20), ("3", "m1.medium", 2, 4096, 40)]
@@ -20,7 +23,8 @@ FLAVORS = [("1", "m1.tiny", 1, 512, 1), ("2", "m1.small", 1, 2048, 20), ("3", "m
 
 def identity(ports):
     keystone = openstack.connect("lab-admin").identity
-    keystone.create_role(name="heat_stack_user")
+    for name in {"heat_stack_user", "service"} - {r.name for r in keystone.roles()}:
+        keystone.create_role(name=name)
     role = {r.name: r for r in keystone.roles()}
     for name, roles in (("service", ["admin", "service"]), ("demo", ["member"])):
         project = keystone.create_project(name=name, domain_id="default")
@@ -62,7 +66,7 @@ def resources():
         name="private-subnet", network_id=private.id, ip_version=4, cidr="10.0.0.0/22"
     )
     router = demo.network.create_router(name="router", external_gateway_info={"network_id": public.id})
-    demo.network.add_interface_to_router(router, subnet=subnet.id)
+    demo.network.add_interface_to_router(router, subnet.id)
 
 
 if sys.argv[1] == "identity":

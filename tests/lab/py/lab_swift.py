@@ -5,7 +5,6 @@ import pathlib
 import sys
 
 from swift.common import utils
-from swift.common.utils import logs
 
 kind, config = sys.argv[1], pathlib.Path(sys.argv[2])
 etc, log = config.with_name("swift"), config.parent.with_name("log")
@@ -23,7 +22,7 @@ class Log(logging.Handler):
             print(self.format(record), file=file)
 
 
-logs.ThreadSafeSysLogHandler = Log
+getattr(utils, "logs", utils).ThreadSafeSysLogHandler = Log  # Zed has no such module
 utils.set_swift_dir(str(etc))
 
 from swift.common import ring, wsgi  # noqa: E402 (they read swift.conf on import)
