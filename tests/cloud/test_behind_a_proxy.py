@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import subprocess
 from contextlib import contextmanager
 
@@ -141,6 +142,16 @@ def test_each_setting_works_or_is_named_at_once(sandbox_world, behind, certifica
                 assert {seen.peer in proxy.peers for seen in front.seen} == {outcome}, name
 
 
+def test_a_refusal_whose_alert_is_lost_still_gets_the_hint(sandbox_world, behind, certificates, monkeypatch):
+    front = behind(sandbox_world, certificates)
+    front.hangs_up = True
+    monkeypatch.setattr(logging.root, "handlers", [])  # as outside pytest
+    monkeypatch.setattr("hotplate.cloud.wire.ATTEMPTS", 1)
+    ran = sandbox_world.cli("list", "--os-cloud", front.cloud(cacert=certificates / "ca.pem"))
+    error, hint = ran.err.splitlines()  # and no line of a library's
+    assert "before the connection broke" in error and "OS_CERT and OS_KEY" in hint
+
+
 def test_plain_http_goes_through_its_own_proxy(sandbox_world, behind, monkeypatch):
     front = behind(sandbox_world)
     stack, file = hotplate.Stack("s", cloud=front.cloud()), sandbox_world.template(NET)
@@ -152,6 +163,7 @@ def test_plain_http_goes_through_its_own_proxy(sandbox_world, behind, monkeypatc
         with pytest.raises(HotplateError, match="the proxy answered 407") as raised:
             stack.plan(file)
     assert "hunter2" not in str(raised.value)
+    assert "http://USER:PASSWORD@HOST:PORT, with both percent-encoded" in str(raised.value)
 
 
 def test_a_proxy_that_is_down_is_named_without_its_password(sandbox_world, behind, certificates, monkeypatch):

@@ -43,7 +43,8 @@ def test_one_that_fails_is_asked_once_and_named(sandbox_world, status):
     assert 0 < len(asked(world)) < 2 * when_well
 
     ran = world.cli("show", "other")
-    assert "there is no stack 'other'" in ran.err and GAP in ran.err
+    assert "there is no stack 'other'" in ran.err and f"note: {GAP}" in ran.err
+    assert ran.err.count("error:") == 1
 
     world.sandbox.clear_requests()
     assert gaps(stack.apply(world.template(NET))) == [] and stack.drift().empty

@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,6 +13,7 @@ from hotplate import OperationError, Refused
 from hotplate.store import lease, s3_objects
 from tests.store.places import Bucket, batch, tokens
 from tests.support.object_stores import S3Server, run_minio
+from tests.support.web import Page
 from tests.support.world import resource
 
 
@@ -45,6 +47,24 @@ def test_a_404_that_is_not_s3s_does_not_read_as_an_empty_store(sandbox_world, we
     assert (ran.code, "S3 answered 404" in ran.err) == (1, True)
 
 
+@pytest.mark.parametrize("page", [b"<html>Maintenance</html>", b"<!DOCTYPE html><p>Log in<br>"])
+def test_a_page_is_not_taken_for_s3s_answer(sandbox_world, web, monkeypatch, page):
+    world = sandbox_world
+    S3Server(web.url("")).use(monkeypatch)
+    web.pages = SimpleNamespace(get=lambda path: Page(page))
+    template = world.template({})
+    for command in (["list"], ["apply", "s", "-t", template, "--yes"]):
+        ran = world.cli(*command, "--state", "s3://state")
+        assert (ran.code, "a page that is not S3's own" in ran.err) == (1, True), ran.err
+
+
+def test_the_doctor_passes_a_private_bucket(bucket):
+    bucket.client.create_bucket(Bucket=bucket.name)
+    assert bucket.world.cli("doctor", "--state", bucket.url).code == 0
+    assert apply(bucket).code == 0
+    assert bucket.world.cli("doctor", "--state", bucket.url).code == 0
+
+
 def test_other_stores_do_not_load_the_client():
     code = "import sys, hotplate.store.swift, hotplate.store.s3; sys.exit('botocore' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
@@ -71,6 +91,7 @@ def test_a_public_bucket_is_refused(bucket):
         "Statement": [{**everyone, "Resource": [f"arn:aws:s3:::{bucket.name}/*"]}],
     }
     bucket.client.put_bucket_policy(Bucket=bucket.name, Policy=json.dumps(policy))
+    assert "is public" in bucket.world.cli("doctor", "--state", bucket.url).err
     ran = apply(bucket)
     assert (ran.code, "is public" in ran.err, bucket.names(), bucket.world.leftovers()) == (1, True, [], [])
 

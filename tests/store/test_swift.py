@@ -209,6 +209,7 @@ def test_a_public_container_is_refused(container):
     world.api.put("swift", "state", headers={"X-Container-Read": ".r:*,.rlistings"})
     ran = world.cli("apply", "s", "-t", world.template({}), "--yes", "--state", container.url)
     assert (ran.code, "container 'state' is public" in ran.err) == (1, True)
+    assert "container 'state' is public" in world.cli("doctor", "--state", container.url).err
     assert container.names() == []
 
 

@@ -117,6 +117,7 @@ class Front(_Server):
 
     def __init__(self, auth_url, certificates=None, *, wants_client=False):
         self.tls, self.cuts, self.connections = None, 0, 0
+        self.hangs_up = False  # after the handshake, as when a reset overtakes the alert of TLS 1.3
         self.answer = self.edit = lambda _: None
         if certificates:
             self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -148,7 +149,10 @@ class Front(_Server):
                     while socket.socket.recv(secured, 4096):
                         pass
                     return
-                super().finish_request(secured, address)
+                if self.hangs_up:
+                    secured.recv(4096)
+                else:
+                    super().finish_request(secured, address)
         else:
             super().finish_request(connection, address)
 

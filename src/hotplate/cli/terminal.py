@@ -98,11 +98,17 @@ class Terminal:
         self._problems("error", "alarm", problems)
 
     def fail(self, error: HotplateError) -> int:
+        self._problems("note", "cyan", map(Problem, error.notices))
         self.errors(error.problems)
+        notices = {"notices": list(error.notices)} if error.notices else {}
         if self.as_json:
             with suppress(OperationError):
                 self.document(
-                    {**self.on_failure, "errors": [problem.to_json() for problem in error.problems]}
+                    {
+                        **self.on_failure,
+                        **notices,
+                        "errors": [problem.to_json() for problem in error.problems],
+                    }
                 )
         return error.exit_code
 

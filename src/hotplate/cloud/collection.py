@@ -17,6 +17,7 @@ from hotplate.model.resource import Resource
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json
 from .client import Cloud
+from .errors import even_if_truncated
 from .markers import InText
 from .poller import Fetch
 from .rest import Rest
@@ -110,9 +111,8 @@ class RestResource(Resource[Remote], Recoverable, Named, Capturable):
         api = cls.api.under(parent)
         if len(ids) < 2:
             return await api.fetch(cloud, ids, ())
-        return await api.fetch(
-            cloud, ids, await (api.list(cloud) if parent else cls.listing(cloud, ids, stack_hash))
-        )
+        listing = api.list(cloud) if parent else cls.listing(cloud, ids, stack_hash)
+        return await api.fetch(cloud, ids, await even_if_truncated(listing))
 
     @classmethod
     async def read_all(cls, lives: Sequence[Remote]) -> None:
@@ -147,7 +147,11 @@ class RestResource(Resource[Remote], Recoverable, Named, Capturable):
             and await cls.api.on(target).is_offered()
         ):
             return []
-        marked = ((body, cls.marker_of(body)) for body in await cls.listing(target, None, stack_hash))
+        bodies = await even_if_truncated(
+            cls.listing(target, None, stack_hash),
+            lambda why: target.notices.append(f"the search for this stack's objects is incomplete: {why}"),
+        )
+        marked = ((body, cls.marker_of(body)) for body in bodies)
         return [Marked(body["id"], mark, body) for body, mark in marked if mark and mark.stack == stack_hash]
 
     @classmethod

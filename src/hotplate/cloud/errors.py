@@ -3,7 +3,7 @@
 import html
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from hotplate.model.errors import OperationError
@@ -36,6 +36,34 @@ class Forbidden(ApiError):
 
 class Intercepted(OperationError):
     """Something in front of the service answered in its place, which tells nothing about any object."""
+
+    status: int | None = None
+
+
+class ServesNothing(Intercepted):
+    """It answers 404 even for what is always there."""
+
+    status, had_no_effect = 404, True
+
+
+class Truncated(OperationError):
+    """A list was cut short, and has no next page."""
+
+    def __init__(self, service: str, request: str, items: list[Any]) -> None:
+        self.items = items
+        message = f"{service} cut its answer to {request} short at {len(items)}, and offers no next page"
+        super().__init__(message, hint="ask the cloud's operator to raise list_limit")
+
+
+async def even_if_truncated(
+    listing: Awaitable[list[Any]], warn: Callable[[str], None] = lambda text: None
+) -> list[Any]:
+    """For whoever does not take a list's silence for absence."""
+    try:
+        return await listing
+    except Truncated as error:
+        warn(error.problems[0].message)
+        return error.items
 
 
 def is_services_own(

@@ -9,9 +9,16 @@ from urllib.parse import urlsplit
 LONGEST_PAUSE = 120.0
 RATE_LIMITED = (429, 498)  # the second is Swift's
 PROXY_HINT = "check HTTPS_PROXY and HTTP_PROXY, or name the cloud's hosts in NO_PROXY"
-PROXY_LOGIN_HINT = "give the proxy's login in its variable, as in http://USER:PASSWORD@HOST:PORT"
+PROXY_LOGIN_HINT = (
+    "give the proxy's login in its variable, as in http://USER:PASSWORD@HOST:PORT, "
+    "with both percent-encoded: %40 for @, %23 for #, %2F for /"
+)
 _CA_HINT = "name the file of the authority that signed it with cacert in clouds.yaml, or OS_CACERT"
 _CLIENT_HINT = "name a client certificate with cert and key in clouds.yaml, or OS_CERT and OS_KEY"
+_MAYBE_CLIENT_HINT = (
+    "if it wants a client certificate, name one that it accepts with cert and key in clouds.yaml, "
+    "or OS_CERT and OS_KEY"
+)
 _FILES_HINT = (
     "cacert, cert and key must be PEM files, and the key must be the certificate's and have no password"
 )
@@ -37,8 +44,13 @@ def causes(error: BaseException) -> list[BaseException]:
     return found
 
 
-def diagnose(error: BaseException, service: str, label: str, url: str, timeout: float) -> NoReply:
-    """For what `requests` raised. Its own text is not used, since it quotes the URL and the proxy's password."""
+def diagnose(
+    error: BaseException, service: str, label: str, url: str, timeout: float, *, is_new: bool = True
+) -> NoReply:
+    """For what `requests` raised. Its own text is not used, since it quotes the URL and the proxy's password.
+
+    A service `is_new` until it has served us.
+    """
     import ssl
 
     import requests
@@ -69,7 +81,10 @@ def diagnose(error: BaseException, service: str, label: str, url: str, timeout: 
         requests.exceptions.InvalidURL,
         urllib3.exceptions.LocationValueError,
     ):
-        return final(f"the URL of {where}, or of its proxy, cannot be used", PROXY_HINT)
+        return final(
+            f"the URL of {where}, or of its proxy, cannot be used",
+            f"{PROXY_HINT}; percent-encode a password there",
+        )
     is_proxied = found(urllib3.exceptions.ProxyError) is not None
     reason = getattr(chain[-1], "strerror", None) or ""
     if "_tunnel" in frames and (refusal := str(chain[-1]).partition("Tunnel connection failed: ")[2]):
@@ -83,7 +98,9 @@ def diagnose(error: BaseException, service: str, label: str, url: str, timeout: 
         return NoReply(f"cannot connect to {where}: {reason}", reached=False)
     is_late = found(requests.Timeout, urllib3.exceptions.ReadTimeoutError, TimeoutError)
     how = f"within {timeout:g} s" if is_late else "before the connection broke"
-    return NoReply(f"{service} did not answer {label} {how}", reached=True)
+    # In TLS 1.3 a client is turned away after its own handshake has ended, and a reset can overtake the alert.
+    hint = _MAYBE_CLIENT_HINT if is_new and not is_late and urlsplit(url).scheme == "https" else ""
+    return NoReply(f"{service} did not answer {label} {how}", reached=True, hint=hint or None)
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from hotplate.model.errors import OperationError
+from hotplate.model.errors import OperationError, Problem
 from hotplate.model.fields import Feature
 from .client import Cloud
 from .errors import ApiError, Intercepted
@@ -24,7 +24,8 @@ def offered(service: Service) -> Feature:
                 return f"{title} is in the catalog, but answers {error.status}: {error.detail}"
             raise OperationError(f"{title} does not work at present: {error}") from None
         except Intercepted as error:
-            raise OperationError(f"{title} cannot be reached: {error}") from None
+            error.problems = [Problem(f"{title} cannot be reached: {error}")]
+            raise
         return None
 
     async def lack(cloud: Cloud) -> str | None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import os
 import time
 from contextlib import suppress
@@ -24,6 +25,9 @@ CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 DEFAULT_TIMEOUT = 120.0
 # A token with less life than this is not worth starting a run with.
 MARGIN_SECONDS = 300
+
+# With no handler, Python prints its warnings, which only guess at what our own error says.
+logging.getLogger("keystoneauth").addHandler(logging.NullHandler())
 
 
 class KeystoneDown(OperationError):

@@ -56,6 +56,7 @@ class Rest:
     list_path: str | None = None  # if listing whole objects has a path of its own
     project_filter: str | None = None  # needed where an administrator's listing has every project's objects
     filters_ids: bool = False  # a listing can be asked for just some ids
+    by_offset: bool = False  # see `Endpoint.list`
     query: Mapping[str, Any] = field(default_factory=dict)  # sent with each listing, such as a page size
     parent: Mapping[str, str] = field(default_factory=dict)  # see `under`
     requires: Feature | None = None  # a cloud without this has no such objects, so they list as none
@@ -201,7 +202,9 @@ class Rest:
 
         async def ask() -> "builtins.list[Json]":
             try:
-                bodies = await self.on(cloud).list(path, key=self.plural, query=query, version=self.version)
+                bodies = await self.on(cloud).list(
+                    path, key=self.plural, query=query, version=self.version, by_offset=self.by_offset
+                )
             except ApiError as error:
                 if (self.parent and isinstance(error, NotFound)) or await self._is_lacking(cloud, error):
                     return []

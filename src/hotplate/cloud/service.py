@@ -1,5 +1,6 @@
 """One API of a cloud: addresses, microversions, JSON and paging."""
 
+import asyncio
 import json as jsonlib
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -9,7 +10,7 @@ from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from hotplate.model.errors import OperationError, Refused, Uncertain
 from hotplate.model.values import Json, NotKnownYet, has_unknown
-from .errors import ApiError, NotFound
+from .errors import ApiError, Forbidden, NotFound, ServesNothing, Truncated
 from .versions import NOT_ACCEPTABLE, Places, Versions
 from .wire import Reply, Request, Wire
 
@@ -41,6 +42,7 @@ class Service:
     own_headers: tuple[str, ...] = ()  # if its errors are web pages, as a proxy's are: how its headers start
     probe: str | None = None  # a collection that every user may list, to tell whether the service serves them
     oldest: str = ""  # the oldest microversion that will do, if that is before `microversion`
+    witness: str | None = None  # in place of a `probe`, for telling only whether a 404 can be believed
 
     def on(self, cloud: Connection) -> "Endpoint":
         return cloud.endpoint(self)
@@ -56,6 +58,8 @@ class Endpoint:
     def __init__(self, wire: Wire, service: Service) -> None:
         self._wire, self.service, self.kind = wire, service, service.catalog_type
         self._roots: dict[str, str] = {}
+        self._serves_nothing: bool | None = None
+        self._doubting = asyncio.Lock()
         self.versions = Versions(wire, self.kind, service.microversion, service.oldest, self._locate)
 
     @property
@@ -131,7 +135,28 @@ class Endpoint:
         except ApiError as error:
             if error.status == NOT_ACCEPTABLE and (needed := self.versions.lacking_for(version)):
                 error.problems = self._lack(needed, label if needed == version else "Hotplate").problems
+            if error.status == 404 and segments and not anonymous:
+                await self._doubt_404(label)
             raise
+
+    async def _doubt_404(self, label: str) -> None:
+        """It means "gone" only from a service that has something else to say."""
+        path = self.service.witness or self.service.probe
+        async with self._doubting:
+            if path is None or self.has_answered:
+                return
+            if self._serves_nothing is None:
+                try:
+                    await self.request("GET", path, query={"limit": 1})
+                    return
+                except (NotFound, Forbidden) as error:
+                    self._serves_nothing = isinstance(error, NotFound)
+        if self._serves_nothing:
+            raise ServesNothing(
+                f"{self.service.name} at {self.root} answers 404 to everything, "
+                f"so its 404 to {label} does not show that anything is gone",
+                hint="correct its endpoint, or try again later; if it is gone for good, `hotplate forget` drops a record",
+            ) from None
 
     async def call(self, method: str, path: str, *segments: str, **options: Any) -> Json:
         """`request`, for a reply that is JSON or empty."""
@@ -169,9 +194,18 @@ class Endpoint:
         return True
 
     async def list(
-        self, path: str, *segments: str, key: str, query: Query | None = None, version: str | None = None
+        self,
+        path: str,
+        *segments: str,
+        key: str,
+        query: Query | None = None,
+        version: str | None = None,
+        by_offset: bool = False,
     ) -> list[Json]:
-        """Every page. Only the position is taken from a `next` link, since its host and path may be wrong."""
+        """Every page. Only the position is taken from a `next` link, since its host and path may be wrong.
+
+        A list that goes `by_offset` has no links, and does not tell how long a full page is.
+        """
         items: list[Json] = []
         seen: list[Json] = []
         query = dict(query or {})
@@ -179,8 +213,15 @@ class Endpoint:
             page = await self.get(path, *segments, query=query, version=version)
             if not isinstance(page.get(key), list):
                 raise OperationError(f"{self.kind} answered GET /{path} without a list of {key}")
-            items += page[key]
-            position = _next_position(page, key)
+            if by_offset:
+                known = {item["id"] for item in items}
+                items += (new := [item for item in page[key] if item["id"] not in known])
+                position = {"offset": query.get("offset", 0) + len(page[key])} if new else {}
+            else:
+                items += page[key]
+                position = _next_position(page, key)
+            if page.get("truncated") and not position:  # an older Keystone with a list_limit
+                raise Truncated(self.service.name, f"GET /{path}", items)
             if not position or not page[key] or position in seen:
                 return items
             seen.append(position)

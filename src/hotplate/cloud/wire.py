@@ -175,6 +175,8 @@ class Wire:
                 kind = Intercepted if outcome.status else OperationError
                 error, reached, pause = kind(outcome.message, hint=outcome.hint), outcome.reached, None
                 error.had_no_effect = not (reached or request.repeatable)
+                if isinstance(error, Intercepted):
+                    error.status = outcome.status
                 if outcome.is_final:
                     raise error
             if reached and not request.repeatable:
@@ -250,7 +252,8 @@ class Wire:
                     return Reply(reply.status_code, reply.headers, b"")
                 answer = Reply(reply.status_code, reply.headers, reply.content)
         except (requests.RequestException, urllib3.exceptions.HTTPError) as error:
-            return diagnose(error, request.service, request.label, url, timeout)
+            is_new = request.service not in self.has_served
+            return diagnose(error, request.service, request.label, url, timeout, is_new=is_new)
         if answer.status == 407:
             message = f"the proxy answered 407 to a request for {request.service}"
             return NoReply(message, reached=False, hint=PROXY_LOGIN_HINT, is_final=True)

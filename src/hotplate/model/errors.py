@@ -51,6 +51,7 @@ class HotplateError(Exception):
     """The base of every error that Hotplate raises on purpose."""
 
     exit_code = 1
+    notices: tuple[str, ...] = ()  # worth knowing, though not what went wrong
 
     def __init__(
         self,

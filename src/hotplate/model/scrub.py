@@ -15,7 +15,7 @@ from .values import Secret, leaves, map_leaves
 MASK = "******"
 # Shorter texts occur by chance, and masking them would give them away. Values still mask them by path.
 SHORTEST = 4
-_URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+(@)")
+_URL_PASSWORD = re.compile(r"(://(?!USER:PASSWORD@HOST)[^/\s:@]*:)[^/\s]+(@)")  # but for our hints' example
 _URL_SIGNATURE = re.compile(r"(?<=temp_url_sig=)[\w:%-]+")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 

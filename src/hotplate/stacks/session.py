@@ -20,7 +20,6 @@ from hotplate.model.errors import (
     HotplateError,
     InputError,
     OperationError,
-    Problem,
     Refused,
     closest,
     explained,
@@ -135,7 +134,9 @@ class Session:
             hint = closest(self.key.name, (stack.name for stack in stacks if stack.status != DESTROYED))
             message = f"there is no stack '{self.key.name}' in this project and state"
             hint = hint or "`hotplate list` shows those that there are"
-            raise OperationError([Problem(message, hint=hint), *map(Problem, gaps)])
+            error = OperationError(message, hint=hint)
+            error.notices = tuple(map(self.tracker.context.scrubber.text, gaps))
+            raise error
 
     async def unrecorded(
         self, search: Search | None = None, target: TargetKey = None

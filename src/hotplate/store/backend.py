@@ -83,6 +83,10 @@ class Backend(ABC):
     async def try_lock(self, key: StackKey, holder: str) -> Hold | str:
         """The lock, or the `holder` of whoever has it: empty if they have not said yet."""
 
+    async def check_privacy(self, project: str, region: str) -> None:
+        """By reading alone, refuses a public store that otherwise only a writer would."""
+        return
+
     @abstractmethod
     async def close(self) -> None: ...
 

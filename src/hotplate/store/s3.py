@@ -14,6 +14,11 @@ PACE = 0.1
 NO_SUCH_TAG = "0" * 32
 
 
+def _public(bucket: Bucket) -> Refused:
+    hint = "name a private bucket, or a new one"
+    return Refused(f"bucket '{bucket.name}' is public, and state holds secrets", hint=hint)
+
+
 class S3(ObjectStore[S3Folder]):
     def __init__(self, address: str) -> None:
         super().__init__(PACE)
@@ -31,6 +36,17 @@ class S3(ObjectStore[S3Folder]):
 
     async def close(self) -> None:
         self._top.bucket.close()
+
+    async def check_privacy(self, project: str, region: str) -> None:
+        folder = await self._folder(project, region)
+        for stack in (await folder.names())[:1]:
+            log = folder / stack / "log"
+            if entries := await log.names():
+                if await log.is_public(entries[-1]):
+                    raise _public(folder.bucket)
+                return
+        if await (folder / os.urandom(8).hex()).admits_strangers(NAME):
+            raise _public(folder.bucket)
 
     async def _root(self) -> S3Folder:
         return self._top
@@ -70,10 +86,7 @@ class S3Lease(Lease):
         if any(overwritten):
             raise self._unconditional()
         if is_public:
-            raise Refused(
-                f"bucket '{folder.bucket.name}' is public, and state holds secrets",
-                hint="name a private bucket, or a new one",
-            )
+            raise _public(folder.bucket)
 
     def _unconditional(self) -> Refused:
         return Refused(

@@ -21,6 +21,16 @@ class S3Error(OperationError):
     code = ""
 
 
+def _is_s3s_own(operation: str, headers: Any, body: Any) -> bool:
+    """By its form, since not every server sends Amazon's request id, and some call an empty body HTML."""
+    if operation in ("GetObject", "HeadObject"):
+        is_object = all(name in headers for name in ("etag", "date", "last-modified"))
+        return is_object and "html" not in headers.get("content-type", "")
+    if operation == "ListObjectsV2":
+        return b"ListBucketResult" in body or b"<Error>" in body  # botocore retries the second
+    return b"<html" not in body.lower()
+
+
 class Bucket:
     def __init__(self, name: str, where: str) -> None:
         try:
@@ -84,7 +94,18 @@ class Bucket:
                     response_checksum_validation="when_required",
                 )
                 self._clients[anonymous] = self._session.create_client("s3", config=config)
+                # Under this name it comes before botocore's own check, which makes a 500 of what is not XML.
+                self._clients[anonymous].meta.events.register("before-parse.*.*", self._check_reply)
             return self._clients[anonymous]
+
+    def _check_reply(self, operation_model: Any, response_dict: dict[str, Any], **_: Any) -> None:
+        """botocore takes any 200 for success, and a web page for an empty list."""
+        operation, status = operation_model.name, response_dict["status_code"]
+        if status < 300 and not _is_s3s_own(operation, response_dict["headers"], response_dict["body"]):
+            raise S3Error(
+                f"cannot use {self.where}: {operation} was answered with a page that is not S3's own ({status})",
+                hint="check that AWS_ENDPOINT_URL names the S3 API, and not a console, a proxy or a maintenance page",
+            )
 
     def _explaining(self, send: Callable[[], dict[str, Any]]) -> dict[str, Any]:
         from botocore import exceptions
@@ -179,6 +200,14 @@ class S3Folder:
         with suppress(S3Error):
             return bool(await self.bucket.call("head_object", anonymous=True, Key=self._key(name)))
         return False
+
+    async def admits_strangers(self, name: str) -> bool:
+        """For a name that has no object. A private bucket does not tell them so."""
+        try:
+            await self.bucket.call("get_object", anonymous=True, Key=self._key(name))
+        except S3Error as error:
+            return error.code == "NoSuchKey"
+        return True
 
     def _key(self, name: str) -> str:
         return "/".join((*self.parts, name))

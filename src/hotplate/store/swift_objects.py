@@ -1,12 +1,17 @@
 """The few Swift requests that state needs, on the objects below one prefix."""
 
 import os
+import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 from urllib.parse import quote
 
 from hotplate.cloud import ApiError, Endpoint, NotFound, Reply
+from hotplate.cloud.errors import ServesNothing
 from hotplate.model.errors import OperationError, Refused
+from hotplate.services.swift.headers import bad_name, published
 
 PAGE = 1000
 # Ask every replica. With writes that reach most of them, a read then sees each write that has ended.
@@ -33,7 +38,7 @@ class SwiftFolder:
         try:
             await self._request("PUT", name, headers, data)
         except NotFound:
-            await self.service.request("PUT", "", self.container)
+            await self._make_container()
             await self._request("PUT", name, headers, data)
 
     async def add(self, name: str, data: bytes) -> bool:
@@ -64,7 +69,7 @@ class SwiftFolder:
         """Inside the store, to a path in the container. False if there is nothing to copy."""
         headers = {"X-Copy-From": quote("/".join((self.container, *self.parts, name))), **NEWEST}
         try:
-            await self.service.request("PUT", "", self.container, *target, headers=headers, data=b"")
+            await self._send("PUT", *target, headers=headers, data=b"")
         except NotFound:
             return False
         return True
@@ -73,7 +78,8 @@ class SwiftFolder:
         await self._request("POST", name, {"X-Delete-After": str(seconds)})
 
     async def delete(self, name: str) -> None:
-        await self.service.delete("", self.container, *self.parts, name)
+        with suppress(NotFound):
+            await self._send("DELETE", *self.parts, name)
 
     async def names(self) -> list[str]:
         """Of the objects and folders directly in it. A cluster's listing may lag."""
@@ -82,10 +88,8 @@ class SwiftFolder:
         names: list[str] = []
         while True:
             try:
-                reply = await self.service.request(
+                reply = await self._send(
                     "GET",
-                    "",
-                    self.container,
                     query={**query, "marker": names[-1] if names else None},
                     headers=NEWEST,
                 )
@@ -106,6 +110,31 @@ class SwiftFolder:
     async def _request(
         self, method: str, name: str, headers: Mapping[str, str], data: bytes | None = None
     ) -> Reply:
-        return await self.service.request(
-            method, "", self.container, *self.parts, name, headers=headers, data=data, repeatable=True
+        return await self._send(method, *self.parts, name, headers=headers, data=data, repeatable=True)
+
+    async def _make_container(self) -> None:
+        try:
+            await self._send("PUT")
+        except NotFound:
+            raise self._no_account() from None
+
+    async def _send(self, method: str, *path: str, **options: Any) -> Reply:
+        try:
+            return await self.service.request(method, "", self.container, *path, **options)
+        except ServesNothing:
+            # An account may come to be only with its first container. Swift then still tells of itself.
+            if "swift" in await published(self.service):
+                raise NotFound(self.service.kind, f"{method} /{self.container}", 404, b"") from None
+            raise self._no_account() from None
+        except ApiError as error:
+            if error.status == 400 and (not path or "InvalidBucketName" in error.detail):
+                raise bad_name(self.container) from None
+            raise
+
+    def _no_account(self) -> OperationError:
+        return OperationError(
+            f"cannot use the state in container '{self.container}': "
+            f"Swift answers 404 even for the account, at {self.service.root}",
+            hint="correct its endpoint, or name another store with --state; if the account has never been used, "
+            f"first run `openstack container create {shlex.quote(self.container)}`",
         )

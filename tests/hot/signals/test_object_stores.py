@@ -139,9 +139,8 @@ def test_older_versioning_does_lose_some_of_a_crowd_at_one_url(cloud):
 def test_without_versions_one_url_takes_one_signal(cloud):
     with pytest.raises(hotplate.Incomplete, match=r"count: cannot be 2.*only the handle's curl_cli"):
         apply(cloud, "endpoint", 2)
-    assert any(
-        "count: cannot be 2" in notice for notice in cloud.stack().plan(cloud.folder / "stack.yaml").notices
-    )
+    with pytest.raises(hotplate.Refused, match="count: cannot be 2"):
+        cloud.stack().plan(cloud.folder / "stack.yaml")
     put(cloud, apply(cloud, "endpoint")[0].output("way"), data="a")
     stack, result = apply(cloud, "endpoint", 1)
     assert heard(stack) == ["a"] and any("even a FAILURE" in notice for notice in result.notices)
@@ -156,8 +155,13 @@ def test_without_versions_one_url_takes_one_signal(cloud):
 @on("sandbox")
 def test_a_versioning_header_that_is_dropped_is_noticed(cloud):
     cloud.sandbox.fail("POST", "/hotplate-signal-", status=204, times=2)
-    with pytest.raises(hotplate.Incomplete, match="keeps no versions"):
+    with pytest.raises(hotplate.Incomplete, match="keeps no versions") as caught:
         apply(cloud, "endpoint", 2)
+    assert not any("cannot be 2" in notice for notice in caught.value.result.notices)
+    with pytest.raises(hotplate.Refused, match="count: cannot be 2"):
+        cloud.stack().plan(cloud.folder / "stack.yaml")
+    with pytest.raises(hotplate.Incomplete, match="0 of 2 signals"):  # the hint's way
+        apply(cloud, "curl_cli", 2)
 
 
 @on("ceph")

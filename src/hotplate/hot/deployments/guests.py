@@ -102,6 +102,7 @@ class Guest:
                 "there is no way to its guest: this project has no Swift for an agent to poll", hint=by_ssh
             )
         if self.live and polling.is_open(self.live):
+            await polling.confirm_home(self.live)
             return dict(self.live.memo[polling.PLACE])
         if isinstance(self.id, Unknown) and not self.resource:
             return {}

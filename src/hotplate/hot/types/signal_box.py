@@ -14,7 +14,7 @@ from hotplate.cloud import ApiError, Cloud, Conflict, NotFound, signals
 from hotplate.model.markers import Marker
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json
-from hotplate.services.swift import MARKER_HEADER, SWIFT, temp_urls
+from hotplate.services.swift import MARKER_HEADER, SWIFT, home, temp_urls
 from hotplate.services.swift.headers import head
 
 OBJECT = "signal"
@@ -82,6 +82,7 @@ class SignalBox:
         """Only the first time is anything chosen, since guests keep the URL and the command that they got."""
         headers = {MARKER_HEADER: str(self._marker or "")}
         if not self.is_planned_only:
+            await self.confirm_home()
             key = {temp_urls.CONTAINER_KEY: self._memo[KEY]} if self._memo[KEY] else {}
             await self._swift.request("PUT", "", self.name, headers=headers | key)
             await self._keep(self.keeps)
@@ -91,6 +92,10 @@ class SignalBox:
         keeps = ALL if await self._keep(ALL) else IN_TURN if await self._keep(IN_TURN) else LAST
         prefix = None if keeps == ALL else await temp_urls.find_prefix(self._cloud, signing)
         self._memo[LAYOUT] = {"signing": dict(signing), "keeps": keeps, "prefix": prefix}
+        home.note(self._cloud, self._memo[LAYOUT])
+
+    async def confirm_home(self) -> None:
+        await home.confirm(self._cloud, self._layout, self.name)
 
     async def _keep(self, which: str) -> bool:
         """A cloud that lacks this way may refuse the header, or drop it."""
@@ -148,6 +153,7 @@ class SignalBox:
 
     async def remove(self) -> None:
         """Goes by the container, since a recovered handle has no layout."""
+        await self.confirm_home()
         if (found := await head(self._cloud, self.name)) is None:
             return
         headers = {f"X-Remove-{temp_urls.CONTAINER_KEY.removeprefix('X-')}": "x"}

@@ -1,7 +1,7 @@
 """The handles that guests signal. A handle's memo also keeps the signals that were heard."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from hotplate.cloud import Cloud, signals
 from hotplate.cloud.features import offered
@@ -10,6 +10,7 @@ from hotplate.model.declaration import attribute
 from hotplate.model.errors import Refused
 from hotplate.model.fields import Effect, updates
 from hotplate.model.live import Diff, HeatOrigin, LiveObject, Marked
+from hotplate.model.tasks import gather
 from hotplate.model.values import Json
 from hotplate.services.swift import SWIFT
 from .local import LocalResource
@@ -75,6 +76,12 @@ class Handle(LocalResource, Recoverable, Guarded, WithHelpers, Adoptable):
         elif self.needs_swift() and (why := await offered(SWIFT).lack(cloud)):
             hint = "use only the curl_cli of an OS::Heat::WaitConditionHandle"
             raise Refused(f"a handle's URL needs Swift, and {why}", hint=hint)
+
+    @classmethod
+    async def read_all(cls, lives: Sequence[LiveObject]) -> None:
+        """At another object store its URL would change, and with it the servers that hold it."""
+        await super().read_all(lives)
+        await gather(*(box.confirm_home() for box in map(box_of, lives) if box))
 
     def makes_secret(self) -> bool:
         return self.needs_swift()

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from hotplate.cloud import signals
 from hotplate.model.abilities import Adoptable, Ordered, Watching
 from hotplate.model.declaration import attribute
-from hotplate.model.errors import InputError, Refused
+from hotplate.model.errors import InputError
 from hotplate.model.fields import replaces, updates
 from hotplate.model.live import Diff, HeatOrigin, LiveObject, OrderKey
 from .local import LocalResource
@@ -46,14 +46,11 @@ class WaitCondition(LocalResource, Ordered, Adoptable, Watching, name="OS::Heat:
         if diffs is None or "count" in diffs:
             if caveat := live.target.route.caveat("signals"):
                 live.warn(caveat)
-            handle = self._handle(live)
-            try:
-                self._check_count(live, handle)
-            except Refused as error:  # a plan sees the handle as it was last applied
-                live.warn(f"unless this change takes the hint, it will fail: {error}")
+            self._check_count(live, self._handle(live))
 
     def _check_count(self, live: LiveObject, handle: LiveObject) -> None:
-        if warning := handle.resource.check_count(handle, self.count):
+        wanted = live.peers.wanted.get(handle.id, handle.resource)  # this very change may take the hint
+        if warning := wanted.check_count(handle, self.count):
             live.warn(warning)
 
     async def wait_until_ready(self, live: LiveObject) -> None:

@@ -6,9 +6,9 @@ from .rewriting import Dialect, Forward, Request, forbidding, objects
 
 PAGE = 2
 GRAIN_GB = 8  # PowerFlex's
-# The lists that a service's largest page bounds, and that name their next page.
+# The lists that a service's largest page bounds.
 PAGED = {
-    "compute": "servers(/detail)?|flavors(/detail)?|os-keypairs",
+    "compute": "servers(/detail)?|flavors(/detail)?|os-keypairs|os-server-groups",
     "block-storage": "(volumes|snapshots|backups)(/detail)?|types|qos-specs",
     "image": "images",
     "network": "networks|subnets|subnetpools|ports|routers|floatingips|trunks|security-group(-rule)?s|qos/policies",

@@ -14,7 +14,7 @@ from hotplate.model.errors import InputError
 from hotplate.model.fields import replaces
 from hotplate.model.values import Json
 
-KEYSTONE = Service("Keystone", "identity", "/v3")
+KEYSTONE = Service("Keystone", "identity", "/v3", witness="auth/projects")
 
 
 def collection(singular: str) -> Rest:

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from hotplate.cloud import Cloud
 from hotplate.cloud.collection import Remote, RestResource
+from hotplate.cloud.errors import even_if_truncated
 from hotplate.cloud.lookup import is_uuid
 from hotplate.model.abilities import Exclusive
 from hotplate.model.fields import replaces, updates
@@ -54,7 +55,11 @@ class Entry(RestResource, Exclusive):
             home = (await self.api.get(cloud, self.raw["parent"]) or {}).get("domain_id", cloud.domain_id)
 
         async def listed(names: list[str]) -> list[list[Json]]:
-            bodies = await self.api.list(cloud, {"domain_id": home}) if len(names) >= MANY else []
+            bodies = (
+                await even_if_truncated(self.api.list(cloud, {"domain_id": home}))
+                if len(names) >= MANY
+                else []
+            )
             by_name = {body["name"]: [body] for body in bodies}
             return [by_name.get(name, []) for name in names]
 

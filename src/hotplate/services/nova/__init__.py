@@ -12,7 +12,7 @@ NOVA = Service("Nova", "compute", "/v2.1", microversion="compute 2.61", probe="f
 
 FLAVORS = Rest(NOVA, "flavors", list_path="flavors/detail")
 KEY_PAIRS = Rest(NOVA, "os-keypairs", item="keypair")
-SERVER_GROUPS = Rest(NOVA, "os-server-groups", item="server_group")
+SERVER_GROUPS = Rest(NOVA, "os-server-groups", item="server_group", by_offset=True)
 SERVICES = Rest(NOVA, "os-services", item="service")
 
 

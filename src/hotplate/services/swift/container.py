@@ -17,7 +17,7 @@ from hotplate.model.live import Diff, Marked, OrderKey
 from hotplate.model.markers import Marker
 from hotplate.model.resource import Resource
 from hotplate.model.values import Json
-from . import MARKER_HEADER, SWIFT
+from . import MARKER_HEADER, SWIFT, home
 from .headers import changes, faulty_keys, head, metadata, normal_acl, normal_metadata, to_wire, valid_value
 
 META, ACCOUNT_META = "X-Container-Meta", "X-Account-Meta"
@@ -131,6 +131,8 @@ class Container(
         heads = await asyncio.gather(*(head(cloud, live.id) for live in lives))
         for live, found in zip(lives, heads, strict=True):
             live.body = {**found, **account, "name": live.id} if found and _is_the_same(live, found) else None
+            if live.marker:
+                home.settle(cloud, live.memo, live.id, is_here=live.body is not None)
 
     @classmethod
     async def list_existing(cls, target: Cloud) -> list[Json]:
@@ -177,6 +179,7 @@ class Container(
         # Swift answers a create of what exists with success, which would take over someone's data.
         if await head(live.cloud, self.name):
             raise self._taken()
+        home.note(live.cloud, live.memo)
         live.memo["marked"] = live.marker is not None
 
     def _taken(self) -> Refused:

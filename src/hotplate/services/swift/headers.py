@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from hotplate.cloud import Cloud
+from hotplate.cloud import Cloud, Endpoint
 from hotplate.cloud.errors import ApiError, NotFound
 from hotplate.model.coerce import Complaint
-from hotplate.model.errors import Refused
+from hotplate.model.errors import OperationError, Refused
 from hotplate.model.live import Diff
 from hotplate.model.values import Json
 from . import SWIFT
@@ -29,6 +29,19 @@ def to_wire(headers: Mapping[str, str]) -> dict[str, str]:
     return {name: value.strip().encode().decode("latin-1") for name, value in headers.items()}
 
 
+def bad_name(container: str) -> Refused:
+    hint = "Ceph's gateway, for one, wants at least 3 characters"
+    return Refused(f"this cloud does not take '{container}' as a container's name", hint=hint)
+
+
+async def published(swift: Endpoint) -> Json:
+    """What Swift says that it can do, which needs no account. Nothing if that is hidden."""
+    try:
+        return await swift.published(f"{swift.root.rpartition('/v1')[0] or swift.root}/info")
+    except OperationError:
+        return {}
+
+
 async def head(cloud: Cloud, *container: str) -> Json | None:
     """The headers of the account, a container, or an object in it, under lower-case names."""
     newest = {"X-Newest": "true"} if container[1:] else {}
@@ -39,8 +52,7 @@ async def head(cloud: Cloud, *container: str) -> Json | None:
     except ApiError as error:
         if error.status != 400 or not container:
             raise
-        hint = "Ceph's gateway, for one, wants at least 3 characters"
-        raise Refused(f"this cloud does not take '{container[0]}' as a container's name", hint=hint) from None
+        raise bad_name(container[0]) from None
     return {
         name.lower(): value.encode("latin-1", "replace").decode(errors="replace")
         for name, value in reply.headers.items()

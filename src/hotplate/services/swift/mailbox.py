@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
 from hotplate.cloud import ApiError, Cloud, Conflict, NotFound
+from hotplate.cloud.features import offered
 from hotplate.model.markers import Marker
 from hotplate.model.values import Json
 from . import SWIFT, temp_urls
@@ -49,12 +50,11 @@ async def is_usable(cloud: Cloud) -> bool:
 
     async def ask() -> bool:
         try:
-            await head(cloud)
+            return await head(cloud) is not None or not await offered(SWIFT).lack(cloud)
         except ApiError as error:
             if error.status not in (401, 403):
                 raise
             return False
-        return True
 
     return await SWIFT.on(cloud).is_offered() and await cloud.once("Swift lets us in", ask)
 

@@ -10,7 +10,7 @@ from hotplate.model.fields import Effect, Shape, option, updates
 from hotplate.model.graph import matches
 from hotplate.model.live import Claim, Diff, HeatOrigin, LiveObject
 from hotplate.model.values import Json, has_unknown
-from . import mailbox
+from . import home, mailbox
 from .mailbox import Mailbox
 
 PLACE = "mailbox"  # in the memo. See `Mailbox`. Once it is open, it has a `url`.
@@ -96,10 +96,15 @@ def _place(live: LiveObject, names: SwiftData | None) -> Json:
     return {**mailbox.usual_place(live.marker), **(names.raw if names else {})}
 
 
+async def confirm_home(live: LiveObject) -> None:
+    await home.confirm(live.target, live.memo, live.memo[PLACE]["container"])
+
+
 async def arrange(live: LiveObject, names: SwiftData | None) -> None:
     """Open its mailbox, or move it. The object that a guest has been polling then sends it on."""
     cloud, old, place = live.target, live.memo.get(PLACE), _place(live, names)
     if old:
+        await confirm_home(live)
         known = [*old.get("former", ()), {key: value for key, value in old.items() if key != "former"}]
         former = [
             each
@@ -119,6 +124,7 @@ async def arrange(live: LiveObject, names: SwiftData | None) -> None:
     for box in (Mailbox(cloud, place), *boxes):
         await box.edit(fill)
     place["url"] = url
+    home.note(cloud, live.memo)
     live.memo.pop(POLLS_HEAT, None)
     await live.save()
 
@@ -130,11 +136,13 @@ async def pass_on_metadata(live: LiveObject) -> None:
         document.update(bootstrap(live), deployments=entries)
 
     if is_open(live):
+        await confirm_home(live)
         await Mailbox(live.target, live.memo[PLACE]).edit(renew)
 
 
 async def remove(live: LiveObject) -> None:
     if PLACE in live.memo:
+        await confirm_home(live)
         await Mailbox(live.target, live.memo[PLACE]).remove()
 
 

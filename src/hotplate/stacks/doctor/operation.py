@@ -115,6 +115,9 @@ async def _state(settings: Settings, cloud: Cloud, notices: list[str]) -> StateC
         where = store.backend.where
         try:
             stacks = await asyncio.wait_for(store.stacks(cloud.project_id, cloud.region), LONGEST_SECONDS)
+            await asyncio.wait_for(
+                store.backend.check_privacy(cloud.project_id, cloud.region), LONGEST_SECONDS
+            )
         except asyncio.TimeoutError:
             raise OperationError(f"{where} did not answer within {LONGEST_SECONDS:g} s") from None
         finally:

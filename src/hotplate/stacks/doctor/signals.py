@@ -5,6 +5,7 @@ from hotplate.hot.types.signal_console import NoConsole, read_console
 from hotplate.model.errors import OperationError, Refused
 from hotplate.services.nova import NOVA
 from hotplate.services.swift import SWIFT
+from hotplate.services.swift.headers import published
 from .report import SignalCheck
 from .survey import Survey
 
@@ -29,11 +30,7 @@ async def by_temporary_url(cloud: Cloud, survey: Survey) -> SignalCheck:
     """A run finds out by an upload. Here we can only go by what Swift says of itself."""
     if reason := (await survey.service(SWIFT)).reason:
         return SignalCheck(TEMPORARY_URL, False, reason)
-    swift = SWIFT.on(cloud)
-    try:
-        info = await swift.published(f"{swift.root.rpartition('/v1')[0] or swift.root}/info")
-    except OperationError:
-        info = {}
+    info = await published(SWIFT.on(cloud))
     if "swift" not in info:
         return SignalCheck(TEMPORARY_URL, None, "Swift does not publish what it can do")
     if "tempurl" not in info:  # an operator can also hide a part

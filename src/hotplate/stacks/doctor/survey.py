@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from hotplate import services
-from hotplate.cloud import Cloud, Service
+from hotplate.cloud import Cloud, Intercepted, Service
 from hotplate.cloud.features import offered
 from hotplate.cloud.quotas import Quotas
 from hotplate.cloud.versions import version_key
@@ -69,7 +69,8 @@ class Survey:
             reason, _ = await gather(offered(service).lack(self._cloud), read_versions())
             status = "closed" if reason else "ok"
         except HotplateError as error:
-            status, reason = "failing", error.problems[0].message
+            is_closed = isinstance(error, Intercepted) and error.status == 404
+            status, reason = "closed" if is_closed else "failing", error.problems[0].message
         return ServiceCheck(*named, status, endpoint.root, endpoint.proxy, tuple(versions), reason)
 
     async def quotas(self) -> list[QuotaCheck]:
