@@ -62,6 +62,20 @@ def test_another_object_store_is_told_from_one_that_moved(world, behind, kind):
     assert containers(world) == []
 
 
+def test_an_object_is_not_gone_because_another_store_lacks_it(world, behind):
+    world.api.put("swift", "theirs")
+    page = {"container_name": "theirs", "name": "page", "content": "x"}
+    world.stack().apply(world.template({"it": {"type": "Hotplate::Swift::Object", "properties": page}}))
+    front = behind(world)
+    stack = hotplate.Stack("s", cloud=front.cloud())
+    front.answer = lambda seen: "/theirs/page" in seen.path and (404, [("X-Trans-Id", "tx1")], b"")
+    with pytest.raises(HotplateError, match="object 'theirs/page' was made at"):
+        stack.destroy()
+    front.answer = lambda seen: None
+    stack.destroy()
+    assert not world.api.get("swift", "theirs", format="json")
+
+
 def test_state_is_not_empty_where_swift_answers_404_to_everything(world):
     world.behave_as("swift-404")
     for command in (["list"], ["doctor"], ["apply", "s", "-t", world.template(NET), "--yes"]):

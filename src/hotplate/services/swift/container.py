@@ -132,7 +132,7 @@ class Container(
         for live, found in zip(lives, heads, strict=True):
             live.body = {**found, **account, "name": live.id} if found and _is_the_same(live, found) else None
             if live.marker:
-                home.settle(cloud, live.memo, live.id, is_here=live.body is not None)
+                home.settle(cloud, live.memo, f"container '{live.id}'", is_here=live.body is not None)
 
     @classmethod
     async def list_existing(cls, target: Cloud) -> list[Json]:

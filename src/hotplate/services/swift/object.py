@@ -28,7 +28,7 @@ from hotplate.model.markers import Marker, digest
 from hotplate.model.resource import Resource
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json
-from . import SWIFT
+from . import SWIFT, home
 from .container import Container, names_in, object_count, valid_name
 from .headers import changes, faulty_keys, head, metadata, normal_metadata, to_wire, valid_value
 
@@ -162,6 +162,8 @@ class Object(
     async def read(self, live: Remote) -> None:
         found = await _look(live.cloud, live.id)
         live.body = found if found and self._is_ours(live, found) else None
+        if live.marker:
+            home.settle(live.cloud, live.memo, f"object '{live.id}'", is_here=live.body is not None)
         if found and not live.stack and int(found.get("content-length", 0)) <= CAPTURED_BYTES:
             reply = await SWIFT.on(live.cloud).request("GET", "", *live.id.split("/", 1))
             with suppress(UnicodeDecodeError):
@@ -245,6 +247,7 @@ class Object(
     async def prepare(self, live: Remote) -> None:
         if await _look(live.cloud, self.predicted_id()):  # an older Ceph ignores If-None-Match
             raise self._taken()
+        home.note(live.cloud, live.memo)
         live.memo["marked"] = live.marker is not None
 
     async def create(self, live: Remote) -> None:
