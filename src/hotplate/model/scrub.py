@@ -18,7 +18,7 @@ SHORTEST = 4
 _URL_PASSWORD = re.compile(r"(://(?!USER:PASSWORD@HOST)[^/\s:@]*:)[^/\s]+(@)")  # but for our hints' example
 _URL_SIGNATURE = re.compile(r"(?<=temp_url_sig=)[\w:%-]+")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
+_C_ESCAPES = dict(zip("\a\b\t\n\v\f\r\x1b'\\", "abtnvfrE'\\", strict=True))
 
 _REQUEST = re.compile(r"\b((?:GET|HEAD|PUT|POST|PATCH|DELETE) (?:/[^\s/]+)*/)([^\s/:]+)")
 _SCRUBBERS: "WeakSet[Scrubber]" = WeakSet()
@@ -48,7 +48,28 @@ def _spellings(text: str) -> set[str]:
     """As it may come back: escaped, in another case, or made into a host name."""
     host_name = re.sub(r"[^a-z0-9-]", "", re.sub(r"[ _.]", "-", text.lower()))[:63].strip("-")
     forms = {text, text.lower(), text.upper(), *([host_name] if len(host_name) >= SHORTEST else ())}
-    return {*forms, json.dumps(text)[1:-1], repr(text)[1:-1], quote(text, safe="", errors="replace")}
+    quoted = {text, *_in_a_shell(text)}
+    as_json = {json.dumps(form, ensure_ascii=only)[1:-1] for form in quoted for only in (True, False)}
+    as_json |= {form.replace("/", "\\/") for form in as_json}
+    return {*forms, *quoted, *as_json, repr(text)[1:-1], quote(text, safe="", errors="replace")}
+
+
+def _in_a_shell(text: str) -> Iterator[str]:
+    """As `set`, `set -x`, `export -p` and `printf %q` print it, without the quotes around it."""
+    # At either end, shells differ in how they join a quote to those around it.
+    for part in {text, inner} if len(inner := text.strip("'")) >= SHORTEST else {text}:
+        yield part.replace("'", "'\\''")  # bash
+        yield part.replace("'", "'\"'\"'")  # Python's shlex
+        yield re.sub("'+", "'\"\\g<0>\"'", part)  # dash and BusyBox
+    yield re.sub(r'[$`"\\]', r"\\\g<0>", text)
+    yield re.sub(r"""[ !"$&'()*,;<>?[\\\]^`{|}]|^[#~]|(?<=[:=])~""", r"\\\g<0>", text)
+    for escaped in (r"[\x00-\x1f\x7f'\\]", r"[^ -~]|['\\]"):  # bash's $'...', with and without UTF-8
+        yield re.sub(escaped, _c_escape, text)
+
+
+def _c_escape(match: re.Match[str]) -> str:
+    octal = "".join(f"\\{byte:03o}" for byte in match[0].encode(errors="replace"))
+    return f"\\{_C_ESCAPES[match[0]]}" if match[0] in _C_ESCAPES else octal
 
 
 def _keys(value: Any) -> Iterator[str]:
