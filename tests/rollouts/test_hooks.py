@@ -7,7 +7,8 @@ import hotplate
 from hotplate import Pause
 from tests.rollouts.helpers import serving, versions, web
 from tests.safety.killing import WRITE, run_until
-from tests.support.world import actions, ref, resource
+from tests.services.nova.helpers import servers
+from tests.support.world import actions, ids, ref, resource
 
 ALL = [f"{when}-{verb}" for verb in ("create", "update", "delete") for when in ("pre", "post")]
 
@@ -96,6 +97,36 @@ def test_a_paused_replace_goes_on_where_it_was(sandbox_world):
         assert stack.proceed() == [Pause(member, "pre-update")]
     assert actions(stack.apply(template, environments=hooks, replace=["g"]))["g/1"] == "replace"
     assert stack.plan(template, environments=hooks).empty
+
+
+@pytest.mark.parametrize(
+    "hooks", [["post-update"], pytest.param(["pre-update", "post-update"], marks=pytest.mark.exhaustive)]
+)
+def test_a_replaced_member_passes_its_hooks_once(sandbox_world, hooks):
+    world, stack, seen = sandbox_world, sandbox_world.stack(), set()
+    stack.apply(template := web(world, "1", count=2), environments=registry(web={"*": {"hooks": hooks}}))
+    before = ids(stack)
+
+    def replace():
+        stack.apply(replace=["web/*/server"], allow_data_loss=True)
+
+    for pause in (Pause(member, hook) for member in ("web/1", "web/0") for hook in hooks):
+        with pytest.raises(hotplate.Paused, match="only what it has not yet"):
+            replace()
+        assert stack.proceed() == [pause]
+        seen |= {body["id"] for body in servers(world)}
+    replace()
+    assert len(seen) == 4 and {body["id"] for body in servers(world)} == seen - set(before.values())
+    assert serving(world) == 2 and stack.plan(template).empty
+
+
+def test_a_member_that_loses_a_resource_passes_its_hook(sandbox_world):
+    world, stack, hooks = sandbox_world, sandbox_world.stack(), registry(web={"*": {"hooks": "post-update"}})
+    stack.apply(web(world, "1", count=1, more={"extra": resource("Neutron::Net")}))
+    with pytest.raises(hotplate.Paused):
+        stack.apply(web(world, "1", count=1), environments=hooks)
+    stack.proceed()
+    assert actions(stack.apply()) == {"web/0/extra": "delete"}
 
 
 def test_the_command_asks_on_a_terminal_and_otherwise_says_how_to_go_on(sandbox_world):

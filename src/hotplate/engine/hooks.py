@@ -83,8 +83,11 @@ class Hooks:
     def _spans(self, steps: Steps) -> Iterator[_Span]:
         planner, tracker = self._planner, self._planner.tracker
         leaving = [tracked for tracked in self._conflicts.leaving if tracked.exists]
-        addresses = (*self._turns.rollouts.changing, *(tracked.record.address for tracked in leaving))
-        changed = {scope for address in addresses for scope in ancestry(address)}
+        changed = {scope for address in self._turns.rollouts.changing for scope in ancestry(address)}
+        # Deletes may follow the pause after a change, and are then the rest of that change and not another.
+        reached = {p.address for p in self._pauses.having(WAITING, CLEARED) if p.hook == "post-update"}
+        dropped = (tracked.record.address for tracked in leaving if tracked.record.current)
+        changed |= {scope for address in dropped for scope in ancestry(address)} - reached
         for address, item in planner.items.items():
             if hooks := (item.node if isinstance(item, Decision) else item.scope).hooks:
                 if isinstance(item, Expanded):

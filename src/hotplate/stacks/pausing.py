@@ -20,9 +20,28 @@ def remember(session: Session, report: Report, replace: Collection[str]) -> None
     pauses.note_replacing(replace)
 
 
+def unreplaced(session: Session, work_plan: engine.WorkPlan, replace: Collection[str]) -> list[Problem]:
+    """After a run that failed or was stopped: how to finish a `--replace` that is partly done."""
+    tracker, since = session.tracker, session.tracker.context.pauses.resumed
+    asked = (tracker.current(address) for address in tracker.objects if matches_any(address, replace))
+    is_done = {
+        tracked.record.address: tracked.is_new or bool(since and tracked.record.created >= since)
+        for tracked in asked
+        if tracked and tracked.record.address in work_plan.planner.items and not tracked.record.external
+    }
+    rest = sorted(address for address, done in is_done.items() if not done)
+    if not 0 < len(rest) < len(is_done):
+        return []
+    flags = shlex.join(word for address in rest for word in ("--replace", address))
+    hint = f"the same --replace would begin again; to replace only the rest, apply with {flags}"
+    return [Problem(f"--replace has not reached {len(rest)} of its {len(is_done)} resources", hint=hint)]
+
+
 def explain(session: Session, pause: Pause) -> Problem:
     command = shlex.join(("hotplate", "proceed", session.key.name, pause.address))
     hint = f"to go on, run `{command}`, and then this command again"
+    if any("replace" in entry for entry in session.tracker.context.pauses.entries):
+        hint += "; with the same --replace, it replaces only what it has not yet"
     return Problem(f"paused at its {pause.hook} hook", address=pause.address, hint=hint)
 
 

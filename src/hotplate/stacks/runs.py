@@ -321,7 +321,11 @@ async def _carry_out(
         if snapshot:
             await snapshot.keep_what_is_erased(work_plan)
         with session.timing("apply"):
-            reports.append(report := await engine.execute(work_plan))
+            report = await engine.execute(work_plan)
+        if request and (report.problems or report.stopped) and not request.rollback:
+            rest = pausing.unreplaced(session, work_plan, request.options.replace)
+            report = replace(report, problems=(*report.problems, *rest))
+        reports.append(report)
         pausing.remember(session, report, request.options.replace if request else ())
         result = _result(session, reports)
         if not report.unfinished:
