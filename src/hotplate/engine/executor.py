@@ -47,7 +47,7 @@ class _Execution:
         self._definitions: dict[str, Item] = {}  # from scopes that were expanded again, with more known
         self._schedule = Schedule(work_plan.steps.order)
         self._bookkeeper = Bookkeeper(work_plan.planner)
-        self._gates = Gates(work_plan.turns)
+        self._gates = Gates(work_plan.turns, self._definitions)
         self._paused: list[Pause] = []
         self._outcomes: dict[str, Outcome] = {}
         self._attempted: dict[Step, Decision] = {}
@@ -61,6 +61,7 @@ class _Execution:
 
     async def run(self) -> Report:
         self._bookkeeper.record_consumed()
+        self._gates.keep_for_good()
         for step in self._work_plan.steps.order:
             item = self._planner.items.get(step.address)
             if step.task is Task.CONVERGE and isinstance(item, Decision) and item.keep and item.disturbed:

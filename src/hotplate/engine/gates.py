@@ -6,13 +6,16 @@ gives that member a turn.
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping
+from functools import partial
 
 from hotplate.model.abilities import Watched, Watching
 from hotplate.model.errors import HotplateError, Problem, explained, merged, same_kind
+from hotplate.model.graph import Item, Node
 from hotplate.model.plan import Action
-from hotplate.model.records import Event
+from hotplate.model.records import Event, Phase, Record
 from hotplate.model.tasks import gather
-from .decision import Decision
+from hotplate.model.values import has_unknown
+from .decision import Decision, as_far_as_known
 from .rollouts import Member, Turn
 from .schedule import Ending
 from .steps import Step, Task
@@ -24,11 +27,24 @@ TOUCHED, RENEWED = "touched", "renewed"
 
 
 class Gates:
-    def __init__(self, turns: Turns) -> None:
+    def __init__(self, turns: Turns, definitions: Mapping[str, Item]) -> None:
+        """`definitions` gains the items of scopes as they are expanded again, with more known."""
+        self._definitions = definitions
         self._turns, self._rollouts = turns, turns.rollouts
         self._tracker = turns.rollouts.planner.tracker
         self._patience = turns.rollouts.planner.graph.directives.health_timeout
         self._opened: list[Turn] = []
+        kinds = ((decision, decision.node.type) for decision in self._rollouts.changing.values())
+        self._pending = [each for each, kind in kinds if issubclass(kind, Watching) and kind.tells_ahead]
+
+    def keep_for_good(self) -> None:
+        """A temporary member that its group has grown to include is real at once, however far this run gets."""
+        items = self._rollouts.planner.items
+        for tracked in (tracked for tracked in self._tracker.all_objects() if tracked.record.temporary):
+            item = items.get(tracked.record.address)
+            if isinstance(item, Decision) and not item.node.temporary:
+                tracked.record.temporary = tracked.live.is_temporary = False
+                self._tracker.save(tracked)
 
     async def perform(self, step: Step) -> None:
         if step.task is Task.RESTORE:
@@ -56,6 +72,7 @@ class Gates:
         marked = (t for t in (*own, *filter(pool_of, leaving)) if is_vital(type(t.resource)))
         self._mark([tracked for tracked in marked if not tracked.record.unproven], TOUCHED)
         await self._tracker.journal.flush()
+        leaving += await self._ahead(turn)
         await _each(leaving, lambda tracked: Watching.of(tracked.resource).step_out(tracked.live))
 
     async def _prove(self, turn: Turn) -> None:
@@ -78,7 +95,8 @@ class Gates:
 
     async def _check(self, turn: Turn, *, in_pools: bool) -> list[Tracked]:
         found = await gather(*(self._watchers(member) for member in turn.members))
-        watchers = list(dict.fromkeys(t for some in found for t in some if bool(pool_of(t)) == in_pools))
+        proven = list(dict.fromkeys(t for some in found for t in some if bool(pool_of(t)) == in_pools))
+        watchers = proven if in_pools else proven + await self._ahead(turn)
         renewed = [tracked.live for tracked in self._current(turn) if tracked.record.unproven == RENEWED]
 
         async def check(tracked: Tracked) -> None:
@@ -91,7 +109,30 @@ class Gates:
             self._emit(turn, "progress", f"{turn.batch} waits for {names}")
             await self._tracker.journal.flush()
         await _each(watchers, check)
-        return watchers
+        return proven
+
+    async def _ahead(self, turn: Turn) -> list[Tracked]:
+        """Unrecorded stand-ins for the checks of its servers whose own change is no part of it."""
+        planner, own = self._rollouts.planner, {address for m in turn.members for address in m.own}
+        pending = [decision for decision in self._pending if decision.address not in own]
+        words = {word for tracked in self._current(turn) if pending for word in words_for(tracked)}
+        found = []
+        for decision in pending if words else ():
+            node = self._definitions.get(decision.address, decision.node)
+            assert isinstance(node, Node)
+            if decision.wanted is None or has_unknown(inputs := decision.wanted.resource.raw):
+                wanted = await planner.resolver.settled(partial(planner.decider.inputs.check, node))
+                inputs = wanted.resource.raw
+            earlier = decision.keep.record.inputs if decision.keep else {}
+            resource = node.type(earlier | {key: v for key, v in inputs.items() if not has_unknown(v)})
+            watcher = Watching.of(node.type(inputs))
+            if not words.isdisjoint(as_far_as_known(watcher.watches)):
+                live = self._tracker.live(
+                    resource, await self._tracker.context.connect(node.target), node.address
+                )
+                live.memo = dict(decision.keep.live.memo) if decision.keep else {}
+                found.append(Tracked(Record(node.address, node.type.type_name, "", Phase.INTENT), live))
+        return found
 
     async def _watchers(self, member: Member) -> list[Tracked]:
         """Those of its servers as they are now."""

@@ -18,6 +18,7 @@ from hotplate.model.graph import (
     Ownership,
     Scope,
     ScopeState,
+    ancestry,
     parent_address,
 )
 from hotplate.model.plan import Action
@@ -71,6 +72,8 @@ class Planner:
         self._links = assumptions.named_by
         self._stale: dict[str, set[str]] = {}  # by id
         self._members = tracker.members()
+        real = (t.record for t in tracker.all_objects() if assumptions.spares and not t.record.temporary)
+        self._real = {scope for record in real for scope in ancestry(record.address)}
         self._lookups: list[tuple[TargetKey, Lookup]] = [(None, lookup) for lookup in graph.lookups]
         self._known: dict[str, tuple[int, Item, set[str]]] = {}
         self._unmet: dict[str, set[str]] = {}
@@ -262,7 +265,9 @@ class Planner:
         scope_id = record.id if record else scope_id_for(self.tracker.context.stack_id, scope.address)
         expanded = Expanded(scope, scope_id, policy)
         memo, spares = record.memo.get("state", {}) if record else {}, self.assumptions.spares
-        state = ScopeState(scope_id, memo, self._members[scope.address], spares.get(scope.address, 0))
+        state = ScopeState(
+            scope_id, memo, self._members[scope.address], spares.get(scope.address, 0), self._real
+        )
         unknowns = self.resolver.unknowns
         try:
             inputs = evaluate_map(scope, scope.inputs, self.resolver)

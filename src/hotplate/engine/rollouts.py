@@ -1,12 +1,14 @@
 """Which members of each rolling group change, in which turns, and what is out of service meanwhile."""
 
 import itertools
+import shlex
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from hotplate.model.abilities import Watched, Watching
+from hotplate.model.errors import Problem, Refused
 from hotplate.model.graph import Rolling, ancestry
 from hotplate.model.live import Condition
 from hotplate.model.plan import Action, Batch, Order
@@ -35,6 +37,7 @@ class Member:
     lacks_values: bool = False  # a watcher outside it cannot be planned until it has changed
     trouble: str | None = None
     is_temporary: bool = False
+    is_chosen: bool = True  # by `--target` and `--exclude`
 
     @property
     def own(self) -> set[str]:
@@ -47,6 +50,10 @@ class Turn:
     pause: float
     batch: Batch
 
+    @property
+    def is_chosen(self) -> bool:
+        return self.members[0].is_chosen
+
 
 class Rollouts:
     def __init__(
@@ -54,7 +61,7 @@ class Rollouts:
     ) -> None:
         """`is_chosen` tells the addresses that the plan is limited to. Unless it `resumes`, only changes count."""
         self.planner, self.conflicts = planner, conflicts
-        self._tracker, self._is_chosen = planner.tracker, is_chosen
+        self._tracker, self.is_chosen = planner.tracker, is_chosen
         self.turns: dict[str, list[Turn]] = {}  # by group
         self.spares: dict[str, int] = {}  # how many temporary members each group needs
         self.warnings: list[str] = []
@@ -104,6 +111,18 @@ class Rollouts:
     def every_turn(self) -> Iterator[Turn]:
         return itertools.chain.from_iterable(self.turns.values())
 
+    def keep_only(self, kept: Collection[Turn]) -> None:
+        """The others are left out of the plan, and so of its count."""
+        for group, turns in self.turns.items():
+            turns[:] = [turn for turn in turns if turn in kept]
+            done = self._tracker.batches_done[group]
+            for number, turn in enumerate(turns, done + 1):
+                turn.batch = replace(turn.batch, number=number, of=done + len(turns))
+
+    def is_left_unfinished(self, address: str) -> bool:
+        """Whether it is in a group with a turn that the plan is not asked for."""
+        return any(not turn.is_chosen for scope in ancestry(address) for turn in self.turns.get(scope, ()))
+
     def _holding(self, address: str) -> list[Member]:
         return [self._members[scope] for scope in ancestry(address) if scope in self._members]
 
@@ -112,11 +131,19 @@ class Rollouts:
         spares = [self._members[address] for address in rolling.spares]
         for member in (*members, *spares):
             self._survey(member)
+            member.is_chosen = member.is_temporary or any(map(self.is_chosen, member.own))
         working = [member for member in members if member.has_work]
         lost = sum(1 for member in members if member.trouble and not member.has_work)
         least = min(rolling.min_in_service, len(members))
         room = len(members) - lost - least
-        if least and room < 1 and any(member.is_down and not member.trouble for member in working):
+        going = [member for member in working if member.is_down and not member.trouble]
+        if any(member.is_chosen for member in going):
+            unmended = [member for member in working if member.trouble and not member.is_chosen]
+            room -= len(unmended)
+            if least and room < 1 and unmended:
+                self.planner.errors.append(_too_few(group, least, unmended))
+                return
+        if least and room < 1 and going:
             if outer := sorted({a for member in members for a in self._outer_places(member)}):
                 self.warnings.append(
                     f"{group}: min_in_service cannot be kept, since a temporary member would have nothing "
@@ -129,7 +156,7 @@ class Rollouts:
         def rank(member: Member) -> tuple[bool, int]:
             if member.is_temporary:
                 return False, 1
-            return not any(map(self._is_chosen, member.own)), 0 if member.trouble else 2
+            return not member.is_chosen, 0 if member.trouble else 2
 
         queue = sorted(working + [spare for spare in spares if spare.has_work], key=rank)
         alike = (list(some) for _, some in itertools.groupby(queue, rank))
@@ -268,6 +295,16 @@ class Rollouts:
             if is_down:
                 return address
         return None
+
+
+def _too_few(group: str, least: int, unmended: list[Member]) -> Refused:
+    names = [member.address for member in unmended]
+    message = (
+        f"min_in_service is {least}, which cannot be kept while {', '.join(names)} is left out: "
+        f"{unmended[0].trouble}"
+    )
+    targets = shlex.join(word for name in names for word in ("--target", name))
+    return Refused(Problem(message, address=group, hint=f"mend that first, with {targets} and no --exclude"))
 
 
 def _interrupts(decision: Decision) -> bool:

@@ -231,7 +231,7 @@ class Tracker:
         live = self.live(resource, target, record.address)
         live.id, live.memo, live.metadata = record.id, record.memo, record.metadata
         live.marker = None if record.external else self.marker(record)
-        live.was_ready = record.phase is Phase.READY
+        live.was_ready, live.is_temporary = record.phase is Phase.READY, record.temporary
         tracked = Tracked(record, live)
 
         async def save() -> None:

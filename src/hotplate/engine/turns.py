@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from hotplate.model.abilities import Watching
-from hotplate.model.graph import ancestry
+from hotplate.model.graph import ancestry, parent_address
 from .planner import entry
 from .rollouts import Member, Rollouts, Turn
 from .steps import Edge, Step, Steps, Task
@@ -43,6 +43,8 @@ class Turns:
                 last = own[-1]
             if last:
                 steps.at[group].wait(last, Edge.FOLLOWS)
+                self._follow_balancers(group, turns[0])
+                self._keep_leaving(group, turns)
                 added += self._retire_spares(group, turns[-1])
         for decision in self.rollouts.strays:
             added.append(Step(Task.RESTORE, decision.address, decision.keep))
@@ -81,6 +83,31 @@ class Turns:
                 elif step.tracked and step.tracked.exists:  # the old ones serve until the new are healthy
                     step.wait(admitting, Edge.TURN)
         return own
+
+    def _follow_balancers(self, group: str, first: Turn) -> None:
+        """A monitor or a listener that comes with the change has to be there to judge the first batch."""
+        parts = [
+            self._steps.at[address]
+            for address, decision in self.rollouts.changing.items()
+            if decision.node.type.is_part
+            and not (is_vital(decision.node.type) or decision.is_rewired)
+            and self.rollouts.is_chosen(address)
+        ]
+        later = self._downstream(self._steps.at[entry(group)]) if parts else set()
+        for step in parts:
+            if step not in later:
+                self.openings[first].wait(step, Edge.COURTESY)
+
+    def _keep_leaving(self, group: str, turns: list[Turn]) -> None:
+        """Members that the group loses serve until the others are healthy, where a minimum is to be kept."""
+        rollouts = self.rollouts
+        if not rollouts.groups[group].min_in_service or rollouts.is_left_unfinished(group):
+            return
+        for tracked, step in self._steps.removals.items():
+            member = next((at for at in ancestry(step.address) if parent_address(at) == group), None)
+            is_lost = member and member not in rollouts.planner.items
+            if is_lost and tracked.exists and tracked not in rollouts.conflicts.early:
+                step.wait(self.endings[turns[-1]], Edge.TURN)
 
     def _retire_spares(self, group: str, last: Turn) -> list[Step]:
         """Those of this plan are left for another, which no longer has them. Those of an earlier one go last."""

@@ -240,11 +240,11 @@ def _limit(work_plan: WorkPlan, options: PlanOptions) -> None:
     work_plan.partial, work_plan.left_out = is_limited or bool(options.spared), set(options.spared)
     if not is_limited:
         return
-    planner, steps = work_plan.planner, work_plan.steps
+    planner, steps, turns = work_plan.planner, work_plan.steps, work_plan.turns
     pending = {*planner.deferred, *(decision.address for decision in planner.changing)}
     pending |= {tracked.record.address for tracked in work_plan.conflicts.leaving if tracked.exists}
     if options.targets:
-        steps.keep_only([step for step in steps.order if _is_target(step, options.targets)])
+        steps.keep_only([step for step in steps.order if _is_target(step, options.targets, turns.rollouts)])
     unasked = {
         at for at, item in planner.items.items() if isinstance(item, Expanded) and item.is_out_of_reach
     }
@@ -256,6 +256,7 @@ def _limit(work_plan: WorkPlan, options: PlanOptions) -> None:
     steps.leave_out(
         [step for step in steps.order if step.address in excluded and step.task is not Task.DRAINED]
     )
+    turns.rollouts.keep_only({turns.of_step[step] for step in steps.order if step.task is Task.OPEN})
     work_plan.left_out |= pending - {step.address for step in steps.order if step.task is not Task.DRAINED}
     if waiting := sorted(work_plan.left_out):
         listed = ", ".join(waiting[:8]) + " and more" * (len(waiting) > 8)
@@ -292,8 +293,10 @@ def _check_outputs(planner: Planner) -> None:
     resolver.offline, resolver.consumed = was_offline, consumed
 
 
-def _is_target(step: Step, targets: Collection[str]) -> bool:
-    is_temporary = step.tracked and step.tracked.record.temporary
+def _is_target(step: Step, targets: Collection[str], rollouts: Rollouts) -> bool:
+    is_temporary = (
+        step.tracked and step.tracked.record.temporary and not rollouts.is_left_unfinished(step.address)
+    )
     return step.task in (Task.CONVERGE, Task.REMOVE) and bool(
         is_temporary or matches_any(step.address, targets)
     )

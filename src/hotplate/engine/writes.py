@@ -72,6 +72,7 @@ class Writes:
         fill_generated(node, inputs, record.name)
         if unknown := [name for name, value in inputs.items() if has_unknown(value)]:
             raise OperationError(f"the value of {', '.join(unknown)} never became known, so nothing was made")
+        record.temporary = wanted.temporary
         _note_inputs(record, wanted, decision.policy, requires)
         record.inputs, record.unproven = inputs, decision.unproven
         tracked = tracker.track(record, node.type(inputs), target)
@@ -288,7 +289,8 @@ def _note_inputs(record: Record, wanted: Wanted, policy: Policy, requires: list[
     record.inputs, record.secret_paths, record.pins = wanted.resource.raw, wanted.secret_paths, wanted.pins
     record.metadata, record.policy, record.requires, record.assumed = wanted.metadata, policy, requires, []
     record.protected, record.ignored, record.unclaimed = wanted.protected, wanted.ignored, False
-    record.temporary, record.hooks = wanted.temporary, wanted.hooks
+    record.temporary &= wanted.temporary  # only what was made as temporary ever is
+    record.hooks = wanted.hooks
 
 
 async def _delete(live: LiveObject) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from hotplate.model.errors import InputError
 from hotplate.model.expressions import Attr, Ref
-from hotplate.model.graph import Item, Rolling, child_address
+from hotplate.model.graph import SEPARATOR, Item, Rolling, child_address
 from hotplate.model.values import UNKNOWN, Json, Path, map_leaves, reveal
 from . import limits
 from .body import Body
@@ -38,11 +38,18 @@ class Members:
     ) -> None:
         """If not `certain`, the size is not known, and the one member stands for them all.
 
-        Temporary members get the next numbers but for the `unused`, and are in none of the group's attributes.
+        Temporary members are in none of the group's attributes. Those that an earlier run left are used again.
+        Others get the next numbers, but for the `unused` and those of real members that are leaving.
         """
-        taken = {*names, *unused}
-        free = (name for name in map(str, itertools.count()) if name not in taken)
-        self._spares = list(itertools.islice(free, opening.state.spares))
+        state, group, taken = opening.state, opening.use.address, {*names, *unused}
+        left = sorted((n for at in state.members if (n := at.rpartition(SEPARATOR)[2]).isdecimal()), key=int)
+        fresh = (name for name in map(str, itertools.count()) if name not in left)
+        free = (
+            name
+            for name in itertools.chain(left, fresh)
+            if name not in taken and child_address(group, name) not in state.real
+        )
+        self._spares = list(itertools.islice(free, state.spares))
         self.rolling: Rolling | None = None
         self.opening, self.names, self.certain = opening, names, certain
         self.addresses = {name: child_address(opening.use.address, name) for name in names}

@@ -247,6 +247,9 @@ class Watched(Ability):
 class Watching(Ability):
     """It tells whether another object is healthy, so a rollout waits for it. Any hook may be called twice."""
 
+    # It needs only its inputs to tell, so it is asked even while its own create or update is still to come.
+    tells_ahead: ClassVar[bool] = False
+
     def watches(self) -> Iterable[Hashable]:
         return ()
 

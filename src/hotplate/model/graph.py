@@ -1,7 +1,7 @@
 """What a front end makes of a file: nodes that say what should exist, and scopes that hold more."""
 
 import enum
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
@@ -118,6 +118,7 @@ class ScopeState:
     memo: Json  # as its last expansion left it
     members: Mapping[str, Any]  # address -> what `get_resource` last gave, for each recorded direct member
     spares: int = 0  # how many temporary members its rollout needs
+    real: Collection[str] = ()  # addresses that hold an object which is not temporary
     project: str | None = None  # that of its members, if they are in another target
 
 

@@ -103,6 +103,7 @@ class LiveObject:
     origin: Json | None = None
     remark: str = ""  # from a preflight: what the plan should say of the change
     was_ready: bool = True  # False while its create has never been seen to finish
+    is_temporary: bool = False  # it is there only for a rollout
     neighbours: "Callable[[], Iterable[LiveObject]]" = tuple  # the stack's current objects, as they are now
     recorded: "Callable[[], Iterable[LiveObject]]" = tuple  # all that the stack has a record of
     peers: Peers = field(default_factory=Peers)  # the stack's resources, as they are planned

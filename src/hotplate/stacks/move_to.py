@@ -149,6 +149,7 @@ class _Handover:
             if (tracked := held.get(given.record.token)) is None:
                 record = self._copy(given.record)
                 record.moves, record.moving_to, record.unclaimed = record.moves + 1, "", True
+                record.temporary = False
                 for reader in tracker.all_objects():  # it was only read here, until now
                     is_there = reader.record.address == record.address and reader.record.external
                     if is_there or reader.record.token == record.token:

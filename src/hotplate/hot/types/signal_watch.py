@@ -40,20 +40,22 @@ class Watch:
         """Before a server is rebuilt, or what it said earlier would be taken for news."""
         await self._listen(everyone=True)
 
-    def narrow_to(self, renewed: Sequence[LiveObject]) -> bool:
-        """Wait only for these servers' share of the signals. Says whether they have any."""
+    def narrow_to(self, renewed: Sequence[LiveObject], *, was_met: bool) -> bool:
+        """Wait only for these servers' share of the signals. Says whether they have any.
+
+        Unless the count `was_met` before, it may be meant for servers yet to be made, so a share is one signal.
+        """
         holders = self._holders() or [server for server in self._watched() if server in renewed]
         senders = {entry["sender"] for entry in self._heard}
         # With fewer signals than servers, the consoles show which of them are meant to send one.
-        is_for_all = self._count >= len(holders) or None in senders or not senders
+        places = len({server.address for server in holders if not server.is_temporary}) or 1
+        is_for_all = self._count >= places or None in senders or not senders
         own = [
             server for server in holders if server in renewed and (is_for_all or server.address in senders)
         ]
         if own:
-            self._among, self._count = (
-                set(map(_source, own)),
-                math.ceil(self._count * len(own) / len(holders)),
-            )
+            share = math.ceil(self._count * len(own) / places) if was_met else len(own)
+            self._among, self._count = set(map(_source, own)), share
         return bool(own)
 
     async def wait(self, seconds: float) -> list[Json]:

@@ -1,5 +1,6 @@
 import json
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 
 from hotplate.cloud import signals
 from hotplate.model.abilities import Adoptable, Ordered, Watching
@@ -16,6 +17,7 @@ class WaitCondition(LocalResource, Ordered, Adoptable, Watching, name="OS::Heat:
     """Holds up what depends on it until enough servers have signalled success."""
 
     example = "handle: {get_resource: handle}\ntimeout: 600"
+    tells_ahead = True
 
     handle: str = replaces(required=True, doc="get_resource of a handle.")
     timeout: float = updates(required=True, min=1, max=43200, doc="Seconds, from when its servers are built.")
@@ -69,12 +71,14 @@ class WaitCondition(LocalResource, Ordered, Adoptable, Watching, name="OS::Heat:
         return None if handle.resource.is_silent() else Watch(live, handle, self.count, strict=strict)
 
     async def step_out(self, live: LiveObject) -> None:
-        if watch := self._watch(live):
-            await watch.catch_up()
+        with suppress(InputError):  # its handle has been replaced, so what that hears no longer counts
+            if watch := self._watch(live):
+                await watch.catch_up()
 
     async def prove_healthy(self, live: LiveObject, renewed: Sequence[LiveObject], seconds: float) -> None:
-        if (watch := self._watch(live)) and watch.narrow_to(renewed):
-            await watch.wait(self.timeout)
+        was_met = len(live.memo.get("data", ())) >= self.count
+        if (watch := self._watch(live)) and watch.narrow_to(renewed, was_met=was_met):
+            await watch.wait(self.timeout or seconds)
 
     async def take_from_heat(self, live: LiveObject, origin: HeatOrigin) -> None:
         live.memo["data"] = json.loads(await origin.attribute("data") or "{}")
