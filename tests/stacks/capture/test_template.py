@@ -107,7 +107,8 @@ resources:
       router: {get_resource: edge}
       subnet: {get_resource: shop_subnet}
 
-  # cannot be read: admin_pass, scheduler_hints, user_data, personality
+  # cannot be read: admin_pass, scheduler_hints, user_data, personality, software_config_transport,
+  # deployment_swift_data
   web_server:
     type: OS::Nova::Server
     depends_on: [shop_subnet_router_interface]
