@@ -67,6 +67,7 @@ class Remote(LiveObject):
         done: Callable[[Json | None], bool],
         what: str,
         seconds: float | None,
+        slowness: float = 1,
     ) -> None:
         """Keep `body` up to date, along with the stack's others of this group, until `done` accepts it."""
 
@@ -75,7 +76,7 @@ class Remote(LiveObject):
             return done(body)
 
         await self.cloud.poller.wait(
-            (group, stack_of(self), self.parent), fetch, self.id, look, what, seconds
+            (group, stack_of(self), self.parent), fetch, self.id, look, what, seconds, slowness
         )
 
 
@@ -307,7 +308,7 @@ class RestResource(Resource[Remote], Recoverable, Named, Capturable):
     ) -> None:
         """Poll, together with all others of this collection, until `done` accepts the body. None is "gone"."""
         fetch = partial(self.fetch, live.cloud, stack_hash=stack_of(live), parent=live.parent)
-        await live.watch(self.api, fetch, done, what, seconds)
+        await live.watch(self.api, fetch, done, what, seconds, self.api.slowness)
 
 
 def stack_of(live: LiveObject) -> str | None:

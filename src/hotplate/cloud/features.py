@@ -39,20 +39,30 @@ def offered(service: Service) -> Feature:
     return Feature(service.name, lack)
 
 
-@cache
-def revision(service: Service, version: str) -> Feature:
-    """For an API that lists its revisions at its root, as Octavia's does. A hidden list refuses nothing."""
-
-    async def newest(cloud: Cloud) -> str | None:
+async def _newest(cloud: Cloud, service: Service) -> str | None:
+    async def ask() -> str | None:
         try:
             return max(await service.on(cloud).revisions(), key=version_key, default=None)
         except (OperationError, ValueError):
             return None
 
+    return await cloud.once((service, "revision"), ask)
+
+
+async def surely_has(cloud: Cloud, service: Service, version: str) -> bool:
+    """For a request that an older revision would misread. A hidden list is a no."""
+    found = await _newest(cloud, service)
+    return bool(found and version_key(found) >= version_key(version))
+
+
+@cache
+def revision(service: Service, version: str) -> Feature:
+    """For an API that lists its revisions at its root, as Octavia's does. A hidden list refuses nothing."""
+
     async def lack(cloud: Cloud) -> str | None:
         if why := await offered(service).lack(cloud):
             return why
-        found = await cloud.once((service, "revision"), lambda: newest(cloud))
+        found = await _newest(cloud, service)
         if found and version_key(found) < version_key(version):
             return f"this cloud's {service.name} lacks version {version} of its API, and has only {found}"
         return None

@@ -38,15 +38,16 @@ class Poller:
         done: Callable[[Any], bool],
         what: str,
         seconds: float | None = 3600,
+        slowness: float = 1,
     ) -> Any:
         """The first report on the object that `done` accepts. `done` may raise to give up.
 
-        Waits of one `group` share the `fetch` of the first of them.
+        Waits of one `group` share the `fetch` of the first of them, and its `slowness`: a factor on the pace.
         """
         wait = _Wait(object_id, done, asyncio.get_running_loop().create_future())
         if group not in self._waits:
             self._waits[group] = []
-            loop = asyncio.create_task(self._poll(group, fetch))
+            loop = asyncio.create_task(self._poll(group, fetch, self._pace * slowness))
             self._loops.add(loop)
             loop.add_done_callback(self._loops.discard)
         self._waits[group].append(wait)
@@ -55,13 +56,13 @@ class Poller:
         except asyncio.TimeoutError:
             raise OperationError(f"gave up waiting for {what} after {seconds:g} s") from None
 
-    async def _poll(self, group: Hashable, fetch: Fetch) -> None:
+    async def _poll(self, group: Hashable, fetch: Fetch, pace: float) -> None:
         waits = self._waits[group]
         cost = 0.0
         try:
             while waits:
                 youngest = time.monotonic() - max(wait.since for wait in waits)
-                await asyncio.sleep(min(SLOWEST_PACE, max(self._pace, cost, youngest * PATIENCE)))
+                await asyncio.sleep(min(SLOWEST_PACE, max(pace, cost, youngest * PATIENCE)))
                 # Only waits that began before the request: an earlier reading would be stale for the others.
                 asked = [wait for wait in waits if not wait.result.done()]
                 began = time.monotonic()

@@ -60,6 +60,7 @@ class Rest:
     query: Mapping[str, Any] = field(default_factory=dict)  # sent with each listing, such as a page size
     parent: Mapping[str, str] = field(default_factory=dict)  # see `under`
     requires: Feature | None = None  # a cloud without this has no such objects, so they list as none
+    slowness: float = 1  # a factor on the pause between polls, where no change is quick
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -150,7 +151,7 @@ class Rest:
             )
 
         body: Json | None = await cloud.poller.wait(
-            self, fetch, object_id, lambda body: body is None or done(body), what, seconds
+            self, fetch, object_id, lambda body: body is None or done(body), what, seconds, self.slowness
         )
         return body
 

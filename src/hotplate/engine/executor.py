@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
-from hotplate.model.abilities import Exclusive
+from hotplate.model.abilities import Cascading, Exclusive
 from hotplate.model.errors import NOWHERE, HotplateError, Problem, explained, merged
 from hotplate.model.expressions import Ref
 from hotplate.model.graph import Item, Node, Ownership, Scope
@@ -17,6 +17,7 @@ from hotplate.model.plan import Action, Change, Outcome, Pause, Report, Status, 
 from hotplate.model.records import Event, Phase, Policy, Record
 from hotplate.model.values import has_unknown
 from .bookkeeper import Bookkeeper
+from .cascades import Cascade, Cascades
 from .changes import describe, shown_id
 from .decision import UNFINISHED, Decision, Expanded, recorded_hooks, recorded_target
 from .gates import Gates
@@ -45,7 +46,8 @@ class _Execution:
         self._scrubber = self._tracker.context.scrubber
         self._writes = Writes(self._tracker)
         self._definitions: dict[str, Item] = {}  # from scopes that were expanded again, with more known
-        self._schedule = Schedule(work_plan.steps.order)
+        self._cascades = Cascades(work_plan)
+        self._schedule = Schedule(self._cascades.order)
         self._bookkeeper = Bookkeeper(work_plan.planner)
         self._gates = Gates(work_plan.turns, self._definitions)
         self._paused: list[Pause] = []
@@ -181,7 +183,11 @@ class _Execution:
     async def _perform(self, step: Step) -> None:
         item = self._planner.items.get(step.address)
         if step.task is Task.REMOVE:
-            await self._remove(step)
+            cascade = self._cascades.under_way(step)
+            if not (cascade and step in cascade.parts):  # a part stays on record until the whole is gone
+                await self._remove(step, cascade)
+        elif step.task is Task.CASCADE:
+            await self._start_cascade(step)
         elif step.task is Task.RELEASE:
             assert step.tracked
             self._tracker.emit(
@@ -212,7 +218,16 @@ class _Execution:
         if later := hooks.announced.get(step):
             pauses.put(later, DUE)
 
-    async def _remove(self, step: Step) -> None:
+    async def _start_cascade(self, step: Step) -> None:
+        if any(self._schedule.endings[other] is not Ending.DONE for other in step.waits_for):
+            return
+        cascade = self._cascades.of_step[step]
+        whole, parts = cascade.whole, [tracked.live for tracked in cascade.parts.values()]
+        await self._tracker.journal.flush()
+        with suppress(HotplateError):  # one by one, a fault is told at its own address
+            cascade.is_under_way = await Cascading.of(whole.resource).start_cascade(whole.live, parts)
+
+    async def _remove(self, step: Step, cascade: Cascade | None = None) -> None:
         tracked = step.tracked
         assert tracked
         item = self._planner.items.get(step.address)
@@ -228,6 +243,11 @@ class _Execution:
             await self._tracker.journal.flush()
         if isinstance(item, Decision) and item.old is tracked and tracked in self._work_plan.conflicts.early:
             await self._try_create(item)
+        if cascade:
+            await self._writes.delete(tracked)
+            for own_step, part in cascade.parts.items():
+                part.live.body = None
+                await self._remove(own_step)
         if self._work_plan.conflicts.is_handed_over(tracked):
             self._tracker.forget(tracked)
         else:

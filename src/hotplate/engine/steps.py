@@ -22,6 +22,7 @@ class Task(enum.Enum):
     SWITCH = "switch"  # a part starts to take traffic
     RELEASE = "release"
     REMOVE = "remove"
+    CASCADE = "cascade"  # an object starts to be deleted with its parts, if that proves safe
     DRAINED = "drained"  # nothing recorded depends on an address any more
     OPEN = "open"  # a batch of a rollout steps out of service
     PROVE = "prove"  # its guests say that they are ready
@@ -86,7 +87,7 @@ class Steps:
         self._lower_removals()
         everything = (self.releases, self.at, self.removals, self._drained)
         own = [*(step for steps in everything for step in steps.values()), *self._switch_last()]
-        self.order = _sort(own + surround(self, own))
+        self.order = in_order(own + surround(self, own))
 
     def _lower_items(self) -> None:
         items = self._planner.items
@@ -315,7 +316,7 @@ class Steps:
         self.order = [step for step in self.order if step in needed]
 
 
-def _sort(steps: list[Step]) -> list[Step]:
+def in_order(steps: list[Step]) -> list[Step]:
     unmet = {step: dict.fromkeys(step.waits_for) for step in steps}
     waiters: dict[Step, list[Step]] = defaultdict(list)
     for step in steps:

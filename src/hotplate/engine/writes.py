@@ -222,6 +222,10 @@ class Writes:
         except HotplateError as error:
             live.warn(f"the old one could not be connected again: {error}")
 
+    async def delete(self, tracked: Tracked) -> None:
+        """Its record stays until `remove`."""
+        await _delete(tracked.live)
+
     async def remove(self, tracked: Tracked, policy: Policy) -> None:
         record, live, resource = tracked.record, tracked.live, tracked.resource
         if record.external or (record.id and not record.current and self._tracker.is_also_tracked(tracked)):

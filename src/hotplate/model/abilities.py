@@ -166,6 +166,20 @@ class Connected(Ability):
         return ()
 
 
+class Cascading(Ability):
+    """One request can delete it with its parts, which are resources of their own."""
+
+    def parts_among(self, live: Any, others: Sequence[Any]) -> Iterable[Any]:
+        return ()
+
+    async def start_cascade(self, live: Any, parts: Sequence[Any]) -> bool:
+        """Send that request only if a fresh read shows no other part. Says whether they are all going.
+
+        `delete` follows, and waits. After False or an error, each part is deleted by itself first.
+        """
+        return False
+
+
 class Ordered(Ability):
     """It has to come before or after objects that it does not refer to."""
 

@@ -27,6 +27,7 @@ def collection(path: str) -> Rest:
         statuses=_STATUSES,
         project_filter="project_id",
         requires=TAGS,
+        slowness=2,
     )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from hotplate.cloud import Cloud
 from hotplate.cloud.collection import Remote, RestResource, stack_of
-from hotplate.cloud.errors import Conflict
+from hotplate.cloud.errors import Conflict, NotFound
 from hotplate.cloud.rest import Rest
 from hotplate.model.errors import OperationError, Refused
 from hotplate.model.fields import Effect, updates
@@ -30,6 +30,11 @@ def is_pending(body: Json | None) -> bool:
     return body is not None and body["provisioning_status"].startswith("PENDING")
 
 
+def is_out_of_turn(error: Conflict) -> bool:
+    """A duplicate is a 409 too, and waiting does not cure that."""
+    return any(word in error.detail for word in ("immutable", "PENDING_"))
+
+
 async def at_rest(cloud: Cloud, balancer: str) -> Json | None:
     return await BALANCERS.watch(
         cloud, balancer, lambda body: not is_pending(body), f"load balancer {balancer}"
@@ -44,8 +49,7 @@ async def in_turn(cloud: Cloud, balancer: str, change: Callable[[], Awaitable[ob
                 await change()
                 break
             except Conflict as error:
-                # A duplicate is a 409 too, and waiting does not cure that.
-                if not turns_left or not any(word in error.detail for word in ("immutable", "PENDING_")):
+                if not turns_left or not is_out_of_turn(error):
                     raise
             body = await at_rest(cloud, balancer)
             if body and body["provisioning_status"] == "ERROR":
@@ -122,6 +126,8 @@ class OctaviaResource(RestResource):
                 await self.balancer(live),
                 lambda: live.api.delete(live.cloud, live.id, query=query),
             )
+        except NotFound:
+            pass  # its parent has gone, as in a cascade that an earlier run began
         except Stuck as error:
             owner = self.marker_of(error.balancer)
             if owner and owner.stack == stack_of(live) and error.balancer["id"] != live.id:

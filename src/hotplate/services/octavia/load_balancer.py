@@ -1,21 +1,34 @@
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hotplate.cloud.addresses import normal_address, valid_address
 from hotplate.cloud.collection import Remote, RestResource, stack_of
-from hotplate.model.abilities import Connected, Exclusive
+from hotplate.model.abilities import Cascading, Connected, Exclusive
 from hotplate.model.contents import Contents
+from hotplate.model.errors import OperationError
 from hotplate.model.fields import GENERATED, replaces, updates
 from hotplate.model.live import Claim
 from hotplate.model.markers import stack_tag
+from hotplate.model.tasks import gather
 from hotplate.model.values import Json
 from hotplate.services.keystone import owner
 from hotplate.services.neutron import PORT, SUBNET
 from . import BALANCER, BALANCER_FLAVOR, BALANCER_ZONE, BALANCERS, LISTENERS, POOLS, PROVIDER, since
-from .base import OctaviaResource
+from .base import OctaviaResource, at_rest, is_pending
 
 
-class LoadBalancer(OctaviaResource, Exclusive, Connected, name="OS::Octavia::LoadBalancer"):
+def _parts_named(body: Json | None) -> set[str]:
+    """By a balancer, or by any part of one."""
+    body, keys = body or {}, ("listeners", "pools", "members", "l7policies", "rules")
+    listed = {part["id"] for key in keys for part in body.get(key) or ()}
+    return listed | set(filter(None, [body.get("healthmonitor_id")]))
+
+
+def _is_going(body: Json | None) -> bool:
+    return body is None or body["provisioning_status"] in ("PENDING_DELETE", "DELETED")
+
+
+class LoadBalancer(OctaviaResource, Exclusive, Connected, Cascading, name="OS::Octavia::LoadBalancer"):
     """An address whose listeners spread connections over the members of pools."""
 
     api = BALANCERS
@@ -89,6 +102,40 @@ class LoadBalancer(OctaviaResource, Exclusive, Connected, name="OS::Octavia::Loa
 
     async def create(self, live: Remote) -> None:
         await RestResource.create(self, live)
+
+    def parts_among(self, live: Remote, others: Sequence[Remote]) -> Iterable[Remote]:
+        unseen, found = {other.id: other for other in others}, [live]
+        for parent in found:
+            found += [unseen.pop(part) for part in _parts_named(parent.body) if part in unseen]
+        return found[1:]
+
+    async def start_cascade(self, live: Remote, parts: Sequence[Remote]) -> bool:
+        cloud = live.cloud
+        parents = [live, *(part for part in parts if part.resource.kind)]  # the others have no parts
+        async with cloud.lock(("balancer", live.id)):
+            if is_pending(live.body):
+                await at_rest(cloud, live.id)
+            bodies = await gather(*(parent.api.get(cloud, parent.id) for parent in parents))
+            if not _is_going(bodies[0]):
+                if set().union(*map(_parts_named, bodies)) - {part.id for part in parts}:
+                    return False
+                try:
+                    await self.api.delete(cloud, live.id, query={"cascade": "true"})
+                except OperationError:
+                    if not _is_going(await self.api.get(cloud, live.id)):  # its reply may have been lost
+                        raise
+        live.note({"provisioning_status": "PENDING_DELETE"})
+        return True
+
+    async def delete(self, live: Remote) -> None:
+        if not _is_going(live.body):
+            return await super().delete(live)
+        live.body = await at_rest(live.cloud, live.id)
+        if not _is_going(live.body):
+            raise OperationError(
+                f"Octavia could not delete it: its provisioning status is {self.status(live)}"
+            )
+        return None
 
     async def delete_options(self, live: Remote) -> Mapping[str, Any]:
         """In ERROR its parts cannot be deleted one by one, so they go with it if all are this stack's."""

@@ -7,7 +7,7 @@ from hotplate.model.declaration import reads
 from hotplate.model.fields import replaces, unordered, updates
 from hotplate.model.live import Claim, Diff
 from hotplate.services.neutron import SUBNET
-from . import POOL, POOLS, collection, member_health
+from . import POOL, POOLS, collection, member_batches, member_health
 from .base import OctaviaResource, balancer_of
 
 # In the memo: a rollout has disabled it; and has not seen it up since.
@@ -31,6 +31,9 @@ class PoolMember(OctaviaResource, Exclusive, Watching, name="OS::Octavia::PoolMe
 
     async def balancer(self, live: Remote) -> str:
         return await balancer_of(live.cloud, POOLS, self.pool)
+
+    async def create(self, live: Remote) -> None:
+        await member_batches.add(live, self.pool, await self.balancer(live))
 
     def claims(self) -> Iterable[Claim]:
         yield ("address and port", self.pool, normal_address(self.address), self.protocol_port)

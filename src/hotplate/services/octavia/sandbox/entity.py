@@ -91,6 +91,12 @@ def _mutable(db: Store, doc: Doc) -> Doc:
     raise Refusal(409, f"Load Balancer {balancer['id']} is immutable and cannot be updated.")
 
 
+@work.step("balance each")
+def _all_done(db: Store, balancer: Doc, kind: str, object_ids: list[str]) -> None:
+    for object_id in object_ids:
+        _done(db, balancer, kind, object_id)
+
+
 @work.step("balance")
 def _done(db: Store, balancer: Doc, kind: str, object_id: str) -> None:
     doc = db.one(kind, object_id)

@@ -1,9 +1,10 @@
 """Listeners, pools, members and health monitors."""
 
 from hotplate.sandbox import schema as s
+from hotplate.sandbox import work
 from hotplate.sandbox.collection import REQUIRED, Field, fixed
 from hotplate.sandbox.store import Doc, Store
-from hotplate.sandbox.web import Call, Refusal, acting_for
+from hotplate.sandbox.web import Call, Refusal, Reply, acting_for
 from hotplate.services.neutron.sandbox.ports import PORTS
 from hotplate.services.neutron.sandbox.subnets import SUBNETS
 from .balancers import BALANCERS, hold_port
@@ -202,6 +203,37 @@ class Members(Entity):
             SUBNETS.referred(call, doc["subnet_id"])
         doc.update(vnic_type="normal")
         return str(pool["_balancer"])
+
+    def route(self, path: str) -> None:
+        super().route(path)
+        self.api.on("PUT", path)(self._batch)
+
+    def _batch(self, call: Call, pool_id: str) -> Reply:
+        """Adds, overwrites those at the same address and port, and unless it is additive deletes the rest."""
+        db, pool, sent = call.db, POOLS.own(call, pool_id), call.json()
+        if not (isinstance(sent, dict) and isinstance(sent.get("members"), list)):
+            raise invalid("Missing argument: members")
+        old = {(doc["address"], doc["protocol_port"]): doc for doc in db.find(self.kind, "_parent", pool_id)}
+        changed: list[str] = []
+
+        def hold_back(doc: Doc) -> None:
+            """So that the next is not refused as out of turn."""
+            changed.append(doc["id"])
+            db.put({**db.one("loadbalancer", pool["_balancer"]), "provisioning_status": "ACTIVE"})
+
+        for entry in sent["members"]:
+            given = self.checked(call, entry, "create")
+            if doc := old.pop((given["address"], given["protocol_port"]), None):
+                self.change(call, doc, given)
+                self.begin(db, "update", doc)
+            hold_back(doc or self.make(call, entry, _parent=pool_id, _project=pool["_project"]))
+        for doc in () if call.flag("additive_only") else old.values():
+            self.drop(call, doc)
+            hold_back(doc)
+        if changed:
+            balancer = {**db.one("loadbalancer", pool["_balancer"]), "provisioning_status": "PENDING_UPDATE"}
+            work.begin(db, balancer, "balance each", kind=self.kind, object_ids=list(dict.fromkeys(changed)))
+        return Reply(202)
 
     def derived(self, call: Call, doc: Doc) -> Doc:
         return {"operating_status": operating_status(call.db, doc)}
