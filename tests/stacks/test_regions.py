@@ -353,6 +353,35 @@ def test_a_template_on_another_entry(sandbox_world, other, monkeypatch):
     assert networks(other) == {}
 
 
+@pytest.mark.parametrize("by_directive", [False, True])
+def test_a_container_at_the_place_that_a_template_moves_to_is_imported(sandbox_world, other, by_directive):
+    world, stack = sandbox_world, sandbox_world.stack()
+    box = resource("Swift::Container", name="box", PurgeOnDelete=True)
+    inside = {"container_name": ref("box"), "name": "o", "content": "hi"}
+    note = {"type": "Hotplate::Swift::Object", "properties": inside}
+    template = world.template({"far": site(resources={"box": box, "note": note})})
+    stack.apply(template, **on(world, far="sandbox:other"))
+    world.api.call("PUT", "object-store", "box")
+    world.api.call("PUT", "object-store", "box/theirs", data="kept")
+    with pytest.raises(hotplate.Refused, match="hotplate import"):
+        stack.apply(template, allow_data_loss=True)
+    (path := world.folder / "imports.yaml").write_text("hotplate: {imports: {far/box: box}}")
+    options = {"environments": [path]} if by_directive else {}
+    if not by_directive:
+        taken = world.cli("import", "s", "far/box", "box", "-t", str(template), "--yes")
+        assert "replaces box in region RegionOne of cloud" in " ".join((taken.out + taken.err).split())
+    with pytest.raises(hotplate.HotplateError, match=r"allow.data.loss"):
+        stack.apply(template, **options)
+    assert other.request("GET", "object-store", "box/o").text == "hi"
+    stack.apply(template, allow_data_loss=True, **options)
+    assert other.request("HEAD", "object-store", "box").status_code == 404
+    assert [world.api.request("GET", "object-store", f"box/{o}").text for o in ("o", "theirs")] == [
+        "hi",
+        "kept",
+    ]
+    assert actions(stack.plan(template, **options)) == {}
+
+
 def test_a_group_on_another_entry_takes_its_members_along(sandbox_world, other):
     group = resource("Heat::ResourceGroup", count=2, resource_def=near("net-%index%"))
     template = sandbox_world.template({"nets": group})

@@ -310,6 +310,9 @@ class Conflicts:
     def _release(self, holder: Tracked, claim: Claim, takers: set[str]) -> None:
         self.releases[holder].claims.add(claim)
         self.releases[holder].takers |= takers
+        for word in Exclusive.of(holder.resource).ended_by_release(holder.live, claim):
+            for user in self._users(word, holder):
+                self._evict(user, word, takers, f"{holder.record.address} gives up what it rests on")
         decision = self._decision_for(holder)
         if decision and holder is decision.keep:
             decision.uncertain = True

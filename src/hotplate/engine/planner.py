@@ -212,9 +212,7 @@ class Planner:
         is_sensitive = (kind.mirrors or kind.undone_by) and self._stale
         for leaf in leaves(decision.wanted.resource.raw) if is_sensitive else ():
             if undoing := sorted(self._stale.get(leaf, set()).intersection(kind.undone_by)):
-                decision.disturb(
-                    f"it is put back if the change to the {undoing[0]} that it rests on undoes it"
-                )
+                decision.disturb(kind.undone_by[undoing[0]])
             for name in self._stale.get(leaf, set()) & kind.mirrors.keys():
                 decision.disturbed.update(kind.mirrors[name])
         if stale := (decision.stale or set()) | decision.disturbed:

@@ -122,6 +122,10 @@ class Exclusive(Ability):
         field = self.fields.get(str(claim[1])) if claim[0] == self.type_name else None
         return field is not None and field.effect is Effect.UPDATE
 
+    def ended_by_release(self, live: Any, claim: Claim) -> Iterable[str]:
+        """Words in others' `uses` that giving this up ends."""
+        return ()
+
     async def release(self, live: Any, claims: set[Claim]) -> None:
         """Let go of what those two allowed. The engine reads the object again afterwards."""
         aside = {str(claim[1]): f"moving-{live.marker.token}" for claim in claims}

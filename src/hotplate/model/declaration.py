@@ -60,7 +60,7 @@ class Declaration(Shape):
     # It serves only together with the other new objects of such types that refer to it, as a pool does.
     is_part: ClassVar[bool] = False
     # Attributes of an object that it refers to. A change to one may undo it, so it is then read again.
-    undone_by: ClassVar[Sequence[str]] = ()
+    undone_by: ClassVar[Mapping[str, str]] = {}  # each with what the plan says of that
     busy_while_used: ClassVar[bool] = True  # it cannot be deleted while another object uses it
     claims_may_repeat: ClassVar[bool] = False  # only an existing object can tell whether a claim is exclusive
     is_picked: ClassVar[bool] = False  # the cloud may give it to whoever `needs` one but names none

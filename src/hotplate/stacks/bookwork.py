@@ -111,7 +111,7 @@ class Bookwork:
                         imports.change_for(session, tracked, "its marker is yet to be written")
                     )
                     self._unmarked.append(tracked)
-        if wanted := imports.pending(session, graph, self._last.imports):
+        if wanted := await imports.pending(session, graph, self._last.imports):
             self.imported = await imports.Import(session, graph, wanted).run()
             self.changes += [imports.change_for(session, tracked) for tracked in self.imported]
             self._unmarked += self.imported

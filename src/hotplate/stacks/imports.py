@@ -21,7 +21,7 @@ from .ownership import foreign_marker, other_owner
 from .session import Session
 
 
-def pending(session: Session, graph: Graph, done: Mapping[str, str]) -> dict[str, str]:
+async def pending(session: Session, graph: Graph, done: Mapping[str, str]) -> dict[str, str]:
     """The entries of `imports` that are neither among those `done` before, nor as the records already say."""
     tracker = session.tracker
     ids = {tracked.live.id for tracked in tracker.all_objects()}
@@ -34,7 +34,16 @@ def pending(session: Session, graph: Graph, done: Mapping[str, str]) -> dict[str
         return text in ids and address.partition(SEPARATOR)[0] not in declared  # it has been renamed since
 
     entries = graph.directives.imports.items()
-    return {at: text for at, text in entries if done.get(at) != text and not is_done(at, text)}
+    new = {at: text for at, text in entries if done.get(at) != text}
+    wanted = {at: text for at, text in new.items() if not is_done(at, text)}
+    # A name means another object where its template now is.
+    if named := [at for at in new if at not in wanted and SEPARATOR in at and not is_uuid(new[at])]:
+        items = (await survey(tracker, graph)).items
+        for address in named:
+            decision, current = items.get(address), tracker.current(address)
+            if isinstance(decision, Decision) and current and not decision.is_beside(current):
+                wanted[address] = new[address]
+    return wanted
 
 
 def change_for(session: Session, tracked: Tracked, reason: str | None = None) -> Change:
@@ -135,8 +144,15 @@ class Import:
                 f"{address} has no object of its own in the cloud, so there is nothing to import"
             )
         if (recorded := self._tracker.current(address)) and recorded.exists and not recorded.record.external:
-            hint = f"to drop its record, run: hotplate forget {session.key.name} {address}"
-            raise Refused(f"{address} already has an object, {recorded.live.id}", hint=hint)
+            place = recorded.record.target or "the stack's own region"
+            if decision.is_beside(recorded):
+                where = f", in {place}" if recorded.record.target else ""
+                hint = f"to drop its record and leave it there, run: hotplate forget {session.key.name} {address}"
+                raise Refused(f"{address} already has an object, {recorded.live.id}{where}", hint=hint)
+            self._tracker.notice(
+                f"{address}: this replaces {shown_id(recorded, self._tracker.context.scrubber)} in {place}, "
+                "which the stack keeps until an apply removes it; no data is copied"
+            )
         cloud = session.targets.at(decision.node.target)
         live = self._tracker.live(_link(decision) or kind({}), cloud, address)
         live.id = await kind.kind.resolve(cloud, text) if kind.kind and not is_uuid(text) else text

@@ -1,6 +1,7 @@
 """Whose an object is, by its marker."""
 
 from hotplate import engine
+from hotplate.cloud.lookup import is_uuid
 from hotplate.model.abilities import Recoverable
 from hotplate.model.markers import Marker
 
@@ -21,7 +22,9 @@ def other_owner(tracker: engine.Tracker, tracked: engine.Tracked) -> engine.Trac
     for other in tracker.all_objects():
         is_same = (other.record.type, other.live.id) == (record.type, record.id)
         # Where the name is the id, it means another object in another target.
-        is_same &= other.record.target == record.target or tracked.resource.is_markable
+        is_same &= other.record.target == record.target or (
+            tracked.resource.is_markable and is_uuid(record.id)
+        )
         # Its object is gone, and the name has passed to this one.
         is_same &= other.exists or other.record.address != record.address
         if (

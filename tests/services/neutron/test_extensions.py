@@ -144,6 +144,7 @@ def test_a_rule_is_replaced_inside_its_policy_which_stays_audited(sandbox_world)
     file = world.template(
         changed(resources, "it", action="allow"), outputs={"at": {"value": attr("it", "position")}}
     )
+    assert "clears `audited`" in {c.address: c.reason for c in stack.plan(file).changes}["policy"]
     for replace in ([], ["it"]):
         stack.apply(file, replace=replace)
         policy = world.api.one("network", f"fwaas/firewall_policies/{ids(stack)['policy']}")

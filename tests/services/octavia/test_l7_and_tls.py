@@ -49,6 +49,35 @@ def test_policies_end_in_the_order_of_their_positions(world):
         assert actions(stack.plan(template)) == {}
 
 
+@pytest.mark.exhaustive_on_the_lab
+def test_a_plan_shows_only_the_policy_that_moves_and_in_declared_numbers(world):
+    stack = world.stack()
+
+    def template(**positions):
+        common = {"listener": ref("listener"), "action": "REJECT"}
+        made = {
+            at: resource("Octavia::L7Policy", name=at, position=n, **common) for at, n in positions.items()
+        }
+        return world.template(PARTS | made)
+
+    def shown(result):
+        return {c.address: [(f.before, f.after) for f in c.fields] for c in result.changes}
+
+    def order():
+        found = sorted(world.api.list("load-balancer", "lbaas/l7policies"), key=lambda body: body["position"])
+        return "".join(body["name"] for body in found)
+
+    stack.apply(template(a=10, b=20, c=30))
+    file = template(a=40, b=20, c=30)
+    assert shown(stack.apply(file)) == {"a": [(10, 40)]}
+    assert (order(), shown(stack.plan(file))) == ("bca", {})
+    if not world.real:
+        world.api.put("load-balancer", f"lbaas/l7policies/{ids(stack)['c']}", {"l7policy": {"position": 1}})
+        assert shown(stack.plan(file)) == {"b": [(30, 20)], "c": [(20, 30)]}
+        stack.apply(file)
+        assert order() == "bca"
+
+
 def certificate(name):
     """The resources of one, signed by itself."""
     key, now = rsa.generate_private_key(65537, 2048), datetime.datetime.now(datetime.timezone.utc)

@@ -26,6 +26,8 @@ NEIGHBOURS = {
     "volume": "OS::Cinder::Volume",
     "web": "OS::Neutron::SecurityGroup",
 }
+# In place of their types' own examples, which would clash with what refers to them.
+PROPERTIES = {"address": "floating_network: public", "child": "network: private"}
 
 
 def example_template(type_name: str, declarations: Mapping[str, Any]) -> str:
@@ -33,7 +35,8 @@ def example_template(type_name: str, declarations: Mapping[str, Any]) -> str:
     entries: list[str] = []
     while len(entries) < len(types):
         name = list(types)[len(entries)]
-        properties = textwrap.indent(textwrap.dedent(declarations[types[name]].example).strip(), " " * 6)
+        example = PROPERTIES.get(name, declarations[types[name]].example)
+        properties = textwrap.indent(textwrap.dedent(example).strip(), " " * 6)
         entries.append(
             f"  {name}:\n    type: {types[name]}\n" + f"    properties:\n{properties}\n" * bool(properties)
         )

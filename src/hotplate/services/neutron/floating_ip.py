@@ -7,13 +7,13 @@ from hotplate.cloud import Cloud
 from hotplate.cloud.addresses import normal_address, valid_address
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.errors import Conflict, NotFound
-from hotplate.model.abilities import Connected, Exclusive, Ordered
+from hotplate.model.abilities import Connected, Exclusive, Guarded, Ordered
 from hotplate.model.contents import CHOSEN, Contents
 from hotplate.model.fields import Effect, replaces, updates
 from hotplate.model.live import Claim, Diff, OrderKey, held, use_of, wish
 from hotplate.model.peers import WHOLE, LinkKey
 from hotplate.model.values import Json
-from . import DNS, FLOATING_IP, FLOATING_IPS, NETWORK, PORT, SUBNET
+from . import DNS, FLOATING_IP, FLOATING_IPS, NETWORK, PORT, SUBNET, forwarded
 from .base import PROJECT_ATTRIBUTE, Extensible, NeutronResource
 from .link import Link
 from .order import FORWARDING, ROUTING, forwarding_word, interface_word, subnets_of, unbound_word
@@ -48,11 +48,15 @@ async def unbind(cloud: Cloud, floating_ip: str) -> None:
         await point(cloud, floating_ip, None)
 
 
-async def making_way(live: Remote, port: str | None, write: Callable[[], Awaitable[T]]) -> T:
+async def making_way(
+    live: Remote, port: str | None, write: Callable[[], Awaitable[T]], floating_ip: str = ""
+) -> T:
     """An address takes one floating IP. One that this run is about to move or unbind steps off first."""
     try:
         return await write()
     except Conflict as error:
+        if error.fault in ("FipInUseByPortForwarding", "PortHasPortForwarding"):
+            await forwarded.refuse_to_bind(live, await forwarded.all_forwards(live), floating_ip, port)
         if error.fault != "FloatingIPPortAlreadyAssociated":
             raise
     async with live.cloud.lock("floating IPs step off"):
@@ -69,7 +73,7 @@ async def bind(live: Remote, floating_ip: str, port: str, address: str | None = 
             live.peers.moving.discard(binding_of(floating_ip))
         return await point(live.cloud, floating_ip, port, address)
 
-    return await making_way(live, port, write)
+    return await making_way(live, port, write, floating_ip)
 
 
 def _fixed_address() -> Any:
@@ -77,7 +81,7 @@ def _fixed_address() -> Any:
     return updates(needs="port_id", valid=valid_address, normal=normal_address, doc=doc)
 
 
-class Allocation(NeutronResource):
+class Allocation(NeutronResource, Guarded):
     """An address on an external network."""
 
     api = FLOATING_IPS
@@ -88,6 +92,9 @@ class Allocation(NeutronResource):
         address = live.found["floating_ip_address"]
         is_asked_for_again = successor and successor.raw.get("floating_ip_address") == address
         return None if is_asked_for_again else f"{self.holds} {address}"
+
+    async def preflight_delete(self, live: Remote) -> None:
+        await forwarded.refuse_foreign(live, forwarded.forwards_of([live.found]), "it still carries")
 
 
 class FloatingIP(Allocation, Extensible, Exclusive, Connected, Ordered, name="OS::Neutron::FloatingIP"):
@@ -166,6 +173,8 @@ class FloatingIP(Allocation, Extensible, Exclusive, Connected, Ordered, name="OS
 
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
         await super().preflight(live, diffs)
+        if self.port_id and (diffs is None or "port_id" in diffs):
+            await forwarded.refuse_to_bind(live, await forwarded.known_forwards(live), live.id, self.port_id)
         warn_of_no_route(live, [place_of_port(live.peers, self.port_id)])
 
     async def create(self, live: Remote) -> None:
@@ -278,4 +287,7 @@ class FloatingIPAssociation(Association, name="OS::Neutron::FloatingIPAssociatio
         return await bind(live, self.floatingip_id, self.port_id, self.fixed_ip_address)
 
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
+        await forwarded.refuse_to_bind(
+            live, await forwarded.known_forwards(live), self.floatingip_id, self.port_id
+        )
         warn_of_no_route(live, [place_of_port(live.peers, self.port_id)])

@@ -24,6 +24,11 @@ def joint_word(router: str, subnet: str) -> str:
     return f"interface of {router} on subnet {subnet}"
 
 
+def address_word(port: str, address: str) -> str:
+    """One address of a port, as a forward needs it."""
+    return f"{address} of {port}"
+
+
 def unbound_word(floating_ip: str) -> str:
     """A floating IP that has no port, as those that forward single ports need it."""
     return f"{floating_ip} without a port"

@@ -4,14 +4,14 @@ from typing import Any
 from hotplate.cloud.addresses import normal_address, normal_cidr, normal_mac, valid_cidr, valid_mac
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.errors import ApiError
-from hotplate.model.abilities import Connected, Exclusive, Ordered, Predictable
+from hotplate.model.abilities import Connected, Exclusive, Guarded, Ordered, Predictable
 from hotplate.model.contents import Contents
 from hotplate.model.declaration import attribute, reads
 from hotplate.model.errors import OperationError
 from hotplate.model.fields import GENERATED, UNSET, Effect, Field, Shape, option, replaces, unordered, updates
 from hotplate.model.live import Claim, Condition, Diff, Health, OrderKey
 from hotplate.model.peers import Peers
-from hotplate.model.values import Json
+from hotplate.model.values import UNKNOWN, Json, Unknown, has_unknown, leaves
 from hotplate.services.nova import SERVER
 from . import (
     ADDRESS_PAIRS,
@@ -27,13 +27,14 @@ from . import (
     SECURITY_GROUP,
     SUBNETS,
     extension,
+    forwarded,
 )
 from .base import PROJECT_ATTRIBUTE, Extensible, Tagged
 from .capture import port_properties
 from .fixed_ips import FixedIp, addresses_as_declared, addresses_to_request, pair_up, subnets_held
 from .floating_ip import point, unbind
 from .net import Network
-from .order import any_subnet_of, subnets_of
+from .order import address_word, any_subnet_of, subnets_of
 from .reach import subnets_on
 from .router_interface import INTERFACE_OWNERS, carrier_word, detach, routing_words
 
@@ -54,7 +55,7 @@ def _in_any_order(entries: list[Json]) -> list[str]:
     return sorted(repr(sorted(entry.items())) for entry in entries)
 
 
-class Port(Tagged, Extensible, Exclusive, Connected, Ordered, Predictable, name="OS::Neutron::Port"):
+class Port(Tagged, Extensible, Exclusive, Connected, Ordered, Predictable, Guarded, name="OS::Neutron::Port"):
     """A connection to a network, with addresses that outlive the server that uses it."""
 
     api = PORTS
@@ -241,7 +242,9 @@ class Port(Tagged, Extensible, Exclusive, Connected, Ordered, Predictable, name=
         return claim[0] == "address"
 
     async def release(self, live: Remote, claims: set[Claim]) -> None:
-        leaving, live.memo[SET_ASIDE] = [claim[2] for claim in claims], True
+        leaving = [claim[2] for claim in claims]
+        await forwarded.refuse_to_give_up(live, [(live.id, str(ip)) for ip in leaving], is_certain=False)
+        live.memo[SET_ASIDE] = True
         await live.save()
         await self._step_off(live, await _floating_ips_on(live, leaving))
         kept = [entry for entry in live.found["fixed_ips"] if entry["ip_address"] not in leaving]
@@ -324,7 +327,32 @@ class Port(Tagged, Extensible, Exclusive, Connected, Ordered, Predictable, name=
                 live.warn(f"floating IP {floating_ip} could not follow it to its new address: {error.detail}")
         live.memo.pop("floating", None)
 
+    def _given_up(self, live: Remote, diffs: Mapping[str, Diff]) -> list[forwarded.End]:
+        """The addresses that an update takes away, or may."""
+        if "fixed_ips" not in diffs and not ("no_fixed_ips" in diffs and self.no_fixed_ips):
+            return []
+        entries = self.raw.get("fixed_ips") or []
+        known = []
+        for entry in () if isinstance(entries, Unknown) else entries:
+            if not has_unknown(entry):
+                known.append(FixedIp(entry))
+            elif isinstance(entry, dict) and isinstance(entry.get("ip_address"), str):
+                known.append(FixedIp({"ip_address": entry["ip_address"]}))
+        return [(live.id, entry["ip_address"]) for entry in pair_up(known, live.found["fixed_ips"])[1]]
+
+    def _is_certain(self) -> bool:
+        return UNKNOWN not in leaves(self.raw.get("fixed_ips"))
+
+    def ended_by_update(self, live: Remote, diffs: Mapping[str, Diff]) -> Mapping[str, bool]:
+        return {address_word(*end): not self._is_certain() for end in self._given_up(live, diffs)}
+
+    async def preflight_delete(self, live: Remote) -> None:
+        await forwarded.refuse_to_delete(live, [live.found])
+
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
+        await forwarded.refuse_to_give_up(
+            live, self._given_up(live, diffs or {}), is_certain=self._is_certain()
+        )
         for body in await self._stranded(live, diffs or {}):
             live.warn(
                 f"floating IP {body['floating_ip_address']} is briefly cut off, and follows it to its new address"

@@ -1,18 +1,21 @@
+import ipaddress
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from typing import Any
 
 from hotplate.cloud import Cloud
 from hotplate.cloud.collection import Remote
-from hotplate.cloud.errors import NotFound
-from hotplate.model.abilities import Capturable, Connected, Exclusive, Ordered
+from hotplate.cloud.errors import Conflict, NotFound
+from hotplate.model.abilities import Capturable, Connected, Exclusive, Guarded, Ordered
 from hotplate.model.contents import Contents
+from hotplate.model.errors import Refused
 from hotplate.model.fields import replaces
 from hotplate.model.live import Claim, Diff, OrderKey, held, wish
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json
-from . import NEUTRON, PORT, PORTS, ROUTER, SUBNET, SUBNETS
+from . import FLOATING_IPS, NEUTRON, PORT, PORTS, ROUTER, ROUTERS, SUBNET, SUBNETS, forwarded
 from .base import patiently
+from .extra_route import normal_route
 from .link import Link
 from .order import ROUTING, gateway_address_word, interface_word, joint_word
 
@@ -43,8 +46,64 @@ def carrier_word(port: str) -> str:
 
 
 async def detach(live: Remote, router: str, end: Json) -> None:
-    with suppress(NotFound):
-        await patiently(live.cloud, lambda: _change(live, router, "remove_router_interface", end))
+    try:
+        with suppress(NotFound):
+            await patiently(live.cloud, lambda: _change(live, router, "remove_router_interface", end))
+    except Conflict:
+        await _name_what_needs(live, router, end)
+        raise
+
+
+async def _name_what_needs(live: Remote, router: str, end: Json) -> None:
+    """Neutron's refusal does not."""
+    ports = await PORTS.where(live.cloud, "id", [end["port_id"]] if "port_id" in end else [])
+    ids = [entry["subnet_id"] for port in ports for entry in port["fixed_ips"]] or [end.get("subnet_id", "")]
+    subnets = await SUBNETS.where(live.cloud, "id", filter(None, ids))
+    await _refuse_foreign_routes(live, router, subnets)
+    addresses = await FLOATING_IPS.list(live.cloud, {"router_id": router})
+    await _refuse_foreign_forwards(live, forwarded.forwards_of(addresses), router, subnets)
+    bound = [a["floating_ip_address"] for a in addresses if _is_on(a["fixed_ip_address"], subnets)]
+    if bound:
+        raise Refused(
+            f"the router's interface is needed by the floating IPs {', '.join(bound)}",
+            hint=f"first unbind each, as with `openstack floating ip unset --port {bound[0]}`",
+        )
+
+
+def _is_on(address: str | None, subnets: Iterable[Json]) -> bool:
+    ranges = (ipaddress.ip_network(subnet["cidr"], strict=False) for subnet in subnets)
+    return address is not None and any(ipaddress.ip_address(address) in each for each in ranges)
+
+
+async def _refuse_foreign_forwards(
+    live: Remote, forwards: list[Json], router: str, subnets: list[Json]
+) -> None:
+    through = (each for each in forwards if each["on"]["router_id"] == router)
+    found = (each for each in through if _is_on(each["internal_ip_address"], subnets))
+    await forwarded.refuse_foreign(live, found, "the router's interface is needed by")
+
+
+def _foreign_routes(live: Remote, router: Json, subnets: list[Json]) -> list[Json]:
+    routes = [
+        normal_route(route) for route in router.get("routes") or () if _is_on(route["nexthop"], subnets)
+    ]
+    others = [o for o in live.recorded() if o.body and forwarded.is_managed(o)] if routes else []
+    ours = {claim for other in others for claim in Exclusive.of(other.resource).holdings(other)}
+    for other in (other for other in others if other.id == router["id"]):
+        listed = (other.resource.raw.get("value_specs") or {}).get("routes") or ()
+        ours.update(("route", other.id, *normal_route(route).values()) for route in listed)
+    return [route for route in routes if ("route", router["id"], *route.values()) not in ours]
+
+
+async def _refuse_foreign_routes(live: Remote, router: str, subnets: list[Json]) -> None:
+    if foreign := _foreign_routes(live, await ROUTERS.get(live.cloud, router) or {}, subnets):
+        named = ", ".join("to {destination} through {nexthop}".format_map(route) for route in foreign)
+        first = "destination={destination},gateway={nexthop}".format_map(foreign[0])
+        raise Refused(
+            f"the router's interface is needed by routes that this stack does not manage: {named}",
+            hint="first take each out of the stack that has it, or remove it, "
+            f"as with `openstack router remove route --route {first} {router}`",
+        )
 
 
 async def _change(live: Remote, router: str, action: str, end: Json, **options: Any) -> Json:
@@ -61,7 +120,9 @@ def _parse(link_id: str) -> tuple[str, str, str]:
     return (router, key, value) if found else (router, "subnet_id", end)  # as older Heats wrote it
 
 
-class RouterInterface(Link, Exclusive, Connected, Ordered, Capturable, name="OS::Neutron::RouterInterface"):
+class RouterInterface(
+    Link, Exclusive, Connected, Ordered, Capturable, Guarded, name="OS::Neutron::RouterInterface"
+):
     """Connects a router to a subnet. Its id is `ROUTER:subnet_id=ID` or `ROUTER:port_id=ID`."""
 
     example = "router: {get_resource: router}\nsubnet: {get_resource: subnet}"
@@ -156,6 +217,18 @@ class RouterInterface(Link, Exclusive, Connected, Ordered, Capturable, name="OS:
         firewalls = live.peers.by_type.get("OS::Neutron::Firewall", {})
         if any(isinstance(made, str) and other.covers(self.router) for made, other in firewalls.items()):
             live.warn("it joins the firewall of its router")
+
+    async def preflight_delete(self, live: Remote) -> None:
+        """As far as what the stack has read tells."""
+        read = {other.id: other.body for other in live.recorded() if other.body}
+        subnets = [
+            read[each]
+            for each in ([self.subnet] if self.subnet else live.found["subnet_ids"])
+            if each in read
+        ]
+        if _foreign_routes(live, read.get(self.router, {}), subnets):
+            await _refuse_foreign_routes(live, self.router, subnets)
+        await _refuse_foreign_forwards(live, await forwarded.known_forwards(live), self.router, subnets)
 
     async def create(self, live: Remote) -> None:
         made = await _change(live, self.router, "add_router_interface", self._end(), repeatable=False)

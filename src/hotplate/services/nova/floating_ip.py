@@ -12,6 +12,7 @@ from hotplate.model.live import Claim, Diff, OrderKey, held, wish
 from hotplate.model.values import Json
 from hotplate.services.neutron import FLOATING_IP, NETWORK, NETWORKS, PORTS
 from hotplate.services.neutron.floating_ip import Allocation, Association, bind
+from hotplate.services.neutron.forwarded import known_forwards, refuse_to_bind
 from hotplate.services.neutron.order import subnets_of
 from hotplate.services.neutron.reach import warn_of_no_route
 from . import SERVER
@@ -69,9 +70,10 @@ class FloatingIPAssociation(Association, name="OS::Nova::FloatingIPAssociation")
     def link_id(self) -> str:
         return self.floating_ip
 
-    undone_by = ("networks",)
+    undone_by = {"networks": "it is put back if the change to its server's networks undoes it"}
 
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
+        await refuse_to_bind(live, await known_forwards(live), self.floating_ip, None)
         server = live.peers.wanted.get(self.server_id)
         warn_of_no_route(live, [nic.place(live.peers) for nic in getattr(server, "networks", None) or ()])
 

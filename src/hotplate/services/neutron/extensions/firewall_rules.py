@@ -124,7 +124,7 @@ class FirewallPolicy(FirewallPart, name="OS::Neutron::FirewallPolicy"):
 
     api = POLICIES
     kind = POLICY
-    undone_by = ("show",)  # any change to a rule ends the audit
+    undone_by = {"show": "Neutron clears `audited` when a rule changes, so that is put back as declared"}
     example = "firewall_rules: [allow-https, allow-ssh]"
 
     firewall_rules: list[str] = updates([], refers=RULE)

@@ -13,7 +13,7 @@ from hotplate.model.tasks import gather
 from hotplate.model.values import Json
 from .. import FLOATING_IP, FLOATING_IPS, PORT, PORTS, collection, extension
 from ..floating_ip import BOUND, ON_PORT
-from ..order import FORWARDING, ROUTING, forwarding_word, joint_word, unbound_word
+from ..order import FORWARDING, ROUTING, address_word, forwarding_word, joint_word, unbound_word
 
 PATH = "(path)"  # in the body: the words for what it needs of its router
 FORWARDS = collection(
@@ -28,10 +28,10 @@ class PortForward(
 
     api = replace(FORWARDS, filters_ids=False)
     requires = [extension("floating-ip-port-forwarding-description")]  # for the marker
-    undone_by = ("fixed_ips",)
+    undone_by = {"fixed_ips": "it is made again if its port gives up the address meanwhile"}
     example = (
         "floating_ip: {get_resource: address}\nprotocol: tcp\nexternal_port: 2222\n"
-        "internal_port: {get_resource: port}\ninternal_ip_address: 10.0.0.5\ninternal_port_number: 22"
+        "internal_port: {get_resource: port}\ninternal_ip_address: 10.0.0.10\ninternal_port_number: 22"
     )
 
     floating_ip: str = replaces(
@@ -111,7 +111,8 @@ class PortForward(
         return [*self._ends(), ("floating IP", self.floating_ip)]
 
     def uses(self, live: Remote) -> Iterable[str]:
-        return [*super().uses(live), unbound_word(self.floating_ip), *live.found.get(PATH, ())]
+        inside = address_word(live.found["internal_port_id"], live.found["internal_ip_address"])
+        return [*super().uses(live), inside, unbound_word(self.floating_ip), *live.found.get(PATH, ())]
 
     def needs(self) -> Iterable[OrderKey]:
         yield ROUTING

@@ -35,12 +35,13 @@ from hotplate.model.fields import (
 from hotplate.model.live import Claim, Diff, Health, OrderKey, use_of
 from hotplate.model.markers import is_marker
 from hotplate.model.peers import LinkKey
-from hotplate.model.values import Json, NotKnownYet, has_unknown
+from hotplate.model.values import UNKNOWN, Json, NotKnownYet, has_unknown, leaves
 from hotplate.services.glance import IMAGE
 from hotplate.services.neutron import NEUTRON, SECURITY_GROUP
 from hotplate.services.neutron.fixed_ips import subnets_held
 from hotplate.services.neutron.floating_ip import binding_of, path_of
-from hotplate.services.neutron.order import ROUTING, any_subnet_of, subnets_of
+from hotplate.services.neutron.forwarded import ends_of
+from hotplate.services.neutron.order import ROUTING, address_word, any_subnet_of, subnets_of
 from hotplate.services.swift import polling
 from .. import COMPUTE_ZONE, FLAVOR, KEY_PAIR, SERVER
 from . import block_devices, nics, port_security, ports, status, user_data
@@ -363,7 +364,32 @@ class ServerDeclaration(
 
     def also_deletes(self, live: Remote) -> Iterable[str]:
         yield from block_devices.doomed_volumes(live.found)
-        yield from (port["id"] for nic, port in self.wiring(live).pairs.items() if not nic.port)
+        yield from (port["id"] for port in self.own_ports(live))
+
+    def own_ports(self, live: Remote) -> list[Json]:
+        """Those that go with it."""
+        return [port for nic, port in self.wiring(live).pairs.items() if not nic.port]
+
+    def ports_given_up(self, live: Remote, diffs: Mapping[str, Diff]) -> list[Json]:
+        """Its own ports that an update deletes, or may."""
+        if "networks" not in diffs:
+            return []
+        wiring, entries = self.wiring(live), self.raw.get("networks")
+        if not has_unknown(entries):
+            own = {port["id"] for port in live.resource.own_ports(live)}
+            return [port for port in wiring.surplus if port["id"] in own]
+        known = [Nic(e) for e in entries if not has_unknown(e)] if isinstance(entries, list) else []
+        return [port for port in self.own_ports(live) if not any(nic.fits(port) for nic in known)]
+
+    def has_certain_networks(self) -> bool:
+        return UNKNOWN not in leaves(self.raw.get("networks"))
+
+    def known_as(self, live: Remote) -> Iterable[str]:
+        return (live.id, *(address_word(*end) for end in ends_of(self.own_ports(live))))
+
+    def ended_by_update(self, live: Remote, diffs: Mapping[str, Diff]) -> Mapping[str, bool]:
+        ends = ends_of(self.ports_given_up(live, diffs))
+        return {address_word(*end): not self.has_certain_networks() for end in ends}
 
     def floating_ips(self, live: Remote) -> list[Json]:
         """Those that it declares and has."""
@@ -380,6 +406,10 @@ class ServerDeclaration(
             return False
         needs_nova = claim[0] != "use" or self.ports_holding(live, {claim})
         return self.status(live) in CAN_REWIRE or not (needs_nova or self.status(live) == "ERROR")
+
+    def ended_by_release(self, live: Remote, claim: Claim) -> Iterable[str]:
+        deleted = (port for port in self.ports_holding(live, {claim}) if port in self.own_ports(live))
+        return [address_word(*end) for end in ends_of(deleted)]
 
     def ports_holding(self, live: Remote, claims: set[Claim]) -> list[Json]:
         ours = {port["id"] for port in self.wiring(live).pairs.values()}

@@ -16,9 +16,10 @@ from hotplate.model.errors import OperationError
 from hotplate.model.fields import Effect
 from hotplate.model.live import CONTENTS, RESTORED, Claim, Diff, HeatOrigin, use_of
 from hotplate.model.markers import is_marker
-from hotplate.model.values import Json
+from hotplate.model.values import Json, NotKnownYet
 from hotplate.services import neutron
 from hotplate.services.cinder.common import disks_of
+from hotplate.services.neutron import forwarded
 from hotplate.services.neutron.floating_ip import path_of, unbind
 from hotplate.services.swift import polling
 from .. import NOVA
@@ -181,6 +182,13 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, nam
         return polling.settings(live)
 
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
+        ends = forwarded.ends_of(self.ports_given_up(live, diffs or {}))
+        await forwarded.refuse_to_give_up(live, ends, is_certain=self.has_certain_networks())
+        with suppress(NotKnownYet):
+            for nic in self.networks or () if diffs is None or "networks" in diffs else ():
+                if nic.floating_ip:
+                    known = await forwarded.known_forwards(live)
+                    await forwarded.refuse_to_bind(live, known, nic.floating_ip, nic.port)
         if live.origin and (diffs is None or CONTENTS in diffs):
             await copies.require(live.cloud, live.origin)
             restored = Server(copies.with_image(self.raw, live.origin))
@@ -189,6 +197,7 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, nam
 
     async def preflight_delete(self, live: Remote) -> None:
         refuse_if_locked(live)
+        await forwarded.refuse_to_delete(live, self.own_ports(live))
         await note_present_size(live)
         doomed = block_devices.doomed_volumes(live.found)
         if any(device.is_made and not device.delete_on_termination for device in self.devices):

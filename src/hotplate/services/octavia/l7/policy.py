@@ -52,20 +52,23 @@ class L7Policy(OctaviaResource, name="OS::Octavia::L7Policy"):
 
     def _positions(self, live: Remote) -> dict[str, int]:
         planned = {other.id: live.peers.wanted.get(other.id, other.resource) for other in live.neighbours()}
-        return {
-            policy: resource.position
-            for policy, resource in (planned | {live.id: self}).items()
-            if isinstance(resource, L7Policy) and isinstance(resource.position, int)
-        }
+        return _numbered(planned | {live.id: self})
 
     @reads("position")
     def read_position(self, live: Remote) -> int | None:
         order, found = live.found.get("(order)", ()), int(live.found["position"])
         if self.position is None or live.id not in order:
             return found
-        if arranged(order, self._positions(live)).index(live.id) == order.index(live.id):
+        rank = order.index(live.id)
+        if arranged(order, self._positions(live))[rank] == live.id:
             return self.position
-        return found if found != self.position else live.resource.position
+        # Declared numbers need not be ranks, so it has the number that its place had at the last apply.
+        applied = _numbered({other.id: other.resource for other in (*live.neighbours(), live)})
+        due = arranged(order, applied)[rank]
+        if due == live.id and due in applied:
+            return applied[due]  # if it has not changed, the one that has will move it
+        numbers = (applied.get(due), found, live.resource.position)
+        return next((number for number in numbers if number not in (None, self.position)), None)
 
     async def _arrange(self, live: Remote) -> None:
         async def nothing_yet() -> dict[str, int]:
@@ -97,6 +100,14 @@ class L7Policy(OctaviaResource, name="OS::Octavia::L7Policy"):
         with suppress(NotFound):  # it went with its listener
             await super().delete(live)
             await self._arrange(live)
+
+
+def _numbered(resources: Mapping[str, object]) -> dict[str, int]:
+    return {
+        policy: resource.position
+        for policy, resource in resources.items()
+        if isinstance(resource, L7Policy) and isinstance(resource.position, int)
+    }
 
 
 class OldL7Policy(L7Policy, name="OS::Neutron::LBaaS::L7Policy"):
