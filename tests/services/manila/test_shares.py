@@ -51,6 +51,20 @@ def test_a_rule_that_fails_shuts_nobody_out_and_is_mended(world):
     assert access(world.api, ids(stack)["it"]) == {"192.0.2.1": "rw"}
 
 
+def test_dropping_the_rules_removes_only_those_that_were_declared(world):
+    stack = world.stack()
+    stack.apply(world.template({"it": share(access_rules=[rule("192.0.2.1")])}))
+    made = ids(stack)["it"]
+    world.api.post("manila", f"shares/{made}/action", {"allow_access": rule("192.0.2.9")})
+    eventually(lambda: access(world.api, made)["192.0.2.9"] == "rw")
+    [change] = stack.apply(world.template({"it": share()})).changes
+    assert [(field.name, field.after) for field in change.fields] == [
+        ("access_rules", [rule("192.0.2.9", "rw")])
+    ]
+    assert access(world.api, made) == {"192.0.2.9": "rw"}
+    assert stack.plan().empty
+
+
 def test_rules_are_left_alone_unless_some_are_declared(sandbox_world):
     world, stack = sandbox_world, sandbox_world.stack()
     stack.apply(

@@ -58,6 +58,10 @@ def as_found(share: Json) -> list[Json]:
     return [_terms(rule) | ({} if rule["state"] == "active" else {"state": rule["state"]}) for rule in rules]
 
 
+def without(rules: Iterable[Json], unwanted: Sequence[Json]) -> list[Json]:
+    return [rule for rule in rules if _terms(rule) not in unwanted]
+
+
 async def _at_rest(live: Remote) -> list[Json]:
     async def fetch(shares: Sequence[str]) -> Json:
         return {share: await rules_of(live.cloud, share) for share in shares}
@@ -73,27 +77,38 @@ async def _at_rest(live: Remote) -> list[Json]:
     return rules
 
 
+async def _deny(live: Remote, rules: Iterable[Json]) -> None:
+    for rule in rules:
+        await live.call("POST", "action", json={"deny_access": {"access_id": rule["id"]}})
+
+
+async def revoke(live: Remote, unwanted: Sequence[Json]) -> list[Json]:
+    """Every other rule stays."""
+    await _deny(live, (rule for rule in await _at_rest(live) if _terms(rule) in unwanted))
+    rules = await _at_rest(live)
+    if failed := [rule["access_to"] for rule in rules if _terms(rule) in unwanted]:
+        raise OperationError(
+            f"Manila could not end the access of {', '.join(failed)}: {await fault_of(live.cloud, live.id)}"
+        )
+    return rules
+
+
 async def write(live: Remote, wanted: Sequence[Json]) -> list[Json]:
     """New rules come before old ones go, so that a client that both cover is never shut out."""
-
-    async def deny(rules: list[Json]) -> None:
-        for rule in rules:
-            await live.call("POST", "action", json={"deny_access": {"access_id": rule["id"]}})
-
     rules, clients = await _at_rest(live), [*map(_client, wanted)]
     stale = [rule for rule in rules if rule["state"] == "error" or _terms(rule) not in wanted]
     if in_the_way := [rule for rule in stale if rule["state"] == "error" or _client(rule) in clients]:
-        await deny(in_the_way)
+        await _deny(live, in_the_way)
         rules = await _at_rest(live)
     for rule in wanted:
         if rule not in in_force(rules):
             await live.call("POST", "action", json={"allow_access": rule})
     rules = await _at_rest(live)
     if all(rule in in_force(rules) for rule in wanted):
-        await deny([rule for rule in rules if _terms(rule) not in wanted])
+        await _deny(live, without(rules, wanted))
         rules = await _at_rest(live)
     failed = [rule for rule in wanted if rule not in in_force(rules)]
-    if failed := failed or [rule for rule in rules if _terms(rule) not in wanted]:
+    if failed := failed or without(rules, wanted):
         raise OperationError(
             f"Manila could not set the access of {', '.join(rule['access_to'] for rule in failed)}: "
             + await fault_of(live.cloud, live.id),

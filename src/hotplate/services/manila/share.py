@@ -2,7 +2,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from hotplate.cloud.collection import Remote, RestResource
-from hotplate.model.abilities import Connected, Guarded
+from hotplate.model.abilities import Connected, Guarded, Predictable
 from hotplate.model.coerce import Complaint
 from hotplate.model.declaration import attribute, sets
 from hotplate.model.errors import InputError, OperationError, Refused
@@ -16,7 +16,7 @@ from .common import fault_of
 PROTOCOLS = ["NFS", "CIFS", "GlusterFS", "GLUSTERFS", "HDFS", "CEPHFS"]
 
 
-class Share(RestResource, Connected, Guarded, name="OS::Manila::Share"):
+class Share(RestResource, Connected, Guarded, Predictable, name="OS::Manila::Share"):
     """A file system that several servers can mount at once."""
 
     api = SHARES
@@ -60,7 +60,16 @@ class Share(RestResource, Connected, Guarded, name="OS::Manila::Share"):
             if live.was_ready:  # someone grew it, or its storage rounds sizes up
                 live.warn(f"it has {diff.before} GB, which is more than the {diff.after} that it declares")
             return Effect.NONE
+        if diff.name == "access_rules" and self.access_rules is None:
+            return Effect.NONE  # `hidden_diffs` tells which of them go
         return super().effect(diff, live)
+
+    def hidden_diffs(self, live: Remote) -> Iterable[Diff]:
+        """Once `access_rules` is dropped, the rules that it declared go, and those of others stay."""
+        if self.access_rules is None and (declared := live.resource.raw.get("access_rules")):
+            found = access.as_found(live.found)
+            if (staying := access.without(found, declared)) != found:
+                yield Diff("access_rules", found, staying)
 
     def uses(self, live: Remote) -> Iterable[str]:
         return [live.found[key] for key in ("share_type", "share_network_id") if live.found.get(key)]
@@ -137,7 +146,10 @@ class Share(RestResource, Connected, Guarded, name="OS::Manila::Share"):
 
     @sets("access_rules")
     async def set_access(self, live: Remote, diff: Diff) -> None:
-        live.note({"(rules)": await access.write(live, diff.after or [])})
+        if self.access_rules is None:
+            live.note({"(rules)": await access.revoke(live, live.resource.raw["access_rules"])})
+        else:
+            live.note({"(rules)": await access.write(live, diff.after or [])})
 
     async def delete(self, live: Remote) -> None:
         await self.wait_while(live, Condition.UNFINISHED)  # Manila refuses to delete one that is busy
