@@ -138,6 +138,8 @@ def describe_removal(
     reason = None
     if heirs:
         reason = f"only its record goes, since {', '.join(sorted(heirs))} now declares the link"
+    elif tracked.live.supplanted and not tracked.exists:
+        reason = f"{tracked.live.supplanted}, and theirs stays"
     elif not tracked.exists:
         reason = "it is gone already, but for its record"
     elif not record.current:

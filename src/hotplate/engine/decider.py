@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from hotplate.model.abilities import Named, Predictable, Recoverable, Suspendable
+from hotplate.model.abilities import Guarded, Named, Predictable, Recoverable, Suspendable
 from hotplate.model.errors import HotplateError, InputError, Refused, same_kind
 from hotplate.model.fields import Effect, Kind
 from hotplate.model.graph import Node, Ownership
@@ -154,10 +154,13 @@ class Decider:
         if outage := Suspendable.of(decision.keep.resource).outage(decision.keep.live):
             yield outage
         dropped = not_undone(decision.wanted.resource, decision.keep.record)
-        if names := [name for name in dropped if name not in decision.diffs]:
+        meant = Guarded.of(decision.wanted.resource).outlives()
+        if names := [name for name in dropped if name not in decision.diffs and name not in meant]:
+            loss = decision.keep.loss()
             yield (
                 f"it keeps its {', '.join(names)}, though no longer declared; "
                 f"--replace {shlex.quote(decision.address)} would make it anew without"
+                + (f", and erase {loss}" if loss else "")
             )
 
     def _decide_new(self, decision: Decision, checked: Wanted) -> None:
@@ -173,7 +176,7 @@ class Decider:
         decision.action = Action.CREATE
         gone = self._tracker.current(node.address)
         if gone and gone.record.phase is Phase.READY and not gone.record.external:
-            decision.reason, decision.gone = "it was deleted outside Hotplate", gone
+            decision.reason, decision.gone = gone.fate, gone
 
     def _decide_external(self, decision: Decision, checked: Wanted) -> None:
         node, object_id = decision.node, str(decision.node.external_id)

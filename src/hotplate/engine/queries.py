@@ -39,7 +39,8 @@ def _against_record(tracked: Tracked, suspended: bool) -> Decision:
     decision.wanted = Wanted(resource, frozenset(record.inputs), record.secret_paths, record.metadata)
     decision.keep = tracked
     if not tracked.exists:
-        decision.action, decision.reason = Action.CREATE, "it was deleted outside Hotplate"
+        decision.action = Action.UPDATE if tracked.live.supplanted else Action.CREATE
+        decision.reason = tracked.fate
         return decision
     health = resource.health(tracked.live)
     if health.condition in (Condition.BROKEN, Condition.VANISHING):

@@ -104,6 +104,11 @@ class Tracked:
     def known_as(self) -> Iterable[str]:
         return Connected.of(self.resource).known_as(self.live)
 
+    @property
+    def fate(self) -> str:
+        """Of one that no longer exists."""
+        return self.live.supplanted or "it was deleted outside Hotplate"
+
     def loss(self, successor: AnyResource | None = None) -> str | None:
         """What cannot be made again if it leaves now."""
         resource = self.resource

@@ -225,6 +225,10 @@ class Guarded(Ability):
     def loss_by_update(self, live: Any, diffs: Mapping[str, Diff]) -> str | None:
         return "its disk" if any(diff.effect is Effect.REBUILD for diff in diffs.values()) else None
 
+    def outlives(self) -> Iterable[str]:
+        """The fields that name what it is a copy of. They are dropped to keep it, so that draws no notice."""
+        return ()
+
     def makes_secret(self) -> bool:
         """Whether its record will hold a secret that no input gave."""
         return False

@@ -102,6 +102,7 @@ class LiveObject:
     # In a restore: what `Restorable.take_copy` gave, with the `snapshot`'s name and the restore's `token`.
     origin: Json | None = None
     remark: str = ""  # from a preflight: what the plan should say of the change
+    supplanted: str = ""  # from a read that gave no body: what became of it, if another's is in its place
     was_ready: bool = True  # False while its create has never been seen to finish
     is_temporary: bool = False  # it is there only for a rollout
     neighbours: "Callable[[], Iterable[LiveObject]]" = tuple  # the stack's current objects, as they are now

@@ -35,6 +35,7 @@ def test_a_restored_volume_is_its_own_stacks(world):
     assert metadata["hotplate_marker"].startswith(metadata["hotplate_stack"])
 
     kept = world.template({"backup": backup(None, name="monday")})
+    assert "--replace" not in " ".join(first.plan(kept).notices)
     assert actions(first.apply(kept, allow_data_loss=["volume"])) == {"volume": "delete"}
     assert second.plan().empty
     made = ids(second)

@@ -84,6 +84,52 @@ def test_it_is_recovered_in_any_container_and_its_versions_go_with_it(world):
     assert world.api.request("HEAD", "swift", "box/a/b.txt").status_code == 404
 
 
+def expiry(world):
+    reply = world.api.request("HEAD", "swift", "box/a/b.txt", params={"symlink": "get"})
+    return reply.headers.get("X-Delete-At")
+
+
+def mends_an_expiry(world, **declared):
+    stack = world.stack()
+    stack.apply(template := world.template({"item": item(**declared)}))
+    due, field = expiry(world), "expiry" if "delete_after" in declared else "delete_at"
+    assert stack.plan(template).empty
+    world.api.post("swift", "box/a/b.txt", headers={"X-Delete-At": "4070908800"})
+    for found in (stack.drift(), stack.apply(template)):
+        [change] = found.changes
+        assert {each.name: each.before for each in change.fields}[field] == "2099-01-01T00:00:00Z"
+    assert expiry(world) == due and stack.plan(template).empty
+    stack.destroy()
+
+
+@pytest.mark.exhaustive_on_the_lab
+def test_an_expiry_from_outside_is_shown_and_mended(world):
+    world.api.put("swift", "box")
+    for declared in ({}, {"metadata": {"k": "v"}}, {"delete_after": 9000}):
+        mends_an_expiry(world, **declared)
+
+
+@pytest.mark.real
+def test_so_it_is_where_the_expiry_is_on_a_link_to_a_version(lab_world):
+    lab_world.api.put("swift", "box", headers={"X-Versions-Enabled": "true"})
+    for declared in ({"metadata": {"k": "v"}}, {"delete_at": "2098-01-01T00:00:00Z"}):
+        mends_an_expiry(lab_world, **declared)
+
+
+def test_one_that_was_overwritten_is_not_called_deleted(sandbox_world):
+    world, stack = sandbox_world, sandbox_world.stack()
+    world.api.put("swift", "box")
+    stack.apply(template := world.template({"item": item()}))
+    world.api.put("swift", "box/a/b.txt", data=b"theirs")
+    shown = world.cli("drift", "s").out
+    assert "someone else has overwritten it" in shown and "create" not in shown
+    refused = world.cli("plan", "s", "-t", template)
+    assert "deleted outside" not in refused.out + refused.err and "did not write it" in refused.err
+    [change] = stack.apply(world.template({})).changes
+    assert change.reason == "someone else has overwritten it, and theirs stays"
+    assert stored(world) == b"theirs"
+
+
 def test_only_a_text_is_captured_and_only_by_its_id(sandbox_world):
     world = sandbox_world
     world.api.put("swift", "box")

@@ -19,6 +19,7 @@ from hotplate.model.resource import Resource
 from hotplate.model.values import Json
 from . import MARKER_HEADER, SWIFT, home
 from .headers import changes, faulty_keys, head, metadata, normal_acl, normal_metadata, to_wire, valid_value
+from .versions import Version, is_versioned, pages
 
 META, ACCOUNT_META = "X-Container-Meta", "X-Account-Meta"
 ACLS: tuple[str, ...] = ("X-Container-Read", "X-Container-Write")
@@ -73,7 +74,7 @@ class Container(
         False,
         name="PurgeOnDelete",
         wire=None,
-        doc="Delete its objects with it. Otherwise it has to be empty.",
+        doc="Delete its objects, and their old versions, with it. Otherwise it has to be empty.",
     )
 
     exposes = {
@@ -131,6 +132,7 @@ class Container(
         heads = await asyncio.gather(*(head(cloud, live.id) for live in lives))
         for live, found in zip(lives, heads, strict=True):
             live.body = {**found, **account, "name": live.id} if found and _is_the_same(live, found) else None
+            live.supplanted = "someone else's container has its name now" if found and not live.body else ""
             if live.marker:
                 home.settle(cloud, live.memo, f"container '{live.id}'", is_here=live.body is not None)
 
@@ -225,25 +227,38 @@ class Container(
             and set(await names_in(live.cloud, live.id)).difference(own)
         ):
             raise Refused(f"container '{live.id}' is not empty", hint=PURGE_HINT)
+        if not self.purge and await _keeps_others_versions(live):
+            raise Refused(
+                f"container '{live.id}' is not empty: it keeps old versions that this stack did not write",
+                hint="delete those, or first apply PurgeOnDelete: true",
+            )
 
     async def delete(self, live: Remote) -> None:
         cloud, store = live.cloud, SWIFT.on(live.cloud)
-        idle, names = 0, None
+        idle, doomed = 0, None
         while True:
-            if self.purge:
-                earlier, names = names, await names_in(cloud, live.id)
-                await asyncio.gather(*(store.delete("", live.id, name) for name in names))
-                if names and names != earlier:
-                    continue
+            earlier, doomed = doomed, await self._next_to_go(live)
+            await asyncio.gather(*(each.delete(cloud) for each in doomed))
+            if doomed and doomed != earlier:
+                continue
             try:
                 await store.delete("", live.id)
                 return
             except Conflict:
                 if idle == ROUNDS_WITHOUT_PROGRESS:
-                    hint = None if self.purge else PURGE_HINT
+                    hint = "stop whatever writes to it, and try again" if self.purge else PURGE_HINT
                     raise OperationError(f"container '{live.id}' is not empty", hint=hint) from None
             await asyncio.sleep(cloud.route.pace * 2**idle)
             idle += 1
+            await self.refresh(live)  # it may have been given versioning since
+            if live.body is None:
+                return
+
+    async def _next_to_go(self, live: Remote) -> list[Version]:
+        """A page of its contents. Without a purge, only notes of deletes, and only if there is nothing else."""
+        query = {"versions": "true"} if is_versioned(live.found) else {}
+        page = await anext(pages(live.cloud, live.id, **query), []) if self.purge or query else []
+        return page if self.purge or all(version.is_tombstone for version in page) else []
 
 
 async def _every_container(target: Cloud) -> list[Json]:
@@ -264,6 +279,20 @@ def _own_objects(live: Remote) -> list[str]:
         other.body for other in live.recorded() if other.resource.type_name == "Hotplate::Swift::Object"
     )
     return [body["name"] for body in bodies if body and body["container_name"] == live.id]
+
+
+async def _keeps_others_versions(live: Remote) -> bool:
+    """Whether any would be left once the stack's objects have gone."""
+    if not is_versioned(live.found):
+        return False
+    async for page in pages(live.cloud, live.id, versions="true"):
+        for version in page:
+            owner = live.neighbour(f"{live.id}/{version.name}")
+            if version.is_tombstone or (owner and owner.body and version.is_latest):
+                continue
+            if not (owner and await version.is_by(live.cloud, owner.marker, owner.id)):
+                return True
+    return False
 
 
 def _is_the_same(live: Remote, headers: Json) -> bool:

@@ -42,11 +42,11 @@ async def published(swift: Endpoint) -> Json:
         return {}
 
 
-async def head(cloud: Cloud, *container: str) -> Json | None:
+async def head(cloud: Cloud, *container: str, query: Json | None = None) -> Json | None:
     """The headers of the account, a container, or an object in it, under lower-case names."""
     newest = {"X-Newest": "true"} if container[1:] else {}
     try:
-        reply = await SWIFT.on(cloud).request("HEAD", "", *container, headers=newest)
+        reply = await SWIFT.on(cloud).request("HEAD", "", *container, query=query, headers=newest)
     except NotFound:
         return None
     except ApiError as error:

@@ -1,4 +1,5 @@
 import hashlib
+import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timezone
@@ -17,6 +18,7 @@ from hotplate.model.abilities import (
     Ordered,
     Predictable,
     Recoverable,
+    WithHelpers,
 )
 from hotplate.model.coerce import Complaint
 from hotplate.model.contents import Contents
@@ -31,9 +33,10 @@ from hotplate.model.values import Json
 from . import SWIFT, home
 from .container import Container, names_in, object_count, valid_name
 from .headers import changes, faulty_keys, head, metadata, normal_metadata, to_wire, valid_value
+from .versions import MARKER, VERSION_ID, is_written_by, kept_of, stamp
 
 META = "x-object-meta"
-MARKER = f"{META}-hotplate-marker"
+EXPIRY = "expiry"  # in a memo, and as a Diff: the moment that `delete_after` came to
 # A PUT or a POST drops each of these that it does not repeat.
 KEPT = (f"{META}-", "content-type", "content-disposition", "content-encoding", "content-language")
 KEPT_TOO = ("cache-control", "expires", "x-robots-tag", "x-delete-at")
@@ -52,13 +55,19 @@ def _header(name: str, doc: str = "") -> Any:
 
 
 def _deleted_at(body: Json) -> str | None:
-    stamp = body.get("x-delete-at")
-    return stamp and f"{datetime.fromtimestamp(int(stamp), timezone.utc):%Y-%m-%dT%H:%M:%SZ}"
+    return _as_date(body.get("x-delete-at"))
+
+
+def _as_date(seconds: str | None) -> str | None:
+    return seconds and f"{datetime.fromtimestamp(int(seconds), timezone.utc):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def _md5(content: str) -> str:
+    return hashlib.md5(content.encode(), usedforsecurity=False).hexdigest()
 
 
 def _holds(body: Json, content: Any) -> bool:
-    is_text = isinstance(content, str)
-    return is_text and hashlib.md5(content.encode(), usedforsecurity=False).hexdigest() == body["etag"]
+    return isinstance(content, str) and _md5(content) == body["etag"]
 
 
 async def _look(cloud: Cloud, object_id: str) -> Json | None:
@@ -66,6 +75,10 @@ async def _look(cloud: Cloud, object_id: str) -> Json | None:
     found = await head(cloud, container, name) if container and name else None
     if not found:
         return None
+    if found.get(VERSION_ID, "null") != "null":  # the name is a link to a version, and only the link expires
+        link = await head(cloud, container, name, query={"symlink": "get"}) or {}
+        found.pop("x-delete-at", None)
+        found |= {key: link[key] for key in link.keys() & {"x-delete-at"}}
     return {**found, "etag": found["etag"].strip('"'), "container_name": container, "name": name}
 
 
@@ -77,6 +90,7 @@ class Object(
     Ordered,
     Predictable,
     Guarded,
+    WithHelpers,
     Capturable,
     name="Hotplate::Swift::Object",
 ):
@@ -162,6 +176,7 @@ class Object(
     async def read(self, live: Remote) -> None:
         found = await _look(live.cloud, live.id)
         live.body = found if found and self._is_ours(live, found) else None
+        live.supplanted = "someone else has overwritten it" if found and not live.body else ""
         if live.marker:
             home.settle(live.cloud, live.memo, f"object '{live.id}'", is_here=live.body is not None)
         if found and not live.stack and int(found.get("content-length", 0)) <= CAPTURED_BYTES:
@@ -192,6 +207,17 @@ class Object(
     def hidden_diffs(self, live: Remote) -> Iterable[Diff]:
         if live.marker and live.memo.get("marked") and not self.marker_of(live.found):
             yield Diff("marker", None, str(live.marker))
+        found, after = _deleted_at(live.found), self.raw.get("delete_after")
+        if after is None:
+            if found and self.raw.get("delete_at") is None:
+                yield Diff("delete_at", found, None)
+        elif after == live.resource.delete_after:
+            due = _as_date(live.memo.get(EXPIRY))  # an import or a recovery leaves it unknown
+            if not found or found != (due or found):
+                yield Diff(EXPIRY, found, due if self._is_still_due(live) else f"in {after} seconds")
+
+    def _is_still_due(self, live: Remote) -> bool:
+        return int(live.memo.get(EXPIRY) or 0) > time.time() + 1
 
     def why_not_captured(self, live: Remote, contents: Contents) -> str | None:
         is_text = _holds(live.found, live.found.get("(content)"))
@@ -263,6 +289,12 @@ class Object(
         await self.refresh(live)
         if live.body is None:
             raise OperationError("it was deleted or overwritten as soon as it was made")
+        self._note_expiry(live)
+
+    def _note_expiry(self, live: Remote) -> None:
+        live.memo.pop(EXPIRY, None)
+        if self.delete_after and live.body:
+            live.memo[EXPIRY] = live.body.get("x-delete-at")
 
     def _headers(self, live: Remote, diffs: Mapping[str, Diff]) -> dict[str, str]:
         headers = {key: value for key, value in (live.body or {}).items() if key.startswith(KEPT + KEPT_TOO)}
@@ -270,10 +302,13 @@ class Object(
             headers[name.replace("_", "-")] = diffs[name].after
         if "metadata" in diffs:
             headers |= changes(META, diffs["metadata"])
-        if diffs.keys() & {"delete_at", "delete_after"}:
+        if EXPIRY in diffs and self._is_still_due(live):
+            headers["x-delete-at"] = live.memo[EXPIRY]
+        elif diffs.keys() & {"delete_at", "delete_after", EXPIRY}:
             end = moment(self.delete_at or "")
             headers |= {"x-delete-at": end and int(end.timestamp()), "x-delete-after": self.delete_after}
-        headers[MARKER] = live.marker and f"{live.marker} {digest(live.id or self.predicted_id())}"
+        etag = _md5(self.content) if "content" in diffs or _holds(live.found, self.content) else None
+        headers[MARKER] = live.marker and stamp(live.marker, live.id or self.predicted_id(), etag)
         return {key: str(value) for key, value in headers.items() if value}
 
     async def _send(self, live: Remote, object_id: str, headers: Json, content: str | None) -> None:
@@ -299,7 +334,12 @@ class Object(
             "content_type" in diffs and not self.content_type and _holds(live.body, self.content)
         )
         content = self.content if "content" in diffs or is_guessed_again else None
+        if content is not None and live.marker and not self.marker_of(live.body):
+            await live.resource.write_marker(live)  # or a version that is kept could not be told for ours
         await self._send(live, live.id, self._headers(live, diffs), content)
+        if diffs.keys() & {"delete_at", "delete_after", EXPIRY}:
+            await self.refresh(live)
+            self._note_expiry(live)
 
     async def write_marker(self, live: Remote) -> None:
         if live.body is not None and (found := await _look(live.cloud, live.id)):
@@ -309,10 +349,21 @@ class Object(
 
     async def delete(self, live: Remote) -> None:
         await self._read_again(live)
+        if live.body and live.marker and not self.marker_of(live.body):
+            await self.write_marker(live)  # a history container keeps even what is deleted
         deleted = set()
-        # In a container that keeps versions, a delete brings the one before back.
+        # In a container with X-Versions-Location, a delete brings the one before back.
         while live.body and live.body.get("x-timestamp") not in deleted:
             deleted.add(live.body.get("x-timestamp"))
-            await SWIFT.on(live.cloud).delete("", *live.id.split("/", 1))
+            version = {"version-id": live.body.get(VERSION_ID)}  # without it, the content would be kept
+            await SWIFT.on(live.cloud).delete("", *live.id.split("/", 1), query=version)
             found = await _look(live.cloud, live.id)
-            live.body = found if found and self.marker_of(found) == live.marker else None
+            live.body = found if found and is_written_by(live.marker, live.id, found) else None
+
+    async def delete_helpers(self, live: Remote) -> None:
+        """The versions that the stack wrote, which also outlast someone else's overwrite or delete."""
+        kept = await kept_of(live.cloud, live.id) if live.id else []
+        are_ours = await gather(*(version.is_by(live.cloud, live.marker, live.id) for version in kept))
+        await gather(
+            *(each.delete(live.cloud) for each, is_ours in zip(kept, are_ours, strict=True) if is_ours)
+        )

@@ -204,7 +204,7 @@ def _remove(db: Store, container: Doc, doc: Doc) -> None:
 def _keep_version(db: Store, container: Doc, old: Doc) -> None:
     place = container["headers"].get("x-versions-location") or container["headers"].get("x-history-location")
     if archive := db.get("container", f"{container['_project']}/{unquote(place or '')}"):
-        name = f"{len(old['name']):03x}{old['name']}/{old['made']:016.5f}"
+        name = f"{len(old['name'].encode()):03x}{old['name']}/{old['made']:016.5f}"
         db.put({**write(db, archive, name, db.blob(old), old["content_type"]), "headers": old["headers"]})
 
 
@@ -231,7 +231,7 @@ def _restore_version(db: Store, container: Doc, name: str) -> None:
     place = unquote(container["headers"].get("x-versions-location", ""))
     if archive := db.get("container", f"{container['_project']}/{place}"):
         kept = db.find("object", "_parent", str(archive["_seq"]))
-        if versions := [doc for doc in kept if doc["name"].startswith(f"{len(name):03x}{name}/")]:
+        if versions := [doc for doc in kept if doc["name"].startswith(f"{len(name.encode()):03x}{name}/")]:
             data = db.blob(versions[-1])
             _remove(db, archive, versions[-1])
             restored = write(db, container, name, data, versions[-1]["content_type"])

@@ -43,6 +43,9 @@ class Backup(Copy, Guarded, name="Hotplate::Cinder::Backup"):
             raise InputError("a new backup needs a volume_id or a snapshot_id")
         return str(snapshot["volume_id"])
 
+    def outlives(self) -> Iterable[str]:
+        return ("volume_id", "snapshot_id")
+
     def needs_force(self) -> bool:
         return not (self.force or self.snapshot_id)
 
