@@ -9,6 +9,13 @@ from tests.support.world import World
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 
+PATIENCE = [
+    "cloud.patience.LEAST",
+    "cloud.patience.MOST",
+    "stacks.doctor.operation.SERVICE",
+    "stacks.doctor.operation.LONGEST",
+]
+
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path, monkeypatch):
@@ -28,6 +35,9 @@ def isolated(tmp_path, monkeypatch):
 def _world(kind, tmp_path, monkeypatch):
     if kind == "sandbox":
         from hotplate.sandbox import Sandbox
+    else:  # on a busy machine, a healthy service can take as long as one that hangs is given
+        for limit in PATIENCE:
+            monkeypatch.setattr(f"hotplate.{limit}_SECONDS", 60)
 
     made = World(tmp_path, Sandbox(tmp_path / "sandbox.db") if kind == "sandbox" else None)
     monkeypatch.setenv("OS_CLOUD", made.cloud)

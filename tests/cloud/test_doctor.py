@@ -37,7 +37,8 @@ def test_it_tells_the_truth_only_reads_and_keeps_secrets(world, behind, certific
 
     services = by("name", report["services"])
     for name in ("Nova", "Neutron", "Cinder", "Glance", "Keystone", "Swift", "Octavia"):
-        assert (services[name]["status"], services[name]["proxy"]) == ("ok", f"127.0.0.1:{proxy.server_port}")
+        assert (services[name]["status"], services[name]["reason"]) == ("ok", None)
+        assert services[name]["proxy"] == f"127.0.0.1:{proxy.server_port}"
         assert bool(services[name]["versions"]) == (name != "Swift"), name
     nova = world.admin.get("compute", "")["version"]
     assert services["Nova"]["versions"] == [nova["min_version"], nova["version"]]

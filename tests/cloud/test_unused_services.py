@@ -83,6 +83,7 @@ def test_an_expired_token_is_no_fault_of_a_service(sandbox_world):
 def test_one_that_refuses_connections_or_hangs(world, behind, monkeypatch, listens, words):
     """With the usual time limit, a run that waited for it would take the best part of an hour."""
     monkeypatch.setattr(patience, "LEAST_SECONDS", 0.2)
+    monkeypatch.setattr(patience, "MOST_SECONDS", 10)
     monkeypatch.setattr(patience, "LEEWAY", 1)
     with socket.socket() as dead:
         dead.bind(("127.0.0.1", 0))
