@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.lxc_config import NO_NETWORK, Cloud
 from tests.support.lxc_salt import Fleet
-from tests.support.salt_install import QUIET, VERSIONS, write_config
+from tests.support.salt_install import QUIET, SAMPLED, write_config
 from tests.support.sshd import free_port, wait_until
 
 pytestmark = pytest.mark.real
@@ -34,7 +34,7 @@ impossible: {cloud.present: [{cloud_provider: host}, {clone_from: nothing}, {see
 """
 
 
-@pytest.fixture(params=VERSIONS)
+@pytest.fixture(params=SAMPLED)
 def fleet(request, lxc, monkeypatch):
     monkeypatch.delenv("SALT_MASTER_CONFIG")
     with Fleet(lxc.folder / "salt", request.param) as fleet:

@@ -86,8 +86,8 @@ def _settled(world, look):
 
 
 def sampled(area):
-    is_slow = area in ("cinder", "keystone", "swift", "magnum", "manila", "neutron", "octavia")
-    return pytest.param(area, marks=pytest.mark.exhaustive_on_the_lab if is_slow else ())
+    is_quick = area in ("storage", "barbican", "designate")
+    return pytest.param(area, marks=() if is_quick else pytest.mark.exhaustive_on_the_lab)
 
 
 @pytest.mark.parametrize("area", [sampled(area) for area in AREAS if area != "policies"])

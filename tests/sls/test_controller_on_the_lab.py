@@ -59,6 +59,7 @@ def cell(name, **more):
     return state("novav21.cell_present", name=name, **database, **more)
 
 
+@pytest.mark.exhaustive
 def test_a_control_plane_from_empty_databases(estate, name, monkeypatch):
     """With an API database of its own, which the lab's services never see."""
     queue, server = lab_urls()

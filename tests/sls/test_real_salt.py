@@ -11,7 +11,7 @@ from tests.sls.test_controller import nova  # noqa: F401
 from tests.sls.test_nova_states import KEYS
 from tests.support import example_cloud
 from tests.support.lxc_salt import Fleet
-from tests.support.salt_install import VERSIONS
+from tests.support.salt_install import SAMPLED
 from tests.support.salt_states import Estate, SaltCall, by_id, state, verdicts
 from tests.support.web import qcow2
 from tests.support.world import resource
@@ -66,7 +66,7 @@ def comparable(results):
     )
 
 
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", SAMPLED)
 def test_both_ways_give_the_same_results(lab_world, web, nova, version):  # noqa: F811
     world, estate = lab_world, Estate(lab_world.folder)
     name, cloud = f"{world.unique}-new", world.admin_cloud
@@ -114,7 +114,7 @@ def test_both_ways_give_the_same_results(lab_world, web, nova, version):  # noqa
     assert world.admin.list("identity", "projects", name=name) == []
 
 
-@pytest.mark.parametrize("version", [pytest.param(VERSIONS[0], marks=pytest.mark.exhaustive), VERSIONS[-1]])
+@pytest.mark.parametrize("version", SAMPLED)
 def test_a_catalogue_is_made_and_retired_inside_salt(sandbox_world, web, version):
     world, estate = sandbox_world, Estate(sandbox_world.folder)
     cloud = example_cloud.ExampleCloud(world.folder, world.admin_cloud, web)
@@ -139,7 +139,7 @@ def test_a_catalogue_is_made_and_retired_inside_salt(sandbox_world, web, version
     assert set(verdicts(estate.apply(None, *cloud.options(), names=names)).values()) == {"same"}
 
 
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", SAMPLED)
 def test_through_a_master(lab_world, version, tmp_path_factory):
     world, folder = lab_world, tmp_path_factory.mktemp("fleet")
     estate = Estate(folder / "m")

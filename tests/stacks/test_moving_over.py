@@ -194,8 +194,10 @@ def wait_condition():
     }
 
 
-IN_CI = (web_tier, group_with_a_gap, late_address)
+IN_CI = (web_tier,)
 OTHERS = (
+    group_with_a_gap,
+    late_address,
     scaling_group,
     registry_and_conditions,
     boot_from_volume,

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import pytest
 import yaml
 
 ROOT = Path(__file__).parents[2]
@@ -23,6 +24,7 @@ ROOT = Path(__file__).parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "hotplate-salt"
 _ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
 VERSIONS = ("3007", "3008")
+SAMPLED = [pytest.param(VERSIONS[0], marks=pytest.mark.exhaustive), VERSIONS[1]]
 PYTHONS = {"3007": "3.10", "3008": "3.11"}
 # Without these, loading grains asks a metadata address and the DNS.
 QUIET = {"metadata_server_grains": False, "enable_fqdns_grains": False, "enable_gpu_grains": False}

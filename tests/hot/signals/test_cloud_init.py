@@ -47,6 +47,7 @@ def boot(host, name, user_data):
     return log.read_text(errors="replace")
 
 
+@pytest.mark.exhaustive
 def test_cloud_init_runs_it_and_its_signals_are_understood(sandbox_world, lxc):  # noqa: F811
     world, stack = sandbox_world, sandbox_world.stack()
     listen_for_real(world)

@@ -105,6 +105,7 @@ def test_a_set_never_takes_a_route_that_someone_else_added(sandbox_world):
     assert world.api.one("network", path)["routes"] == [ROUTE]
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_a_new_interface_is_filtered_at_once_and_one_made_by_hand_at_the_next_apply(world):
     stack, first = world.stack(), {"wall": wall(), **POLICY, **ROUTED}
     stack.apply(world.template(first))

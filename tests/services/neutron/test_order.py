@@ -90,6 +90,7 @@ def test_removing_an_association_leaves_an_address_that_was_pointed_elsewhere(sa
     assert look(world, stack, "floatingip", "address")["port_id"] == ids(stack)["b"]
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_the_address_survives_whatever_is_replaced_under_it(world):
     stack = world.stack()
     resources = {**ROUTED, "port": port(), "address": floating(port_id=ref("port"))}

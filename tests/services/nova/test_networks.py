@@ -79,6 +79,7 @@ def test_interfaces_and_groups_change_in_place(world):
     assert world.leftovers() == []
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_a_replacement_takes_over_the_port_and_the_address(world):
     stack = world.stack()
     around = {

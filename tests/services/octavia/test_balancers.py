@@ -18,6 +18,7 @@ def balancers(world):
     return world.api.list("load-balancer", "lbaas/loadbalancers")
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_the_lbaas_names_make_a_balancer_one_change_at_a_time(world):
     old = "Neutron::LBaaS"
     monitor = resource(

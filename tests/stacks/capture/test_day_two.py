@@ -121,7 +121,7 @@ def second(lab_world):
     made.close()
 
 
-@pytest.mark.real
+@pytest.mark.exhaustive
 def test_a_project_is_captured_copied_split_renamed_and_reverted_and_no_server_restarts(lab_world, second):
     world = lab_world
 
