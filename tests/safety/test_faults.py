@@ -168,9 +168,10 @@ def test_a_token_that_keystone_has_revoked_is_replaced_once(lab_world, caplog):
     token = json.loads(cached.read_text())["grant"]["token"]
     world.api.delete("identity", "auth/tokens", headers={"X-Subject-Token": token})
     caplog.set_level(logging.DEBUG, "hotplate.http")
-    result = world.stack().apply(world.template({"net": resource("Neutron::Net")}))
+    side_by_side = {"net": resource("Neutron::Net"), "group": resource("Nova::ServerGroup")}
+    result = world.stack().apply(world.template(side_by_side))
     assert (caplog.text.count(": 401 in") > 1, result.requests["identity"]) == (True, 1)
-    assert len(world.leftovers()) == 1
+    assert len(world.leftovers()) == 2
 
 
 def test_an_application_credential_sees_the_same_stacks(world):

@@ -8,21 +8,25 @@ import pytest
 from hotplate.hot import type_index
 from tests.support.scenario import live_through
 
+FILES = {
+    f"{path.parts[-3]}_{path.stem}": path for path in sorted(Path(__file__).parent.glob("*/scenarios/*.py"))
+}
+
 
 def load():
-    for path in sorted(Path(__file__).parent.glob("*/scenarios/*.py")):
+    for name, path in FILES.items():
         service = path.parts[-3]
         module = importlib.import_module(f"tests.services.{service}.scenarios.{path.stem}")
         for number, scenario in enumerate(getattr(module, "SCENARIOS", None) or [module.SCENARIO]):
-            marks = () if scenario.is_sampled else pytest.mark.exhaustive_on_the_lab
-            yield pytest.param(scenario, id=f"{service}_{path.stem}{number or ''}", marks=marks)
+            yield pytest.param(scenario, id=f"{name}{number or ''}")
 
 
 SCENARIOS = list(load())
 
 
 def sampled(entry):
-    marks = () if entry.values[0].is_sampled else pytest.mark.exhaustive_on_the_lab
+    is_first_of_its_file = entry.id in FILES
+    marks = () if entry.values[0].is_sampled and is_first_of_its_file else pytest.mark.exhaustive_on_the_lab
     return pytest.param(*entry.values, id=entry.id, marks=marks)
 
 

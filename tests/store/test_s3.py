@@ -83,15 +83,26 @@ def test_secrets_need_a_key_before_any_write(bucket):
     assert bucket.name not in [entry["Name"] for entry in bucket.client.list_buckets()["Buckets"]]
 
 
-def test_a_public_bucket_is_refused(bucket):
-    bucket.client.create_bucket(Bucket=bucket.name)
+def make_public(bucket):
     everyone = {"Effect": "Allow", "Principal": {"AWS": ["*"]}, "Action": ["s3:GetObject"]}
     policy = {
         "Version": "2012-10-17",
         "Statement": [{**everyone, "Resource": [f"arn:aws:s3:::{bucket.name}/*"]}],
     }
     bucket.client.put_bucket_policy(Bucket=bucket.name, Policy=json.dumps(policy))
+
+
+def test_doctor_sees_that_a_bucket_was_made_public(bucket):
+    assert apply(bucket).code == bucket.world.cli("doctor", "--state", bucket.url).code == 0
+    make_public(bucket)
     assert "is public" in bucket.world.cli("doctor", "--state", bucket.url).err
+
+
+def test_a_public_bucket_is_refused(bucket, request):
+    bucket.client.create_bucket(Bucket=bucket.name)
+    make_public(bucket)
+    if "minio" in request.node.name:  # Ceph tells a stranger nothing about an empty bucket
+        assert "is public" in bucket.world.cli("doctor", "--state", bucket.url).err
     ran = apply(bucket)
     assert (ran.code, "is public" in ran.err, bucket.names(), bucket.world.leftovers()) == (1, True, [], [])
 

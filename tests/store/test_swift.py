@@ -109,6 +109,7 @@ async def test_swift_ends_the_lease_of_a_machine_that_vanished(lab_world, monkey
             with pytest.raises(Refused, match="locked by ann"):  # it is renewed
                 await other.lock(container.key, "bob", 13)
             await writer._hold.stop_beating()
+            writer._hold._lease.seconds = 3600  # its own clock stands still, so only Swift can tell it
         successor = await other.lock(container.key, "bob", 120)
         with pytest.raises(OperationError, match="now held by bob"):
             await writer.commit(batch("stale"))
