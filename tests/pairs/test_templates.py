@@ -85,9 +85,11 @@ def _settled(world, look):
     return seen
 
 
+SLOW = "addresses servers balancers catalog cinder keystone swift magnum manila neutron octavia"
+
+
 def sampled(area):
-    is_quick = area in ("storage", "barbican", "designate")
-    return pytest.param(area, marks=() if is_quick else pytest.mark.exhaustive_on_the_lab)
+    return pytest.param(area, marks=pytest.mark.exhaustive_on_the_lab if area in SLOW.split() else ())
 
 
 @pytest.mark.parametrize("area", [sampled(area) for area in AREAS if area != "policies"])
