@@ -214,3 +214,14 @@ def test_a_cloud_that_only_soft_deletes_is_made_to_finish(sandbox_world):
     world.sandbox.fail("GET", f"/servers/{own}$", status=200, body=soft, skip=1)
     stack.destroy()
     assert body_of(world, own) is None
+
+
+@pytest.mark.parametrize(("files", "action"), [({}, "rebuild"), ({"/etc/motd": "hello"}, "replace")])
+def test_new_user_data_never_costs_a_server_its_personality_files(sandbox_world, files, action):
+    def template(text):
+        web = server(user_data=text, user_data_update_policy="REBUILD", personality=files)
+        return sandbox_world.template({"web": web})
+
+    stack = sandbox_world.stack()
+    stack.apply(template("#one"))
+    assert actions(stack.apply(template("#two"), allow_data_loss=True)) == {"web": action}

@@ -122,7 +122,6 @@ def test_raw_user_data_through_a_stop_a_rebuild_and_a_delete(lab_world, guests):
             user_data_format="RAW",
             user_data=user_data,
             user_data_update_policy="REBUILD",
-            personality={"/srv/given": "given\n"},
         )
         return lab_world.template({**NETWORK, "web": web})
 
@@ -145,7 +144,7 @@ def test_raw_user_data_through_a_stop_a_rebuild_and_a_delete(lab_world, guests):
     assert actions(stack.apply(template({"get_file": "from-windows.sh"}), allow_data_loss=True)) == {
         "web": "rebuild"
     }
-    assert guest.run("sudo cat /etc/ran /srv/given") == "two\ngiven\n"
+    assert guest.run("sudo cat /etc/ran") == "two\n"
 
     port = guest.port(80)
     assert (LAB_DIR / "data/health" / guest.id).read_text() == f"port {port}\n"

@@ -268,7 +268,8 @@ class ServerDeclaration(
             rebuild = str(self.image_update_policy).startswith("REBUILD") and live.found.get("image")
             return Effect.REBUILD if rebuild else Effect.REPLACE
         if name == "user_data":
-            if self.user_data_update_policy == "REBUILD" and not self.boots_from_volume:
+            # Nova's rebuild takes new user data or personality files, and not both.
+            if self.user_data_update_policy == "REBUILD" and not (self.boots_from_volume or self.personality):
                 return Effect.REBUILD
             return Effect.NONE if self.user_data_update_policy == "IGNORE" else Effect.REPLACE
         if name == "user_data_format" and not (self.user_data or self.admin_user or live.metadata):
