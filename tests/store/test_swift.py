@@ -214,6 +214,14 @@ def test_a_public_container_is_refused(container):
     assert container.names() == []
 
 
+def test_a_first_read_that_loses_the_race_for_its_account_is_repeated(sandbox_world):
+    world = sandbox_world
+    world.sandbox.fail("GET", "/state$", status=409, body='{"Code": "BucketAlreadyExists"}')
+    assert world.cli("list", "--state", "swift://state").code == 0
+    reads = [each for each in world.sandbox.requests() if each[1] == "GET" and each[2].endswith("/state")]
+    assert len(reads) == 2
+
+
 @pytest.mark.real
 def test_two_runners_with_empty_homes_take_turns(lab_world):
     world, container = lab_world, Container(lab_world)

@@ -169,7 +169,9 @@ class Wire:
                     limited += 1
                     self.throttle.push_back(began, pause or self._backoff(limited))
                     continue
-                if error.had_no_effect or outcome.status == 501:
+                # Ceph makes a project's account at its first request, and refuses those that race to do so.
+                is_race = outcome.status == 409 and request.method in ("GET", "HEAD")
+                if (error.had_no_effect and not is_race) or outcome.status == 501:
                     raise error
             else:
                 kind = Intercepted if outcome.status else OperationError
