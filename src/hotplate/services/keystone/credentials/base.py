@@ -69,7 +69,7 @@ class Credential(Resource[Remote], Recoverable, Guarded, Capturable):
 
     @classmethod
     async def scan(cls, target: Cloud, stack_hash: str) -> list[Marked]:
-        if not KEYSTONE.on(target).available:  # it is often listed in one region only
+        if not await KEYSTONE.on(target).is_offered():  # it is often listed in one region only
             return []
         marked = ((body, cls.marker_of(body)) for body in await cls.of_user(target, target.user_id))
         return [Marked(body["id"], mark, body) for body, mark in marked if mark and mark.stack == stack_hash]
