@@ -1,6 +1,8 @@
 """The root command, and what makes a function a command. Click drops `_command` from a name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import click
@@ -49,15 +51,37 @@ class Group(click.Group):
         return group
 
 
+def _modules(command: str = "") -> Iterator[str]:
+    """Every module of commands, after those that are likeliest to have this one."""
+    package = f"{__package__}.commands"
+    if command.isalpha() and find_spec(f"{package}.{command}"):
+        yield f"{package}.{command}"
+    yield f"{package}.stacks"
+    from pkgutil import iter_modules
+
+    yield from (found.name for found in iter_modules(import_module(package).__path__, f"{package}."))
+
+
 class _Root(Group):
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        modules = _modules(cmd_name)
+        while cmd_name not in self.commands and (module := next(modules, None)):
+            import_module(module)
+        return self.commands.get(cmd_name)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        for module in _modules():
+            import_module(module)
+        return sorted(self.commands)
+
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
-        if args[0] not in self.commands and not args[0].startswith("-") and not ctx.resilient_parsing:
+        if not self.get_command(ctx, args[0]) and not args[0].startswith("-") and not ctx.resilient_parsing:
             hint = closest(args[0], self.commands) or "see hotplate --help"
             raise InputError(f"there is no command '{args[0]}'", hint=hint)
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        rest = sorted(set(self.commands).difference(*SECTIONS.values()))
+        rest = sorted(set(self.list_commands(ctx)).difference(*SECTIONS.values()))
         for title, names in {**SECTIONS, "More": rest}.items():
             with formatter.section(title):
                 formatter.write_dl([(f"{n:9}", self.commands[n].get_short_help_str(64)) for n in names])

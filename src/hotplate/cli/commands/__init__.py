@@ -1,17 +1,3 @@
-"""The commands. Each module adds its own to `root`."""
+"""The commands. Each module here adds its own to `root`, which imports it only when it has to."""
 
 from ..groups import root
-from . import (
-    capture,
-    doctor,
-    from_heat,
-    inventory,
-    looking,
-    lxc,
-    mending,
-    reference,
-    salt,
-    sandbox,
-    snapshots,
-    stacks,
-)
