@@ -1,9 +1,9 @@
 """The base of types whose objects are public, or else have a list of the projects that may use them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from hotplate.model.classes import dataclass
 from hotplate.model.coerce import Complaint
 from hotplate.model.fields import Field
 from hotplate.model.live import Diff

@@ -3,9 +3,9 @@
 import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Hashable
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from hotplate.model.classes import dataclass
 from .batcher import Batcher
 from .login import Grant, Login
 from .poller import Poller

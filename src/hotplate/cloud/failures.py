@@ -3,8 +3,9 @@
 import time
 import traceback
 from collections.abc import Mapping
-from dataclasses import dataclass
 from urllib.parse import urlsplit
+
+from hotplate.model.classes import dataclass
 
 LONGEST_PAUSE = 120.0
 RATE_LIMITED = (429, 498)  # the second is Swift's

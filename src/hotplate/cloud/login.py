@@ -6,11 +6,12 @@ import logging
 import os
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hotplate.files.folders import cache_folder, write_private
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import InputError, OperationError
 from .errors import PROXY_TIMEOUTS, api_error, is_services_own
 from .failures import PROXY_LOGIN_HINT, causes, diagnose, is_rate_limit, retry_after

@@ -3,9 +3,9 @@
 import json
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, Protocol
 
+from hotplate.model.classes import dataclass
 from hotplate.model.fields import updates
 from hotplate.model.markers import SUFFIX_LENGTH, Marker, is_marker, stack_tag, with_suffix, without_suffix
 from hotplate.model.values import Json

@@ -3,9 +3,10 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import OperationError
 
 # Given ids, says what each is like now. An id that is left out has nothing new to tell.

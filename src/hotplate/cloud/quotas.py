@@ -1,8 +1,9 @@
 """What a service's folder declares about its quotas."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from hotplate.model.classes import dataclass
 from hotplate.model.values import Json
 from .client import Cloud
 from .service import Service, as_segment

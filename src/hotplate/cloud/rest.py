@@ -4,10 +4,11 @@ import asyncio
 import builtins
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import Any
 
+from hotplate.model.classes import dataclass
 from hotplate.model.fields import Feature
 from hotplate.model.live import Condition, Diff, Health
 from hotplate.model.values import Json, NotKnownYet, has_unknown

@@ -4,10 +4,10 @@ import asyncio
 import json as jsonlib
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Protocol
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import OperationError, Refused, Uncertain
 from hotplate.model.values import Json, NotKnownYet, has_unknown
 from .errors import ApiError, Forbidden, NotFound, ServesNothing, Truncated

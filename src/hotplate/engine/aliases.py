@@ -1,8 +1,9 @@
 """After `move`, the stack's stored template still has the old names. A run of that template sees them too."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from hotplate.model.classes import dataclass
 from hotplate.model.graph import SEPARATOR
 from hotplate.model.records import Phase, Record
 

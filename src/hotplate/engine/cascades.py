@@ -5,9 +5,9 @@ This is laid over a plan's final steps, so it knows only of deletes that the run
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
 from hotplate.model.abilities import Cascading, Watched
+from hotplate.model.classes import dataclass
 from hotplate.model.records import Policy
 from .decision import Decision
 from .steps import Edge, Step, Task, in_order

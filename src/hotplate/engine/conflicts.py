@@ -6,9 +6,10 @@ deleted first if it cannot. That spreads to whatever uses it.
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from hotplate.model.abilities import Connected, Exclusive, Ordered
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import InputError, Problem, Refused
 from hotplate.model.graph import SEPARATOR, Ownership
 from hotplate.model.live import Claim, Condition, use_of

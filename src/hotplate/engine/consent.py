@@ -2,9 +2,9 @@
 
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import Problem, Refused
 from hotplate.model.plan import Action, Change, Plan
 from hotplate.runtime import Runtime

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TypeVar
 
 from hotplate.model.abilities import Guarded
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import HotplateError
 from hotplate.model.fields import Effect
 from hotplate.model.graph import Expansion, Item, Node, Scope

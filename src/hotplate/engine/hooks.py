@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 
+from hotplate.model.classes import dataclass
 from hotplate.model.graph import ancestry
 from hotplate.model.plan import Action, Pause
 from .decision import UNFINISHED, Decision, Expanded

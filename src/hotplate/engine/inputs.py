@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from hotplate.model.abilities import Named, Predictable, Snapshottable
+from hotplate.model.classes import dataclass
 from hotplate.model.coerce import Coercion, Complaint, map_references
 from hotplate.model.directives import Directives
 from hotplate.model.errors import HotplateError, InputError, NoSuchObject, Problem, merged, same_kind

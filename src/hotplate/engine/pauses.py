@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Awaitable, Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from hotplate.model.classes import dataclass
 from hotplate.model.plan import Pause
 from hotplate.model.values import Json
 

@@ -4,9 +4,10 @@ import heapq
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import HotplateError, InputError, Problem, same_kind
 from hotplate.model.expressions import Ref, dependencies, evaluate
 from hotplate.model.graph import (

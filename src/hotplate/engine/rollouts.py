@@ -4,10 +4,11 @@ import itertools
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 
 from hotplate.model.abilities import Watched, Watching
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import Problem, Refused
 from hotplate.model.graph import Rolling, ancestry
 from hotplate.model.live import Condition

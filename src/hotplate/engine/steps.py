@@ -3,9 +3,10 @@
 import enum
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from hotplate.model.abilities import Ordered, Switchable
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import InputError
 from hotplate.model.graph import SEPARATOR, parent_address
 from hotplate.model.live import OrderKey

@@ -4,10 +4,11 @@ import asyncio
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from hotplate.model.abilities import Connected, Exclusive, Recoverable, Snapshottable
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import HotplateError, OperationError, Problem, same_kind
 from hotplate.model.graph import ancestry, matches_any, parent_address
 from hotplate.model.live import UNDECLARED, Claim, Condition, LiveObject, OtherStacks

@@ -3,10 +3,11 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Collection, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 
 from hotplate.model.abilities import Guarded
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import (
     HotplateError,
     InputError,

@@ -3,8 +3,9 @@
 import base64
 import math
 import re
-from dataclasses import dataclass
 from typing import Any
+
+from hotplate.model.classes import dataclass
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ PyYAML's composer would lose the line of an alias, and build a whole file before
 import json
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, NoReturn
 
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import InputError, Place, Problem
 from . import scalars
 from .located import Map, Seq

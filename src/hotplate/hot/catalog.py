@@ -1,10 +1,10 @@
 """Which functions each template version has, and how each is written."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import closest
 from . import functions as pure
 from . import limits, yaql_function

@@ -4,9 +4,9 @@ import json
 import re
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import closest
 from . import custom_constraints
 from .parameter_types import convert

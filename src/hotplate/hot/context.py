@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import Place, Problem
 from hotplate.model.graph import Expansion, Lookup, ScopeState, child_address
 from hotplate.model.records import Policy

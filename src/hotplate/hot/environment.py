@@ -3,10 +3,11 @@
 import copy
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from hotplate.files import Map, place_of, plain
+from hotplate.model.classes import dataclass
 from hotplate.model.directives import Directives
 from hotplate.model.errors import NOWHERE, Place, Problem, closest
 from . import directives

@@ -2,9 +2,9 @@
 
 import itertools
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import InputError
 from hotplate.model.expressions import Attr, Ref
 from hotplate.model.graph import SEPARATOR, Item, Rolling, child_address

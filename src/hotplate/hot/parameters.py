@@ -1,10 +1,10 @@
 """A template's parameters: their declarations, and the values that they accept."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from hotplate.files import Map, place_of, plain
+from hotplate.model.classes import dataclass
 from hotplate.model.coerce import describe
 from hotplate.model.errors import Place, Problem, closest
 from hotplate.model.values import UNKNOWN, conceal, has_secret, has_unknown, reveal

@@ -1,11 +1,12 @@
 """An environment's `resource_registry`: which type or template a resource really is."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
 from hotplate.files import place_of
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import NOWHERE, InputError, Place, Problem, closest
 from .source import is_url
 

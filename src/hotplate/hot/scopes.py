@@ -2,9 +2,10 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, TypeVar
 
+from hotplate.model.classes import dataclass
 from hotplate.model.coerce import Coercion
 from hotplate.model.errors import Problem
 from hotplate.model.expressions import Attr

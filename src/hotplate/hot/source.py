@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from hotplate.files import HOT, parse_yaml
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import InputError, Problem
 from hotplate.model.values import Json
 

@@ -1,11 +1,12 @@
 """One template file with its structure checked. What is faulty is reported and left out."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any
 
 from hotplate.files import Map, place_of
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import Place, Problem, closest
 from .parameters import Parameter, read_parameter
 from .usage import ANYTHING, attributes_read, parameters_read

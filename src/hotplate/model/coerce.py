@@ -3,9 +3,9 @@
 import copy
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
+from .classes import dataclass
 from .errors import closest
 from .fields import GENERATED, UNSET, Field, Kind, Shape, Spec
 from .values import Json, Path, Secret, Unknown, conceal, details_of, has_unknown, reveal

@@ -1,9 +1,9 @@
 """What a type may know of the whole project, while that is being captured."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from typing import Any
 
+from .classes import dataclass
 from .fields import Kind
 from .values import Json
 

@@ -1,9 +1,9 @@
 """What a type declares besides its fields, and how the engine reads and sets what is declared."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
+from .classes import dataclass
 from .fields import Feature, Kind, Shape
 from .live import LiveObject
 

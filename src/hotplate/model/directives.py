@@ -1,8 +1,9 @@
 """What Hotplate is told about a stack beside its template, under `hotplate:` in an environment."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from .classes import dataclass
 from .errors import NOWHERE, Place, Problem
 from .values import Json
 

@@ -1,8 +1,10 @@
 """Problems with their place and cause, and the exceptions that carry them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
+
+from .classes import dataclass
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ An expression is plain data with `Ref`, `Attr` and `Call` objects anywhere insid
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any, Protocol
 
+from .classes import dataclass
 from .errors import NOWHERE, InputError, Place
 from .values import UNKNOWN, Path, Secret, Unknown, conceal, leaves, reveal
 

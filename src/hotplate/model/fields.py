@@ -6,10 +6,10 @@ import re
 import types
 import typing
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar, Concatenate, ParamSpec
 
+from .classes import dataclass
 from .values import Json
 
 P = ParamSpec("P")

@@ -2,10 +2,11 @@
 
 import enum
 from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from fnmatch import fnmatchcase
 from typing import Any
 
+from .classes import dataclass
 from .directives import Directives
 from .errors import NOWHERE, Place, Problem
 from .expressions import Attr

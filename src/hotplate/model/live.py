@@ -2,9 +2,10 @@
 
 import enum
 from collections.abc import Awaitable, Callable, Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Protocol
 
+from .classes import dataclass
 from .fields import Effect
 from .markers import Marker
 from .peers import Peers

@@ -6,7 +6,9 @@ Format 1 is `hp1-STACK-ADDRESS-TOKEN-ROLE`: 42 lower-case characters, which fits
 import hashlib
 import os
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from .classes import dataclass
 
 PREFIX = "hp1-"
 _PATTERN = re.compile(r"hp1-([0-9a-f]{12})-([0-9a-f]{12})-([0-9a-f]{10})-([drp])")

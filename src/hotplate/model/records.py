@@ -4,9 +4,10 @@ import enum
 import json
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from typing import Any
 
+from .classes import dataclass
 from .values import Json
 
 

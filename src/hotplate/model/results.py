@@ -1,9 +1,10 @@
 """What operations give back."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from .classes import dataclass
 from .errors import HotplateError, OperationError, Problem
 from .plan import Change, Pause, Timing
 from .values import Json, to_json

@@ -1,8 +1,9 @@
 """Values that are not known yet, values that are secret, and ways to walk data that holds them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, NoReturn
+
+from .classes import dataclass
 
 Json = dict[str, Any]
 Path = tuple[str | int, ...]

@@ -1,9 +1,10 @@
 """One service as the sandbox sees it: where it is, its routes, and what it brings to a fresh cloud."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from hotplate.model.classes import dataclass
 from .store import Store
 from .web import Call, Caller, Handler, Refusal, Reply
 

@@ -3,10 +3,10 @@
 import copy
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from hotplate.model.classes import dataclass
 from . import paging, quotas, work
 from . import schema as s
 from .api import Api

@@ -1,11 +1,11 @@
 """Lists, a page at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 from urllib.parse import urlencode
 
+from hotplate.model.classes import dataclass
 from . import work
 from .store import Doc, Store
 from .web import Call, Refusal

@@ -6,10 +6,11 @@ import re
 import time
 import uuid
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime, timezone
 from typing import Any, TypeVar
 
+from hotplate.model.classes import dataclass
 from .store import Doc, Store
 
 REGION = "RegionOne"

@@ -1,11 +1,12 @@
 """`moved` and `imports`: what a run does to the records before its first step."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from hotplate import engine, hot
 from hotplate.engine import Decision, Tracked
 from hotplate.model.abilities import Recoverable
+from hotplate.model.classes import dataclass
 from hotplate.model.directives import Directives
 from hotplate.model.errors import InputError, Problem, Refused, closest
 from hotplate.model.graph import Graph, matches_any

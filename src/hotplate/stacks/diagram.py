@@ -1,8 +1,9 @@
 """A stack as boxes and links, with what a plan would do to each."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from hotplate import engine
+from hotplate.model.classes import dataclass
 from hotplate.model.plan import Action
 from hotplate.model.values import Unknown, leaves
 from .handle import Handle, in_session

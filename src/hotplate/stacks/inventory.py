@@ -2,9 +2,9 @@
 
 import ipaddress
 import re
-from dataclasses import dataclass
 
 from hotplate.engine import Tracked
+from hotplate.model.classes import dataclass
 from hotplate.model.graph import SEPARATOR
 from hotplate.model.values import Json
 from hotplate.services.nova import SERVER

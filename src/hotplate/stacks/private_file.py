@@ -5,11 +5,11 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from hotplate.files.folders import write_private
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import InputError, OperationError, Place, Refused
 from hotplate.model.records import NewerDocument
 from hotplate.model.values import Json

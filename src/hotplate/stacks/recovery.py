@@ -4,7 +4,7 @@ import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from hotplate import engine
 from hotplate.cloud import Cloud
@@ -12,6 +12,7 @@ from hotplate.engine import Decision, Expanded, Planner, fit, keeps_secrets, sur
 from hotplate.hot import type_index
 from hotplate.hot.schemas import GROUPS
 from hotplate.model.abilities import Recoverable, WithHelpers
+from hotplate.model.classes import dataclass
 from hotplate.model.graph import SEPARATOR, Graph, parent_address
 from hotplate.model.live import LiveObject, Marked
 from hotplate.model.markers import address_hash, stand_in_address

@@ -6,9 +6,10 @@ Applying one plans again from those inputs, and goes on only if the fingerprint 
 import hashlib
 import json
 import os
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, field
 
 from hotplate import engine, hot
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import InputError, Refused
 from hotplate.model.records import Target
 from hotplate.model.values import Json

@@ -3,8 +3,9 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import OperationError, Refused
 from hotplate.model.records import StackKey
 

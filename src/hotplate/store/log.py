@@ -9,10 +9,11 @@ import json
 import zlib
 from abc import abstractmethod
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Generic, TypeVar
 from urllib.parse import quote
 
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import OperationError
 from hotplate.model.records import StackKey
 from hotplate.model.tasks import gather

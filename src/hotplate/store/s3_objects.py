@@ -5,10 +5,11 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import InputError, OperationError
 
 THREADS = 10

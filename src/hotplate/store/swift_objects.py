@@ -4,12 +4,13 @@ import os
 import shlex
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
 from hotplate.cloud import ApiError, Endpoint, NotFound, Reply
 from hotplate.cloud.errors import ServesNothing
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import OperationError, Refused
 from hotplate.services.swift.headers import bad_name, published
 

@@ -2,10 +2,10 @@
 
 import shlex
 import shutil
-from dataclasses import dataclass
 from typing import Any
 
 from hotplate.cloud import Cloud
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import InputError, Refused
 from hotplate.model.fields import Effect
 from hotplate.model.live import CONTENTS, LiveObject

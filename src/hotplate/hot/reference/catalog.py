@@ -3,11 +3,11 @@
 import inspect
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from hotplate import hot
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import InputError, closest
 from hotplate.model.fields import GENERATED, UNSET, Effect, Field, Shape, Spec
 from hotplate.model.resource import Resource

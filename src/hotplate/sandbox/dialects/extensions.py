@@ -1,8 +1,9 @@
 """A Neutron without some of its extensions: their paths, their keys and their quotas are unknown to it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from hotplate.model.classes import dataclass
 from ..web import Refusal, Reply
 from .rewriting import Dialect, Forward, Request, Rule, drop, not_found, objects
 

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
+from hotplate.model.classes import dataclass
 from ..store import Doc
 from ..web import Refusal, Reply
 

@@ -8,10 +8,10 @@ import hashlib
 import re
 from collections import deque
 from contextlib import closing
-from dataclasses import dataclass
 from typing import Any
 
 from hotplate.cloud.collection import Remote
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import OperationError
 from hotplate.model.values import Json
 from . import GLANCE

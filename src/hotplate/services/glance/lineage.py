@@ -3,10 +3,10 @@
 What may be deleted is told by tags, since a server's snapshot inherits its image's properties.
 """
 
-from dataclasses import dataclass
 from datetime import datetime, timezone
 
 from hotplate.cloud import Cloud
+from hotplate.model.classes import dataclass
 from hotplate.model.markers import digest
 from hotplate.model.values import Json
 from . import of_any_visibility

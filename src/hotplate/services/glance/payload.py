@@ -6,9 +6,9 @@ import re
 import tempfile
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from dataclasses import dataclass
 from itertools import chain
 
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import InputError, OperationError
 from hotplate.model.values import Json
 from . import qemu

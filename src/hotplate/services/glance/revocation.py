@@ -1,8 +1,9 @@
 """Whoever a state no longer lets use its image must lose the retired ones too."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from hotplate.cloud.collection import Remote
+from hotplate.model.classes import dataclass
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json
 from hotplate.services.keystone import project_name

@@ -4,10 +4,11 @@ To the engine all of that is one update, of differences that no field shows.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from hotplate.cloud import Conflict
 from hotplate.cloud.collection import Remote
+from hotplate.model.classes import dataclass
 from hotplate.model.coerce import Complaint
 from hotplate.model.errors import OperationError
 from hotplate.model.fields import option

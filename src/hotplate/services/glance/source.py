@@ -6,11 +6,11 @@ import re
 import stat
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
 from hotplate.cloud import Cloud
 from hotplate.files.fetch import opened
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import InputError, OperationError
 from .formats import HEAD, refuse_misfit
 

@@ -1,12 +1,13 @@
 """New members of a pool that wait for their balancer together are added in one request."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from hotplate.cloud import Cloud
 from hotplate.cloud.addresses import normal_address
 from hotplate.cloud.collection import Remote, RestResource, stack_of
 from hotplate.cloud.errors import ApiError, Conflict
 from hotplate.cloud.features import surely_has
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import OperationError, Uncertain
 from hotplate.model.tasks import gather, let_others_run
 from hotplate.model.values import Json

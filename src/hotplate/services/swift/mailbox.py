@@ -9,11 +9,12 @@ import json
 import secrets
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from urllib.parse import unquote, urlsplit
 
 from hotplate.cloud import ApiError, Cloud, Conflict, NotFound
 from hotplate.cloud.features import offered
+from hotplate.model.classes import dataclass
 from hotplate.model.markers import Marker
 from hotplate.model.values import Json
 from . import SWIFT, temp_urls

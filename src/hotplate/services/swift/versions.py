@@ -1,11 +1,11 @@
 """What a container keeps of objects that were overwritten or deleted, and who wrote it."""
 
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
 from urllib.parse import unquote
 
 from hotplate.cloud import Cloud
 from hotplate.cloud.errors import NotFound
+from hotplate.model.classes import dataclass
 from hotplate.model.markers import Marker, digest
 from hotplate.model.values import Json
 from . import SWIFT

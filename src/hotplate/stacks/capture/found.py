@@ -1,9 +1,10 @@
 """One object on its way into the template."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from hotplate.model.abilities import Capturable, Joining
+from hotplate.model.classes import dataclass
 from hotplate.model.fields import Kind
 from hotplate.model.live import LiveObject
 from hotplate.model.resource import AnyResource

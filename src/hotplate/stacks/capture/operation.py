@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import InputError, OperationError, Problem
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json

@@ -1,11 +1,11 @@
 """Which objects a stack has already, be it Hotplate's or Heat's."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 
 from hotplate.cloud import Cloud, Forbidden
 from hotplate.hot import type_index
 from hotplate.model.abilities import Joining, Recoverable
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import Refused
 from hotplate.model.records import StackKey
 from hotplate.model.tasks import gather

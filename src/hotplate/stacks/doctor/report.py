@@ -1,8 +1,9 @@
 """What the doctor found. It holds no secret."""
 
 import json
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import Problem
 from hotplate.model.values import Json
 

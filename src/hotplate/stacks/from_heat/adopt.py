@@ -1,11 +1,12 @@
 """Taking a stack that Heat made into the state. No object is recreated or restarted."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from hotplate import engine
 from hotplate.engine import shown_id
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import InputError, Problem, Refused
 from hotplate.model.plan import Plan
 from hotplate.model.results import ResourceInfo

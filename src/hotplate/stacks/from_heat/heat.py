@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from hotplate.cloud import Cloud, Service
 from hotplate.cloud.lookup import is_uuid
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import InputError, OperationError, closest
 from hotplate.model.graph import child_address
 from hotplate.model.values import Json

@@ -5,9 +5,9 @@ shows Retain though a delete destroys. So nothing is deleted until every stack h
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from hotplate import engine
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import HotplateError, OperationError, Problem, Refused, closest
 from hotplate.model.records import Event, StackKey
 from hotplate.model.tasks import gather
