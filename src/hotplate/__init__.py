@@ -3,8 +3,9 @@
 The names here are the public API, and nothing else is. They load on first use, to keep start-up quick.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from .model.lazy import on_first_use
 
 if TYPE_CHECKING:
     from .cloud.connections import set_sandbox_dialects
@@ -131,9 +132,4 @@ __all__ = [
 ]
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any:
-        for home, names in _HOMES.items():
-            if name in names:
-                return getattr(importlib.import_module(f".{home}", __name__), name)
-        raise AttributeError(f"module 'hotplate' has no attribute '{name}'")
+    __getattr__ = on_first_use(__name__, _HOMES)

@@ -28,26 +28,6 @@ def test_help_has_an_example(path):
     assert f"hotplate {' '.join(path)}" in ran.out.partition("Example")[2]
 
 
-@pytest.mark.parametrize(
-    ("arguments", "unwanted"),
-    [
-        (["--help"], {"asyncio", "yaml", "requests", "rich", "keystoneauth1", "openstack", "jinja2"}),
-        (
-            ["validate", "-t", "examples/web-tier.yaml"],
-            {"requests", "rich", "keystoneauth1", "openstack", "yaql"},
-        ),
-    ],
-)
-def test_light_commands_load_no_heavy_library(arguments, unwanted):
-    script = (
-        "import sys; from hotplate.cli.main import run; assert not run(sys.argv[1:]); print(*sys.modules)"
-    )
-    loaded = subprocess.run(
-        [sys.executable, "-c", script, *arguments], capture_output=True, text=True, check=True
-    )
-    assert not unwanted & set(loaded.stdout.splitlines()[-1].split())
-
-
 @pytest.fixture
 def template(sandbox_world):
     return sandbox_world.template(

@@ -5,12 +5,14 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from hotplate.model.records import Event
 from hotplate.model.scrub import printable
 from .plan_view import LOOKS
 from .terminal import Line, Terminal, has_colour, render
+
+if TYPE_CHECKING:
+    from hotplate.model.records import Event
 
 MOST_ROWS = 10
 PAST = {action.value: looks[2] for action, looks in LOOKS.items()}
@@ -41,7 +43,7 @@ class Progress:
         """While a question is on the screen, other steps go on, and what they tell is shown afterwards."""
         with self._showing:
             self.pause()
-            self._held = events = list[Event]()
+            self._held = events = list["Event"]()
         try:
             yield
         finally:
@@ -50,12 +52,12 @@ class Progress:
                 for event in events:
                     self._show(event)
 
-    def show(self, event: Event) -> None:
+    def show(self, event: "Event") -> None:
         with self._showing:
             if event.address:
                 (self._show if self._held is None else self._held.append)(event)
 
-    def _show(self, event: Event) -> None:
+    def _show(self, event: "Event") -> None:
         with self._lock:
             seconds = self._track(event)
         is_live = sys.stderr.isatty() and not self._terminal.debug
@@ -71,7 +73,7 @@ class Progress:
         else:
             self._terminal.aside(*line)
 
-    def _track(self, event: Event) -> float | None:
+    def _track(self, event: "Event") -> float | None:
         key = (event.address, event.action)
         if event.status == "started":
             self._running[key] = event.time, ""
@@ -116,7 +118,7 @@ class Progress:
         return Text(printable("\n".join(rows)), no_wrap=True, overflow="ellipsis")
 
 
-def _describe(event: Event, seconds: float | None) -> Line:
+def _describe(event: "Event", seconds: float | None) -> Line:
     took = f" in {seconds:.1f} s" if seconds is not None else ""
     name = f"{event.address}: "
     if event.status == "started":

@@ -1,6 +1,5 @@
 """A cloud's refusals, put into words."""
 
-import html
 import json
 import re
 from collections.abc import Awaitable, Callable, Mapping
@@ -108,6 +107,8 @@ def explain(body: bytes) -> tuple[str, str]:
 def _plain(text: str) -> str:
     if re.search(r"<(html|br|body|h1)\b", text, re.IGNORECASE):
         text = re.sub(r"(?is)<(head|script|style)\b.*?</\1>", " ", text)
+        import html  # with its table of entities, which few runs need
+
         text = html.unescape(re.sub(r"<[^<>]*>", " ", text))
     # Not shortened here: half of a secret that the cloud echoes would slip past the scrubber.
     return " ".join(text.split())
