@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .lxc.api import Lxc
     from .lxc.container.download import Pulled
     from .model.errors import HotplateError, InputError, OperationError, Problem, Refused
+    from .model.peers import SignalUrls
     from .model.plan import Action, Batch, Change, FieldChange, Pause, Plan
     from .model.records import Event
     from .model.results import (
@@ -39,6 +40,8 @@ if TYPE_CHECKING:
     from .stacks.from_heat.adopt import Adoption
     from .stacks.from_heat.release import Release
     from .stacks.inventory import Host
+    from .stacks.policies import Policy
+    from .stacks.signalling import Signalled
     from .stacks.stack import Stack, list_stacks
     from .stacks.validation import validate
 
@@ -69,6 +72,9 @@ _HOMES = {
     "stacks.inventory": ("Host",),
     "stacks.from_heat.adopt": ("Adoption",),
     "stacks.from_heat.release": ("Release",),
+    "stacks.policies": ("Policy",),
+    "stacks.signalling": ("Signalled",),
+    "model.peers": ("SignalUrls",),
     "sls.api": ("Salt",),
     "sls.operations": ("Highstate",),
     "lxc.container.download": ("Pulled",),
@@ -104,6 +110,7 @@ __all__ = [
     "Pause",
     "Paused",
     "Plan",
+    "Policy",
     "Problem",
     "Pulled",
     "Refused",
@@ -114,6 +121,8 @@ __all__ = [
     "Run",
     "Salt",
     "Secret",
+    "SignalUrls",
+    "Signalled",
     "SnapshotInfo",
     "Stack",
     "StackInfo",

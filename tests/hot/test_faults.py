@@ -222,7 +222,7 @@ def test_warnings(tmp_path):
     [
         ("OS::Aodh::GnocchiResourcesAlarm", "stays up"),
         ("OS::Ceilometer::Alarm", "stays up"),
-        ("OS::Heat::ScalingPolicy", "hotplate scale"),
+        ("AWS::AutoScaling::ScalingPolicy", "use OS::Heat::ScalingPolicy"),
         ("OS::Heat::HARestarter", "stays up"),
         ("OS::Trove::Instance", "does not drive"),
         ("OS::ContrailV2::VirtualNetwork", "not one that Hotplate has"),

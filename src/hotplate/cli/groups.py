@@ -22,6 +22,7 @@ SECTIONS = {
         "suspend",
         "resume",
         "scale",
+        "signal",
         "snapshot",
     ),
     "Looking at a stack": ("list", "show", "output", "inputs", "events", "history", "graph", "inventory"),

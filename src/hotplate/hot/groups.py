@@ -171,8 +171,10 @@ def auto_scaling_group(opening: Opening) -> Expansion:
     group = opening.checked(schemas.AutoScalingGroup)
     limits = _settings(opening, [group.min_size, group.max_size])
     declared: Any = group.desired_capacity
-    if declared is None:
-        memo = opening.state.memo
+    memo = opening.state.memo
+    desired = memo.get("desired", []) if has_unknown(declared) else [reveal(declared)]
+    overruled = desired if desired == memo.get("overruled") else []
+    if declared is None or (overruled and not has_unknown(declared)):
         had = memo.get("size", len(memo.get("members", ())))
         declared = max(limits[0], min(limits[1], had)) if limits else UNKNOWN
     size, certain = _size(opening, declared)
@@ -210,7 +212,14 @@ def auto_scaling_group(opening: Opening) -> Expansion:
         }
         return _own_attribute(attr, own, schemas.AutoScalingGroup, f"use [GROUP, outputs_list, {attr.name}]")
 
-    return _finish(members, attribute, size=size, members=_adopted(members))
+    cooldown = None if has_unknown(group.cooldown) else reveal(group.cooldown)
+    for_policies = {"limits": limits, "cooldown": cooldown or 0, "desired": desired, "overruled": overruled}
+    return _finish(members, attribute, size=size, members=_adopted(members), **for_policies)
+
+
+def overruling(memo: Json) -> Json:
+    """An AutoScalingGroup's memo once a policy has scaled it: it keeps its size until `desired_capacity` changes."""
+    return {**memo, "overruled": memo.get("desired", [])}
 
 
 def _own_attribute(attr: Attr, own: Json, shape: type[schemas.ScopeType], hint: str | None = None) -> Any:

@@ -72,7 +72,7 @@ class ResourceGroup(ScopeType):
 
 
 class AutoScalingGroup(ScopeType):
-    """A group of its desired size, which `hotplate scale` changes. It never scales by itself."""
+    """A group of its desired size, which `hotplate scale` and scaling policies change."""
 
     example = "min_size: 1\nmax_size: 5\nresource:\n  type: OS::Neutron::Net"
     exposes = {
@@ -88,7 +88,7 @@ class AutoScalingGroup(ScopeType):
     min_size: int = updates(required=True, min=0)
     max_size: int = updates(required=True, min=0)
     desired_capacity: int = updates(min=0, doc="By default, the size that it has, starting at min_size.")
-    cooldown: int = updates(doc="Spaces out scaling policies. As in Heat, it does not hold back an update.")
+    cooldown: int = updates(doc="Seconds, for policies that give none. It does not hold back an update.")
     rolling_updates: RollingUpdate = updates({"min_in_service": 0, "max_batch_size": 1, "pause_time": 0})
 
 
@@ -245,5 +245,6 @@ SCOPE_TYPES: dict[str, type[ScopeType]] = {
     "OS::Heat::ResourceGroup": ResourceGroup,
     "OS::Heat::Stack": Stack,
 }
-GROUPS = ("OS::Heat::AutoScalingGroup", "OS::Heat::InstanceGroup", "OS::Heat::ResourceGroup")
+SCALING_GROUP, SCALING_POLICY = "OS::Heat::AutoScalingGroup", "OS::Heat::ScalingPolicy"
+GROUPS = (SCALING_GROUP, "OS::Heat::InstanceGroup", "OS::Heat::ResourceGroup")
 OTHER_STACK = "Hotplate::OtherStack"  # the type of an OS::Heat::Stack that has an external_id

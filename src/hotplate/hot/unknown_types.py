@@ -17,7 +17,7 @@ REASONS = (
         r"OS::(Aodh|Ceilometer|Metering)::|AWS::CloudWatch::|OS::Heat::CWLiteAlarm",
         f"is an alarm, which {NEEDS_A_SERVICE}",
     ),
-    (r"(OS::Heat|AWS::AutoScaling)::ScalingPolicy$", f"{NEEDS_A_SERVICE}; 'hotplate scale' resizes a group"),
+    (r"AWS::AutoScaling::ScalingPolicy$", "is one of Heat's imitations of AWS; use OS::Heat::ScalingPolicy"),
     (r"OS::Heat::HARestarter$", NEEDS_A_SERVICE),
     (
         r"OS::Neutron::(LoadBalancer|Pool|PoolMember|HealthMonitor)$",

@@ -93,6 +93,10 @@ class Refused(OperationError):
     had_no_effect = True
 
 
+class Locked(Refused):
+    """Another run has the stack."""
+
+
 class Uncertain(OperationError):
     """A write may or may not have happened, so the engine looks before it tries again."""
 

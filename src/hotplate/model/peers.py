@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from .directives import Directives
@@ -10,6 +11,16 @@ from .fields import Effect
 # A link that templates can write from either end, such as ("gateway", ROUTER). See `Connected.links`.
 LinkKey = tuple[Hashable, ...]
 WHOLE = "(whole)"  # in place of a field's name: the object is nothing but the link
+# Starts the URLs of a stack that has no SignalUrls. No host has a name in this reserved domain.
+UNSERVED = "https://hotplate.invalid/"
+
+
+@dataclass(frozen=True)
+class SignalUrls:
+    """Where a server takes signals for a stack. Neither ends with a slash."""
+
+    alarm: str  # a policy's `alarm_url` is this and its key
+    stack: str  # its `signal_url` is under this
 
 
 class Peers:
@@ -21,6 +32,7 @@ class Peers:
         self.diffs: dict[Hashable, Collection[str]] = {}  # the names of the fields that change
         self.effects: dict[Hashable, Mapping[str, Effect]] = {}  # what each of those changes takes
         self.directives = Directives()
+        self.signal_urls: SignalUrls | None = None
         self.setters: dict[LinkKey, set[str]] = defaultdict(set)  # the addresses that declare each link
         self.moving: set[LinkKey] = set()  # those whose present setter changes or leaves
 

@@ -59,7 +59,7 @@ TargetKey = Target | str | None
 # Keys that version 1 of a document lacks. Each is written only while it has a value, and then makes it version 2.
 LATER_KEYS = frozenset(
     {"target", "protected", "ignored", "moving_to", "moves", "unclaimed", "earlier", "snapshots", "texts"}
-    | {"unproven", "temporary", "hooks", "pauses"}
+    | {"unproven", "temporary", "hooks", "pauses", "signal_urls"}
 )
 
 
@@ -160,6 +160,9 @@ class StackRecord:
     snapshots: list[Json] = field(default_factory=list)
     texts: dict[str, str] = field(default_factory=dict)  # the files of both, by their hash
     pauses: list[Json] = field(default_factory=list)  # each has an `address`, a `hook` and a `state`
+    signal_urls: Json = field(
+        default_factory=dict
+    )  # those of the last server to apply it, if it has a policy
     created: float = field(default_factory=time.time)
     updated: float = field(default_factory=time.time)
 

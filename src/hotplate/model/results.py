@@ -89,6 +89,7 @@ class Run:
     inputs: int | None = None  # if it applied a template in full: the same number means the same inputs
     protect: Sequence[str] | None = None  # these two only where the run changed them
     ignore: Mapping[str, Sequence[str]] | None = None
+    policy: str | None = None  # the one that was signalled
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 from hotplate import engine, hot
 from hotplate.model.errors import InputError
+from hotplate.model.peers import SignalUrls
 from .earlier import LAST
 from .saved_plan import SavedPlan
 from .validation import Document, File, as_documents, as_files, as_paths
@@ -31,6 +32,11 @@ class Request:
     restore: str | None = None  # the same, for a snapshot
     snapshot: bool = False  # first copy what the plan would erase
     given_away: Mapping[str, str] = field(default_factory=dict)  # with either; see `earlier.note_given_away`
+    signal_urls: SignalUrls | None = None  # in place of the stored ones
+    noted: Mapping[str, str] = field(default_factory=dict)  # for its entry in the history
+    same_inputs: bool = False  # it leaves the stack's inputs as they were, so there are none to revert to
+    spares_only_drift: bool = False  # so the template still counts as applied in full
+    on_success: Callable[[], None] = lambda: None  # what it journals is stored with the end of the run
 
     @property
     def is_old(self) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 from hotplate import engine, hot
 from hotplate.cloud import ApiError
 from hotplate.engine import Consent, shown_id
+from hotplate.hot.schemas import SCALING_POLICY
 from hotplate.model.errors import HotplateError, Problem, Refused
 from hotplate.model.expressions import is_constant
 from hotplate.model.graph import Graph
@@ -63,6 +64,10 @@ async def make_work_plan(session: Session, graph: Graph, request: Request | None
             raise
     if request and request.rollback:
         work_plan.steps.delete_last()
+    if SCALING_POLICY in session.tracker.peers.by_type and not (request and request.same_inputs):
+        from .policies import note_planned
+
+        note_planned(session, work_plan.planner)
     return work_plan
 
 
@@ -93,6 +98,7 @@ async def _compile(
 ) -> tuple["hot.Source", Graph, Request]:
     if request.needs_stack and not request.recover:
         await session.require_known()
+    session.tracker.peers.signal_urls = request.signal_urls or session.tracker.peers.signal_urls
     with session.timing("compile the template"):
         entry, origins = dict[str, Any](), dict[str, Json]()
         if request.restore:
@@ -152,7 +158,8 @@ async def preview(session: Session, request: Request, out: str | None) -> Plan:
         options, changes = request.options, changes_fingerprint(work_plan)
         asked = source.to_json(), list(options.replace), list(options.targets), request.recover
         later = list(options.delete_first), list(options.excludes), options.naming.refresh, request.revert
-        SavedPlan(stack_identity(session), *asked, state, changes, shown.to_json(), *later).write(out)
+        urls = dict(vars(request.signal_urls)) if request.signal_urls else {}
+        SavedPlan(stack_identity(session), *asked, state, changes, shown.to_json(), *later, urls).write(out)
     return shown
 
 
@@ -172,27 +179,30 @@ async def apply(session: Session, request: Request, consent: Consent) -> Result:
         snapshot.announce(work_plan)
     await consent.obtain(session.with_notices(work_plan.plan), session.runtime, guarded)
     was_empty = not (session.tracker.unread or any(each.exists for each in session.tracker.all_objects()))
-    earlier.remember(session, source, work_plan)
+    if not request.same_inputs:
+        earlier.remember(session, source, work_plan)
     if stack.last_good_source is None:
         stack.last_good_source = stack.source or {}
     if bookwork.imported:
         stack.last_good_source = {}  # a rollback would delete them
-    directives = history.new_directives(session, source)
+    directives = {**history.new_directives(session, source), **request.noted}
     stack.source, secrets = source.to_json(), reveal(list(graph.secrets))
     stack.secrets = secrets + [value for value in stack.secrets if value not in secrets]
     stack.tags = stack.tags if request.tags is None else list(request.tags)
     name = "rollback" if request.goes_back else "revert" if request.revert else request.name
     try:
-        status = PARTLY_APPLIED if work_plan.left_out else "applied"
+        is_whole = request.spares_only_drift or not work_plan.left_out
+        status = "applied" if is_whole else PARTLY_APPLIED
         async with operation(
             session, name, "applying", status, request.timeout, work_plan.plan.changes, directives
         ):
             await bookwork.mark(work_plan)
             result = await _carry_out(session, graph, work_plan, consent, request, snapshot)
             result = await _verify(session, graph, work_plan, consent, request, result)
-            if not work_plan.left_out:
+            if is_whole:
                 stack.last_good_source, stack.secrets, stack.pauses[:] = None, secrets, []
                 earlier.note_success(stack)
+            request.on_success()
     except Incomplete as failure:
         is_interrupted = session.runtime.stop.is_set() and not session.timed_out
         is_interrupted |= isinstance(failure, Paused)

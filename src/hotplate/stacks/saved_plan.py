@@ -20,7 +20,7 @@ from .session import Session
 FILE = FileFormat("hotplate_plan", 2, "a saved plan", "hotplate plan --out")
 
 # Keys that version 1 lacks. Each is written only while it has a value.
-LATER_KEYS = ("delete_first", "excludes", "refresh_names", "revert")
+LATER_KEYS = ("delete_first", "excludes", "refresh_names", "revert", "signal_urls")
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class SavedPlan:
     excludes: list[str] = field(default_factory=list)
     refresh_names: bool = False
     revert: int | None = None
+    signal_urls: dict[str, str] = field(default_factory=dict)
 
     def write(self, path: str | os.PathLike[str]) -> None:
         # With the fingerprints, against which a secret could be guessed.

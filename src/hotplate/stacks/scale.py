@@ -31,18 +31,7 @@ def scale(stack: Handle, address: str, size: int, timeout: float | None, consent
         if stored is None:
             raise InputError("the stack has no template on record", hint="apply one first")
         group = engine.Aliases(stored.moves).to_template(address)
-        scaled = stored.scaled(group, size)
-        if spared := await _waiting(session, _before_scaling(session, stored, group), scaled, group):
-            listed = ", ".join(sorted(spared)[:8]) + (" and more" if len(spared) > 8 else "")
-            tracker.notice(
-                f"changes to {listed} are left waiting: {APPLY_FIRST.format(stack.name)} makes them"
-            )
-        request = Request(
-            lambda _: scaled,
-            engine.PlanOptions(spared=spared, resumes_rollouts=False),
-            timeout=timeout,
-            name="scale",
-        )
+        request = replace(await resizing(session, group, size), timeout=timeout)
         result = await runs.apply(session, request, consent)
         if good := session.stack.last_good_source:  # so that going back does not undo this too
             session.stack.last_good_source = hot.Source.from_json(good).scaled(group, size).to_json()
@@ -51,6 +40,18 @@ def scale(stack: Handle, address: str, size: int, timeout: float | None, consent
         return result
 
     return in_session(stack, work, write=True)
+
+
+async def resizing(session: Session, group: str, size: int) -> Request:
+    """The run that does that and no more. `group` is the address that the stack's template has for it."""
+    stored = session.source
+    assert stored
+    scaled = stored.scaled(group, size)
+    if spared := await _waiting(session, _before_scaling(session, stored, group), scaled, group):
+        listed = ", ".join(sorted(spared)[:8]) + (" and more" if len(spared) > 8 else "")
+        apply = APPLY_FIRST.format(session.key.name)
+        session.tracker.notice(f"changes to {listed} are left waiting: {apply} makes them")
+    return Request(lambda _: scaled, engine.PlanOptions(spared=spared, resumes_rollouts=False), name="scale")
 
 
 def _before_scaling(session: Session, stored: hot.Source, group: str) -> hot.Source:

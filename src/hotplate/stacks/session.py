@@ -28,6 +28,7 @@ from hotplate.model.errors import (
 from hotplate.model.graph import Graph
 from hotplate.model.live import Marked
 from hotplate.model.markers import digest
+from hotplate.model.peers import SignalUrls
 from hotplate.model.plan import Pause, Plan
 from hotplate.model.records import Batch, Event, Record, StackKey, StackRecord, Target, TargetKey
 from hotplate.model.resource import AnyResource
@@ -328,6 +329,7 @@ async def open_stack(
             context.pauses = engine.Pauses(stack.pauses, lambda: journal.put_stack(stack), ask)
             records = stored.records if stored else []
             tracker = engine.Tracker(context, records, journal)
+            tracker.peers.signal_urls = SignalUrls(**stack.signal_urls) if stack.signal_urls else None
             is_known = stored is not None and stack.status != DESTROYED
             phases = {"log in and lock": time.monotonic() - began}
             session = Session(

@@ -3,12 +3,15 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace as changed
-from typing import Any
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
 
 from hotplate import hot
 from hotplate.engine import Consent, Naming, PlanOptions
 from hotplate.model.errors import InputError
+from hotplate.model.peers import SignalUrls
 from hotplate.model.plan import Action, Pause, Plan
+from hotplate.model.records import Event
 from hotplate.model.results import Result, StackInfo
 from hotplate.runtime import run
 from . import pausing, queries, runs, secrecy, snapshots
@@ -19,6 +22,10 @@ from .request import Request, from_inputs
 from .saved_plan import SavedPlan
 from .session import Session, Settings
 from .validation import Document, File
+
+if TYPE_CHECKING:
+    from .policies import Policy
+    from .signalling import Signalled
 
 __all__ = ["Stack", "in_session", "list_stacks"]
 
@@ -47,6 +54,7 @@ class Stack(Looking, Mending):
         out: File | None = None,
         recover: bool = False,
         check_quota: bool = True,
+        signal_urls: SignalUrls | None = None,
     ) -> Plan:
         """What `apply` would do. With `out`, it is also saved for `apply_saved`."""
         request = from_inputs(
@@ -61,7 +69,7 @@ class Stack(Looking, Mending):
             refresh_names,
             revert,
         )
-        request = changed(request, recover=recover, check_quota=check_quota)
+        request = changed(request, recover=recover, check_quota=check_quota, signal_urls=signal_urls)
         return in_session(
             self, lambda session: runs.preview(session, request, os.fspath(out) if out else None)
         )
@@ -85,6 +93,7 @@ class Stack(Looking, Mending):
         rollback: bool = False,
         snapshot: bool = False,
         check_quota: bool = True,
+        signal_urls: SignalUrls | None = None,
         allow_data_loss: bool | Sequence[str] = False,
         approve: Callable[[Plan], bool] | None = None,
         on_plan: Callable[[Plan], None] | None = None,
@@ -96,7 +105,7 @@ class Stack(Looking, Mending):
         Raises Incomplete if it fails part of the way; the next apply carries on from there. With `rollback`
         it first goes back to the last good template. `recover` rebuilds lost records from the cloud.
         `revert` applies the inputs before the present ones, or those of the run with that number. `snapshot` first
-        copies what the plan would erase.
+        copies what the plan would erase. `signal_urls` is where a server takes signals; the stack keeps it.
         """
         request = from_inputs(
             template,
@@ -118,6 +127,7 @@ class Stack(Looking, Mending):
             rollback=rollback,
             snapshot=snapshot,
             check_quota=check_quota,
+            signal_urls=signal_urls,
         )
         return self._apply(request, Consent(allow_data_loss, approve, on_plan))
 
@@ -150,6 +160,7 @@ class Stack(Looking, Mending):
         request = changed(
             request, recover=saved.recover, rollback=rollback, snapshot=snapshot, check_quota=check_quota
         )
+        request = changed(request, signal_urls=SignalUrls(**saved.signal_urls) if saved.signal_urls else None)
         return self._apply(request, Consent(allow_data_loss, approve, on_plan))
 
     def roll_back(
@@ -218,6 +229,28 @@ class Stack(Looking, Mending):
         from .scale import scale
 
         return scale(self, address, size, timeout, Consent(allow_data_loss, approve, on_plan))
+
+    def policies(self) -> "list[Policy]":
+        """Its scaling policies, from the state alone."""
+        from .policies import listed
+
+        return in_session(self, listed)
+
+    def signal(
+        self,
+        address: str,
+        *,
+        received: datetime | None = None,
+        on_event: Callable[[Event], None] | None = None,
+        on_plan: Callable[[Plan], None] | None = None,
+    ) -> "Signalled":
+        """Fire a scaling policy. It never waits for the lock.
+
+        `received` is for a signal that was queued: one that came before the last cooldown ended is ignored.
+        """
+        from .signalling import signal
+
+        return signal(self, address, received, on_event, on_plan)
 
     def create_snapshot(
         self,

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from hotplate.model.errors import OperationError, Refused
+from hotplate.model.errors import Locked, OperationError
 from hotplate.model.records import Batch, Event, NewerDocument, Record, StackKey, StackRecord, Target
 from hotplate.model.values import Json
 from .backend import SHARED, Backend, Documents, Hold, damaged
@@ -86,7 +86,7 @@ class Store:
             return [Event(**self._open(text, key)) for text in documents]
 
     async def lock(self, key: StackKey, holder: str, wait: float) -> "Writer":
-        """Waits up to `wait` seconds, then raises Refused, saying who holds it and since when."""
+        """Waits up to `wait` seconds, then raises Locked, saying who holds it and since when."""
         deadline, nameless = time.monotonic() + wait, 0
         while True:
             since = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime())
@@ -95,7 +95,7 @@ class Store:
                 return Writer(self, outcome)
             nameless += not outcome
             if time.monotonic() >= deadline and (outcome or nameless >= TRIES_FOR_A_NAME):
-                raise Refused(
+                raise Locked(
                     f"stack '{key.name}' is locked by {outcome or 'another run'}",
                     hint=f"it still was after {wait:g} s"
                     if wait

@@ -175,7 +175,7 @@ def history_command(terminal: Terminal, stack: "hotplate.Stack") -> None:
             str(run["number"]),
             local_time(run["started"]),
             f"{run['by'].partition(' (')[0]} as {run['user']}",
-            run["operation"] + (f" {run['template']}" if run["operation"] == "apply" else ""),
+            f"{run['operation']} {run['template'] if run['operation'] == 'apply' else run.get('policy', '')}".strip(),
             run["status"],
             _changes(run),
         )

@@ -12,6 +12,7 @@ NEIGHBOURS = {
     "child": "OS::Neutron::Port",
     "config": "AWS::AutoScaling::LaunchConfiguration",
     "db": "OS::Neutron::SecurityGroup",
+    "group": "OS::Heat::AutoScalingGroup",
     "listener": "OS::Octavia::Listener",
     "net": "OS::Neutron::Net",
     "parent": "OS::Neutron::Port",

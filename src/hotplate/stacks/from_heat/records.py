@@ -7,6 +7,7 @@ from typing import Any
 
 from hotplate import engine, hot
 from hotplate.engine import Decision, Expanded, Planner, fit, settle_records, survey, take_over
+from hotplate.hot.schemas import SCALING_POLICY
 from hotplate.model.abilities import Adoptable, Joining
 from hotplate.model.errors import HotplateError, InputError, Problem, Refused, merged, same_kind
 from hotplate.model.graph import Graph
@@ -43,6 +44,10 @@ async def translate(
     stack.source = source.to_json()
     with session.cloud.reading_twice():
         await _Translation(taken, heat, graph).run()
+        if SCALING_POLICY in tracker.peers.by_type:
+            from ..policies import note_adopted
+
+            note_adopted(taken, await survey(tracker, graph))
     taken.unsaved += [*tracker.scopes.values(), *(tracked.record for tracked in tracker.all_objects())]
     return taken
 

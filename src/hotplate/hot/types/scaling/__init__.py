@@ -1,0 +1,1 @@
+"""Autoscaling, which few stacks have."""
