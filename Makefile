@@ -19,7 +19,8 @@ test-real: lab
 	$(BIN)/pytest -q -m 'real and alone and not exhaustive' --durations 5
 
 test-exhaustive: lab
-	$(BIN)/pytest -q -n auto -m exhaustive --timeout 0
+	$(BIN)/pytest -q -n auto -m 'exhaustive and not alone' --timeout 0
+	$(BIN)/pytest -q -m 'exhaustive and alone' --timeout 0
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -38,6 +38,7 @@ def openstack(*arguments):
     return subprocess.run(command, capture_output=True, text=True)
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_a_stack_and_its_state_go_through_everything_at_once(world, behind, certificates, monkeypatch):
     front = behind(world, certificates, wants_client=True)
     if world.real:  # the sandbox's Nova takes no project in its path

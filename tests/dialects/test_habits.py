@@ -109,6 +109,7 @@ def test_a_salt_state_is_refused_too(sandbox_world):
     assert result["result"] is False and "lacks the extension router" in result["comment"]
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_servers_and_ports_without_routers_or_security_groups(world):
     world.behave_as("provider-networks", "no-security-groups")
     stack = world.stack()

@@ -17,6 +17,16 @@ from tests.support.world import LAB_DIR
 FOLDER = Path(__file__).parent / "templates"
 NAMES = sorted(path.stem for path in FOLDER.glob("*.yaml"))
 ANSWERS = json.loads((FOLDER / "answers.json").read_text())
+# Most that make objects, and a few of the rest, which the sandbox holds to Heat's recorded answers.
+IN_CI = (
+    "nested_ports",
+    "rules",
+    "server_with_config",
+    "volumes",
+    "conditions",
+    "group_attributes",
+    "registry",
+)
 COMPARED = {
     ("network", "networks"): "admin_state_up shared",
     ("network", "subnets"): "network_id cidr gateway_ip enable_dhcp allocation_pools dns_nameservers",
@@ -91,7 +101,9 @@ def test_outputs_are_those_that_heat_gave(sandbox_world, name):
 
 
 @pytest.mark.real
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=() if name in IN_CI else pytest.mark.exhaustive) for name in NAMES]
+)
 def test_heat_and_hotplate_agree(lab_world, gathered, name):
     with HeatStack(lab_world.api, "twin") as heat:
         theirs = observed(lab_world, name, heat.apply(*gathered[name]).outputs())

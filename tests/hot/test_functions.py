@@ -35,9 +35,7 @@ def test_heat_gives_the_listed_answers(lab_world):
 
 
 @pytest.mark.real
-@pytest.mark.parametrize(
-    "seed", [1, 2, *(pytest.param(n, marks=pytest.mark.exhaustive) for n in range(3, 11))]
-)
+@pytest.mark.parametrize("seed", [1, *(pytest.param(n, marks=pytest.mark.exhaustive) for n in range(2, 11))])
 def test_random_calls_agree_with_heat(lab_world, seed):
     calls = Calls(seed)
     snippets = [calls.call(name) for name in NAMES for _ in range(30)]

@@ -138,6 +138,7 @@ def test_scale(world):
     assert list(networks(world).values()) == [first]
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_an_instance_group_makes_servers_from_a_launch_configuration(world):
     network = {
         "net": resource("Neutron::Net"),

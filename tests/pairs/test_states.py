@@ -138,6 +138,7 @@ def run_walk(world, seed, pairs):
     clear()
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_a_sample_of_pairs(world):
     run_walk(world, "sample", 1 if world.real else 6)
 

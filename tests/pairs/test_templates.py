@@ -85,7 +85,7 @@ def _settled(world, look):
     return seen
 
 
-SLOW = "addresses servers balancers catalog cinder keystone swift magnum manila neutron octavia"
+SLOW = "addresses servers storage balancers catalog cinder designate keystone swift magnum manila neutron octavia"
 
 
 def sampled(area):

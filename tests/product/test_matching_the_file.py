@@ -56,6 +56,7 @@ def interface(subnet):
     return resource("Neutron::RouterInterface", router=ref("router"), subnet=ref(subnet))
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_port_security_comes_back_with_the_default_group(change):
     def secured(**extra):
         nic = {"network": ref("net"), **({"port_extra_properties": extra} if extra else {})}
@@ -84,6 +85,7 @@ def test_drift_has_a_stopped_server_and_an_opened_port_and_an_apply_mends_only_t
     assert body_of(world, change.id("server"))["status"] == "SHUTOFF"
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_a_listeners_pool_is_written_from_either_end(change):
     from_pool = {**SUBNET, **balanced()}
     pool = resource(
@@ -95,6 +97,7 @@ def test_a_listeners_pool_is_written_from_either_end(change):
         assert change.octavias("listener", "listener")["default_pool_id"] == change.id("pool")
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_a_gateway_is_written_from_either_end(change):
     gateway = resource("Neutron::RouterGateway", router_id=ref("router"), network="public")
     seen = []
@@ -104,6 +107,7 @@ def test_a_gateway_is_written_from_either_end(change):
     assert seen == seen[:1] * 4
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_a_floating_ip_follows_a_server_to_its_new_address(change):
     association = resource("Nova::FloatingIPAssociation", floating_ip=ref("ip"), server_id=ref("server"))
     for nic in ({}, {"fixed_ip": "10.1.0.77"}):
@@ -112,6 +116,7 @@ def test_a_floating_ip_follows_a_server_to_its_new_address(change):
     assert change.neutrons("floatingip", "ip")["fixed_ip_address"] == "10.1.0.77"
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_a_dropped_key_replaces_a_server_and_a_dropped_zone_draws_a_notice(change):
     key = {"key": resource("Nova::KeyPair", name="k", public_key=PUBLIC_KEY)}
     change.to({**key, "server": server(key_name=ref("key"), availability_zone="nova", config_drive=True)})
@@ -140,6 +145,7 @@ def test_no_server_is_replaced_because_its_script_is_now_sent_clean(sandbox_worl
     assert {found["id"] for found in servers(world)} == before and stack.plan().empty
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_a_replacement_that_finds_no_host_leaves_the_old_server_connected(change):
     world, stack = change.world, change.stack
     apart = {"scheduler_hints": {"group": ref("group")}}
@@ -169,6 +175,7 @@ def test_a_replacement_that_finds_no_host_leaves_the_old_server_connected(change
     assert change.neutrons("port", "port")["device_id"] == change.id("server") != before["server"]
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_a_port_outlives_the_slaac_subnet_beside_its_own(change):
     def six(mode, network="net"):
         return subnet("fd00:1::/64", network, ipv6_ra_mode=mode, ipv6_address_mode=mode)
@@ -191,6 +198,7 @@ def test_a_port_outlives_the_slaac_subnet_beside_its_own(change):
     assert seen == seen[:1] * 3
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_one_of_two_ipv6_subnets_on_a_router_gets_a_new_range(change):
     first = {**NET, "router": resource("Neutron::Router"), "a": subnet("fd00:1::/64"), "on_a": interface("a")}
     change.to(first)
@@ -203,6 +211,7 @@ def test_one_of_two_ipv6_subnets_on_a_router_gets_a_new_range(change):
     assert change.world.leftovers() == []
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_a_gateway_goes_after_its_floating_ips_and_an_address_after_its_interface(change):
     change.to({**ROUTED, "port": port(), "ip": with_properties(FLOATING, port_id=ref("port"))})
     plain = {"router": resource("Neutron::Router"), "port": port()}
@@ -212,6 +221,7 @@ def test_a_gateway_goes_after_its_floating_ips_and_an_address_after_its_interfac
     assert change.neutrons("subnet", "subnet")["gateway_ip"] is None
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_a_subnet_on_a_router_gets_another_gateway_address(change):
     pools = {"allocation_pools": [{"start": "10.1.0.10", "end": "10.1.0.99"}]}
     bound = {"port": port(), "ip": with_properties(FLOATING, port_id=ref("port"))}
@@ -225,6 +235,7 @@ def test_a_subnet_on_a_router_gets_another_gateway_address(change):
     assert change.neutrons("floatingip", "ip")["port_id"] == before["port"]
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_two_floating_ips_swap_their_ports(change):
     for one, two in ("pq", "qp"):
         links = {
@@ -302,6 +313,7 @@ def test_a_faulty_output_or_an_unused_condition_stops_nothing_else(world):
     assert codes == [0, InputError.exit_code, InputError.exit_code]
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_a_smaller_disk_is_foreseen_and_the_hint_works(change):
     change.to({"server": server(flavor="m1.small")})
     smaller = change.world.template({"server": server()})

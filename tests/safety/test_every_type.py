@@ -15,7 +15,7 @@ from tests.support.scenario import SUBJECT
 from tests.support.world import actions, ids
 
 # On the lab, CI takes these, and leaves the others to `make test-exhaustive`.
-SAMPLE = ("designate_record_set", "barbican_secret", "barbican_containers")
+SAMPLE = ("designate_record_set", "barbican_secret")
 
 
 def can_be_recovered(scenario):

@@ -12,6 +12,7 @@ from tests.safety.stacks import VARIATIONS, Checkpoint, census, differences, res
 from tests.support.world import actions
 
 OPERATIONS = ("create", "update", "resize", "replace", "destroy")
+KILLED_IN_CI = ("create", "replace", "destroy")  # on the lab
 SEQUELS = ("the same", "other", "destroy")  # "other" is another template
 # No variation replaces these, so a kill must not either.
 LASTING = ("networks", "subnets", "routers", "floatingips", "volume", "key pair", "security-groups")
@@ -109,7 +110,10 @@ def test_a_sample_of_kills(sandbox_world, operation):
 
 
 @pytest.mark.real
-@pytest.mark.parametrize("operation", OPERATIONS)
+@pytest.mark.parametrize(
+    "operation",
+    [pytest.param(name, marks=() if name in KILLED_IN_CI else pytest.mark.exhaustive) for name in OPERATIONS],
+)
 def test_a_real_kill_on_the_lab(lab_world, operation):
     """Each run is killed after its first write or its second, until one gets to the end."""
     world, stack, chance = lab_world, lab_world.stack(), random.Random(operation)

@@ -94,6 +94,7 @@ def test_groups_keep_their_gaps_and_sizes_and_generated_names_are_recognised(san
     assert world.leftovers() == []
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_snapshots_and_retained_objects_are_never_taken(world):
     stack = world.stack()
     volume = resource("Cinder::Volume", size=1)

@@ -77,6 +77,7 @@ def test_a_saved_plan_takes_a_secret_only_with_a_key(sandbox_world, monkeypatch,
     assert world.cli("apply", "s", "--plan", file, "--yes").code == 0
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_a_stack_with_no_secret_needs_no_key_but_an_empty_key_is_an_error(world, monkeypatch, request):
     place, plan, export = Container(world), world.folder / "plan", world.folder / "export"
     request.addfinalizer(place.close)
@@ -104,6 +105,7 @@ def test_what_swift_holds_unsealed_is_still_read_and_can_be_destroyed(sandbox_wo
     assert world.leftovers() == []
 
 
+@pytest.mark.exhaustive_on_the_lab
 @pytest.mark.parametrize("word", [CANARY, "Canary Word.é/1"])
 def test_a_secret_that_is_a_name_or_a_key_is_never_shown(world, word):
     is_plain = word == CANARY

@@ -18,6 +18,7 @@ SERVER = resource(
 )
 
 
+@pytest.mark.exhaustive_on_the_lab
 @pytest.mark.alone
 def test_it_sets_up_a_cloud_rotates_an_image_under_a_stack_and_retires_a_project(world, estate, web):
     cloud, api = ExampleCloud(world.folder, world.admin_cloud, web), world.admin

@@ -58,6 +58,7 @@ def test_the_newer_layouts(world, estate, web):
         estate.apply({call: state(f"{call}_absent", name=name, cloud_name=cloud) for call in calls})
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_the_older_layouts(world, estate, web):
     name, auth = world.unique, world.admin.auth
     compute = {

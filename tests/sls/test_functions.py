@@ -79,6 +79,7 @@ def test_flavors_aggregates_key_pairs_and_quotas(world, call):
     assert nova("quota_list", name) == usual
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_servers_and_services(world, call):
     server = call("novav21.server_create", "vm", "m1.tiny", "image=cirros", "networks=none")["body"]["server"]
 

@@ -185,6 +185,7 @@ def test_a_state_may_log_in_as_a_user_that_an_earlier_one_makes(world, admin):
     assert verdicts(results) == {"user": "changed", "grant": "changed", "key": "same", "gone": "changed"}
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_stack(world, estate):
     def write(**resources):
         template = {"heat_template_version": "2021-04-16", "parameters": {"label": {"type": "string"}}}

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.safety.test_recovery import lose_state
 from tests.support.world import actions, attr, ids, ref, resource
 
@@ -27,6 +29,7 @@ def test_an_object_is_imported_after_showing_how_it_differs(world):
     assert world.leftovers() == []
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_the_tag_that_marks_what_was_taken_over_is_kept_hidden_moved_and_removed(world):
     path = "networks/" + world.api.post("network", "networks", {"network": {"name": "n"}})["network"]["id"]
     world.api.put("network", f"{path}/tags", {"tags": ["old"]})

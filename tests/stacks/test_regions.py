@@ -125,6 +125,7 @@ def test_the_life_of_a_stack_in_two_regions(world, there):
     assert (networks(there), there.list("network", "floatingips"), world.leftovers()) == ({}, [], [])
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_an_object_is_imported_from_its_region_and_moved_home_by_replacement(world, there):
     made = there.post("network", "networks", {"network": {"name": "far"}})["network"]["id"]
     (imports := world.folder / "imports.yaml").write_text("hotplate: {imports: {far/net: far}}")

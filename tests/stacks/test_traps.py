@@ -51,6 +51,7 @@ def assert_released(world, heat, before):
     assert (heat.state()["stack_status"], everything(world)) == ("DELETE_COMPLETE", before)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.real
 def test_looking_writes_nothing_and_a_deleted_image_blocks_only_the_release(lab_world, in_heat):
     world = lab_world
@@ -249,6 +250,7 @@ def test_the_guard_covers_each_level():
     }
 
 
+@pytest.mark.exhaustive
 @pytest.mark.real
 def test_what_heat_left_without_a_name_is_adopted_without_one(lab_world, in_heat):
     order = resource("Barbican::Order", type="key", algorithm="aes", bit_length=128)

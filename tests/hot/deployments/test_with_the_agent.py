@@ -118,6 +118,7 @@ def by_hand(world, ran):
                     world.api.http.put(inputs["deploy_signal_id"], json=body, timeout=60)
 
 
+@pytest.mark.exhaustive
 def test_heats_stack_is_adopted_and_released_with_nothing_run_again(lab_world):
     world, stack, ran = lab_world, lab_world.stack("old"), {}
 

@@ -28,6 +28,7 @@ def containers(world):
     return [entry["name"] for entry in world.api.get("swift", "", format="json") or ()]
 
 
+@pytest.mark.exhaustive_on_the_lab
 @pytest.mark.parametrize("way", WAYS)
 def test_one_handle_serves_a_group(world, way):
     listen_for_real(world)
@@ -85,6 +86,7 @@ def test_time_outs_failures_and_stale_signals(world, way):
     assert json.loads(stack.output("data")) == {"1": "mended"}
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_a_time_out_shows_the_consoles_end(world):
     listen_for_real(world)
     stack, resources = world.stack(), {"handle": HANDLE, "s": holder()}

@@ -85,6 +85,7 @@ def test_a_volume_changes_its_type_in_place(world):
     stack.destroy()
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_a_multiattach_volume_serves_two_servers(world):
     shared = resource("Cinder::VolumeType", name="{unique}", metadata={"multiattach": "<is> True"})
     resources = {"type": shared, "a": server(), "b": server(), "volume": volume(volume_type=ref("type"))}

@@ -109,6 +109,7 @@ def test_what_keystone_would_refuse_stops_the_plan(sandbox_world, properties, wo
         world.stack().plan(both(world, **properties))
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_they_are_captured_by_id_and_without_their_secrets(world):
     path = f"users/{world.api.user_id}/application_credentials"
     given = {"name": "ci", "roles": [{"name": "reader"}], "secret": "open sesame"}

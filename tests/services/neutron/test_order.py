@@ -40,6 +40,7 @@ def refusals(world):
     return [request for request in writes if request[-1] >= 400]
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_a_floating_ip_needs_no_depends_on(world):
     resources = {"address": floating(port_id=ref("port")), "port": port(), **dict(reversed(ROUTED.items()))}
     stack, template = world.stack(), world.template(resources)
@@ -66,6 +67,7 @@ def test_a_port_that_names_only_the_network_comes_after_the_subnet_and_goes_befo
     assert refusals(world) == []
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_an_association_that_is_replaced_ends_on_the_new_port(world):
     stack, base = world.stack(), {**ROUTED, "a": port(), "b": port(), "address": floating()}
     stack.apply(world.template({**base, "old": association("a")}))
@@ -134,6 +136,7 @@ def test_a_router_is_replaced_under_a_floating_ip(sandbox_world, linked):
     assert refusals(world) == []
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_an_interface_made_from_a_port_moves_to_another_router(world):
     stack = world.stack()
     resources = {**SUBNET, "port": port(fixed_ips=[{"ip_address": "10.1.0.1"}])}

@@ -74,6 +74,7 @@ def test_one_server_through_resizes_rebuilds_and_power(world):
     world.api.delete("image", f"images/{first}")
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_a_resize_that_nova_gives_up_is_a_failure(world):
     stack = world.stack()
     stack.apply(world.template({"s": server()}))
@@ -148,6 +149,7 @@ def test_power_and_delete_faults_are_clear(sandbox_world):
     assert world.leftovers() == []
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_every_create_property_reaches_nova(world):
     group = {"type": "OS::Nova::ServerGroup", "properties": {"policies": ["soft-affinity"]}}
     properties = {

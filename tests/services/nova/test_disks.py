@@ -16,6 +16,7 @@ def attached(body):
     }
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_a_boot_volume_passes_from_server_to_server(world):
     stack = world.stack()
 
@@ -43,6 +44,7 @@ def test_a_boot_volume_passes_from_server_to_server(world):
     assert world.leftovers() == []
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_volumes_that_nova_makes_and_local_disks(world):
     stack = world.stack()
     mapping = [

@@ -81,6 +81,7 @@ BY_SWIFT --data-binary '{"id": "curl", "data": "put"}'"""
     assert guest.get().content.decode() == "grüße\n"
 
 
+@pytest.mark.exhaustive
 def test_software_config_with_every_kind_of_part(lab_world, guests):
     def writes(word):
         return f"#!/bin/sh\necho {word} >>/etc/ran\n"

@@ -90,6 +90,7 @@ def test_an_administrator_gives_a_pair_to_another_user(world):
     assert world.leftovers() == []
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_a_colleague_with_an_application_credential_shares_the_stack(world):
     _, theirs = world.add_user("colleague")
     request = {"application_credential": {"name": "ci"}}

@@ -17,6 +17,7 @@ from tests.support.world import actions, attr, ids, ref, resource
 FLOATING = resource("Neutron::FloatingIP", floating_network="public")
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_interfaces_and_groups_change_in_place(world):
     stack = world.stack()
     around = {**ROUTED, "address": FLOATING, "web": resource("Neutron::SecurityGroup")}
@@ -117,6 +118,7 @@ def test_a_replacement_takes_over_the_port_and_the_address(world):
     assert world.leftovers() == []
 
 
+@pytest.mark.exhaustive_on_the_lab
 def test_a_server_that_fits_nowhere_leaves_no_orphans(world):
     stack = world.stack()
 

@@ -24,4 +24,5 @@ SCENARIO = Scenario(
         ),
     ],
     tamper=lambda probe: probe.api.delete("volume", f"volumes/{probe.id}/metadata/a"),
+    is_sampled=False,
 )

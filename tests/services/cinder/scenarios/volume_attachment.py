@@ -33,4 +33,5 @@ SCENARIO = Scenario(
     expect=only_on("a"),
     updates=[Update({"instance_uuid": ref("b")}, "replace", only_on("b"))],
     remove=detach,
+    is_sampled=False,
 )

@@ -30,4 +30,5 @@ SCENARIO = Scenario(
         Update({"floating_ip": ref("b")}, "replace", lambda probe: {"id": f"RegionOne:{probe.ids['b']}"}),
     ],
     tamper=point("other.example.org."),
+    is_sampled=False,
 )

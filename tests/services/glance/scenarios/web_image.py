@@ -56,4 +56,5 @@ SCENARIO = Scenario(
         ),
     ],
     tamper=lambda probe: probe.api.post("image", f"images/{probe.id}/actions/deactivate"),
+    is_sampled=False,
 )

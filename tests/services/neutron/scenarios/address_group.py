@@ -20,4 +20,5 @@ SCENARIO = Scenario(
     tamper=lambda probe: probe.api.put(
         "network", f"address-groups/{probe.id}/add_addresses", {"addresses": ["0.0.0.0/0"]}
     ),
+    is_sampled=False,
 )

@@ -31,4 +31,5 @@ SCENARIO = Scenario(
     ),
     expect=through("10.1.0.9"),
     updates=[Update({"nexthop": "10.1.0.10"}, "replace", through("10.1.0.10"))],
+    is_sampled=False,
 )

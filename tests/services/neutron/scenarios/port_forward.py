@@ -34,4 +34,5 @@ SCENARIO = Scenario(
         ),
     ],
     tamper=lambda probe: probe.api.put("network", path(probe), {"port_forwarding": {"internal_port": 9}}),
+    is_sampled=False,
 )

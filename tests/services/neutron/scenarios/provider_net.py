@@ -20,4 +20,5 @@ SCENARIO = Scenario(
     ],
     tamper=edit("network", admin_state_up=False),
     admin=True,
+    is_sampled=False,
 )

@@ -20,4 +20,5 @@ SCENARIO = Scenario(
     tamper=lambda probe: probe.api.put(
         "network", f"rbac-policies/{probe.id}", {"rbac_policy": {"target_tenant": THIRD}}
     ),
+    is_sampled=False,
 )

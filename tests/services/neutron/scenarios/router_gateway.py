@@ -16,4 +16,5 @@ SCENARIO = Scenario(
         "network", f"routers/{probe.ids['router']}", {"router": {"external_gateway_info": {}}}
     ),
     expect=lambda probe: {"network_id": probe.api.list("network", "networks", name="public")[0]["id"]},
+    is_sampled=False,
 )

@@ -34,4 +34,5 @@ SCENARIO = Scenario(
     remove=remove,
     expect=at_address("10.1.0.1"),
     updates=[Update({"subnet_id": ref("other")}, "replace", at_address("10.2.0.1"))],
+    is_sampled=False,
 )

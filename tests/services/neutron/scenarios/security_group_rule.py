@@ -19,4 +19,5 @@ SCENARIO = Scenario(
             {"protocol": "tcp", "remote_group_id": None, "port_range_min": None},
         ),
     ],
+    is_sampled=False,
 )

@@ -11,4 +11,5 @@ SCENARIO = Scenario(
         Update({"prefixes": ["10.64.0.0/18"], "name": "small"}, "replace", {"prefixes": ["10.64.0.0/18"]}),
     ],
     tamper=edit("subnetpool", default_prefixlen=26),
+    is_sampled=False,
 )

@@ -33,4 +33,5 @@ SCENARIO = Scenario(
     tamper=lambda probe: probe.api.put(
         "network", f"trunks/{probe.id}/remove_subports", {"sub_ports": [{"port_id": probe.ids["b"]}]}
     ),
+    is_sampled=False,
 )

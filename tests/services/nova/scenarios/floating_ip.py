@@ -15,6 +15,7 @@ SCENARIOS = [
         expect=lambda probe: {
             "floating_network_id": probe.api.list("network", "networks", name="public")[0]["id"]
         },
+        is_sampled=False,
     ),
     Scenario(
         "OS::Nova::FloatingIPAssociation",

@@ -39,4 +39,5 @@ SCENARIO = Scenario(
     tamper=lambda probe: act(probe, set_metadata={"metadata": {"surplus": "x"}}),
     remove=remove,
     admin=True,
+    is_sampled=False,
 )

@@ -30,4 +30,5 @@ SCENARIO = Scenario(
     tamper=lambda probe: probe.api.put("compute", f"os-quota-sets/{probe.id}", {"quota_set": {"cores": 9}}),
     remove=remove,
     admin=True,
+    is_sampled=False,
 )

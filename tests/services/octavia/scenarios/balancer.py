@@ -31,6 +31,7 @@ def scenario(kind, singular, properties, *, needs, tampering, **rest):
         fetch=lambda probe: probe.api.one("load-balancer", path(probe)),
         tamper=tamper,
         remove=remove,
+        is_sampled=False,
         **rest,
     )
 

@@ -18,7 +18,7 @@ def scenario(kind, key, path, properties, *, tampering, **rest):
         fetch=lambda probe: probe.api.one("load-balancer", path.format_map(probe.ids)),
         tamper=lambda probe: change("PUT", probe, json={key: tampering}),
         remove=lambda probe: change("DELETE", probe),
-        is_sampled=kind == "L7Policy",
+        is_sampled=False,
         **rest,
     )
 
