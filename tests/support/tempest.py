@@ -13,14 +13,11 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-import requests
-
-from tests.support.catalog import REGION, in_the_catalog
+from tests.support.orchestration import REGION, delete_stacks, in_the_catalog
 from tests.support.world import LAB_DIR, PASSWORD, ROOT, World
 
 HIDDEN_TAG = "hidden"
@@ -49,7 +46,7 @@ def run(url, regex="", concurrency=4, *, patience=120, deadline=1200):
         world = World(folder)
         settings = _login(world) | _fixtures(world, undo)
         settings |= {"catalog_type": undo.enter_context(in_the_catalog(url)), "build_timeout": patience}
-        undo.callback(_delete_stacks, world, url, patience)
+        undo.callback(delete_stacks, world, url, patience)
         _write_settings(folder, settings)
         return _run(folder, regex, concurrency, patience, deadline)
 
@@ -134,29 +131,14 @@ def _run(folder, regex, concurrency, patience, deadline):
     assert lines[0]["chosen"], f"no test matches {regex}"
     results = dict.fromkeys(lines[0]["chosen"], Result("failed", 0, f"it never finished\n{log}"))
     results |= {line["id"]: Result(line["outcome"], line["seconds"], line["text"]) for line in lines[1:]}
-    return {_short(name): result for name, result in results.items()}
+    named = {}
+    for name, result in results.items():  # two pairs of API tests differ only in their ids
+        named[_short(name) + "_again" * (_short(name) in named)] = result
+    return named
 
 
 def _short(name):
     return re.sub(r"^heat_tempest_plugin\.tests\.|test_heat_api[._]|\.test_request|\[.*", "", name)
-
-
-def _delete_stacks(world, url, patience):
-    """Those that failed tests left. A server that is broken must not hide the results."""
-    stacks = f"{url.rstrip('/')}/v1/{world.project_id}/stacks"
-    end = time.monotonic() + patience
-
-    def ask(api, method, path=""):
-        return api.http.request(method, stacks + path, headers={"X-Auth-Token": api.token}, timeout=30)
-
-    def listed():  # as the member, since Heat shows an administrator every project's
-        return ask(world.api, "GET", "?show_hidden=true").json()["stacks"]
-
-    with contextlib.suppress(requests.RequestException, KeyError):
-        for stack in listed():
-            ask(world.admin, "DELETE", f"/{stack['stack_name']}/{stack['id']}")
-        while time.monotonic() < end and "DELETE_IN_PROGRESS" in [each["stack_status"] for each in listed()]:
-            time.sleep(1)
 
 
 def describe(results, lines=30):
