@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 # `plans` comes last, since it leaves the lab crowded.
-NAMES = ("scale", "compare", "salt", "images", "lxc", "adopt", "capture", "plans")
+NAMES = ("scale", "compare", "serve", "salt", "images", "lxc", "adopt", "capture", "plans")
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"there is no benchmark {', '.join(sorted(unknown))}; there are {', '.join(NAMES)}")
