@@ -17,7 +17,7 @@ print(*sorted({name.split(".")[2] for name in sys.modules if name.startswith("ho
 COMMAND = "import sys; from hotplate.cli.main import run; assert not run(sys.argv[1:]); print(*sys.modules)"
 HEAVY = {"rich", "keystoneauth1", "openstack", "jinja2", "yaql", "cryptography", "botocore", "html"}
 APPLYING = {"executor", "schedule", "writes", "gates", "cascades"}
-PLANNING = {"work_plan", "steps", "conflicts", "rollouts", "turns", "hooks"}
+PLANNING = {"planning", "work_plan", "steps", "conflicts", "rollouts", "turns", "hooks"}
 
 
 def imported_by(*arguments):
@@ -41,11 +41,11 @@ def test_help_imports_only_the_command_line():
     assert not loaded & {*HEAVY, "asyncio", "yaml", "requests"}
 
 
-def test_validating_imports_no_other_command_and_nothing_that_applies(tmp_path):
+def test_validating_imports_no_other_command_and_nothing_that_plans(tmp_path):
     loaded = imported_by("validate", "-t", fleet(tmp_path))
     assert inside("hotplate.cli.commands", loaded) == {"stacks"}
     assert inside("hotplate.services", loaded) <= {"keystone", "neutron", "nova", "cinder", "glance", "swift"}
-    assert not inside("hotplate.engine", loaded) & APPLYING
+    assert not inside("hotplate.engine", loaded) & (PLANNING | APPLYING)
     assert not inside("hotplate", loaded) & {"store", "sandbox", "sls", "lxc", "serve"}
     assert not loaded & {*HEAVY, "requests"}
 

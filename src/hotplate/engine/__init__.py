@@ -10,7 +10,7 @@ from hotplate.model.lazy import on_first_use
 if TYPE_CHECKING:
     from .aliases import Aliases, is_within
     from .baseline import settle_records
-    from .changes import shown_fields, shown_id, shown_record_id
+    from .changes import exceeds, shown_fields, shown_id, shown_record_id
     from .consent import Consent
     from .decision import Decision, Expanded
     from .demand import peak_demand
@@ -22,16 +22,18 @@ if TYPE_CHECKING:
     from .pauses import CLEARED, WAITING, Pauses
     from .pins import notice_stale_pins
     from .planner import Planner
+    from .planning import plan
     from .power import plan_power, switch_power
     from .queries import drift, outputs
     from .takeover import declare, fit, keeps_secrets, survey, take_over
     from .tracker import Context, Tracked, Tracker
-    from .work_plan import PlanOptions, WorkPlan, exceeds, plan, secrets_in, validate
+    from .validation import secrets_in, validate
+    from .work_plan import PlanOptions, WorkPlan
 
 _HOMES = {
     "aliases": ("Aliases", "is_within"),
     "baseline": ("settle_records",),
-    "changes": ("shown_fields", "shown_id", "shown_record_id"),
+    "changes": ("exceeds", "shown_fields", "shown_id", "shown_record_id"),
     "consent": ("Consent",),
     "decision": ("Decision", "Expanded"),
     "demand": ("peak_demand",),
@@ -43,11 +45,13 @@ _HOMES = {
     "pauses": ("CLEARED", "WAITING", "Pauses"),
     "pins": ("notice_stale_pins",),
     "planner": ("Planner",),
+    "planning": ("plan",),
     "power": ("plan_power", "switch_power"),
     "queries": ("drift", "outputs"),
     "takeover": ("declare", "fit", "keeps_secrets", "survey", "take_over"),
     "tracker": ("Context", "Tracked", "Tracker"),
-    "work_plan": ("PlanOptions", "WorkPlan", "exceeds", "plan", "secrets_in", "validate"),
+    "validation": ("secrets_in", "validate"),
+    "work_plan": ("PlanOptions", "WorkPlan"),
 }
 
 if not TYPE_CHECKING:

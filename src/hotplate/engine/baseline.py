@@ -8,9 +8,9 @@ from hotplate.model.live import UNDECLARED
 from hotplate.model.values import has_unknown
 from .decision import Decision
 from .planner import Planner
+from .planning import plan
 from .takeover import survey
 from .tracker import Tracked, Tracker
-from .work_plan import plan
 
 
 async def settle_records(tracker: Tracker, graph: Graph, planner: Planner, taken: Sequence[Tracked]) -> None:

@@ -168,3 +168,24 @@ def describe_removal(
         reason=scrubber.text("; ".join(filter(None, (_where(record.target), reason, tracked.live.remark))))
         or None,
     )
+
+
+GRAVITY = {
+    None: 0,
+    Action.CREATE: 1,
+    Action.UPDATE: 1,
+    Action.RESIZE: 2,
+    Action.REBUILD: 3,
+    Action.REPLACE: 4,
+}
+
+
+def exceeds(change: Change, approved: Change | None) -> bool:
+    """Whether a change does harm that the approved one at its address did not."""
+    if change.action in (Action.CREATE, Action.UPDATE, Action.RETAIN) or change._temporary:
+        return False
+    if approved is None or (change.erases_data and not approved.erases_data):
+        return True
+    if change.action is Action.DELETE:
+        return approved.action not in (Action.DELETE, Action.REPLACE)
+    return GRAVITY.get(change.action, 0) > GRAVITY.get(approved.action, 0)

@@ -18,14 +18,15 @@ from hotplate.model.records import Event, Phase, Policy, Record
 from hotplate.model.values import has_unknown
 from .bookkeeper import Bookkeeper
 from .cascades import Cascade, Cascades
-from .changes import describe, shown_id
+from .changes import describe, exceeds, shown_id
 from .decision import UNFINISHED, Decision, Expanded, recorded_hooks, recorded_target
 from .gates import Gates
 from .pauses import DUE
+from .preflights import preflight
 from .schedule import Ending, Schedule
 from .steps import Step, Task
 from .tracker import Tracked
-from .work_plan import WorkPlan, exceeds, preflight
+from .work_plan import WorkPlan
 from .writes import Exceeded, Writes
 
 log = logging.getLogger("hotplate.engine")
