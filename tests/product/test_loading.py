@@ -16,7 +16,7 @@ print(*sorted({name.split(".")[2] for name in sys.modules if name.startswith("ho
 """
 COMMAND = "import sys; from hotplate.cli.main import run; assert not run(sys.argv[1:]); print(*sys.modules)"
 HEAVY = {"rich", "keystoneauth1", "openstack", "jinja2", "yaql", "cryptography", "botocore", "html"}
-APPLYING = {"executor", "schedule", "writes", "gates", "cascades"}
+APPLYING = {"executor", "converger", "remover", "schedule", "writes", "gates", "cascades"}
 PLANNING = {"planning", "work_plan", "steps", "conflicts", "rollouts", "turns", "hooks"}
 
 

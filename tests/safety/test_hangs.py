@@ -3,8 +3,9 @@
 import pytest
 
 from hotplate import HotplateError
-from hotplate.engine.executor import _Execution
+from hotplate.engine.converger import Converger
 from hotplate.engine.journal import Journal
+from hotplate.engine.ledger import Ledger
 from hotplate.store.sqlite import _FileLock
 from tests.services.neutron.helpers import NET, SUBNET
 from tests.support.world import actions, attr, ids, ref, resource
@@ -24,7 +25,7 @@ def test_an_id_passes_through_a_nested_template_that_has_no_resources(world):
 @pytest.mark.parametrize("error", [OSError(28, "No space left on device"), TypeError("odd"), MemoryError()])
 @pytest.mark.parametrize(
     ("owner", "method"),
-    [(Journal, "_take"), (_FileLock, "write"), (_Execution, "_emit"), (_Execution, "_converge")],
+    [(Journal, "_take"), (_FileLock, "write"), (Ledger, "emit"), (Converger, "converge")],
 )
 @pytest.mark.parametrize("good_calls", [0, 2])
 def test_an_exception_anywhere_ends_the_run(sandbox_world, monkeypatch, owner, method, error, good_calls):
