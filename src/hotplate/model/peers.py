@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
+from .classes import dataclass
 from .directives import Directives
 from .fields import Effect
 

@@ -1,13 +1,14 @@
 """A stack's scaling policies and their groups, as the records tell them."""
 
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime, timezone
 
 from hotplate import engine
 from hotplate.hot.groups import overruling
 from hotplate.hot.schemas import SCALING_GROUP, SCALING_POLICY
 from hotplate.hot.types.scaling.policy import KEY, ScalingPolicy
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import InputError, closest
 from hotplate.model.graph import child_address, parent_address
 from hotplate.model.records import Phase, Record

@@ -4,13 +4,14 @@ import shlex
 import time
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 
 from hotplate import engine, hot
 from hotplate.engine import Consent
 from hotplate.hot.groups import overruling
 from hotplate.hot.types.scaling.policy import ScalingPolicy
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import InputError, Locked, Problem, Refused
 from hotplate.model.plan import Action, Plan
 from hotplate.model.records import Event

@@ -7,10 +7,10 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
+from hotplate.model.classes import dataclass
 from hotplate.model.errors import Locked, OperationError
 from hotplate.model.records import Batch, Event, NewerDocument, Record, StackKey, StackRecord, Target
 from hotplate.model.values import Json
