@@ -1,6 +1,7 @@
 """What a type declares besides its fields, and how the engine reads and sets what is declared."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any, ClassVar, TypeVar
 
 from .classes import dataclass
@@ -17,6 +18,16 @@ class Attribute:
     key: str | None = None  # where it is in the body, unless a method gives it
     method: str | None = None
     from_inputs: bool = False  # the method is a plain function of the inputs, so a plan can call it
+
+
+@cache
+def _tagged_in(base: type) -> list[tuple[str, Any, str, str]]:
+    """Each role of a class's own methods, with its detail, the method's name and its doc."""
+    return [
+        (role, detail, name, method.__doc__ or "")
+        for name, method in vars(base).items()
+        for role, detail in getattr(method, "roles", ())
+    ]
 
 
 def _tag(role: str, detail: Any) -> Callable[[F], F]:
@@ -91,9 +102,8 @@ class Declaration(Shape):
         for base in reversed(cls.__mro__):
             for key, entry in vars(base).get("exposes", {}).items():
                 cls.attributes[key] = Attribute(entry, key=key) if isinstance(entry, str) else entry
-            for method_name, method in vars(base).items():
-                for role, detail in getattr(method, "roles", ()):
-                    cls._register(role, detail, method_name, method.__doc__ or "")
+            for tagged in _tagged_in(base):
+                cls._register(*tagged)
 
     @classmethod
     def features(cls) -> Sequence[Feature]:

@@ -1,5 +1,6 @@
 """One service as the sandbox sees it: where it is, its routes, and what it brings to a fresh cloud."""
 
+from bisect import insort
 from collections.abc import Callable, Mapping
 from dataclasses import field
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 from hotplate.model.classes import dataclass
 from .store import Store
 from .web import Call, Caller, Handler, Refusal, Reply
+
+Route = tuple[str, list[str], Callable[..., Any]]  # method, segments and handler
 
 
 def announce(path: str, name: str, status: str = "CURRENT", **more: str) -> Callable[[Call], Reply]:
@@ -27,6 +30,11 @@ def check_roles(call: Call) -> None:
         or ("reader" if call.method in ("GET", "HEAD") else "member") not in call.caller.roles
     ):
         raise Refusal(403, "Policy doesn't allow this to be performed.", "PolicyNotAuthorized")
+
+
+def _gaps(route: Route) -> int:
+    """Of the routes that fit a path, the one that spells out most of it wins."""
+    return route[1].count("{}")
 
 
 @dataclass
@@ -52,7 +60,7 @@ class Api:
     makers: dict[str, tuple[Callable[[Call, str, str], object], str, Callable[[Call, str], bool] | None]] = (
         field(default_factory=dict)
     )
-    routes: dict[int, list[tuple[str, list[str], Callable[..., Any]]]] = field(default_factory=dict)
+    routes: dict[int, list[Route]] = field(default_factory=dict)
 
     def seeds(self, seed: Callable[[Store], None]) -> None:
         """Decorates what fills the service in a sandbox that meets it for the first time."""
@@ -75,8 +83,9 @@ class Api:
         def register(handler: Handler) -> Handler:
             parts = path.strip("/").split("/")
             routes = self.routes.setdefault(len(parts), [])
-            routes += [(method, parts, handler) for method in methods.split()]
-            routes.sort(key=lambda route: route[1].count("{}"))
+            for method in methods.split():
+                route: Route = (method, parts, handler)
+                insort(routes, route, key=_gaps)
             return handler
 
         return register
