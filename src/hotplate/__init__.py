@@ -8,13 +8,17 @@ from typing import TYPE_CHECKING
 from .model.lazy import on_first_use
 
 if TYPE_CHECKING:
+    from .cloud.callers import Caller, Gate, NotAdmitted
     from .cloud.connections import set_sandbox_dialects
+    from .files.reach import confine
     from .hosts.base import Completed
-    from .hot.reference.catalog import TypeInfo, describe, describe_all
+    from .hot.bundle import Bundle
+    from .hot.reference.catalog import TypeInfo, VersionInfo, describe, describe_all, template_versions
     from .hot.reference.schema import environment_schema, template_schema
     from .lxc.api import Lxc
     from .lxc.container.download import Pulled
     from .model.errors import HotplateError, InputError, OperationError, Problem, Refused
+    from .model.outline import Outline, Part, Section
     from .model.peers import SignalUrls
     from .model.plan import Action, Batch, Change, FieldChange, Pause, Plan
     from .model.records import Event
@@ -40,6 +44,7 @@ if TYPE_CHECKING:
     from .stacks.from_heat.adopt import Adoption
     from .stacks.from_heat.release import Release
     from .stacks.inventory import Host
+    from .stacks.outline import outline
     from .stacks.policies import Policy
     from .stacks.signalling import Signalled
     from .stacks.stack import Stack, list_stacks
@@ -80,7 +85,12 @@ _HOMES = {
     "lxc.container.download": ("Pulled",),
     "lxc.api": ("Lxc",),
     "hosts.base": ("Completed",),
-    "hot.reference.catalog": ("TypeInfo", "describe", "describe_all"),
+    "hot.reference.catalog": ("TypeInfo", "VersionInfo", "describe", "describe_all", "template_versions"),
+    "hot.bundle": ("Bundle",),
+    "cloud.callers": ("Caller", "Gate", "NotAdmitted"),
+    "files.reach": ("confine",),
+    "model.outline": ("Outline", "Part", "Section"),
+    "stacks.outline": ("outline",),
     "hot.reference.schema": ("environment_schema", "template_schema"),
     "model.records": ("Event",),
     "model.values": ("Secret", "Unknown"),
@@ -91,6 +101,8 @@ __all__ = [
     "Adoption",
     "Batch",
     "Box",
+    "Bundle",
+    "Caller",
     "Capture",
     "CapturedObject",
     "Change",
@@ -99,6 +111,7 @@ __all__ = [
     "DriftEdit",
     "Event",
     "FieldChange",
+    "Gate",
     "Highstate",
     "Host",
     "HotplateError",
@@ -106,7 +119,10 @@ __all__ = [
     "InputError",
     "LeftOut",
     "Lxc",
+    "NotAdmitted",
     "OperationError",
+    "Outline",
+    "Part",
     "Pause",
     "Paused",
     "Plan",
@@ -121,6 +137,7 @@ __all__ = [
     "Run",
     "Salt",
     "Secret",
+    "Section",
     "SignalUrls",
     "Signalled",
     "SnapshotInfo",
@@ -129,14 +146,18 @@ __all__ = [
     "StoredInputs",
     "TypeInfo",
     "Unknown",
+    "VersionInfo",
     "capture",
+    "confine",
     "describe",
     "describe_all",
     "doctor",
     "environment_schema",
     "list_stacks",
+    "outline",
     "set_sandbox_dialects",
     "template_schema",
+    "template_versions",
     "validate",
 ]
 

@@ -40,9 +40,18 @@ class Runtime:
         finally:
             self._writing = False
 
+    def interrupt(self) -> None:
+        """From any thread."""
+        if self._task is None:
+            self.stop.set()
+        else:
+            with suppress(RuntimeError):  # the loop has just closed
+                self._task.get_loop().call_soon_threadsafe(self._interrupt)
+
     def _interrupt(self) -> None:
+        is_first = not self.stop.is_set()
         self.stop.set()
-        if self._task and not self._writing:
+        if self._task and is_first and not self._writing:
             self._task.cancel()
 
     def _serve_caller(self) -> None:
@@ -80,14 +89,12 @@ def run(work: Callable[[Runtime], Awaitable[T]]) -> T:
     try:
         runtime._serve_caller()
     except BaseException as interruption:
-        if runtime._task is None:
-            runtime.stop.set()
-        else:
-            with suppress(RuntimeError):  # the loop has just closed
-                runtime._task.get_loop().call_soon_threadsafe(runtime._interrupt)
+        runtime.interrupt()
         if not result.done():
             runtime._serve_caller()
         is_exit = not isinstance(interruption, KeyboardInterrupt)
         if isinstance(result.exception(), asyncio.CancelledError) or is_exit:
             raise
+    if isinstance(result.exception(), asyncio.CancelledError) and runtime.stop.is_set():
+        raise Refused("interrupted")
     return result.result()

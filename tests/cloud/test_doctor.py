@@ -1,6 +1,7 @@
 """What the doctor says is checked against the cloud, and against what it was seen to ask."""
 
 import json
+import time
 
 import pytest
 
@@ -23,6 +24,10 @@ def test_it_tells_the_truth_only_reads_and_keeps_secrets(world, behind, certific
     world.api.post("network", "networks", {"network": {"name": "one"}})
     password, front = "s3cret-of-" + world.unique, behind(world, certificates)
     world.admin.call("PATCH", "identity", f"users/{world.api.user_id}", json={"user": {"password": password}})
+    if world.real:
+        time.sleep(
+            1.5
+        )  # Keystone revokes the user's tokens up to the end of the second in which that happened
     auth = {key: value for key, value in world.api.auth.items() if key != "password"}
     monkeypatch.setenv("OS_PASSWORD", password)
     monkeypatch.setenv("OS_CLOUD", front.cloud(auth, cacert=certificates / "ca.pem"))

@@ -1,11 +1,11 @@
 """Whatever is raised, and wherever, the run ends and lets go of its lock."""
 
 import pytest
+from hotplate.engine.ledger import Ledger
 
 from hotplate import HotplateError
 from hotplate.engine.converger import Converger
 from hotplate.engine.journal import Journal
-from hotplate.engine.ledger import Ledger
 from hotplate.store.sqlite import _FileLock
 from tests.services.neutron.helpers import NET, SUBNET
 from tests.support.world import actions, attr, ids, ref, resource

@@ -35,7 +35,7 @@ class Result(NamedTuple):
     text: str  # why it failed or was skipped
 
 
-def run(url, regex="", concurrency=4, *, patience=120, deadline=1200):
+def run(url, regex="", concurrency=4, *, patience=120, deadline=1200, skip=()):
     """Gives {name: Result} for each API and functional test whose whole id, `[id-...]` included, has `regex`.
 
     Names are like `api.stacks_stack_list` and `functional.test_hooks.HooksTest.test_hook_pre_create`. Workers mostly
@@ -47,7 +47,7 @@ def run(url, regex="", concurrency=4, *, patience=120, deadline=1200):
         settings = _login(world) | _fixtures(world, undo)
         settings |= {"catalog_type": undo.enter_context(in_the_catalog(url)), "build_timeout": patience}
         undo.callback(delete_stacks, world, url, patience)
-        _write_settings(folder, settings)
+        _write_settings(folder, settings | {"skip_functional_test_list": ",".join((*NEED_A_GUEST, *skip))})
         return _run(folder, regex, concurrency, patience, deadline)
 
 
@@ -94,7 +94,6 @@ def _write_settings(folder, settings):
         "floating_network_name": "public",
         "hidden_stack_tag": HIDDEN_TAG,
         "build_interval": 1,  # it takes whole seconds
-        "skip_functional_test_list": ",".join(NEED_A_GUEST),
     }
     with open(folder / "tempest.conf", "w") as file:
         parser.write(file)

@@ -2,10 +2,12 @@
 
 import asyncio
 import os
+from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
-from hotplate.model.errors import InputError
+from hotplate.model.errors import InputError, Refused
 from . import Cloud
 from .client import Route
 from .login import Login
@@ -42,7 +44,9 @@ class Clouds:
         *,
         overridable: bool = True,
         fresh: bool = False,
+        lent: Callable[[], Login] | None = None,
     ) -> None:
+        self._lent = lent  # someone else's login, in place of the cloud's own
         self._overridable = overridable  # see `Login`
         self._fresh = fresh  # no cached token is used
         self._parallel = parallel
@@ -66,18 +70,31 @@ class Clouds:
     async def _open(
         self, name: str | None, settings: dict[str, Any] | None, region: str | None, is_foreign: bool
     ) -> Cloud:
-        name = name or os.environ.get("OS_CLOUD")
-        if name and is_sandbox(name) and not settings:
-            route = self._sandbox_route(name.partition(":")[2], lambda: cloud, region, is_foreign)
-        elif self._sandbox_strict:
-            raise InputError("--sandbox-strict only goes with --os-cloud sandbox")
-        else:
-            route = Route(Login(name, settings, overridable=self._overridable, is_foreign=is_foreign))
+        if self._lent and is_foreign:
+            raise Refused("a template from the API cannot use another cloud")
+        route = self.route(name, settings, region, is_foreign, lambda: cloud)
+        if self._lent:
+            route = replace(route, login=self._lent())
         route.login.region_name = region
         cloud: Cloud = Cloud(route, self._parallel)
         cloud.notices += filter(None, [route.caveat("dialects"), route.caveat("region")])
         self.opened.append(await cloud.open(fresh=self._fresh))
         return cloud
+
+    def route(
+        self,
+        name: str | None,
+        settings: dict[str, Any] | None = None,
+        region: str | None = None,
+        is_foreign: bool = False,
+        connection: Any = None,
+    ) -> Route:
+        name = name or os.environ.get("OS_CLOUD")
+        if name and is_sandbox(name) and not settings:
+            return self._sandbox_route(name.partition(":")[2], connection, region, is_foreign)
+        if self._sandbox_strict:
+            raise InputError("--sandbox-strict only goes with --os-cloud sandbox")
+        return Route(Login(name, settings, overridable=self._overridable, is_foreign=is_foreign))
 
     def _sandbox_route(self, entry: str, connection: Any, region: str | None, is_foreign: bool) -> Route:
         """`sandbox:ENTRY` logs in to the sandbox with the credentials of that entry of clouds.yaml, or as its `demo`."""

@@ -1,5 +1,6 @@
 """From `clouds.yaml` and `OS_*` to a token and a catalog."""
 
+import copy
 import hashlib
 import json
 import logging
@@ -144,16 +145,29 @@ class Login:
         entry = hashlib.sha256(repr(which).encode()).hexdigest()[:24]
         return cache_folder() / "tokens" / entry, sources.hexdigest()
 
-    def _log_in(self, http: "requests.Session") -> Grant:
-        from keystoneauth1 import exceptions, session
+    @property
+    def auth_url(self) -> str:
+        return str(self._configured().get_auth().auth_url)
 
+    def in_region(self, name: str | None) -> "Login":
+        other = copy.copy(self)
+        if name:
+            other.region_name, other._region = name, None
+        return other
+
+    def _configured(self) -> Any:
         self._region = self._region or configure(
             self.name, self._settings, self._overridable, self.region_name
         )
-        region = self._region
+        return self._region
+
+    def _log_in(self, http: "requests.Session") -> Grant:
+        from keystoneauth1 import exceptions, session
+
+        region = self._configured()
         verify, cert = region.get_requests_verify_args()
         _check_files(verify, cert)
-        timeout = float(region.config.get("api_timeout") or DEFAULT_TIMEOUT)
+        timeout = _timeout(region)
         auth = region.get_auth()
         if not hasattr(auth, "get_access"):
             raise InputError(f"cloud '{self.name}' does not log in through Keystone, so it has no project")
@@ -171,6 +185,12 @@ class Login:
             ) from None
         except (exceptions.ClientException, OSError) as error:
             raise _failure(error, self.name or region.name, auth.auth_url, timeout) from None
+        return self.grant_from(access)
+
+    def grant_from(self, access: Any) -> Grant:
+        """For a token as keystoneauth has read it, whether or not it is this login's own."""
+        region = self._configured()
+        verify, cert = region.get_requests_verify_args()
         if not access.project_id:
             raise InputError("the credentials name no project", hint="set project_name or OS_PROJECT_NAME")
         endpoints, regions = _endpoints(region, access)
@@ -203,10 +223,14 @@ class Login:
             roles=list(access.role_names),
             verify=verify,
             cert=list(cert) if isinstance(cert, tuple) else cert,
-            timeout=timeout,
+            timeout=_timeout(region),
             project_name=access.project_name or "",
             interface=interface if isinstance(interface, str) else ", ".join(interface),
         )
+
+
+def _timeout(region: Any) -> float:
+    return float(region.config.get("api_timeout") or DEFAULT_TIMEOUT)
 
 
 def _failure(error: Exception, cloud: str, url: str, timeout: float) -> OperationError:

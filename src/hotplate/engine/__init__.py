@@ -24,10 +24,10 @@ if TYPE_CHECKING:
     from .planner import Planner
     from .planning import plan
     from .power import plan_power, switch_power
-    from .queries import drift, outputs
+    from .queries import as_it_stands, drift, known, outputs
     from .takeover import declare, fit, keeps_secrets, survey, take_over
     from .tracker import Context, Tracked, Tracker
-    from .validation import secrets_in, validate
+    from .validation import offline, secrets_in, validate
     from .work_plan import PlanOptions, WorkPlan
 
 _HOMES = {
@@ -47,10 +47,10 @@ _HOMES = {
     "planner": ("Planner",),
     "planning": ("plan",),
     "power": ("plan_power", "switch_power"),
-    "queries": ("drift", "outputs"),
+    "queries": ("as_it_stands", "drift", "known", "outputs"),
     "takeover": ("declare", "fit", "keeps_secrets", "survey", "take_over"),
     "tracker": ("Context", "Tracked", "Tracker"),
-    "validation": ("secrets_in", "validate"),
+    "validation": ("offline", "secrets_in", "validate"),
     "work_plan": ("PlanOptions", "WorkPlan"),
 }
 

@@ -16,9 +16,9 @@ from .bookkeeper import Bookkeeper
 from .changes import describe, exceeds, shown_id
 from .decision import Decision
 from .gates import Gates
-from .ledger import Ledger
 from .preflights import preflight
 from .steps import Step
+from .tally import Tally
 from .tracker import Tracked
 from .work_plan import WorkPlan
 from .writes import Exceeded, Writes
@@ -28,14 +28,14 @@ _NO_ROOM = re.compile("no valid host|quota|exceed|enough|no more|exhausted", re.
 
 class Converger:
     def __init__(
-        self, work_plan: WorkPlan, ledger: Ledger, writes: Writes, bookkeeper: Bookkeeper, gates: Gates
+        self, work_plan: WorkPlan, tally: Tally, writes: Writes, bookkeeper: Bookkeeper, gates: Gates
     ) -> None:
         self._work_plan = work_plan
         self._planner = work_plan.planner
         self._resolver = work_plan.planner.resolver
         self._tracker = work_plan.tracker
         self._scrubber = work_plan.tracker.context.scrubber
-        self._ledger = ledger
+        self._tally = tally
         self._writes = writes
         self._bookkeeper = bookkeeper
         self._gates = gates
@@ -44,7 +44,7 @@ class Converger:
         began = time.monotonic()
         address = planned.address
         if skip_reason := await self._guard(planned.node):
-            self._ledger.outcomes[address] = Outcome(Status.SKIPPED, reason=skip_reason)
+            self._tally.outcomes[address] = Outcome(Status.SKIPPED, reason=skip_reason)
             self._planner.decider.inputs.withdraw(address)
             return
         if planned.keep and planned.disturbed:
@@ -57,7 +57,7 @@ class Converger:
             self._planner.items[address] = decision
             self.leave_unchanged(decision)
             if approved := self._work_plan.changes.get(step):
-                self._ledger.emit(approved, "skipped", "it turned out to need no change")
+                self._tally.emit(approved, "skipped", "it turned out to need no change")
             return
         change = (
             self._work_plan.changes[step] if decision is planned and step in self._work_plan.changes else None
@@ -68,12 +68,12 @@ class Converger:
         if planned.node.pause:
             await asyncio.sleep(planned.node.pause)
         if decision.action is Action.CREATE and not (planned.keep or decision.node.type.local or is_named):
-            self._ledger.emit(change, "started")  # its intent is journalled before anything is sent
+            self._tally.emit(change, "started")  # its intent is journalled before anything is sent
         else:
-            await self._ledger.begin(change)
+            await self._tally.begin(change)
         if planned.keep and not planned.keep.exists and not is_named:
             await self._writes.remove(planned.keep, Policy.DELETE)
-        self._ledger.attempted[step] = decision
+        self._tally.attempted[step] = decision
         tracked = await self._write(decision)
         done = replace(decision, keep=tracked, conditional=False, stale=set())
         if tracked and done.wanted:
@@ -84,18 +84,18 @@ class Converger:
             change = replace(change, id=shown_id(tracked, self._scrubber))
         findings, seconds = decision.findings(self._scrubber), time.monotonic() - began
         if findings == {}:
-            self._ledger.outcomes[address] = Outcome(Status.UNCHANGED, seconds=seconds, findings=findings)
+            self._tally.outcomes[address] = Outcome(Status.UNCHANGED, seconds=seconds, findings=findings)
         else:
-            self._ledger.changes.append(change)
-            self._ledger.outcomes[address] = Outcome(
+            self._tally.changes.append(change)
+            self._tally.outcomes[address] = Outcome(
                 Status.CHANGED, change, seconds=seconds, findings=findings
             )
-        self._ledger.emit(change, "done")
+        self._tally.emit(change, "done")
         if tracked and done.wanted:
             self._planner.decider.inputs.publish(done.node, done.wanted, tracked.live.id)
 
     def leave_unchanged(self, decision: Decision) -> None:
-        self._ledger.outcomes[decision.address] = Outcome(Status.UNCHANGED)
+        self._tally.outcomes[decision.address] = Outcome(Status.UNCHANGED)
         if decision.keep and decision.node.ownership is Ownership.OWNED and not decision.spared:
             self._writes.note(decision, self._work_plan.steps.dependencies_to_record(decision.address))
 
@@ -103,7 +103,7 @@ class Converger:
         if not (guard := node.guard):
             return None
         statuses = {
-            address: self._ledger.outcomes[address].status for address in guard.onchanges + guard.onfail
+            address: self._tally.outcomes[address].status for address in guard.onchanges + guard.onfail
         }
         changed = {address for address, status in statuses.items() if status is Status.CHANGED}
         failed = {
@@ -114,8 +114,8 @@ class Converger:
     async def _decide_again(self, step: Step, planned: Decision) -> Decision:
         """With what the steps before it have told. It may come out milder than planned, but never graver."""
         decision = planned
-        if self._ledger.is_outdated(step, planned):
-            node = self._ledger.definitions.get(planned.address, planned.node)
+        if self._tally.is_outdated(step, planned):
+            node = self._tally.definitions.get(planned.address, planned.node)
             assert isinstance(node, Node)
             owned = node.ownership is Ownership.OWNED
             anew = owned and planned.action in (Action.CREATE, Action.REPLACE) and not planned.conditional

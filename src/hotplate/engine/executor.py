@@ -12,12 +12,12 @@ from .cascades import Cascades
 from .converger import Converger
 from .decision import Decision
 from .gates import Gates
-from .ledger import Ledger
 from .pauses import DUE
 from .remover import Remover
 from .schedule import Ending, Schedule
 from .scope_steps import ScopeSteps
 from .steps import Step, Task
+from .tally import Tally
 from .work_plan import WorkPlan
 from .writes import Exceeded, Writes
 
@@ -36,14 +36,14 @@ class _Execution:
         self._tracker = work_plan.tracker
         self._scrubber = self._tracker.context.scrubber
         self._writes = Writes(self._tracker)
-        self._ledger = Ledger(self._tracker)
+        self._tally = Tally(self._tracker)
         self._cascades = Cascades(work_plan)
         self._schedule = Schedule(self._cascades.order)
         self._bookkeeper = Bookkeeper(work_plan.planner)
-        self._gates = Gates(work_plan.turns, self._ledger.definitions)
-        self._converger = Converger(work_plan, self._ledger, self._writes, self._bookkeeper, self._gates)
-        self._remover = Remover(work_plan, self._ledger, self._writes, self._cascades, self._schedule)
-        self._scope_steps = ScopeSteps(work_plan, self._ledger, self._bookkeeper)
+        self._gates = Gates(work_plan.turns, self._tally.definitions)
+        self._converger = Converger(work_plan, self._tally, self._writes, self._bookkeeper, self._gates)
+        self._remover = Remover(work_plan, self._tally, self._writes, self._cascades, self._schedule)
+        self._scope_steps = ScopeSteps(work_plan, self._tally, self._bookkeeper)
         self._paused: list[Pause] = []
         self._problems: list[Problem] = []
         self._running: dict[asyncio.Task[Ending], Step] = {}
@@ -86,9 +86,9 @@ class _Execution:
         if failed := self._schedule.blockers(step):
             if step.task is Task.CONVERGE:
                 reason = ", ".join(sorted({other.address for other in failed}))
-                self._ledger.outcomes[step.address] = Outcome(Status.BLOCKED, reason=reason)
+                self._tally.outcomes[step.address] = Outcome(Status.BLOCKED, reason=reason)
             if change := self._work_plan.changes.get(step):
-                self._ledger.emit(change, "skipped", "something that it waits for failed")
+                self._tally.emit(change, "skipped", "something that it waits for failed")
             self._complete(step, Ending.FAILED)
         elif self._schedule.is_held(step):
             self._complete(step, Ending.HELD)
@@ -110,9 +110,9 @@ class _Execution:
             self._wake.set()
 
     def _complete(self, step: Step, ending: Ending) -> None:
-        outcome = self._ledger.outcomes.get(step.address)
-        if step in self._ledger.disturbed or (outcome and outcome.status in (Status.CHANGED, Status.FAILED)):
-            self._ledger.disturbed.update(self._schedule.waiters[step])
+        outcome = self._tally.outcomes.get(step.address)
+        if step in self._tally.disturbed or (outcome and outcome.status in (Status.CHANGED, Status.FAILED)):
+            self._tally.disturbed.update(self._schedule.waiters[step])
         self._schedule.end(step, ending)
 
     def _finish_at_once(self, step: Step) -> bool:
@@ -120,7 +120,7 @@ class _Execution:
         item = self._planner.items.get(step.address)
         if step.task is not Task.CONVERGE or not isinstance(item, Decision):
             return step.task is Task.DRAINED
-        if item.action or item.errors or item.node.guard or self._ledger.is_outdated(step, item):
+        if item.action or item.errors or item.node.guard or self._tally.is_outdated(step, item):
             return False
         self._converger.leave_unchanged(item)
         return True
@@ -154,9 +154,9 @@ class _Execution:
             return  # `Gates.close` tells of its batch
         change = self._work_plan.changes.get(step)
         findings = (
-            self._ledger.attempted[step].findings(self._scrubber) if step in self._ledger.attempted else None
+            self._tally.attempted[step].findings(self._scrubber) if step in self._tally.attempted else None
         )
-        self._ledger.outcomes[step.address] = Outcome(Status.FAILED, change, problems, "", seconds, findings)
+        self._tally.outcomes[step.address] = Outcome(Status.FAILED, change, problems, "", seconds, findings)
         action, kind = (change.action.value, change.type) if change else (step.task.value, "")
         self._tracker.emit(
             Event(step.address, action, "failed", "; ".join(p.message for p in problems), kind)
@@ -211,7 +211,7 @@ class _Execution:
         )
         for step in self._work_plan.steps.order:
             if step.task is Task.CONVERGE and step not in self._schedule.endings:
-                self._ledger.outcomes.setdefault(
+                self._tally.outcomes.setdefault(
                     step.address, Outcome(Status.BLOCKED, reason="the run was stopped")
                 )
         self._problems += self._gates.close(self._schedule.endings)
@@ -222,8 +222,8 @@ class _Execution:
         if self._tracker.listener_failure:
             self._problems += self._tracker.listener_failure.problems
         return Report(
-            tuple(self._ledger.changes),
-            self._ledger.outcomes,
+            tuple(self._tally.changes),
+            self._tally.outcomes,
             tuple(self._problems),
             tuple(self._tracker.notices),
             unfinished=Ending.HELD in results,

@@ -54,7 +54,8 @@ class Hooks:
         return added
 
     def _wanted(self, span: _Span, when: str) -> list[Pause]:
-        pause = Pause(span.address, f"{when}-{span.verb}")
+        is_asked = Pause(span.address, f"{when}-update") in self._pauses.asked
+        pause = Pause(span.address, f"{when}-{span.verb or 'update' * is_asked}")
         is_begun = pause.hook == "pre-create" and span.address in self._planner.tracker.scopes
         return [pause] if pause.hook in span.hooks and not (is_begun or pause in self._pauses.passed) else []
 

@@ -25,6 +25,7 @@ class Pauses:
     save: Callable[[], None] = lambda: None
     ask: Callable[[Pause], Awaitable[bool]] = _nobody
     passed: set[Pause] = field(default_factory=set)  # in this run
+    asked: set[Pause] = field(default_factory=set)  # these hold even where nothing changes
     began: float = field(default_factory=time.time)
     resumed: float | None = None
 

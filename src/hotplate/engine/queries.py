@@ -1,7 +1,7 @@
 """Looking at a stack without changing it: drift and outputs."""
 
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Callable, Collection
+from typing import Any, TypeVar
 
 from hotplate.model.abilities import Suspendable
 from hotplate.model.errors import merged
@@ -17,6 +17,8 @@ from .decision import ACTIONS, Decision, Wanted
 from .planner import Planner
 from .resolver import Resolver
 from .tracker import Tracked, Tracker
+
+T = TypeVar("T")
 
 
 def drift(tracker: Tracker, *, suspended: bool = False) -> list[Change]:
@@ -67,28 +69,37 @@ class _AsItStands(Planner):
     """Takes every object as it is, whatever its inputs now say."""
 
     def _plan_node(self, node: Node, requires: set[str]) -> None:
-        self.items[node.address] = self.decider.as_it_stands(node)
+        self.items[node.address] = decision = self.decider.as_it_stands(node)
+        decision.requires = requires
 
     def _check_lookups(self) -> None:
         pass
 
 
-async def outputs(tracker: Tracker, graph: Graph, names: Collection[str]) -> dict[str, Any]:
-    """Read live. What comes from an object that does not exist is None, and a faulty one is its error."""
+async def as_it_stands(tracker: Tracker, graph: Graph, look: Callable[[Planner], T]) -> T:
+    """`look` runs as often as it takes to have all that it reads fetched."""
     while True:
         planner = _AsItStands(tracker, graph, Resolver(tracker, frozen=False)).run()
-        values = planner.outputs(names)
+        seen = look(planner)
         if not planner.resolver.questions:
-            break
+            return seen
         await tracker.ask(planner.resolver.questions)
-    if planner.errors:
-        raise merged(planner.errors)
-    return {name: _known(value) for name, value in values.items()}
 
 
-def _known(value: Any) -> Any:
+async def outputs(tracker: Tracker, graph: Graph, names: Collection[str]) -> dict[str, Any]:
+    """Read live. What comes from an object that does not exist is None, and a faulty one is its error."""
+    errors, values = await as_it_stands(
+        tracker, graph, lambda planner: (planner.errors, planner.outputs(names))
+    )
+    if errors:
+        raise merged(errors)
+    return {name: known(value) for name, value in values.items()}
+
+
+def known(value: Any) -> Any:
+    """With None for each Unknown."""
     if isinstance(value, Secret):
-        return Secret(_known(value.value))
+        return Secret(known(value.value))
     if isinstance(value, list | dict):
-        return map_leaves(value, _known)
+        return map_leaves(value, known)
     return None if isinstance(value, Unknown) else value

@@ -8,21 +8,21 @@ from hotplate.model.records import Event
 from hotplate.model.values import has_unknown
 from .cascades import Cascade, Cascades
 from .decision import Decision
-from .ledger import Ledger
 from .schedule import Ending, Schedule
 from .steps import Step
+from .tally import Tally
 from .work_plan import WorkPlan
 from .writes import Writes
 
 
 class Remover:
     def __init__(
-        self, work_plan: WorkPlan, ledger: Ledger, writes: Writes, cascades: Cascades, schedule: Schedule
+        self, work_plan: WorkPlan, tally: Tally, writes: Writes, cascades: Cascades, schedule: Schedule
     ) -> None:
         self._work_plan = work_plan
         self._planner = work_plan.planner
         self._tracker = work_plan.tracker
-        self._ledger = ledger
+        self._tally = tally
         self._writes = writes
         self._cascades = cascades
         self._schedule = schedule
@@ -44,7 +44,7 @@ class Remover:
             return  # its replacement was conditional, and was not needed
         change = self._work_plan.changes.get(step)
         if change:
-            await self._ledger.begin(change)
+            await self._tally.begin(change)
         elif tracked.exists:
             self._tracker.emit(
                 Event(step.address, "replace", "progress", f"removing the old one, {tracked.live.id}")
@@ -62,8 +62,8 @@ class Remover:
         else:
             await self._writes.remove(tracked, tracked.policy)
         if change:
-            self._ledger.changes.append(change)
-            self._ledger.emit(change, "done")
+            self._tally.changes.append(change)
+            self._tally.emit(change, "done")
 
     async def _try_create(self, decision: Decision) -> None:
         assert decision.wanted and decision.old

@@ -6,24 +6,24 @@ from hotplate.model.graph import Scope
 from hotplate.model.records import Phase, Record
 from .bookkeeper import Bookkeeper
 from .decision import UNFINISHED, Expanded, recorded_hooks, recorded_target
-from .ledger import Ledger
+from .tally import Tally
 from .work_plan import WorkPlan
 from .writes import Exceeded
 
 
 class ScopeSteps:
-    def __init__(self, work_plan: WorkPlan, ledger: Ledger, bookkeeper: Bookkeeper) -> None:
+    def __init__(self, work_plan: WorkPlan, tally: Tally, bookkeeper: Bookkeeper) -> None:
         self._work_plan = work_plan
         self._planner = work_plan.planner
         self._resolver = work_plan.planner.resolver
         self._tracker = work_plan.tracker
-        self._ledger = ledger
+        self._tally = tally
         self._bookkeeper = bookkeeper
 
     async def enter(self, planned: Expanded) -> None:
         expanded = planned
-        if planned.uncertain or self._ledger.is_redefined(planned):
-            scope = self._ledger.definitions.get(planned.address, planned.scope)
+        if planned.uncertain or self._tally.is_redefined(planned):
+            scope = self._tally.definitions.get(planned.address, planned.scope)
             assert isinstance(scope, Scope)
             expanded = await self._resolver.settled(lambda: self._planner.expand(scope, planned.policy))
             self._bookkeeper.record_consumed()
@@ -34,7 +34,7 @@ class ScopeSteps:
             members = {member.address: member for member in expanded.expansion.items}
             if members.keys() != {member.address for member in planned.expansion.items}:
                 raise Exceeded
-            self._ledger.definitions.update(members)
+            self._tally.definitions.update(members)
             self._planner.items[planned.address] = expanded
         address = planned.address
         old = self._tracker.scopes.get(address)

@@ -4,7 +4,7 @@ import asyncio
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Any
 
 from hotplate.model.abilities import Connected, Exclusive, Recoverable, Snapshottable
@@ -264,7 +264,7 @@ class Tracker:
         self.journal.drop(tracked.record)
 
     def emit(self, event: Event, *, keep: bool = True) -> None:
-        event = Event(**{**event.to_json(), "message": self.context.scrubber.text(event.message)})
+        event = replace(event, message=self.context.scrubber.text(event.message))
         if keep:
             self.journal.note(event)
         try:

@@ -19,7 +19,7 @@ from .resolver import Resolver
 from .tracker import Context, Tracker
 
 
-def _offline(graph: Graph, scrubber: Scrubber | None = None) -> Planner:
+def offline(graph: Graph, scrubber: Scrubber | None = None) -> Planner:
     async def no_target(key: str | None) -> None:
         raise AssertionError("validating connects to nothing")
 
@@ -29,7 +29,7 @@ def _offline(graph: Graph, scrubber: Scrubber | None = None) -> Planner:
 
 def validate(graph: Graph) -> list[Problem]:
     """Check all that can be checked without a cloud. Raises InputError, or gives the warnings."""
-    planner = _offline(graph)
+    planner = offline(graph)
     check_outputs(planner)
     check_directives(planner)
     raise_errors(planner, of_items=True)
@@ -38,7 +38,7 @@ def validate(graph: Graph) -> list[Problem]:
 
 def secrets_in(graph: Graph, scrubber: Scrubber | None = None) -> tuple[bool, bool]:
     """Whether it is given any secret, and whether applying it would generate one. `scrubber` learns them."""
-    planner = _offline(graph, scrubber)
+    planner = offline(graph, scrubber)
     resources = (decision.wanted.resource for decision in planner.decisions if decision.wanted)
     return planner.tracker.context.scrubber.has_secrets, any(
         Guarded.of(item).makes_secret() for item in resources

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from hotplate.model.errors import InputError
+from . import reach
 from .text import MAX_FILE_BYTES, within_limit
 
 if TYPE_CHECKING:
@@ -31,6 +32,12 @@ def opened(url: str, silence_seconds: float, *, keeps_login: bool = False) -> It
     import requests
 
     class Session(requests.Session):
+        def send(self, request: Any, **options: Any) -> "requests.Response":
+            if not reach.may_fetch(request.url):
+                hint = "its operator can allow that with --allow-url"
+                raise InputError(f"this server may not fetch {public_name(request.url)}", hint=hint)
+            return super().send(request, **options)
+
         def rebuild_auth(self, prepared_request: Any, response: Any) -> None:
             is_elsewhere = self.should_strip_auth(response.url, prepared_request.url)  # type: ignore[no-untyped-call]
             if is_elsewhere or not keeps_login:

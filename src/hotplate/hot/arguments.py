@@ -7,6 +7,7 @@ from typing import Any
 
 from hotplate.model.errors import NOWHERE, Place, Problem, closest
 from hotplate.model.graph import Lookup
+from hotplate.model.outline import Section
 from hotplate.model.values import UNKNOWN, Json, Secret, conceal, has_unknown, reveal
 from . import custom_constraints
 from .context import Findings, Frame
@@ -57,6 +58,13 @@ def bind(
                 f"the parameter '{name}' has no value", parameter.place, f"give --parameter {name}=VALUE"
             )
     return values
+
+
+def section(
+    frame: Frame, template: Template, given: Mapping[str, Given], values: Json, outputs: Json
+) -> Section:
+    named = {*given, *frame.run.environment.defaults} & template.parameters.keys()
+    return Section(frame.stack_name, frame.stack_id, template.name, template.document, values, named, outputs)
 
 
 def hidden_values(template: Template, values: Json) -> list[Secret]:

@@ -197,6 +197,7 @@ class Body:
             )
             return Scope(
                 address=address,
+                written_as=written["type"],
                 type_name=written["type"] if target.is_file else target.name,
                 inputs=sections,
                 requires=requires,
@@ -214,6 +215,7 @@ class Body:
             self._check_registry(frame.registry.within(name), ())
         return Node(
             address=address,
+            written_as=written["type"],
             type=kind,
             inputs=rebased(compiler, kind, sections["properties"], locate(("properties",))),
             metadata=sections["metadata"],

@@ -56,6 +56,29 @@ def load_from_heat(template: Json, files: Mapping[str, str], environment: Json |
     return loader.finish(["environment.json"], None, None)
 
 
+def load_given(
+    template: str,
+    texts: Mapping[str, str],
+    environments: Sequence[str],
+    parameters: Mapping[str, Any],
+    base: Source | None = None,
+) -> Source:
+    """Each file is a key of `texts`, or else is as `base` has it, or else is a URL."""
+    base = base or Source("", {})
+    loader = _Loader(
+        replace(base, files={}, links={}, environments=(), crlf=()), given={**base.files, **texts}
+    )
+    loader.inherited = {
+        name: {spelling: target for spelling, target in links.items() if spelling not in texts}
+        for name, links in base.links.items()
+    }
+    loader.may_fetch = True
+    loader.start(template)
+    earlier = [loader.add(name, Role.ENVIRONMENT) for name in base.environments]
+    loader.source = replace(loader.source, environments=tuple(filter(None, earlier)))
+    return loader.finish(environments, parameters, None)
+
+
 def amend(
     source: Source,
     environments: Sequence[Document] = (),
@@ -83,6 +106,8 @@ class _Loader:
 
     def __init__(self, base: Source | None = None, given: Mapping[str, str] | None = None) -> None:
         self.given = given
+        self.may_fetch = given is None
+        self.inherited: Mapping[str, Mapping[str, str]] = {}  # links, where `given` has no file so spelt
         self.files = dict(base.files) if base else {}
         self.links = {name: dict(targets) for name, targets in base.links.items()} if base else {}
         self.source = replace(base or Source("", {}), files=self.files, links=self.links, sizes={}, parsed={})
@@ -112,7 +137,7 @@ class _Loader:
             self.source = replace(self.source, folder=os.path.dirname(_path(template)))
         if self.given is None:
             self.source = replace(self.source, home=os.path.abspath(self.source.folder))
-        name = self._add(self._locate(template), Role.TEMPLATE)
+        name = self.add(self._locate(template), Role.TEMPLATE)
         self.source = replace(self.source, template=name or "")
 
     def finish(
@@ -122,7 +147,7 @@ class _Loader:
         parameter_files: Mapping[str, str | Path] | None,
     ) -> Source:
         paths = [self.path_of(each, f"(environment {at})") for at, each in enumerate(environments, 1)]
-        added = [self._add(self._locate(path), Role.ENVIRONMENT) for path in paths]
+        added = [self.add(self._locate(path), Role.ENVIRONMENT) for path in paths]
         self.values = given = self._parameters(parameters or {}, parameter_files or {})
         self.environments = [name for name in added if name]
         while self.pending:
@@ -178,7 +203,7 @@ class _Loader:
 
     def _resolve(self, written: str, base: str) -> str:
         """The location that a file at `base` means. Raises ValueError."""
-        if self.given is not None:
+        if self.given is not None and (written in self.given or not is_url(base)):
             return written
         if is_url(base):
             if not is_url(location := urljoin(base, written)):
@@ -203,20 +228,25 @@ class _Loader:
     def _read(self, location: str, name: str) -> bytes:
         if location in self.in_memory:
             return self.in_memory[location]
-        if self.given is not None and location in self.given:
-            return self.given[location].encode(errors="replace")
-        if self.given is not None:
-            raise InputError(f"Heat has no copy of the file '{name}'")
         if len(self.files) >= limits.FILES or self.bytes > limits.TOTAL_BYTES:
             self.pending.clear()
             raise InputError(
                 f"the files are over the limit of {limits.FILES:,}, or {limits.TOTAL_BYTES >> 20} MiB in all"
             )
-        data = fetch(location) if is_url(location) else read_bytes(location, self.source.shown(name))
+        if self.given is None:
+            data = fetch(location) if is_url(location) else read_bytes(location, self.source.shown(name))
+        elif location in self.given:
+            data = self.given[location].encode(errors="replace")
+        elif not self.may_fetch:
+            raise InputError(f"Heat has no copy of the file '{name}'")
+        elif is_url(location):
+            data = fetch(location)
+        else:
+            raise InputError(f"the file '{name}' is not among those that were sent")
         self.bytes += len(data)
         return data
 
-    def _add(self, location: str, role: Role, place: Place = NOWHERE) -> str | None:
+    def add(self, location: str, role: Role, place: Place = NOWHERE) -> str | None:
         key = (location, role is Role.CONTENT)
         if key in self.names:
             return self.names[key]
@@ -269,16 +299,17 @@ class _Loader:
                 (written, None, kind, place) for written, kind, place in _references(document, self._value)
             ]
         for written, base, kind, place in found:
+            spelling = written if base is None else f"{base}\n{written}"
             try:
                 start = location if base is None else self._resolve(base, location).rstrip("/") + "/"
-                target = self._add(self._resolve(written, start), kind, place)
+                known = self.inherited.get(location, {}).get(spelling)
+                target = self.add(known or self._resolve(written, start), kind, place)
             except ValueError as error:
                 if kind is not Role.MENTION:
                     shown = public_name(written) if "://" in written else written
                     self.problems.append(Problem(f"cannot read '{shown}': {error}", place))
                 continue
             if target is not None:
-                spelling = written if base is None else f"{base}\n{written}"
                 self.links.setdefault(name, {})[spelling] = target
         if doubtful:
             del self.problems[before:]

@@ -1,6 +1,7 @@
 """A template inside another, as a type or as the text of an OS::Heat::Stack."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from hotplate.files import HOT, parse_yaml
@@ -43,6 +44,8 @@ class _Instance:
             with findings.forgiving() as self.faults[name]:
                 self.outputs[name] = body.output(name)
         self.items += body.helpers()
+        section = arguments.section(frame, template, given, values, self.outputs)
+        opening.section = replace(section, faults={name: each for name, each in self.faults.items() if each})
 
     def output(self, name: str) -> Any:
         if self.faults[name]:

@@ -11,6 +11,7 @@ from hotplate.model.errors import Problem
 from hotplate.model.expressions import Attr
 from hotplate.model.fields import Shape
 from hotplate.model.graph import Expansion, Item, ScopeState
+from hotplate.model.outline import Section
 from hotplate.model.values import Json, Unknown, has_unknown, reveal
 from . import limits
 from .context import Findings, Frame, Undecided, Use
@@ -31,6 +32,7 @@ class Opening:
     inputs: Json
     state: ScopeState
     findings: Findings = field(default_factory=Findings)
+    section: Section | None = None  # of a template
 
     @property
     def offline(self) -> bool:
@@ -63,6 +65,13 @@ class Opening:
             raise Opaque
         return shape(values)
 
+    @property
+    def _name(self) -> str:
+        suffix = hashlib.sha256(str(self.state.id).encode()).hexdigest()[:12]
+        usual = f"{self.use.outer.stack_name}-{self.use.name}"[:242] + f"-{suffix}"
+        # An adopted stack keeps the name that Heat gave it, which its servers' user data may hold.
+        return self.state.memo.get("stack_name") or usual
+
     def frame(self, template: str | None = None) -> Frame:
         use, outer = self.use, self.use.outer
         if outer.depth >= limits.NESTING:
@@ -72,12 +81,9 @@ class Opening:
         if outer.run.excess:
             self.findings.problems.append(outer.run.excess)
             raise Opaque
-        suffix = hashlib.sha256(str(self.state.id).encode()).hexdigest()[:12]
-        # An adopted stack keeps the name that Heat gave it, which its servers' user data may hold.
-        name = self.state.memo.get("stack_name") or f"{outer.stack_name}-{use.name}"[:242] + f"-{suffix}"
         return outer.but(
             address=use.address,
-            stack_name=name,
+            stack_name=self._name,
             stack_id=self.state.id,
             project_id=self.state.project,
             registry=outer.registry.within(use.name, template),
@@ -106,4 +112,5 @@ class Opening:
             list(dict.fromkeys(self.findings.problems)),
             list(dict.fromkeys(self.findings.warnings)),
             self.findings.lookups,
+            section=self.section or Section(self._name, self.state.id),
         )

@@ -56,6 +56,7 @@ def build(source: Source, context: Context) -> Graph:
         lookups=findings.lookups,
         secrets=arguments.hidden_values(template, values),
         directives=frame.run.environment.directives,
+        section=arguments.section(frame, template, frame.run.environment.parameters, values, outputs),
     )
 
 

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, TypeVar
 from .coerce import map_references
 from .contents import Contents
 from .declaration import Declaration
+from .errors import InputError
 from .fields import Effect
 from .live import Claim, Diff, HeatOrigin, Marked, OrderKey
 from .markers import Marker
@@ -397,6 +398,20 @@ class Capturable(Ability):
     def captured_after(self, live: Any, contents: Contents) -> Iterable[str]:
         """The ids of objects that a copy must wait for, though it neither refers to them nor `uses` them."""
         return ()
+
+
+class Signallable(Ability):
+    """It waits for word from outside, which someone may give in a guest's place."""
+
+    async def take_signal(self, live: Any, body: bytes) -> None:
+        raise InputError(f"an {self.type_name} takes no signal")
+
+
+class Polling(Ability):
+    """An agent in it polls for what it is to do."""
+
+    async def polled(self, live: Any) -> Json | None:
+        return None
 
 
 ABILITIES: list[type[Ability]] = [Joining, *Ability.__subclasses__()]

@@ -11,6 +11,7 @@ from .directives import Directives
 from .errors import NOWHERE, Place, Problem
 from .expressions import Attr
 from .fields import Kind
+from .outline import Section
 from .records import Policy, TargetKey
 from .resource import AnyResource
 from .values import Json, Path
@@ -80,6 +81,7 @@ class Item:
     )  # when to pause: "pre-" or "post-", and "create", "update" or "delete"
     may_update: bool = True  # if not, a change in place is an error; for a scope, any change inside it
     temporary: bool = False  # it is there only for a rollout. That of a scope passes on to its members.
+    written_as: str = ""  # its type, as the file has it; empty for one that only a function needs
     # Where the input at a path was written; () is the item itself.
     locate: Callable[[Path], Place] = lambda path: NOWHERE
     # The changed parameters that the input with this key is built from, for explaining a plan.
@@ -144,6 +146,7 @@ class Expansion:
     warnings: Sequence[Problem] = ()
     lookups: Sequence[Lookup] = ()
     rolling: Rolling | None = None
+    section: Section | None = None  # its outputs are expressions
 
 
 @dataclass(kw_only=True, eq=False)
@@ -169,3 +172,4 @@ class Graph:
     lookups: Sequence[Lookup] = ()
     secrets: Sequence[Any] = ()  # Secret values, such as hidden parameters, for the scrubber
     directives: Directives = field(default_factory=Directives)
+    section: Section | None = None

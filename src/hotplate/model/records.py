@@ -184,9 +184,10 @@ class Event:
     message: str = ""
     type: str = ""
     time: float = field(default_factory=time.time)
+    id: str = field(default="", compare=False)  # of its object, if known. It is not stored.
 
     def to_json(self) -> dict[str, Any]:
-        return {entry.name: getattr(self, entry.name) for entry in fields(self)}
+        return {entry.name: getattr(self, entry.name) for entry in fields(self) if entry.compare}
 
 
 @dataclass

@@ -1,14 +1,25 @@
 """The calls of a Stack that only look. Those that are seldom used load their code when they are."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace as changed
 from typing import TYPE_CHECKING, Any
 
+from hotplate.model.outline import Outline
+from hotplate.model.peers import SignalUrls
 from hotplate.model.plan import Plan
 from hotplate.model.records import Event
-from hotplate.model.results import DriftEdit, ResourceDetail, ResourceInfo, Run, SnapshotInfo, StoredInputs
+from hotplate.model.results import (
+    DriftEdit,
+    ResourceDetail,
+    ResourceInfo,
+    Run,
+    SnapshotInfo,
+    StackInfo,
+    StoredInputs,
+)
 from . import history, queries, snapshots
 from .handle import Handle, in_session
-from .validation import Document, File
+from .validation import Document, File, Template
 
 if TYPE_CHECKING:
     from .diagram import Box
@@ -16,6 +27,35 @@ if TYPE_CHECKING:
 
 
 class Looking(Handle):
+    def info(self) -> StackInfo | None:
+        """None if the state has no such stack. The cloud is not asked."""
+        return in_session(self, queries.info)
+
+    def is_locked(self) -> bool:
+        """Whether a run holds it now. If none does, this takes the lock for an instant."""
+        return in_session(self, queries.is_locked)
+
+    def outline(self, *, outputs_of: str | None = None, attributes_of: Sequence[str] = ()) -> Outline:
+        """By its records. Only the outputs of one section ("" is the top) or attributes are read from the cloud."""
+        from .outline import of_stack
+
+        return in_session(self, lambda session: of_stack(session, outputs_of, attributes_of))
+
+    def preview(
+        self,
+        template: Template,
+        *,
+        parameters: Mapping[str, Any] | None = None,
+        replace: Sequence[str] = (),
+        signal_urls: SignalUrls | None = None,
+    ) -> Outline:
+        """The outline that an apply would lead to, with its plan."""
+        from .outline import of_plan
+        from .request import from_inputs
+
+        request = changed(from_inputs(template, (), parameters, None, replace), signal_urls=signal_urls)
+        return in_session(self, lambda session: of_plan(session, request))
+
     def drift(self) -> Plan:
         """What was changed from outside, as the changes that would mend it."""
         return in_session(self, queries.drift)
@@ -49,11 +89,11 @@ class Looking(Handle):
             Run(**{key: run[key] for key in run if key in known}) for run in in_session(self, history.runs)
         ]
 
-    def inputs(self, run: int | None = None) -> StoredInputs:
-        """The stack's own, or those of an earlier run."""
+    def inputs(self, run: int | None = None, *, reveal: bool = False) -> StoredInputs:
+        """The stack's own, or those of an earlier run. Secrets are masked, unless you `reveal` them."""
         from .stored_inputs import stored_inputs
 
-        return in_session(self, lambda session: stored_inputs(session, run))
+        return in_session(self, lambda session: stored_inputs(session, run, reveal))
 
     def snapshots(self) -> list[SnapshotInfo]:
         return in_session(self, snapshots.listed)

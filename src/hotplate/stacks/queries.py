@@ -4,12 +4,12 @@ from typing import Any
 
 from hotplate import engine
 from hotplate.engine import shown_id
-from hotplate.model.errors import HotplateError, InputError, Problem, closest
+from hotplate.model.errors import HotplateError, InputError, Problem, Refused, closest
 from hotplate.model.plan import Plan
-from hotplate.model.records import Event, Phase
+from hotplate.model.records import Event, Phase, StackRecord
 from hotplate.model.results import ResourceDetail, ResourceInfo, StackInfo, without_faults
 from hotplate.model.values import conceal_paths, reveal
-from .session import DESTROYED, PARTLY_APPLIED, Session, Settings, open_state
+from .session import DESTROYED, PARTLY_APPLIED, Session, Settings, holder, open_state
 
 
 async def drift(session: Session) -> Plan:
@@ -103,8 +103,22 @@ async def events(session: Session) -> list[Event]:
 
 async def stacks(settings: Settings) -> list[StackInfo]:
     async with open_state(settings) as (_, cloud, store):
-        return [
-            StackInfo(stack.name, stack.id, stack.status, tuple(stack.tags), stack.created, stack.updated)
-            for stack in await store.stacks(cloud.project_id, cloud.region)
-            if stack.status != DESTROYED
-        ]
+        found = await store.stacks(cloud.project_id, cloud.region)
+        return [_summary(stack) for stack in found if stack.status != DESTROYED]
+
+
+def _summary(stack: StackRecord) -> StackInfo:
+    return StackInfo(stack.name, stack.id, stack.status, tuple(stack.tags), stack.created, stack.updated)
+
+
+async def info(session: Session) -> StackInfo | None:
+    return _summary(session.stack) if session.is_known else None
+
+
+async def is_locked(session: Session) -> bool:
+    try:
+        writer = await session.store.lock(session.key, holder(), 0)
+    except Refused:
+        return True
+    await writer.release()
+    return False

@@ -9,7 +9,7 @@ from hotplate.model.errors import InputError
 from hotplate.model.peers import SignalUrls
 from .earlier import LAST
 from .saved_plan import SavedPlan
-from .validation import Document, File, as_documents, as_files, as_paths
+from .validation import Document, File, Template, as_documents, as_files, as_paths, read
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Request:
     saved: SavedPlan | None = None
     needs_stack: bool = False
     loaded: "hot.Source | None" = None  # the source, where it does not build on the stored one
+    has_new_template: bool = False
+    pause_before: Sequence[str] = ()  # addresses whose pre-update hooks hold even with no change
     recover: bool = False
     check_quota: bool = True
     rollback: bool = False  # if it fails
@@ -45,7 +47,7 @@ class Request:
 
 
 def from_inputs(
-    template: Document | None,
+    template: Template | None,
     environments: Sequence[Document],
     parameters: Mapping[str, Any] | None,
     parameter_files: Mapping[str, File] | None,
@@ -64,14 +66,15 @@ def from_inputs(
         raise InputError(f"the stack has no run {revert!r}", hint="give the number of a run in its history")
     inputs = as_documents(environments), parameters, as_paths(parameter_files)
     # Read before logging in, so that a faulty file is reported even where the cloud cannot be reached.
-    loaded = hot.load(template, *inputs) if template is not None else None
+    amendment = template if isinstance(template, hot.Bundle) and template.amends else None
+    loaded = None if template is None or amendment else read(template, *inputs)
 
     def source(stored: hot.Source | None) -> hot.Source:
         if loaded is not None:
             return loaded
         if stored is None:
             raise InputError("the stack has no template on record", hint="give one with -t FILE")
-        return hot.amend(stored, *inputs)
+        return read(amendment, *inputs, stored) if amendment else hot.amend(stored, *inputs)
 
     options = engine.PlanOptions(
         as_files(replace),
@@ -81,4 +84,7 @@ def from_inputs(
         naming=engine.Naming(refresh_names),
     )
     run = LAST if revert is True else revert or None
-    return Request(source, options, needs_stack=template is None, loaded=loaded, revert=run)
+    is_new = bool(loaded or (amendment and amendment.has_template))
+    return Request(
+        source, options, needs_stack=not loaded, loaded=loaded, revert=run, has_new_template=is_new
+    )

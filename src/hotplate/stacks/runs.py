@@ -12,7 +12,7 @@ from hotplate.hot.schemas import SCALING_POLICY
 from hotplate.model.errors import HotplateError, Problem, Refused
 from hotplate.model.expressions import is_constant
 from hotplate.model.graph import Graph
-from hotplate.model.plan import Action, Change, Plan, Report
+from hotplate.model.plan import Action, Change, Pause, Plan, Report
 from hotplate.model.records import Phase, TargetKey
 from hotplate.model.resource import AnyResource
 from hotplate.model.results import Incomplete, Paused, Result, without_faults
@@ -111,7 +111,7 @@ async def _compile(
         session.targets.entries = lambda: hot.directives_of(source).clouds.values()
         if not request.is_old:
             await bookwork.move(source)
-        if request.loaded and not request.saved:
+        if request.has_new_template:
             source = await pending_moves.carried_over(session, source)
         # Those of a saved plan are in the template's terms already.
         options = request.options if request.saved else pending_moves.in_its_terms(source, request.options)
@@ -165,6 +165,7 @@ async def preview(session: Session, request: Request, out: str | None) -> Plan:
 
 async def apply(session: Session, request: Request, consent: Consent) -> Result:
     saved, stack = request.saved, session.stack
+    session.tracker.context.pauses.asked.update(Pause(each, "pre-update") for each in request.pause_before)
     if saved:
         saved.check_state(session)
     source, graph, request = await _compile(session, request, bookwork := Bookwork(session))

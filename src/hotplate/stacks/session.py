@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable, Collection, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 from hotplate import engine, hot
 from hotplate.cloud import Cloud
@@ -41,6 +42,9 @@ from . import secrecy
 from .search import Search
 from .targets import Targets
 
+if TYPE_CHECKING:
+    from hotplate.cloud.callers import Caller
+
 DESTROYED = "destroyed"  # the stack is kept only to look for creates that may yet land
 PARTLY_APPLIED = "partly applied"
 
@@ -56,6 +60,14 @@ class Settings:
     credentials: Json | None = field(default=None, repr=False)  # in place of an entry of clouds.yaml
     readers: tuple[str, ...] = ()  # the stacks that are waiting for this one's outputs
     on_pause: Callable[[Pause], bool] | None = None
+    caller: "Caller | None" = None  # whose login is used, in place of that of `cloud`
+    stack_id: str | None = None  # the one that it has, or gets if it is new
+
+
+def settings_for(cloud: "str | Caller | None", *others: Any, **more: Any) -> Settings:
+    if cloud is None or isinstance(cloud, str):
+        return Settings(cloud, *others, **more)
+    return replace(Settings(cloud.gate.cloud, *others, **more), caller=cloud)
 
 
 @dataclass
@@ -213,7 +225,9 @@ class Session:
 class _OtherStacks:
     def __init__(self, session: Session, settings: Settings) -> None:
         self._session = session
-        self._settings = replace(settings, on_event=None, readers=(*settings.readers, session.key.name))
+        self._settings = replace(
+            settings, on_event=None, stack_id=None, readers=(*settings.readers, session.key.name)
+        )
         self._reading: dict[str, asyncio.Future[Json]] = {}
 
     async def find(self, name_or_id: str) -> str | None:
@@ -279,7 +293,11 @@ def _journal(writer: Writer, runtime: Runtime) -> engine.Journal:
 @asynccontextmanager
 async def open_state(settings: Settings) -> AsyncIterator[tuple[Clouds, Cloud, Store]]:
     async with AsyncExitStack() as cleanup:
-        clouds = Clouds(settings.parallel, settings.sandbox_strict)
+        clouds = Clouds(
+            settings.parallel,
+            settings.sandbox_strict,
+            lent=settings.caller.login if settings.caller else None,
+        )
         cleanup.callback(clouds.close)
         cloud = await clouds.connect(settings.cloud, settings.credentials)
         store = open_store(settings.state, cloud)
@@ -310,6 +328,10 @@ async def open_stack(
             # Derived rather than random, so that a plan, its apply and a recovery all agree on it.
             new_id = uuid.uuid5(uuid.NAMESPACE_URL, f"hotplate:{key.project}/{key.region}/{name}")
             stack = stored.stack if stored else StackRecord(name, str(new_id))
+            if settings.stack_id not in (None, stack.id):
+                if stored and stack.status != DESTROYED:
+                    raise Refused(f"another stack has the name '{name}' now")
+                stack.id, stack.created = str(settings.stack_id), time.time()
 
             targets = Targets(clouds, cloud, settings.cloud, settings.credentials)
             context = engine.Context(

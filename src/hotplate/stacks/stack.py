@@ -20,10 +20,11 @@ from .looking import Looking
 from .mending import Mending
 from .request import Request, from_inputs
 from .saved_plan import SavedPlan
-from .session import Session, Settings
-from .validation import Document, File
+from .session import Session, settings_for
+from .validation import Document, File, Template
 
 if TYPE_CHECKING:
+    from hotplate.cloud.callers import Caller
     from .policies import Policy
     from .signalling import Signalled
 
@@ -40,7 +41,7 @@ class Stack(Looking, Mending):
 
     def plan(
         self,
-        template: Document | None = None,
+        template: Template | None = None,
         *,
         environments: Sequence[Document] = (),
         parameters: Mapping[str, Any] | None = None,
@@ -76,7 +77,7 @@ class Stack(Looking, Mending):
 
     def apply(
         self,
-        template: Document | None = None,
+        template: Template | None = None,
         *,
         environments: Sequence[Document] = (),
         parameters: Mapping[str, Any] | None = None,
@@ -92,6 +93,7 @@ class Stack(Looking, Mending):
         recover: bool = False,
         rollback: bool = False,
         snapshot: bool = False,
+        pause_before: Sequence[str] = (),
         check_quota: bool = True,
         signal_urls: SignalUrls | None = None,
         allow_data_loss: bool | Sequence[str] = False,
@@ -106,6 +108,7 @@ class Stack(Looking, Mending):
         it first goes back to the last good template. `recover` rebuilds lost records from the cloud.
         `revert` applies the inputs before the present ones, or those of the run with that number. `snapshot` first
         copies what the plan would erase. `signal_urls` is where a server takes signals; the stack keeps it.
+        The pre-update hooks of the addresses in `pause_before` hold even with no change.
         """
         request = from_inputs(
             template,
@@ -126,6 +129,7 @@ class Stack(Looking, Mending):
             recover=recover,
             rollback=rollback,
             snapshot=snapshot,
+            pause_before=pause_before,
             check_quota=check_quota,
             signal_urls=signal_urls,
         )
@@ -252,6 +256,12 @@ class Stack(Looking, Mending):
 
         return signal(self, address, received, on_event, on_plan)
 
+    def send(self, address: str, body: bytes) -> None:
+        """Signal a deployment or a handle in its guest's place, while another run waits for that."""
+        from .outline import send
+
+        in_session(self, lambda session: send(session, address, body))
+
     def create_snapshot(
         self,
         name: str | None = None,
@@ -327,6 +337,6 @@ class Stack(Looking, Mending):
         )
 
 
-def list_stacks(*, cloud: str | None = None, state: File | None = None) -> list[StackInfo]:
+def list_stacks(*, cloud: "str | Caller | None" = None, state: File | None = None) -> list[StackInfo]:
     """The stacks that the state has for the cloud's project and region."""
-    return run(lambda runtime: queries.stacks(Settings(cloud, state)))
+    return run(lambda runtime: queries.stacks(settings_for(cloud, state)))

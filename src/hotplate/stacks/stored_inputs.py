@@ -54,11 +54,15 @@ class Masking:
         return found
 
 
-async def stored_inputs(session: Session, run: int | None) -> StoredInputs:
+async def stored_inputs(session: Session, run: int | None, reveal: bool = False) -> StoredInputs:
     await session.require_known()
     source = session.source if run is None else earlier.of_run(session, run)[0]
     if source is None:
         raise InputError("the stack has no template on record", hint="apply one first")
+    if reveal:
+        return StoredInputs(
+            source.template, source.environments, source.files, source.parameters, source.sizes
+        )
     scrubber = session.tracker.context.scrubber
     await session.tracker.load()
     engine.secrets_in(session.graph(source), scrubber)

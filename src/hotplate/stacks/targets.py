@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 
 from hotplate.cloud import Cloud
 from hotplate.cloud.connections import Clouds, is_sandbox
+from hotplate.files import reach
 from hotplate.model.errors import HotplateError, Refused
 from hotplate.model.records import Target, TargetKey
 from hotplate.model.values import Json
@@ -19,6 +20,8 @@ class Targets:
 
     async def place(self, written: Target) -> Target | None:
         """With the project and the region that it leads to. None if those are the stack's own."""
+        if written.cloud:
+            reach.refuse_if_confined("use another cloud")
         if written.cloud and not is_sandbox(written.cloud) and (stand_in := self._home.route.stand_in):
             self._home.notices.append(f"the sandbox stands in for cloud '{written.cloud}' too")
             written = Target(region=stand_in(written.cloud, written.region))

@@ -45,7 +45,7 @@ BEFORE_TOKEN = " #"  # a holder's name ends in a token that only that run knows
 POOLER_HINT = "a pooler must be in session mode: connect to PostgreSQL itself, or set pool_mode = session"
 
 
-def _settings(address: str) -> dict[str, Any]:
+def settings_of(address: str) -> dict[str, Any]:
     """libpq's own complaints quote the URL, and it takes parts of an unescaped password for a host."""
     try:
         from psycopg import Error, conninfo
@@ -74,7 +74,7 @@ class PostgreSQL(sql.Database):
     lock_pause = 0.2
 
     def __init__(self, address: str) -> None:
-        self._settings = _settings(address)
+        self._settings = settings_of(address)
         host, port, database = (self._settings.get(name, "") for name in ("host", "port", "dbname"))
         self.where = f"the state at postgresql://{host}{':' * bool(port)}{port}/{database}"
         self._connection: AsyncConnection[Any] | None = None

@@ -4,6 +4,7 @@ Sealed text is `hps1.SALT.CHECK.DATA`, each part in URL-safe base 64. CHECK tell
 """
 
 import os
+import threading
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -17,6 +18,7 @@ KEY = "HOTPLATE_STATE_KEY"
 OLD_KEY = "HOTPLATE_STATE_OLD_KEY"
 PREFIX = "hps1."
 NONCE_BYTES = 12
+_DERIVING = threading.Lock()  # each takes 32 MiB
 
 
 def needs_key(where: str) -> Refused:
@@ -29,13 +31,15 @@ def needs_key(where: str) -> Refused:
 class Sealer:
     """Without a key it leaves text as it is. The old key only opens."""
 
-    def __init__(self) -> None:
+    def __init__(self, spare_key: str = "") -> None:
+        """`spare_key` serves if the variable is not set, and opens what it sealed once that is."""
         # A key that was pasted into a CI variable often ends in a newline.
         self._key, self._old_key = (os.environ.get(name, "").strip() for name in (KEY, OLD_KEY))
         if KEY in os.environ and not self._key:
             hint = "give it the key, which a CI job may not have been allowed; or unset it, for no encryption"
             raise InputError(f"{KEY} is set, but empty", hint=hint)
-        self._salt = _encode(os.urandom(16))
+        self._key, self._spare_key = self._key or spare_key, spare_key
+        self._salt = _new_salt(os.getpid())
 
     @property
     def has_key(self) -> bool:
@@ -62,7 +66,7 @@ class Sealer:
         from cryptography.exceptions import InvalidTag
 
         _, salt, check, data = text.split(".")
-        for key in filter(None, (self._key, self._old_key)):
+        for key in filter(None, (self._key, self._old_key, self._spare_key)):
             cipher, expected = _derive(key, salt)
             if expected == check:
                 self._salt = salt  # deriving is slow on purpose, so a stack keeps to one salt
@@ -77,12 +81,19 @@ class Sealer:
         )
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=1)
+def _new_salt(process: int) -> str:
+    """One for all that a process begins, or a server would derive a key for each stack."""
+    return _encode(os.urandom(16))
+
+
+@lru_cache(maxsize=1024)
 def _derive(key: str, salt: str) -> "tuple[AESGCM, str]":
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM
     from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
-    derived = Scrypt(urlsafe_b64decode(salt), 38, n=2**15, r=8, p=1).derive(os.fsencode(key))
+    with _DERIVING:
+        derived = Scrypt(urlsafe_b64decode(salt), 38, n=2**15, r=8, p=1).derive(os.fsencode(key))
     return AESGCM(derived[:32]), _encode(derived[32:])
 
 

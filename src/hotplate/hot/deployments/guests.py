@@ -5,6 +5,7 @@ import shutil
 from typing import Any
 
 from hotplate.cloud import Cloud
+from hotplate.files import reach
 from hotplate.model.classes import dataclass
 from hotplate.model.errors import InputError, Refused
 from hotplate.model.fields import Effect
@@ -87,6 +88,7 @@ class Guest:
             except (InputError, Refused):
                 if login is None:
                     raise
+        reach.refuse_if_confined("use SSH", hint="let the guest's agent poll Swift")
         if not (self.is_in_nova or login.get("host")):
             raise InputError(f"ssh: {self} is not in the cloud, so its entry needs a `host`")
         if not (shutil.which("ssh") or self.cloud.route.caveat("agents")):

@@ -59,6 +59,9 @@ class PolledRun:
             if rounds.count % ROUNDS_PER_LOOK == 0:
                 await check_server()
 
+    async def answer(self, body: bytes) -> None:
+        await mailbox.write(self._cloud, self._container, self._name, body)
+
     async def close(self) -> None:
         """A reply may hold secrets, and a listing should hold only what is waited for."""
         await mailbox.discard(self._cloud, self._container, [self._name])

@@ -10,6 +10,7 @@ import uuid
 from collections.abc import Callable
 from typing import Any
 
+from hotplate.files import reach
 from hotplate.model.errors import InputError, OperationError, Refused
 from hotplate.model.live import LiveObject
 from hotplate.model.values import Json
@@ -124,6 +125,7 @@ class Run:
     async def _push(self, way: Way, stamp: Json, entry: Entry, waits: bool) -> Json:
         from .pushed import PushedRun
 
+        reach.refuse_if_confined("use SSH", hint="apply or destroy this stack with the hotplate command")
         whole = {**entry({"deploy_signal_transport": "NO_SIGNAL"}), **stamp}
         if self.guest.cloud.route.caveat("agents"):  # a made-up address may be somebody's real one
             outputs = {each["name"]: "" for each in whole["outputs"] if not each.get("error_output")}
@@ -149,6 +151,12 @@ class Run:
         live, mark = self._live, entry.get(MARK, {})
         is_inherited = MADE not in live.memo and live.marker and mark.get("address") == live.marker.address
         return bool(mark.get("owner") == live.id or entry["id"] == live.memo.get(HEATS) or is_inherited)
+
+    async def answer(self, body: bytes) -> None:
+        """In the guest's place."""
+        if not (self._last.get("pending") and (place := self._last["way"]["place"])):
+            raise InputError("the deployment waits for no signal")
+        await PolledRun(self.guest.cloud, place, self._last["id"]).answer(body)
 
     async def close(self) -> None:
         """Journals the run as over, in one commit with whatever the caller has made of its reply."""

@@ -12,6 +12,8 @@ from hotplate.model.errors import InputError, closest
 from hotplate.model.fields import GENERATED, UNSET, Effect, Field, Shape, Spec
 from hotplate.model.resource import Resource
 from .. import type_index
+from ..catalog import functions_of
+from ..template import CONDITIONS_SINCE, VERSIONS
 from .examples import example_template
 
 TYPE_NAMES = {str: "string", int: "integer", float: "number", bool: "boolean", list: "list", dict: "map"}
@@ -36,6 +38,13 @@ class TypeInfo:
     properties: list[PropertyInfo]
     attributes: dict[str, str]
     example: str  # a whole template
+
+
+@dataclass(frozen=True)
+class VersionInfo:
+    date: str
+    functions: dict[str, str]  # what each takes
+    condition_functions: dict[str, str]
 
 
 @cache
@@ -118,3 +127,17 @@ def notes(field: Field) -> str:
 
 def _one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def template_versions() -> dict[str, VersionInfo]:
+    """By each spelling of `heat_template_version`."""
+
+    def usages(date: str, in_condition: bool) -> dict[str, str]:
+        return {name: each.usage for name, each in functions_of(date, in_condition).items()}
+
+    return {
+        spelling: VersionInfo(
+            date, usages(date, False), usages(date, True) if date >= CONDITIONS_SINCE else {}
+        )
+        for spelling, date in VERSIONS.items()
+    }

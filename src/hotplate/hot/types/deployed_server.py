@@ -1,7 +1,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from hotplate.model.abilities import Adoptable, Exclusive, WithHelpers
+from hotplate.model.abilities import Adoptable, Exclusive, Polling, WithHelpers
 from hotplate.model.declaration import attribute
 from hotplate.model.errors import Refused
 from hotplate.model.fields import GENERATED, Effect, updates
@@ -11,7 +11,9 @@ from hotplate.services.swift import mailbox, polling
 from .local import LocalResource
 
 
-class DeployedServer(LocalResource, Exclusive, WithHelpers, Adoptable, name="OS::Heat::DeployedServer"):
+class DeployedServer(
+    LocalResource, Exclusive, WithHelpers, Adoptable, Polling, name="OS::Heat::DeployedServer"
+):
     """A machine that something else has made, as the server of software deployments."""
 
     example = "name: gateway"
@@ -53,6 +55,9 @@ class DeployedServer(LocalResource, Exclusive, WithHelpers, Adoptable, name="OS:
 
     async def pass_on_metadata(self, live: LiveObject) -> None:
         await polling.pass_on_metadata(live)
+
+    async def polled(self, live: LiveObject) -> Json | None:
+        return await polling.read(live)
 
     async def delete_helpers(self, live: LiveObject) -> None:
         await polling.remove(live)

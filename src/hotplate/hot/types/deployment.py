@@ -14,6 +14,7 @@ from hotplate.model.abilities import (
     Ordered,
     Predictable,
     Reporting,
+    Signallable,
     Suspendable,
     Watching,
 )
@@ -64,6 +65,7 @@ class SoftwareDeployment(
     Suspendable,
     Adoptable,
     Watching,
+    Signallable,
     name="OS::Heat::SoftwareDeployment",
 ):
     """Runs a config in a server, and waits for the reply. The config's outputs are its attributes too."""
@@ -348,6 +350,9 @@ class SoftwareDeployment(
         if self._waits or not self._runs_on("DELETE"):
             with suppress(NotKnownYet):
                 await _run(live, self.server).withdraw()
+
+    async def take_signal(self, live: LiveObject, body: bytes) -> None:
+        await _run(live, self.server).answer(body)
 
     def takes_part(self) -> bool:
         return self._runs_on("SUSPEND") or self._runs_on("RESUME")

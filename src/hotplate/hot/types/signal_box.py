@@ -14,7 +14,7 @@ from hotplate.cloud import ApiError, Cloud, Conflict, NotFound, signals
 from hotplate.model.markers import Marker
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json
-from hotplate.services.swift import MARKER_HEADER, SWIFT, home, temp_urls
+from hotplate.services.swift import MARKER_HEADER, SWIFT, home, mailbox, temp_urls
 from hotplate.services.swift.headers import head
 
 OBJECT = "signal"
@@ -93,6 +93,9 @@ class SignalBox:
         prefix = None if keeps == ALL else await temp_urls.find_prefix(self._cloud, signing)
         self._memo[LAYOUT] = {"signing": dict(signing), "keeps": keeps, "prefix": prefix}
         home.note(self._cloud, self._memo[LAYOUT])
+
+    async def put(self, body: bytes) -> None:
+        await mailbox.write(self._cloud, self.name, OBJECT, body)
 
     async def confirm_home(self) -> None:
         await home.confirm(self._cloud, self._layout, self.name)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from hotplate.cloud import Cloud, signals
 from hotplate.cloud.features import offered
-from hotplate.model.abilities import Adoptable, Guarded, Recoverable, WithHelpers
+from hotplate.model.abilities import Adoptable, Guarded, Recoverable, Signallable, WithHelpers
 from hotplate.model.declaration import attribute
 from hotplate.model.errors import Refused
 from hotplate.model.fields import Effect, updates
@@ -26,7 +26,7 @@ def box_of(live: LiveObject) -> SignalBox | None:
     return SignalBox(live.target, signals.token_for(live.id), live.memo, live.marker)
 
 
-class Handle(LocalResource, Recoverable, Guarded, WithHelpers, Adoptable):
+class Handle(LocalResource, Recoverable, Guarded, WithHelpers, Adoptable, Signallable):
     def needs_swift(self) -> bool:
         return True
 
@@ -105,6 +105,11 @@ class Handle(LocalResource, Recoverable, Guarded, WithHelpers, Adoptable):
             await self.wait_until_ready(live)
         elif box := box_of(live):
             await box.open()  # without the marker
+
+    async def take_signal(self, live: LiveObject, body: bytes) -> None:
+        if not (box := box_of(live)):
+            raise Refused("the handle is signalled only through a server's console", hint="use its curl_cli")
+        await box.put(body)
 
     async def delete_helpers(self, live: LiveObject) -> None:
         if box := box_of(live):

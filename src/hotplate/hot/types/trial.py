@@ -41,19 +41,26 @@ class Trial(LocalResource, name="OS::Heat::TestResource"):
     def effect(self, diff: Diff, live: LiveObject) -> Effect:
         return Effect.REPLACE if diff.name == "value" and self.update_replace else diff.effect
 
-    async def _act(self, action: str) -> None:
-        if self.fail and action != "delete":
+    def _fail_if_asked(self) -> None:
+        if self.fail:
             raise OperationError("it failed, as its property fail asks")
+
+    async def _wait(self, action: str) -> None:
         seconds = getattr(self.action_wait_secs, action, None)
         seconds = self.wait_secs if seconds is None else seconds
         await asyncio.sleep(math.inf if seconds < 0 else seconds)
 
     async def create(self, live: LiveObject) -> None:
-        await self._act("create")
+        self._fail_if_asked()
         await super().create(live)
 
+    async def wait_until_ready(self, live: LiveObject) -> None:
+        """Not in `create`, which a run that is stopped waits for."""
+        await self._wait("create")
+
     async def update_fields(self, live: LiveObject, diffs: Mapping[str, Diff]) -> None:
-        await self._act("update")
+        self._fail_if_asked()
+        await self._wait("update")
 
     async def delete(self, live: LiveObject) -> None:
-        await self._act("delete")
+        await self._wait("delete")

@@ -28,7 +28,7 @@ from . import GLANCE, IMAGE, IMAGES, lineage, of_any_visibility, origin, qemu, s
 from .checksum import NOTE, ORIGINAL, Checksum
 from .formats import expected_of
 from .payload import Payload, Source
-from .source import Location, as_written, may_contact, valid_location
+from .source import Location, as_written, may_contact, refuse_local_files, valid_location
 from .transfer import has_data, is_filling
 from .verify import send_nowhere, verify
 
@@ -266,6 +266,7 @@ class BaseImage(RestResource, Predictable, Guarded):
             if self.convert and may_contact(live.cloud, location):
                 qemu.require()
             if location.is_local:
+                refuse_local_files()
                 source = Source(location, None) if isinstance(self.source_format, Unknown) else self.source
                 await live.cloud.in_thread(source.inspect)
             elif not location.is_readable_here and not await self.may_web_download(live.cloud):

@@ -54,7 +54,7 @@ async def check(
 async def is_same(live: Remote, source: Source, *, in_doubt: bool = False) -> bool | None:
     """None if that is not known. The source is large and may be far away, so it is read only with a reason."""
     location, image = source.location, live.found
-    if not (location.is_local or (in_doubt and may_contact(live.cloud, location))):
+    if not ((location.is_local or in_doubt) and may_contact(live.cloud, location)):
         return None
     try:
         in_full = in_doubt or _is_newer(location, image)

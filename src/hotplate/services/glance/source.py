@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 from urllib.parse import unquote, urlsplit
 
 from hotplate.cloud import Cloud
+from hotplate.files import reach
 from hotplate.files.fetch import opened
 from hotplate.model.classes import dataclass
 from hotplate.model.errors import InputError, OperationError
@@ -59,9 +60,15 @@ class Location:
 
 def may_contact(cloud: Cloud, location: Location) -> bool:
     """A stand-in cloud fetches from loopback alone, and so must we on its behalf."""
+    if reach.is_confined() and not reach.may_fetch(location.url):
+        return False
     if location.is_local or not cloud.route.transport:
         return location.is_readable_here
     return location.is_readable_here and urlsplit(location.url).hostname in ("127.0.0.1", "localhost")
+
+
+def refuse_local_files() -> None:
+    reach.refuse_if_confined("read a file of the server", hint="give a URL that Glance can fetch")
 
 
 def valid_location(text: str) -> None:
@@ -142,6 +149,7 @@ class Stream:
         return {name: digest.hexdigest() for name, digest in self._hashes.items()}
 
     def _from_file(self) -> Generator[bytes, None, None]:
+        refuse_local_files()
         try:
             facts = os.stat(self.location.path)
             if not stat.S_ISREG(facts.st_mode):

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from hotplate.cloud import Cloud
 from hotplate.cloud.collection import Remote
+from hotplate.files import reach
 from hotplate.files.fetch import fetch
 from hotplate.model.errors import InputError, OperationError, closest
 from .checksum import Checksum
@@ -34,7 +35,7 @@ async def resolve(live: Remote, text: str | None, image: Location) -> Checksum |
     if not text or not is_url(text):
         return Checksum.parse(text) if text else None
     sums = Location(text)
-    if not may_contact(live.cloud, sums):
+    if not may_contact(live.cloud, sums) and not reach.is_confined():  # which refuses to fetch it
         live.warn(f"the sandbox contacts only loopback, so the sum in {sums} is not checked")
         return None
     return pick(await _download(live.cloud, sums.url), image.path, str(sums))

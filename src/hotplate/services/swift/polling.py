@@ -140,6 +140,10 @@ async def pass_on_metadata(live: LiveObject) -> None:
         await Mailbox(live.target, live.memo[PLACE]).edit(renew)
 
 
+async def read(live: LiveObject) -> Json | None:
+    return await Mailbox(live.target, live.memo[PLACE]).read() if is_open(live) else None
+
+
 async def remove(live: LiveObject) -> None:
     if PLACE in live.memo:
         await confirm_home(live)

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 
 from hotplate.cloud import signals
 from hotplate.cloud.collection import Remote
+from hotplate.files import reach
 from hotplate.model.errors import Refused
 from hotplate.model.live import Diff
 from hotplate.model.values import Json
@@ -15,14 +16,18 @@ URL_ROOM = 250  # besides the endpoint
 
 
 async def is_wanted(server: ServerDeclaration, live: Remote) -> bool:
-    """In a stack with no deployments, only if it asks."""
+    """In a stack with no deployments, only if it asks, or if it is made through Heat's API, where any stack may deploy to it."""
     directives = live.peers.directives
     is_pushed_to = polling.ssh_login(directives, live.address) is not None
     # The sandbox's addresses lead nowhere, so its guests always poll.
     may_poll = not is_pushed_to or live.cloud.route.caveat("agents")
     return bool(
         server.user_data_format == "SOFTWARE_CONFIG"
-        and (polling.is_asked_for(server.raw) or (directives.has_deployments and may_poll))
+        and (
+            polling.is_asked_for(server.raw)
+            or reach.is_confined()
+            or (directives.has_deployments and may_poll)
+        )
         and await mailbox.is_usable(live.cloud)
     )
 

@@ -9,7 +9,7 @@ from typing import Any
 from hotplate.cloud import Cloud, Conflict, NotFound, signals
 from hotplate.cloud.collection import Remote, stack_of
 from hotplate.cloud.markers import InTags
-from hotplate.model.abilities import Adoptable, Guarded, Restorable, WithHelpers
+from hotplate.model.abilities import Adoptable, Guarded, Polling, Restorable, WithHelpers
 from hotplate.model.contents import CHOSEN, Contents
 from hotplate.model.declaration import Attribute, attribute
 from hotplate.model.errors import OperationError
@@ -40,7 +40,9 @@ from .declaration import BOOT_VOLUME, FLOATING, PORTS, REBUILDING, ServerDeclara
 from .preflight import PERSONALITY_VERSION, Preflight, note_present_size, refuse_if_locked
 
 
-class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, name="OS::Nova::Server"):
+class Server(
+    ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, Polling, name="OS::Nova::Server"
+):
     """A virtual machine."""
 
     helpers_take = ["neutron.port"]
@@ -456,6 +458,9 @@ class Server(ServerDeclaration, Guarded, WithHelpers, Adoptable, Restorable, nam
 
     async def pass_on_metadata(self, live: Remote) -> None:
         await polling.pass_on_metadata(live)
+
+    async def polled(self, live: Remote) -> Json | None:
+        return await polling.read(live)
 
     async def delete_helpers(self, live: Remote) -> None:
         await polling.remove(live)

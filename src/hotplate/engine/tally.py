@@ -8,7 +8,7 @@ from .steps import Step
 from .tracker import Tracker
 
 
-class Ledger:
+class Tally:
     def __init__(self, tracker: Tracker) -> None:
         self._tracker = tracker
         self.definitions: dict[str, Item] = {}  # from scopes that were expanded again, with more known
@@ -18,7 +18,9 @@ class Ledger:
         self.changes: list[Change] = []
 
     def emit(self, change: Change, status: str, message: str = "") -> None:
-        self._tracker.emit(Event(change.address, change.action.value, status, message, change.type))
+        self._tracker.emit(
+            Event(change.address, change.action.value, status, message, change.type, id=change.id or "")
+        )
 
     async def begin(self, change: Change) -> None:
         """No write starts unless the journal, and so the lock, still works."""

@@ -1,0 +1,1 @@
+"""What every route has in common: who may ask, how much, and the form of a refusal."""

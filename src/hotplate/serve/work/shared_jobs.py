@@ -1,0 +1,88 @@
+"""The same for any number of processes, with Procrastinate. A job only names a stack; the ledger says what to do."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from datetime import datetime, timezone
+
+import procrastinate
+from procrastinate.schema import SchemaManager
+
+from ..ledger import PostgreSQL
+from ..ledger.database import Transaction
+from .jobs import RETRY_SECONDS, Jobs
+from .runner import Runner
+
+log = logging.getLogger("hotplate.serve")
+TASK = "hotplate.work"
+BEAT_SECONDS, DEAD_SECONDS = 2, 10
+
+
+class SharedJobs(Jobs):
+    def __init__(self, runner: Runner, workers: int, database: PostgreSQL) -> None:
+        super().__init__(runner, workers)
+        self._queue = f"hotplate {runner.gate.identity}"[:128]
+        self._sender = procrastinate.App(connector=procrastinate.SyncPsycopgConnector())
+        connector = procrastinate.PsycopgConnector(conninfo=database.conninfo, min_size=1, max_size=3)
+        self._app = procrastinate.App(connector=connector)
+        self._app.task(name=TASK, retry=procrastinate.RetryStrategy(wait=RETRY_SECONDS))(self._job)
+        with database.transaction() as tx:
+            database.hold(tx, "schema")
+            if not tx.run(
+                "SELECT 1 FROM pg_tables WHERE tablename = 'procrastinate_jobs' AND schemaname = current_schema()"
+            ):
+                tx.connection.execute(SchemaManager.get_schema())
+
+    def wake(self, stack: str, transaction: Transaction | None = None) -> None:
+        """In the ledger's own transaction, so that no operation is ever without a job."""
+        assert transaction
+        options = self._sender.configure_task(
+            TASK, queue=self._queue, lock=stack, connection=transaction.connection
+        )
+        options.defer(stack=stack)
+
+    async def _job(self, stack: str) -> None:
+        await asyncio.get_running_loop().run_in_executor(self._pool, self._runner.work, stack)
+
+    async def _take_jobs(self) -> None:
+        """Procrastinate's worker ends when the database goes away."""
+        while not self._runner.closing.is_set():
+            try:
+                await self._app.run_worker_async(
+                    queues=[self._queue],
+                    concurrency=self._workers,
+                    install_signal_handlers=False,
+                    delete_jobs="always",
+                    fetch_job_polling_interval=1,
+                    update_heartbeat_interval=BEAT_SECONDS,
+                )
+            except Exception as error:
+                log.error("jobs cannot be taken: %s", error)
+            await asyncio.sleep(RETRY_SECONDS)
+
+    async def _free_jobs_of_the_dead(self) -> None:
+        manager = self._app.job_manager
+        while True:
+            try:
+                for job in await manager.get_stalled_jobs(
+                    queue=self._queue, seconds_since_heartbeat=DEAD_SECONDS
+                ):
+                    with suppress(procrastinate.exceptions.ConnectorException):  # another server was first
+                        await manager.retry_job(job, datetime.now(timezone.utc))
+                self.is_healthy = True
+            except procrastinate.exceptions.ConnectorException:
+                self.is_healthy = False
+            await asyncio.sleep(BEAT_SECONDS)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with self._app.open_async():
+            tasks = [asyncio.create_task(each) for each in (self._take_jobs(), self._free_jobs_of_the_dead())]
+            try:
+                yield
+            finally:
+                for task in tasks:
+                    task.cancel()
+                self._runner.closing.set()
+                await asyncio.gather(*tasks, return_exceptions=True)
