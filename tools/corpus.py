@@ -139,7 +139,9 @@ def contents(scratch):
 def is_incidental(kind, doc):
     """What a cloud makes by itself and keeps."""
     return (
-        kind in ("security_group_rule", "task", "zone") or doc.get("name") == "default" or "_made_up" in doc
+        kind in ("security_group_rule", "task", "zone", "mistral executions")
+        or doc.get("name") == "default"
+        or "_made_up" in doc
     )
 
 

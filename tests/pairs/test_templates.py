@@ -86,6 +86,7 @@ def _settled(world, look):
 
 
 SLOW = "addresses servers storage balancers catalog cinder designate keystone swift magnum manila neutron octavia"
+SLOW += " mistral zaqar"
 
 
 def sampled(area):

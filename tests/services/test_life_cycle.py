@@ -44,6 +44,7 @@ def test_every_cloud_type_has_a_scenario():
         and name.startswith(("OS::", "Hotplate::"))
         and not name.startswith("OS::Heat::")
         and kind not in covered
+        and not kind.local  # no object of the cloud's stands for it
         # Another name for a type adds nothing of its own.
         if not (kind.__base__ in covered and kind.fields == kind.__base__.fields)
     ]

@@ -24,6 +24,8 @@ SHORT_NAMES = {
     "heat": "orchestration",
     "manila": "shared-file-system",
     "magnum": "container-infrastructure-management",
+    "workflowv2": "workflow",
+    "messaging": "message",
 }
 
 
@@ -73,6 +75,8 @@ class Api:
         """The raw reply, whatever its status."""
         service = SHORT_NAMES.get(service, service)
         sent = dict(headers or {})
+        if service == "message":
+            sent["Client-ID"] = "00000000-0000-4000-8000-000000000001"
         if service in VERSIONS:
             name, default = VERSIONS[service].split()
             sent["OpenStack-API-Version"] = f"{name} {version or default}"

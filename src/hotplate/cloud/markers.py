@@ -75,6 +75,7 @@ class InTags:
 @dataclass(frozen=True)
 class InMetadata:
     key: str = "metadata"
+    can_filter: bool = True  # a listing can be asked for those with an entry
 
     def find(self, value: Any) -> Marker | None:
         return Marker.find((value or {}).get(MARKER_KEY))
@@ -84,4 +85,4 @@ class InMetadata:
         return {**own, STACK_KEY: marker.stack_tag, MARKER_KEY: str(marker)} if marker else own
 
     def query(self, stack_hash: str) -> Json | None:
-        return {self.key: json.dumps({STACK_KEY: stack_tag(stack_hash)})}
+        return {self.key: json.dumps({STACK_KEY: stack_tag(stack_hash)})} if self.can_filter else None

@@ -43,6 +43,7 @@ class Service:
     probe: str | None = None  # a collection that every user may list, to tell whether the service serves them
     oldest: str = ""  # the oldest microversion that will do, if that is before `microversion`
     witness: str | None = None  # in place of a `probe`, for telling only whether a 404 can be believed
+    demands: tuple[tuple[str, str], ...] = ()  # headers that it wants with every request
 
     def on(self, cloud: Connection) -> "Endpoint":
         return cloud.endpoint(self)
@@ -115,7 +116,7 @@ class Endpoint:
         if given := {key: value for key, value in (query or {}).items() if value is not None}:
             end += "?" + urlencode(given, doseq=True, quote_via=quote)
         await self.is_offered()
-        sent = {}
+        sent = dict(self.service.demands)
         if json is not None:
             data, sent["Content-Type"] = jsonlib.dumps(json).encode(), "application/json"
         if repeatable is None:

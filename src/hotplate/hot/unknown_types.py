@@ -31,6 +31,10 @@ REASONS = (
         r"OS::Magnum::Bay(Model)?$",
         "is of an API that Magnum has dropped; use its Cluster and ClusterTemplate",
     ),
+    (
+        r"OS::Zaqar::SignedQueueURL$",
+        "is one that Hotplate lacks; `openstack messaging queue signed url` makes such a URL",
+    ),
     (r"OS::Heat::AccessPolicy$", "limits who may call Heat's API, and there is no such API here"),
     (r"OS::Neutron::NetworkGateway$", "is of a vendor's plugin for Neutron"),
     (

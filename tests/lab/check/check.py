@@ -392,4 +392,21 @@ if "--magnum" in sys.argv:
         magnum.delete_cluster_template(settings)
         demo.image.delete_image(image)
 
+if "--mistral" in sys.argv:
+    mistral = demo.workflow
+    with step("workflow"):
+        definition = "version: '2.0'\ncheck: {tasks: {rest: {action: std.noop}}}"
+        text = {"Content-Type": "text/plain", "Accept": "*/*"}
+        expect(201, mistral.post("/workflows", data=definition, headers=text))
+        until(mistral.get_execution, mistral.create_execution(workflow_name="check"), "SUCCESS")
+        expect(204, mistral.delete("/workflows/check"))
+
+if "--zaqar" in sys.argv:
+    zaqar, client = demo.message, {"headers": {"Client-ID": "0" * 32}}
+    with step("queue"):
+        message = {"messages": [{"body": "hello", "ttl": 60}]}
+        expect(201, zaqar.post("/queues/check/messages", json=message, **client))
+        assert expect(200, zaqar.get("/queues/check/stats", **client)).json()["messages"]["total"] == 1
+        expect(204, zaqar.delete("/queues/check", **client))
+
 sys.exit(bool(failed))

@@ -91,6 +91,7 @@ def stop(*names):
 
 def request(name, method, path, headers, body=None):
     headers = {"Accept": "application/json", "Content-Type": "application/json", **headers}
+    headers["Client-ID"] = "0" * 32  # Zaqar answers nobody without one
     with contextlib.closing(http.client.HTTPConnection("127.0.0.1", PORT[name], timeout=60)) as connection:
         connection.request(method, path, body and json.dumps(body), headers)
         response = connection.getresponse()

@@ -151,6 +151,7 @@ def test_every_type_in_a_cloud_is_captured_but_for_some_links():
         "OS::Cinder::QoSAssociation",
         "OS::Keystone::GroupRoleAssignment",
         "OS::Keystone::UserRoleAssignment",
+        "OS::Mistral::ExternalResource",
         "OS::Neutron::ExtraRouteSet",
         "OS::Neutron::FloatingIPAssociation",
         "OS::Neutron::RouterGateway",

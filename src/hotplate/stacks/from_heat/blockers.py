@@ -5,6 +5,7 @@ from hotplate.cloud import ApiError, Cloud
 from hotplate.model.errors import InputError, Problem
 from hotplate.model.markers import new_token
 from hotplate.model.records import Policy
+from hotplate.model.resource import AnyResource
 from hotplate.model.tasks import gather
 from hotplate.services.glance import IMAGE
 from hotplate.services.nova import FLAVOR, KEY_PAIR
@@ -32,8 +33,8 @@ async def blockers(
             )
         if resource.kind is KEY_PAIR:
             problems += await _key_pair(heat.cloud, tracked)
-        if resource.type_name.startswith("OS::Magnum::") and tracked.record.policy is not Policy.RETAIN:
-            message = "Heat fails on any update of this type, so it cannot be told to retain it"
+        if (why := _harm_of_an_update(resource)) and tracked.record.policy is not Policy.RETAIN:
+            message = f"{why}, so it cannot be told to retain it"
             hint = "use `openstack stack abandon` if the cloud allows it; or keep Heat's stack, and never delete it"
             problems.append(Problem(message, address=address, hint=hint))
     for found in await gather(*(_references(heat.cloud, tracked) for tracked in theirs.all_objects())):
@@ -56,6 +57,16 @@ def _statuses(heat: HeatStack, status: str, begun: bool) -> list[Problem]:
         for address, subject, state in found
         if not state.endswith("COMPLETE")
     ]
+
+
+def _harm_of_an_update(resource: AnyResource) -> str | None:
+    if resource.type_name.startswith("OS::Magnum::"):
+        return "Heat fails on any update of this type"
+    if resource.type_name in ("OS::Zaqar::Subscription", "OS::Zaqar::MistralTrigger"):
+        return "Heat's update of this type fails, or overwrites the options that hold its trust and marker"
+    if resource.type_name == "OS::Mistral::ExternalResource" and "UPDATE" in resource.raw.get("actions", {}):
+        return "Heat would run its UPDATE workflow on any update"
+    return None
 
 
 async def _key_pair(cloud: Cloud, tracked: engine.Tracked) -> list[Problem]:
