@@ -27,7 +27,7 @@ from hotplate.sandbox import Sandbox
 
 STAGES = ("validate", "schema", "apply", "second plan", "destroy")
 WAY_OUT = re.compile(r'resource_registry: \{"(.+)": "OS::Heat::None"\}')
-SCALING = re.compile(r"OS::(Aodh|Ceilometer|Metering)::|OS::Heat::ScalingPolicy$")
+OLD_ALARM = re.compile(r"OS::(Aodh|Ceilometer|Metering)::")
 NO_NETWORK = "the corpus run uses no network"
 MINUTES = 2
 EDITOR = jsonschema.Draft7Validator(template_schema())
@@ -181,7 +181,7 @@ def main():
 
     groups = (
         "as they are",
-        "without their alarms and scaling",
+        "without alarms that Aodh dropped",
         "without other refused types",
         "that Heat refuses",
     )
@@ -190,7 +190,7 @@ def main():
         if not re.search(arguments.only, str(template)):
             continue
         without, stage, reason = attempt(template, environments)
-        group = groups[bool(without) + (not all(map(SCALING.match, without))) if valid else 3]
+        group = groups[bool(without) + (not all(map(OLD_ALARM.match, without))) if valid else 3]
         passed[group].update(["templates", *STAGES[: STAGES.index(stage) if stage else None]])
         refused.update(without)
         crashes += reason.startswith("TRACEBACK")

@@ -220,8 +220,8 @@ def test_warnings(tmp_path):
 @pytest.mark.parametrize(
     ("kind", "why"),
     [
-        ("OS::Aodh::GnocchiResourcesAlarm", "stays up"),
-        ("OS::Ceilometer::Alarm", "stays up"),
+        ("OS::Aodh::CombinationAlarm", "use OS::Aodh::CompositeAlarm"),
+        ("OS::Ceilometer::Alarm", "Aodh has dropped"),
         ("AWS::AutoScaling::ScalingPolicy", "use OS::Heat::ScalingPolicy"),
         ("OS::Heat::HARestarter", "stays up"),
         ("OS::Trove::Instance", "does not drive"),

@@ -31,3 +31,18 @@ def outcome(signalled):
     """The sizes if it scaled, and otherwise why not."""
     assert signalled.scaled == (signalled.reason is None) == (signalled.before != signalled.after)
     return signalled.reason or (signalled.before, signalled.after)
+
+
+def trusted(url):
+    return {"str_replace": {"template": "trust+URL", "params": {"URL": url}}}
+
+
+def alarm(**actions):
+    """By default it calls `up` with no token, and `down` with one."""
+    usual = {"alarm_actions": [attr("up", "alarm_url")], "ok_actions": [trusted(attr("down", "signal_url"))]}
+    rule = {"metric": "cpu", "resource_type": "instance", "aggregation_method": "mean", "threshold": 80}
+    rule |= {"comparison_operator": "gt", "evaluation_periods": 1, "granularity": 300}
+    query = '{"=": {"server_group": "web"}}'
+    return resource(
+        "Ceilometer::GnocchiAggregationByResourcesAlarm", query=query, **rule, **(actions or usual)
+    )

@@ -22,6 +22,7 @@ SHORT_NAMES = {
     "volumev3": "block-storage",
     "swift": "object-store",
     "heat": "orchestration",
+    "alarming": "alarm",
     "manila": "shared-file-system",
     "magnum": "container-infrastructure-management",
     "workflowv2": "workflow",

@@ -28,7 +28,8 @@ def owned_objects(client):
         }
         reply = client.request("GET", api.service.catalog_type, api.list_path or api.path, params=query)
         assert reply.status_code in (200, 403, 404, 405), reply.text
-        for item in reply.json()[api.plural] if reply.ok else ():
+        page = reply.json() if reply.ok else []
+        for item in page if isinstance(page, list) else page[api.plural]:
             item = item[api.singular] if len(item) == 1 else item
             if _is_owned(item, client.project_id):
                 yield api.path.rpartition("/")[2], {**item, "id": item.get(api.id_key) or item["name"]}

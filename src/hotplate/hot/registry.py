@@ -45,6 +45,10 @@ def _is_file(value: Any) -> bool:
     return isinstance(value, str) and (is_template_name(value) or "::" not in value)
 
 
+# As in Heat's default environment, by how the names start.
+RENAMED = {"OS::Quantum": "OS::Neutron", "OS::Ceilometer::Gnocchi": "OS::Aodh::Gnocchi"}
+
+
 @dataclass(frozen=True)
 class Target:
     name: str  # of a type, or of a file in the Source
@@ -152,8 +156,11 @@ class Registry:
             if pattern.endswith("*") and target.name.endswith("*"):
                 target = Target(target.name[:-1] + type_name[len(pattern) - 1 :])
             targets.append(target)
-        if type_name.startswith("OS::Quantum"):
-            targets.append(Target(type_name.replace("OS::Quantum", "OS::Neutron", 1)))
+        targets += [
+            Target(type_name.replace(old, new, 1))
+            for old, new in RENAMED.items()
+            if type_name.startswith(old)
+        ]
         for target in targets:
             if target.is_file:
                 yield target

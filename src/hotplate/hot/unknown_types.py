@@ -14,8 +14,12 @@ HEATS_SERVICES = (
 REASONS = (
     (r"OS::(Monasca|Sahara|Senlin|Vitrage)::", "is of a retired project"),
     (
-        r"OS::(Aodh|Ceilometer|Metering)::|AWS::CloudWatch::|OS::Heat::CWLiteAlarm",
-        f"is an alarm, which {NEEDS_A_SERVICE}",
+        r"(OS::(Aodh|Ceilometer|Metering)::|AWS::CloudWatch::|OS::Heat::CWLite)Alarm$",
+        "is an alarm of a kind that Aodh has dropped; use OS::Aodh::GnocchiAggregationByResourcesAlarm or PrometheusAlarm",
+    ),
+    (
+        r"OS::(Aodh|Ceilometer)::CombinationAlarm$",
+        "is an alarm of a kind that Aodh has dropped; use OS::Aodh::CompositeAlarm",
     ),
     (r"AWS::AutoScaling::ScalingPolicy$", "is one of Heat's imitations of AWS; use OS::Heat::ScalingPolicy"),
     (r"OS::Heat::HARestarter$", NEEDS_A_SERVICE),

@@ -1,6 +1,6 @@
 """Exercise a clean lab end to end.
 
-Usage: lab-python check/check.py [--heat] [--swift] [--octavia] [--designate] [--barbican] [--manila] [--magnum]
+Usage: lab-python check/check.py [--heat] [--swift] [--octavia] [--designate] [--barbican] [--manila] [--magnum] [--aodh]
 Run `lab reset` afterwards.
 """
 
@@ -408,5 +408,13 @@ if "--zaqar" in sys.argv:
         expect(201, zaqar.post("/queues/check/messages", json=message, **client))
         assert expect(200, zaqar.get("/queues/check/stats", **client)).json()["messages"]["total"] == 1
         expect(204, zaqar.delete("/queues/check", **client))
+
+if "--aodh" in sys.argv:
+    with step("alarm"):
+        alarms = f"{demo.endpoint_for('alarming')}/v2/alarms"
+        body = {"name": "check", "type": "event", "event_rule": {"event_type": "*"}}
+        alarm = f"{alarms}/{expect(201, demo.session.post(alarms, json=body)).json()['alarm_id']}"
+        assert demo.session.put(f"{alarm}/state", json="ok").json() == "ok"
+        expect(204, demo.session.delete(alarm))
 
 sys.exit(bool(failed))

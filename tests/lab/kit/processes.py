@@ -145,12 +145,17 @@ def wait(*names):
             probe.kill()
 
 
+def as_root(*command, check=True):
+    subprocess.run([*(["sudo"] if os.getuid() else []), *command], check=check)
+
+
+def apt(*words, check=True):
+    as_root("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qy", *words, check=check)
+
+
 def install_debian(packages):
     """`packages` maps each name to a file that it installs."""
     missing = [package for package, path in packages.items() if not os.path.exists(path)]
     if missing:
-        apt = [*(["sudo"] if os.getuid() else []), "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qy"]
-        subprocess.run([*apt, "update"], check=False)
-        subprocess.run(
-            [*apt, "-oDPkg::Lock::Timeout=600", "install", "--no-install-recommends", *missing], check=True
-        )
+        apt("update", check=False)
+        apt("-oDPkg::Lock::Timeout=600", "install", "--no-install-recommends", *missing)
