@@ -1,11 +1,11 @@
 """Whatever is raised, and wherever, the run ends and lets go of its lock."""
 
 import pytest
-from hotplate.engine.ledger import Ledger
 
 from hotplate import HotplateError
 from hotplate.engine.converger import Converger
 from hotplate.engine.journal import Journal
+from hotplate.engine.tally import Tally
 from hotplate.store.sqlite import _FileLock
 from tests.services.neutron.helpers import NET, SUBNET
 from tests.support.world import actions, attr, ids, ref, resource
@@ -25,7 +25,7 @@ def test_an_id_passes_through_a_nested_template_that_has_no_resources(world):
 @pytest.mark.parametrize("error", [OSError(28, "No space left on device"), TypeError("odd"), MemoryError()])
 @pytest.mark.parametrize(
     ("owner", "method"),
-    [(Journal, "_take"), (_FileLock, "write"), (Ledger, "emit"), (Converger, "converge")],
+    [(Journal, "_take"), (_FileLock, "write"), (Tally, "emit"), (Converger, "converge")],
 )
 @pytest.mark.parametrize("good_calls", [0, 2])
 def test_an_exception_anywhere_ends_the_run(sandbox_world, monkeypatch, owner, method, error, good_calls):
