@@ -31,7 +31,7 @@ lint: .venv/installed-dev
 # A real OpenStack on loopback, as it was when first started. `tests/lab/lab down` stops it.
 lab: .venv/installed-dev
 	$(LAB) install
-	$(LAB) reset --heat --swift --octavia --health --designate --barbican --guests --radosgw --manila --magnum --aodh --mistral --zaqar --backups --region-two
+	$(LAB) reset --heat --swift --octavia --health --designate --barbican --guests --radosgw --manila --magnum --aodh --mistral --zaqar --blazar --trove --zun --backups --region-two
 
 corpus: .venv/installed-dev
 	$(if $(DIR),,$(error name a folder of templates: make corpus DIR=...))

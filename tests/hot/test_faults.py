@@ -195,7 +195,7 @@ def test_warnings(tmp_path):
         parameters:
           unused: {type: number}
           db_password: {type: string}
-          lease: {type: string, default: x, constraints: [{custom_constraint: blazar.reservation}]}
+          lease: {type: string, default: x, constraints: [{custom_constraint: ironic.node}]}
         resources:
           a:
             type: OS::Heat::Value
@@ -224,7 +224,7 @@ def test_warnings(tmp_path):
         ("OS::Ceilometer::Alarm", "Aodh has dropped"),
         ("AWS::AutoScaling::ScalingPolicy", "use OS::Heat::ScalingPolicy"),
         ("OS::Heat::HARestarter", "stays up"),
-        ("OS::Trove::Instance", "does not drive"),
+        ("OS::Ironic::Port", "does not drive"),
         ("OS::ContrailV2::VirtualNetwork", "not one that Hotplate has"),
     ],
 )

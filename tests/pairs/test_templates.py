@@ -86,7 +86,7 @@ def _settled(world, look):
 
 
 SLOW = "addresses servers storage balancers catalog cinder designate keystone swift magnum manila neutron octavia"
-SLOW += " mistral zaqar aodh"
+SLOW += " mistral zaqar aodh blazar trove zun"
 
 
 def sampled(area):

@@ -16,6 +16,7 @@ VERSIONS = {"compute": "compute 2.61", "block-storage": "volume 3.0"}
 VERSIONS |= {
     "shared-file-system": "shared-file-system 2.50",
     "container-infrastructure-management": "container-infra 1.9",
+    "application-container": "container 1.36",
 }
 SHORT_NAMES = {
     "volume": "block-storage",
@@ -23,6 +24,9 @@ SHORT_NAMES = {
     "swift": "object-store",
     "heat": "orchestration",
     "alarming": "alarm",
+    "blazar": "reservation",
+    "trove": "database",
+    **dict.fromkeys(("zun", "container"), "application-container"),
     "manila": "shared-file-system",
     "magnum": "container-infrastructure-management",
     "workflowv2": "workflow",

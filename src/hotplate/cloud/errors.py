@@ -99,7 +99,8 @@ def explain(body: bytes) -> tuple[str, str]:
     if isinstance(document, dict) and isinstance(document.get("error"), dict):
         document = document["error"]
     if isinstance(document, dict):
-        message = document.get("message") or document.get("faultstring") or document.get("description")
+        keys = ("message", "faultstring", "description", "error_message")
+        message = next(filter(None, map(document.get, keys)), None)
         return str(document.get("type") or fault), _plain(str(message or text))
     return fault, _plain(str(document))
 

@@ -39,6 +39,11 @@ REASONS = (
         r"OS::Zaqar::SignedQueueURL$",
         "is one that Hotplate lacks; `openstack messaging queue signed url` makes such a URL",
     ),
+    (r"OS::Blazar::Host$", "is for operators, who enrol a host with `openstack reservation host create`"),
+    (
+        r"OS::Trove::Cluster$",
+        "is not driven by Hotplate; use OS::Trove::Instance, with replica_of for replicas",
+    ),
     (r"OS::Heat::AccessPolicy$", "limits who may call Heat's API, and there is no such API here"),
     (r"OS::Neutron::NetworkGateway$", "is of a vendor's plugin for Neutron"),
     (

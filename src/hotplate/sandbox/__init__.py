@@ -197,6 +197,12 @@ class Sandbox:
         """Its next create or resize fails."""
         self._plan("failure", name_regex, times, name="cluster", message="The nodes did not come up.")
 
+    def fail_database(self, name_regex: str = "", *, times: int = 1) -> None:
+        self._plan("failure", name_regex, times, name="database", message="The instance did not come up.")
+
+    def fail_container(self, name_regex: str = "", *, times: int = 1) -> None:
+        self._plan("failure", name_regex, times, name="container", message="Its image could not be found.")
+
     def _plan(self, kind: str, pattern: str, times: int, **fields: Any) -> None:
         from .web import new_id
 

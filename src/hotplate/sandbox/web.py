@@ -124,6 +124,12 @@ def named_fault(refusal: Refusal) -> Reply:
     return Reply(refusal.status, {name: {"code": refusal.status, "message": refusal.message, **retry}})
 
 
+def listed_fault(refusal: Refusal) -> Reply:
+    """Another, with a list of errors."""
+    entry = {"status": refusal.status, "code": "client", "title": refusal.message, "detail": refusal.message}
+    return Reply(refusal.status, {"errors": [entry]})
+
+
 def admin_only(call: Call, rule: str) -> None:
     if not call.admin:
         raise Refusal(403, f"Policy doesn't allow {rule} to be performed.")

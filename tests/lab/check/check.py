@@ -1,6 +1,7 @@
 """Exercise a clean lab end to end.
 
 Usage: lab-python check/check.py [--heat] [--swift] [--octavia] [--designate] [--barbican] [--manila] [--magnum] [--aodh]
+    [--mistral] [--zaqar] [--blazar] [--trove] [--zun]
 Run `lab reset` afterwards.
 """
 
@@ -35,6 +36,14 @@ def step(title):
         print(f"FAIL {title}: {error!r}")
     else:
         print(f"ok   {title} ({time.monotonic() - began:.1f} s)")
+
+
+def until_shown(client, path, status):
+    """For the services that openstacksdk has no objects for."""
+    deadline = time.monotonic() + 60
+    while f'"status":"{status}"' not in client.get(path).text.replace(" ", ""):
+        assert time.monotonic() < deadline, f"{path} never became {status}"
+        time.sleep(0.2)
 
 
 def until(get, item, status):
@@ -416,5 +425,34 @@ if "--aodh" in sys.argv:
         alarm = f"{alarms}/{expect(201, demo.session.post(alarms, json=body)).json()['alarm_id']}"
         assert demo.session.put(f"{alarm}/state", json="ok").json() == "ok"
         expect(204, demo.session.delete(alarm))
+
+if "--blazar" in sys.argv:
+    blazar = demo.config.get_session_client("reservation")
+    with step("lease"):
+        hosts = {"resource_type": "physical:host", "min": 1, "max": 1}
+        hosts |= {"hypervisor_properties": "", "resource_properties": ""}
+        terms = {
+            "name": "check",
+            "start_date": "now",
+            "end_date": "2099-01-01 00:00",
+            "reservations": [hosts],
+        }
+        path = "/leases/" + expect(201, blazar.post("/leases", json=terms)).json()["lease"]["id"]
+        until_shown(blazar, path, "ACTIVE")
+        expect(204, blazar.delete(path))
+
+if "--trove" in sys.argv:
+    with step("database instance"):
+        request = {"name": "check", "flavorRef": demo.get_flavor("m1.tiny").id, "volume": {"size": 1}}
+        made = expect(200, demo.database.post("/instances", json={"instance": request})).json()["instance"]
+        until_shown(demo.database, f"/instances/{made['id']}", "ACTIVE")
+        expect(202, demo.database.delete(f"/instances/{made['id']}"))
+
+if "--zun" in sys.argv:
+    zun = demo.config.get_session_client("container")
+    with step("container"):
+        made = expect(202, zun.post("/containers?run=true", json={"image": "nginx"})).json()
+        until_shown(zun, path := f"/containers/{made['uuid']}", "Running")
+        expect(204, zun.delete(f"{path}?stop=true", headers={"OpenStack-API-Version": "container 1.36"}))
 
 sys.exit(bool(failed))

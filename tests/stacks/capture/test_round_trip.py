@@ -13,8 +13,10 @@ from tests.support.world import actions, ids
 
 # Credentials and Swift objects are captured only by their ids.
 OF_A_PROJECT = [area for area in AREAS if area not in ("catalog", "policies", "keystone", "swift")]
-# No cloud tells the first two. A copy of an object that has no name gets one.
-NOT_COPIED = re.compile(r": (user_data|payload|content_types) = |^volumes (\w+_)?volume(_\d)?: name = ")
+# No cloud tells the first two, or a database user's password. A copy of an object that has no name gets one.
+NOT_COPIED = re.compile(
+    r": (user_data|payload|content_types) = |^volumes (\w+_)?volume(_\d)?: name = |^instances \S+: users = "
+)
 
 
 def assert_copy(*both):

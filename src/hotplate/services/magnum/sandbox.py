@@ -5,20 +5,14 @@ from hotplate.sandbox import schema as s
 from hotplate.sandbox.api import Api, announce
 from hotplate.sandbox.collection import REQUIRED, Collection, Field, fixed
 from hotplate.sandbox.store import Doc, Store
-from hotplate.sandbox.web import Call, Refusal, Reply, admin_only
-
-
-def _error(refusal: Refusal) -> Reply:
-    entry = {"status": refusal.status, "code": "client", "title": refusal.message, "detail": refusal.message}
-    return Reply(refusal.status, {"errors": [entry]})
-
+from hotplate.sandbox.web import Call, Refusal, Reply, admin_only, listed_fault
 
 MAGNUM = Api(
     "container-infrastructure-management",
     "magnum",
     "/container-infra/v1",
     "/container-infra/v1",
-    _error,
+    listed_fault,
     announce("/container-infra/v1", "v1", max_version="1.10", min_version="1.1"),
     microversions=("container-infra", 1, 1, 10),
     quotas={"clusters": 20},

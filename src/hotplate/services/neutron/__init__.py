@@ -14,6 +14,9 @@ from hotplate.model.errors import NoSuchObject, OperationError
 from hotplate.model.fields import Feature, Kind
 from hotplate.model.values import Json
 from hotplate.services.keystone import PROJECT
+from .order import ROUTING as ROUTING
+from .order import any_subnet_of as any_subnet_of
+from .order import subnets_of as subnets_of
 
 NEUTRON = Service("Neutron", "network", "/v2.0", probe="networks")
 
