@@ -2,7 +2,8 @@ import pytest
 
 from hotplate import HotplateError
 from hotplate.services.mistral import cron_trigger
-from tests.services.mistral.helpers import GREET, define, spec_of, workflow
+from tests.services.mistral.helpers import GREET, define, executions, spec_of, workflow
+from tests.support.api import eventually
 from tests.support.world import actions, attr, ref, resource
 
 NOOP = {"tasks": {"rest": {"action": "std.noop"}}}
@@ -78,3 +79,12 @@ def test_a_trigger_that_has_run_out_is_not_made_again(sandbox_world, monkeypatch
         stack.plan(replace=["once"])
     stack.destroy()
     assert world.leftovers() == []
+
+
+@pytest.mark.exhaustive
+def test_mistral_drops_a_trigger_that_has_fired_and_it_stays_spent(lab_world):
+    world, stack = lab_world, lab_world.stack()
+    once = resource("Mistral::CronTrigger", workflow={"name": ref("flow")}, pattern="* * * * *", count=1)
+    stack.apply(world.template({"flow": workflow(), "once": once}))
+    eventually(lambda: [body for body in executions(world.api) if body["state"] == "SUCCESS"])
+    assert world.api.list("workflow", "cron_triggers") == [] and stack.plan().empty
