@@ -40,7 +40,9 @@ def test_tempest(lab_world, serve):
 
 def test_the_openstack_command(lab_world, serve):
     server, world = serve(lab_world), lab_world
-    endpoint = {"endpoint": f"{server.url}/v1/{world.project_id}", "token": world.api.token}
+    entry = {"auth_type": "admin_token", "auth": {"endpoint": f"{server.url}/v1/{world.project_id}"}}
+    (clouds := world.folder / "stacks.yaml").write_text(json.dumps({"clouds": {"stacks": entry}}))
+    variables = {"HOME": str(world.folder), "OS_CLIENT_CONFIG_FILE": str(clouds), "OS_TOKEN": world.api.token}
     (world.folder / "note.txt").write_text("from a file")
     (world.folder / "env.yaml").write_text(
         "resource_registry: {My::Own::Part: parts/inner.yaml}\nparameters: {name: first}"
@@ -56,12 +58,11 @@ def test_the_openstack_command(lab_world, serve):
     )
 
     def stack(words):
-        login = ["--os-auth-type", "admin_token", *(f"--os-{key}={value}" for key, value in endpoint.items())]
-        command = [LAB_DIR / "venv/bin/openstack", *login, "stack", *words.split()]
+        command = [LAB_DIR / "venv/bin/openstack", "--os-cloud=stacks", "stack", *words.split()]
         ran = subprocess.run(
             command,
             cwd=world.folder,
-            env={"HOME": str(world.folder)},
+            env=variables,
             capture_output=True,
             text=True,
             timeout=300,

@@ -9,8 +9,9 @@ from datetime import datetime, timezone
 import procrastinate
 from procrastinate.schema import SchemaManager
 
+from hotplate.model.markers import digest
 from ..ledger import PostgreSQL
-from ..ledger.database import Transaction
+from ..ledger.database import Transaction, Unavailable
 from .jobs import RETRY_SECONDS, Jobs
 from .runner import Runner
 
@@ -22,7 +23,9 @@ BEAT_SECONDS, DEAD_SECONDS = 2, 10
 class SharedJobs(Jobs):
     def __init__(self, runner: Runner, workers: int, database: PostgreSQL) -> None:
         super().__init__(runner, workers)
-        self._queue = f"hotplate {runner.gate.identity}"[:128]
+        self._queue = (
+            f"hotplate-{digest(runner.gate.identity)}"  # it goes into the name of a channel, which is short
+        )
         self._sender = procrastinate.App(connector=procrastinate.SyncPsycopgConnector())
         connector = procrastinate.PsycopgConnector(conninfo=database.conninfo, min_size=1, max_size=3)
         self._app = procrastinate.App(connector=connector)
@@ -40,7 +43,10 @@ class SharedJobs(Jobs):
         options = self._sender.configure_task(
             TASK, queue=self._queue, lock=stack, connection=transaction.connection
         )
-        options.defer(stack=stack)
+        try:
+            options.defer(stack=stack)
+        except procrastinate.exceptions.ConnectorException as error:
+            raise Unavailable(f"a job cannot be queued: {type(error.__cause__).__name__}") from None
 
     async def _job(self, stack: str) -> None:
         await asyncio.get_running_loop().run_in_executor(self._pool, self._runner.work, stack)
