@@ -14,20 +14,21 @@ from tests.support.world import LAB_DIR, ROOT, attr, resource
 pytestmark = pytest.mark.real
 # docs/replacing-heat.md gives the reason for each.
 NOT_PASSED = {
-    "test_events",
     "test_signal_queues",
-    "test_create_stack_with_multi_signal_waitcondition",
+    "test_update_to_no_gateway_ip",
+    "test_update_to_no_allocation_pools",
     "test_update_with_external_ref",
     "test_stack_create_bad_region",
     "test_stack_resource_validation_fail",
 }
-NEED_ZAQAR = ("ZaqarEventSinkTest", "ZaqarWaitConditionTest")  # they would wait in vain
 
 
 def test_tempest(lab_world, serve):
     flags = "--allow-data-loss", "--hidden-tag", tempest.HIDDEN_TAG
     server = serve(lab_world, *flags, cloud=lab_world.admin_cloud)
-    results = tempest.run(server.url, concurrency=6, patience=280, deadline=800, skip=NEED_ZAQAR)
+    results = tempest.run(server.url, concurrency=6, patience=280, deadline=800)
+    for guest in tempest.NEED_A_GUEST:
+        results |= tempest.run(server.url, guest, patience=280, guests=True)
     passed = {name for name, result in results.items() if result.outcome == "passed"}
     failed = {
         name: results[name] for name in results.keys() - passed if name.rpartition(".")[2] not in NOT_PASSED

@@ -23,10 +23,9 @@ from tests.support.world import LAB_DIR, PASSWORD, ROOT, World
 HIDDEN_TAG = "hidden"
 # The tests that the guideline "OpenStack Powered Orchestration" 2020.06 requires of the functional ones.
 INTEROP = frozenset(Path(__file__).with_name("tempest-interop.txt").read_text().split())
-NEED_A_GUEST = (
-    "OSWaitCondition",  # its server must run user data that calls the API
-    "ZaqarSignalTransportTest",  # it runs a guest's agent on this machine, which writes under /var/lib
-)
+NEED_A_GUEST = ("OSWaitCondition",)
+# One runs a guest's agent on this machine, which writes under /var/lib. The other fails on Heat too.
+NEED_ZAQAR = ("ZaqarSignalTransportTest", "ZaqarWaitConditionTest")
 
 
 class Result(NamedTuple):
@@ -35,19 +34,21 @@ class Result(NamedTuple):
     text: str  # why it failed or was skipped
 
 
-def run(url, regex="", concurrency=4, *, patience=120, deadline=1200, skip=()):
+def run(url, regex="", concurrency=4, *, patience=120, deadline=1200, guests=False):
     """Gives {name: Result} for each API and functional test whose whole id, `[id-...]` included, has `regex`.
 
     Names are like `api.stacks_stack_list` and `functional.test_hooks.HooksTest.test_hook_pre_create`. Workers mostly
-    sleep. Each wait for a stack gets `patience` seconds, and whatever is unfinished at the `deadline` has failed.
+    sleep. With `guests`, servers really boot. Each wait for a stack gets `patience` seconds, and whatever is unfinished at the `deadline` has failed.
     """
     with tempfile.TemporaryDirectory() as place, contextlib.ExitStack() as undo:
         folder = Path(place)
         world = World(folder)
         settings = _login(world) | _fixtures(world, undo)
         settings |= {"catalog_type": undo.enter_context(in_the_catalog(url)), "build_timeout": patience}
+        settings["minimal_image_ref"] = _bootable(world, undo) if guests else "cirros"
+        settings["skip_functional_test_list"] = ",".join((*NEED_ZAQAR, *(() if guests else NEED_A_GUEST)))
         undo.callback(delete_stacks, world, url, patience)
-        _write_settings(folder, settings | {"skip_functional_test_list": ",".join((*NEED_A_GUEST, *skip))})
+        _write_settings(folder, settings)
         return _run(folder, regex, concurrency, patience, deadline)
 
 
@@ -83,13 +84,26 @@ def _fixtures(world, undo):
     return settings
 
 
+def _bootable(world, undo):
+    made = {"name": f"lab-guest-{world.unique}", "disk_format": "raw", "container_format": "bare"}
+    image = world.api.post("image", "images", made)["id"]
+    undo.callback(world.api.request, "DELETE", "image", f"images/{image}")
+    world.api.call(
+        "PUT",
+        "image",
+        f"images/{image}/file",
+        data=bytes(4096),
+        headers={"Content-Type": "application/octet-stream"},
+    )
+    return image
+
+
 def _write_settings(folder, settings):
     parser = configparser.ConfigParser(interpolation=None)
     parser["DEFAULT"] = {"log_file": folder / "tempest.log", "default_log_levels": "=WARNING"}
     parser["oslo_concurrency"] = {"lock_path": folder}
     parser["heat_features_enabled"] = {"multi_cloud": True, "stack_cancel": True}
     parser["heat_plugin"] = settings | {
-        "minimal_image_ref": "cirros",
         "minimal_instance_type": "m1.tiny",
         "floating_network_name": "public",
         "hidden_stack_tag": HIDDEN_TAG,
@@ -166,6 +180,7 @@ def main():
     parser.add_argument("--concurrency", type=int, default=4)
     parser.add_argument("--patience", type=int, default=120, help="seconds for each wait for a stack")
     parser.add_argument("--deadline", type=int, default=1200, help="seconds for all tests")
+    parser.add_argument("--guests", action="store_true", help="servers really boot")
     parser.add_argument("--lines", type=int, default=30, help="how much to show of each failure")
     options = vars(parser.parse_args())
     lines = options.pop("lines")

@@ -83,7 +83,13 @@ def merge_environments(source: Source, declared: Callable[[], Mapping[str, Param
         result.hidden.update(map(str, sections.get("encrypted_param_names", ())))
         if "event_sinks" in sections:
             place = place_of(source.document(name)[0], ["event_sinks"])
-            result.warnings.append(Problem("event_sinks get no events", place, hint="use 'hotplate events'"))
+            result.warnings.append(
+                Problem(
+                    "event_sinks get no events, except from `hotplate serve`",
+                    place,
+                    hint="use 'hotplate events'",
+                )
+            )
     for key, value in source.parameters.items():
         if value is not None:
             result.parameters[key] = Given(value, NOWHERE)

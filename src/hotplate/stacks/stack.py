@@ -262,6 +262,12 @@ class Stack(Looking, Mending):
 
         in_session(self, lambda session: send(session, address, body))
 
+    def publish(self, queue: str, bodies: Sequence[Mapping[str, Any]], seconds: int) -> None:
+        """Post messages to a Zaqar queue of its project, where they last so long."""
+        from hotplate.services import zaqar
+
+        in_session(self, lambda session: zaqar.post(session.cloud, queue, bodies, seconds))
+
     def create_snapshot(
         self,
         name: str | None = None,

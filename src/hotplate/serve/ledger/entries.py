@@ -64,6 +64,9 @@ class Entry:
     unhealthy: dict[str, str] = field(default_factory=dict)  # the id that each address had when it was marked
     credential: Json | None = None  # for scaling on an alarm
     lender: Json | None = None  # whose rights that has
+    sinks: list[Json] = field(default_factory=list)  # its environment's event_sinks
+    sinks_since: float = 0
+    published: int = 0  # the number of the last note that they were sent
 
     @property
     def status(self) -> str:
@@ -104,3 +107,8 @@ class Nested:
     type: str
     created: float
     deleted: float | None = None
+
+
+def event_id(stack: str, note: Note) -> str:
+    """It ends in the note's number, so that a poll reads only what is new."""
+    return f"{stack[:-12]}{note.number:012x}"

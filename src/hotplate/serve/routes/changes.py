@@ -12,11 +12,11 @@ from ..options import ALLOWING_TAG
 from ..web.calls import Call, Json, Refusal, missing, reply, route
 from ..web.door import refusal_of
 from ..wording import refuse_losses
-from ..work import credentials
+from ..work import credentials, sinks
 from ..work.actions import still_unhealthy
 from ..work.statuses import ask_for, set_status
 from . import previews
-from .inputs import bundle_of, parameters_of, tags_of
+from .inputs import bundle_of, merged_environment, parameters_of, tags_of
 from .places import NAME, STACK, Place, located, stack_url
 
 CANCELS = ("cancel_update", "cancel_without_rollback")
@@ -58,9 +58,12 @@ def _new_entry(call: Call) -> Entry:
 def _with_settings(call: Call, entry: Entry) -> Entry:
     """Only a PATCH keeps what it leaves out."""
     kept = entry if call.method == "PATCH" else Entry("", "", "")
-    tags = tags_of(call)
+    tags, bundle = tags_of(call), bundle_of(call)
+    texts = bundle.texts()
+    given = merged_environment((texts.get(name, "") for name in bundle.environment_names), {})["event_sinks"]
     return replace(
         entry,
+        sinks=sinks.checked(given) if given else kept.sinks,
         tags=kept.tags if tags is None else tags,
         minutes=call.number("timeout_mins") or entry.minutes,
         rolls_back=not call.flag("disable_rollback", not entry.rolls_back),
@@ -96,6 +99,7 @@ def _ask_to_apply(
     )
     entry.tags, entry.minutes, entry.rolls_back = wanted.tags, wanted.minutes, wanted.rolls_back
     entry.face, entry.credential, entry.lender = face_of(outline.top), wanted.credential, wanted.lender
+    entry.sinks, entry.sinks_since = wanted.sinks, entry.sinks_since if entry.sinks else operation.asked
     change.inputs[operation.id] = {"bundle": asdict(bundle_of(call)), "parameters": parameters_of(call)}
     ask_for(change, operation)
 

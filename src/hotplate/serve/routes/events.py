@@ -1,9 +1,8 @@
-"""Events. The id of each holds its number, so a poll reads only what is new."""
-
-import uuid
+"""A stack's events."""
 
 from hotplate.model.graph import child_address, parent_address
 from ..ledger import Nested, Note
+from ..ledger.entries import event_id
 from ..web.calls import Call, Json, missing, moment, route
 from ..work.statuses import STACK as STACK_TYPE
 from .paging import filtered, paged, public
@@ -17,11 +16,10 @@ FILTERS = {
     "resource_status": "_state",
 }
 ORDERS = {"event_time": "event_time", "resource_type": "_type"}
-NUMBER_BITS = 48
 
 
 def _number(event: str) -> int:
-    return uuid.UUID(event).int % (1 << NUMBER_BITS) if ID.fullmatch(event) else 0
+    return int(event[-12:], 16) if ID.fullmatch(event) else 0
 
 
 def _event(place: Place, nested: dict[str, Nested], note: Note) -> Json:
@@ -32,7 +30,7 @@ def _event(place: Place, nested: dict[str, Nested], note: Note) -> Json:
         else stack_url(place.call, nested.get(parent_address(note.address)) or place.entry)
     )
     name = place.name if is_own else name_of(note.address)
-    key = str(uuid.UUID(int=uuid.UUID(place.entry.id).int >> NUMBER_BITS << NUMBER_BITS | note.number))
+    key = event_id(place.entry.id, note)
     resource = resource_url(holder, child_address("", name))
     links = {"self": f"{resource}/events/{key}", "resource": resource, "stack": holder}
     if (

@@ -25,7 +25,7 @@ from ..ledger import COMPLETE, FAILED, IN_PROGRESS, Change, Entry, Ledger, Note
 from ..ledger.database import Unavailable
 from ..ledger.entries import USUAL_MINUTES, new_id
 from ..wording import explain
-from . import credentials
+from . import credentials, sinks
 from .actions import ACTIONS, Task
 from .mirror import Mirror, note_state
 from .narrator import CHANGED, Narrator
@@ -92,7 +92,9 @@ class _Run:
             with self._ledger.changing(self._entry.id) as change:
                 change.notes += self._narrator.take()
             return True
-        return self._finish(failure)
+        is_ours = self._finish(failure)
+        self._publish()
+        return is_ours
 
     def _act(self) -> None:
         entry, operation = self._entry, self._operation
@@ -166,6 +168,7 @@ class _Run:
             assert self._caller
             with suppress(Unavailable):
                 self._tell()
+                self._publish()
                 self._why_stop(self._ledger.get(self._entry.id))
             if self._why_stopped:
                 self._stack.interrupt()
@@ -182,6 +185,12 @@ class _Run:
                 if is_turning and not self._why_stop(change.entry):
                     self._entry.action = "ROLLBACK"
                     set_status(change, "ROLLBACK", IN_PROGRESS, self._runs[1].message)
+
+    def _publish(self) -> None:
+        if self._entry.sinks and self._caller and self._is_ours:
+            sinks.publish(
+                self._ledger, self._runner.mirror.stack(self._caller, self._entry.name), self._entry.id
+            )
 
     @property
     def _is_going_back(self) -> bool:

@@ -173,13 +173,11 @@ class NeutronResource(RestResource):
         return None
 
 
-class Tagged(NeutronResource):
+class Taggable(NeutronResource):
     """One that is taken over gets its marker as a tag, which a create cannot carry.
 
     Changing a description is a whole update: for a port it takes four times as long, and wakes its agent.
     """
-
-    tags: list[str] = updates(normal=unordered, wire=None, requires=extension("standard-attr-tag"))
 
     @classmethod
     def marker_of(cls, body: Json) -> Marker | None:
@@ -187,17 +185,6 @@ class Tagged(NeutronResource):
 
     def show(self, live: Remote) -> Json:
         return self.unmarked(live.found)
-
-    @reads("tags")
-    def read_tags(self, live: Remote) -> list[str]:
-        return list(self.unmarked(live.found).get("tags") or [])
-
-    @sets("tags")
-    async def set_tags(self, live: Remote, diff: Diff) -> None:
-        reply = await live.call(
-            "PUT", "tags", json={"tags": unordered([*diff.after, *_marker_tags(live.found)])}
-        )
-        live.note({"tags": reply["tags"]})
 
     async def write_marker(self, live: Remote) -> None:
         wanted = []
@@ -211,7 +198,24 @@ class Tagged(NeutronResource):
         for tag in set(present) - set(wanted):
             await NEUTRON.on(live.cloud).delete(self.api.path, live.id, "tags", tag)
         if present != wanted:
-            live.note({"tags": [*self.read_tags(live), *wanted]})
+            live.note({"tags": [*self.unmarked(live.found).get("tags", ()), *wanted]})
+
+
+class Tagged(Taggable):
+    """One that has the property `tags`."""
+
+    tags: list[str] = updates(normal=unordered, wire=None, requires=extension("standard-attr-tag"))
+
+    @reads("tags")
+    def read_tags(self, live: Remote) -> list[str]:
+        return list(self.unmarked(live.found).get("tags") or [])
+
+    @sets("tags")
+    async def set_tags(self, live: Remote, diff: Diff) -> None:
+        reply = await live.call(
+            "PUT", "tags", json={"tags": unordered([*diff.after, *_marker_tags(live.found)])}
+        )
+        live.note({"tags": reply["tags"]})
 
 
 def _marker_tags(body: Json) -> list[str]:

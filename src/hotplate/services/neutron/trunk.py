@@ -6,9 +6,10 @@ from hotplate.model.declaration import reads, sets
 from hotplate.model.errors import InputError
 from hotplate.model.fields import GENERATED, Shape, option, replaces, unordered, updates
 from hotplate.model.live import Claim, Diff, use_of
+from hotplate.model.markers import Marker
 from hotplate.model.values import Json
 from . import DESCRIPTION, NEUTRON, PORT, collection, extension
-from .base import NeutronResource
+from .base import Taggable
 
 
 class SubPort(Shape):
@@ -17,7 +18,7 @@ class SubPort(Shape):
     segmentation_id: int = option(required=True, min=1, max=4094)
 
 
-class Trunk(NeutronResource, Exclusive, name="OS::Neutron::Trunk"):
+class Trunk(Taggable, Exclusive, name="OS::Neutron::Trunk"):
     """Carries other ports over one, as VLANs. Give a server its `port_id` attribute, so that it comes first."""
 
     api = collection("trunks", extension("trunk"))
@@ -72,6 +73,19 @@ class Trunk(NeutronResource, Exclusive, name="OS::Neutron::Trunk"):
             await self.set_sub_ports(live, diffs["sub_ports"])
             diffs = {name: diff for name, diff in diffs.items() if name != "sub_ports"}
         await super().update(live, diffs)
+        if "description" in diffs:
+            await self._clear_description(live)
+
+    async def wait_until_ready(self, live: Remote) -> None:
+        await super().wait_until_ready(live)
+        await self._clear_description(live)
+
+    async def _clear_description(self, live: Remote) -> None:
+        """A description of the user's is left exactly as it was given, with the marker as a tag."""
+        if self.description and "tags" in live.found and (marker := Marker.find(live.found["description"])):
+            await live.call("PUT", "tags", str(marker))
+            await self.put(live, {"description": self.description})
+            live.note({"tags": sorted({*live.found["tags"], str(marker)})})
 
     @sets("sub_ports")
     async def set_sub_ports(self, live: Remote, diff: Diff) -> None:

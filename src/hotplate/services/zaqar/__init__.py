@@ -1,7 +1,7 @@
 """Zaqar: queues of messages, and who is told of them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hotplate.cloud import Cloud, Service
@@ -12,10 +12,11 @@ from hotplate.model.fields import Kind
 from hotplate.model.tasks import gather
 from hotplate.model.values import Json
 
-# Zaqar uses the id only to keep a client's own messages from it, and Hotplate sends and reads none.
+# Zaqar uses the id only to keep a client's own messages from it, and Hotplate reads none.
 CLIENT = ("Client-ID", "686f7470-6c61-4465-8000-000000000000")
 ZAQAR = Service("Zaqar", "message", "/v2", probe="queues", demands=(CLIENT,))
 PAGE = {"limit": 20}  # the most that it allows by default
+MESSAGES_AT_ONCE = 10
 NAME = re.compile(r"[\w.-]{1,64}", re.ASCII)
 BAD_NAME = "'{}' cannot be a queue's name, which is 1 to 64 letters, digits, dots, dashes and underscores"
 
@@ -62,6 +63,14 @@ async def _any_name(cloud: Cloud, text: str) -> str:
     if not NAME.fullmatch(text):
         raise InputError(BAD_NAME.format(text))
     return text
+
+
+async def post(cloud: Cloud, queue: str, bodies: Sequence[Mapping[str, Any]], seconds: int) -> None:
+    for start in range(0, len(bodies), MESSAGES_AT_ONCE):
+        messages = [{"body": body, "ttl": seconds} for body in bodies[start : start + MESSAGES_AT_ONCE]]
+        await ZAQAR.on(cloud).post(
+            "queues", await _any_name(cloud, queue), "messages", json={"messages": messages}
+        )
 
 
 QUEUE = Kind("queue", _any_name, requires=QUEUES.features)

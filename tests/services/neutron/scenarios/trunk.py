@@ -7,10 +7,11 @@ def vlan(name, number):
     return {"port": ref(name), "segmentation_type": "vlan", "segmentation_id": number}
 
 
-def carries(parent, **vlans):
+def carries(parent, described=None, **vlans):
     def expect(probe):
         found = {entry["port_id"]: entry["segmentation_id"] for entry in probe.body["sub_ports"]}
         assert found == {probe.ids[name]: number for name, number in vlans.items()}
+        assert not described or probe.body["description"] == described
         return {"port_id": probe.ids[parent]}
 
     return expect
@@ -26,7 +27,7 @@ SCENARIO = Scenario(
         Update(
             {"sub_ports": [vlan("c", 10), vlan("b", 20)], "description": "d"},
             "update",
-            carries("a", b=20, c=10),
+            carries("a", "d", b=20, c=10),
         ),
         Update({"port": ref("c"), "sub_ports": [vlan("b", 20)]}, "replace", carries("c", b=20)),
     ],
