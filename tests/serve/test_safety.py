@@ -10,6 +10,7 @@ import time
 import pytest
 import requests
 
+import hotplate
 from tests.support.front import HOST, make_certificates
 from tests.support.served import Client, template, trial, until
 from tests.support.web import qcow2, web  # noqa: F401
@@ -94,6 +95,7 @@ def test_a_template_reaches_nothing_of_the_servers(sandbox_world, serve, web, tm
         }
     )
     nested = {"template": template({"n": {"type": "n.yaml"}}), "files": {"n.yaml": inner.decode()}}
+    elsewhere = resource("Heat::Stack", template=inner.decode(), context={"region_name": "{auth}"})
     for body, expected in (
         (
             {"template": template({"a": trial(value={"get_file": str(note)})})},
@@ -107,6 +109,7 @@ def test_a_template_reaches_nothing_of_the_servers(sandbox_world, serve, web, tm
         ),
         ({"template": image(str(disk))}, "cannot read a file of the server"),
         ({"template": image(disk.as_uri())}, "cannot read a file of the server"),
+        ({"template": template({"s": elsewhere})}, "has no region '{auth}'"),
         ({"template_url": closed}, "may not fetch"),
         ({"template_url": astray}, "may not fetch"),
         ({"template_url": web.url("/open/%2e%2e/closed/t.yaml")}, "may not fetch"),
@@ -253,3 +256,28 @@ def test_a_tenant_runs_it_with_an_application_credential(lab_world, serve):
     assert (
         server.client(token=credential("narrow", access_rules=[rule])[1]).refusal("GET", "stacks")[0] == 401
     )
+
+
+def test_one_project_cannot_hold_every_worker(sandbox_world, serve, tmp_path):
+    (tmp_path / "other").mkdir()
+    other = World(tmp_path / "other", sandbox_world.sandbox)
+    server = serve(sandbox_world, "--workers", "2", cloud=sandbox_world.admin_cloud)
+    greedy, for_ever = server.client(), template({"a": trial(action_wait_secs={"create": -1})})
+    stacks = [greedy.begin(name, for_ever) for name in "abc"]
+    server.client(other.api).create("s", template({"a": trial()}))
+    for stack in stacks:
+        greedy.delete(stack)
+
+
+def test_a_served_runs_functions_have_a_limit_together(monkeypatch):
+    monkeypatch.setattr("hotplate.files.reach._allowed", [])
+    monkeypatch.setattr("hotplate.hot.limits.SERVED_SECONDS", 0)
+    document = template({name: trial(value={"digest": ["md5", name * 10**6]}) for name in "abcdef"})
+    assert "together take longer" in hotplate.outline(document).problems[0].message
+
+
+def test_a_region_in_a_template_cannot_show_the_settings(sandbox_world):
+    inner = "heat_template_version: wallaby"
+    document = template({"s": resource("Heat::Stack", template=inner, context={"region_name": "{auth}"})})
+    with pytest.raises(hotplate.InputError, match="cannot be the name of a region"):
+        sandbox_world.stack().plan(document)

@@ -65,9 +65,15 @@ def test_a_url_scales_one_group_once_and_can_be_revoked(sandbox_world, serve):
     # Whoever chose the template last lends their rights, and no longer anyone else.
     colleague = world.add_user("colleague")[1]
     assert len(credentials(world.api)) == 1
-    server.client(colleague).update(stack, scaled())
+    theirs, stuck = server.client(colleague), scaled(stuck=trial(action_wait_secs={"create": -1}))
+    theirs.call("PUT", stack, {"template": stuck, "tags": "allow-data-loss"})
+    until(lambda: heat.resources(stack).get("stuck") == "CREATE_IN_PROGRESS")
+    heat.act(stack, "cancel_without_rollback", "UPDATE_FAILED")
+    assert requests.post(urls["down"]).status_code == 404  # it is their template now, and not in full
+    theirs.update(stack, scaled())
+    assert "accepted" in requests.post(urls["down"]).json()
     assert len(credentials(colleague)) == 1 and credentials(world.admin) == []
-    server.client(colleague).delete(stack)
+    theirs.delete(stack)
     until(lambda: credentials(colleague) == [])
     assert requests.post(urls["down"]).status_code == 404
 

@@ -1,5 +1,6 @@
 """Stacks through Heat's API, judged by the cloud and by the command."""
 
+import json
 import signal
 
 import pytest
@@ -302,6 +303,9 @@ def test_bad_requests_say_what_is_wrong_and_change_nothing(heat):
             "The Parameter (p) was not provided.",
         ),
         ({"parameters": {"p": 1}}, "no parameter 'p'"),
+        ({"template": "heat_template_version: wallaby\nresources: &x\n  a: *x\n"}, "line 3"),
+        ({"template": {"heat_template_version": json.loads("[" * 200 + "]" * 200)}}, "nested too deeply"),
+        ({"timeout_mins": 10**6}, "at most 1440"),
         ({"files": {"a": 1}}, "must be text"),
         ({"environment_files": ["gone.yaml"]}, "gone.yaml"),
         ({"timeout_mins": -1}, "timeout_mins"),
@@ -312,6 +316,9 @@ def test_bad_requests_say_what_is_wrong_and_change_nothing(heat):
         status, message = heat.refusal("POST", "stacks", good | change)
         assert status == 400 and expected in message, message
     assert heat.http.post(f"{heat.root}/stacks", data=b"\xff{").status_code == 400
+    assert (
+        heat.http.post(f"{heat.root}/software_configs", data=b'{"options": {"a": 1e999}}').status_code == 400
+    )
     assert heat.refusal("POST", "stacks", ["s"])[0] == 400 and heat.names(show_deleted=True) == []
     stack = heat.create("s", good["template"])
     assert heat.refusal("POST", "stacks", good)[0] == 409
@@ -367,3 +374,37 @@ def test_deployments_and_handles_are_signalled_in_a_guests_place(lab_world, serv
     assert heat.get(f"software_configs/{key}")["software_config"]["config"] == "true"
     heat.delete(stack)
     assert lab_world.leftovers() == []
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_rollback_undoes_what_earlier_runs_of_the_operation_made(sandbox_world, serve, is_killed):
+    server = serve(sandbox_world)
+    heat, slow = server.client(), trial(action_wait_secs={"delete": 2})
+    first = {"disk": resource("Cinder::Volume", size=1), "slow": slow | {"depends_on": "disk"}}
+    document = template(first | {"bad": trial(fail=True) | {"depends_on": "slow"}})
+    hook = {} if is_killed else {"resource_registry": {"resources": {"bad": {"hooks": "pre-create"}}}}
+    stack = heat.begin("s", document, environment=hook, disable_rollback=False)
+    if is_killed:
+        until(lambda: heat.show(stack)["stack_status"] == "ROLLBACK_IN_PROGRESS")
+        server.stop(signal.SIGKILL)
+        server.start()
+    else:
+        until(lambda: heat.request("POST", f"{stack}/resources/bad/signal", {"unset_hook": "pre-create"}).ok)
+    assert "as its property fail asks" in heat.wait(stack, "ROLLBACK_COMPLETE")["stack_status_reason"]
+    assert sandbox_world.leftovers() == [] and heat.events(stack).count(("disk", "CREATE_IN_PROGRESS")) == 1
+    heat.delete(stack)
+
+
+def test_a_cancel_that_comes_too_late_does_not_claim_a_rollback(heat):
+    def saying(text, seconds):
+        return template(
+            {"a": trial(value=text, action_wait_secs={"update": seconds})},
+            outputs={"said": {"value": attr("a", "output")}},
+        )
+
+    stack = heat.create("s", saying("old", 0))
+    heat.call("PUT", stack, {"template": saying("new", 0.2)})
+    until(lambda: heat.resources(stack))
+    heat.request("POST", f"{stack}/actions", {"cancel_update": None})
+    status = until(lambda: "PROGRESS" not in (now := heat.show(stack)["stack_status"]) and now)
+    assert (status == "ROLLBACK_COMPLETE") == (heat.outputs(stack)["said"] == "old")

@@ -10,10 +10,10 @@ from tests.support.served import template, trial, until
 from tests.support.world import resource
 
 
-def chain(name):
+def chain(name, slow="create"):
     """Groups have no unique name, so one that was made twice would show."""
     first = {"one": resource("Neutron::SecurityGroup", name=f"{name}-one")}
-    wait = {"wait": trial(action_wait_secs={"create": 2}) | {"depends_on": "one"}}
+    wait = {"wait": trial(action_wait_secs={slow: 2}) | {"depends_on": "one"}}
     return template(
         first
         | wait
@@ -69,6 +69,15 @@ def test_with_postgresql_another_server_finishes_the_work_of_a_dead_one(
     for stack in stacks:
         heat.wait(stack, "CREATE_COMPLETE")
     assert groups(lab_world) == all_of("abc") and lab_world.stack("a").plan().empty
+
+    # An operation whose job has gone gets another.
+    second.stop()
+    first.start()
+    first.client().call("PUT", stacks[0], {"template": chain("d", "update")})
+    first.stop(signal.SIGKILL)
+    sql(database, "DELETE FROM procrastinate_jobs")
+    second.start()
+    heat.wait(stacks[0], "UPDATE_COMPLETE")
 
     others = "pid <> pg_backend_pid() AND datname = current_database()"
     sql(database, f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")

@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from hotplate.model.errors import OperationError, Refused
+from hotplate.model.errors import InputError, OperationError, Refused
 from hotplate.model.values import Json
 from .connections import Clouds
 from .errors import api_error
@@ -205,7 +205,18 @@ class Caller:
         return _Lent(self)
 
     def _grant(self, region: str | None) -> Grant:
-        grant = _read_catalog(self.gate._in_region(region), json.dumps({**self._token, **_SAME_FOR_ALL}))
+        grants = self._token.setdefault(_GRANTS, {})
+        if region not in grants:
+            services = self._token.get("catalog", ())
+            offered = {each.get("region") for service in services for each in service["endpoints"]} - {None}
+            if region and region not in offered:
+                raise InputError(
+                    f"the cloud has no region '{region}'", hint=f"it has: {', '.join(sorted(offered))}"
+                )
+            grants[region] = _read_catalog(
+                self.gate._in_region(region), json.dumps({**self._token, **_SAME_FOR_ALL})
+            )
+        grant: Grant = grants[region]
         return replace(grant, token=self.token, expires=self.expires)
 
     def _renew(self) -> None:
@@ -216,7 +227,13 @@ class Caller:
         self.token, self._token = renewed.token, renewed._token
 
 
-_SAME_FOR_ALL = {"audit_ids": [], "issued_at": "2000-01-01T00:00:00Z", "expires_at": "2000-01-01T00:00:00Z"}
+_GRANTS = "grants"  # ours, beside what Keystone says of a token
+_SAME_FOR_ALL: Json = {
+    _GRANTS: None,
+    "audit_ids": [],
+    "issued_at": "2000-01-01T00:00:00Z",
+    "expires_at": "2000-01-01T00:00:00Z",
+}
 
 
 @lru_cache(256)
@@ -232,9 +249,14 @@ class _Lent(Login):
         super().__init__(caller.gate.cloud)
         self._caller = caller
 
+    def at_hand(self) -> Grant | None:
+        caller = self._caller
+        is_ending = caller._credential and caller.expires < time.time() + MARGIN_SECONDS
+        return None if is_ending else caller._grant(self.region_name)
+
     def grant(self, http: "requests.Session", *, fresh: bool = False) -> Grant:
         caller = self._caller
-        if fresh or (caller._credential and caller.expires < time.time() + MARGIN_SECONDS):
+        if fresh or not self.at_hand():
             caller._renew()
         return caller._grant(self.region_name)
 

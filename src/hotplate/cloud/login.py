@@ -107,6 +107,10 @@ class Login:
         self._kept_at: tuple[Path, str] | None = None
         self.region_name: str | None = None  # outranks the one of the settings
 
+    def at_hand(self) -> Grant | None:
+        """One that takes no request and no file, and so no thread."""
+        return None
+
     def grant(self, http: "requests.Session", *, fresh: bool = False) -> Grant:
         """Loading the OpenStack libraries takes half a second, so the last grant is kept on disk."""
         if os.environ.get("HOTPLATE_NO_CACHE"):

@@ -27,6 +27,8 @@ def configure(
 
     variables = _variables() if overridable and not settings else argparse.Namespace()
 
+    if region and {"{", "}"} & set(region):  # the library would fill in settings there, the password too
+        raise InputError(f"'{region}' cannot be the name of a region")
     if region:
         variables.region_name = region
 

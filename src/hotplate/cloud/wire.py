@@ -301,6 +301,8 @@ class Wire:
 
     async def _log_in(self, fresh: bool) -> Grant:
         """It changes nothing, so it is tried as often as a read."""
+        if not fresh and (grant := self._login.at_hand()):
+            return grant
         attempt, failures = partial(self._login.grant, self._http, fresh=fresh), 0
         if patience.is_brief():
             if grant := await patience.Patience().wait(attempt):

@@ -3,11 +3,13 @@
 import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import field, replace
+from functools import cached_property
 from typing import Any
 
 from hotplate.model.classes import dataclass
 from hotplate.model.errors import InputError
 from hotplate.model.values import dig
+from . import limits
 from .loader import load_given
 from .source import Source
 
@@ -40,7 +42,20 @@ class Bundle:
 
     def texts(self) -> dict[str, str]:
         """Every file in it, by the name that messages give it."""
+        return self._texts
+
+    @cached_property
+    def _texts(self) -> dict[str, str]:
         own = {TEMPLATE: self.template, ENVIRONMENT: self.environment or None}
+        try:  # indenting multiplies the size of what is deep
+            limits.check_size(
+                [{name: each for name, each in {**self.files, **own}.items() if not isinstance(each, str)}],
+                scale=4,
+            )
+        except limits.TooMuch as error:
+            raise InputError(
+                f"the files are too large: {str(error).replace('the result', 'their data')}"
+            ) from None
         return {name: _text(each) for name, each in {**self.files, **own}.items() if each is not None}
 
 

@@ -42,8 +42,9 @@ class Function:
     def __call__(self, argument: Any) -> Any:
         assert self.compute
         self.check(argument)
-        result = self.compute(argument)
-        limits.check_size(result)
+        with limits.metered():
+            result = self.compute(argument)
+            limits.check_size(result)
         return result
 
 

@@ -1,6 +1,7 @@
 """Runs a template's regular expressions where they can be stopped."""
 
 import re
+import time
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -14,14 +15,18 @@ T = TypeVar("T")
 
 def bounded(function: Callable[..., T], *arguments: Any) -> T:
     """Raises ValueError: that of the function, or TooMuch."""
+    began = time.monotonic()
     try:
-        result: T = confined(f"{function.__module__}:{function.__name__}", *arguments)
+        with limits.metered():
+            result: T = confined(f"{function.__module__}:{function.__name__}", *arguments)
     except MemoryError:
         raise limits.TooMuch(f"matching takes more than the limit of {MEBIBYTES} MiB of memory") from None
     except OutOfTime:
         raise limits.TooMuch(
             f"matching takes longer than the limit of {SECONDS:g} s; look for a repeat inside a repeat"
         ) from None
+    finally:
+        limits.charge(min(SECONDS, time.monotonic() - began))
     return result
 
 

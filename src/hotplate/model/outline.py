@@ -7,6 +7,7 @@ from typing import Any
 from .classes import dataclass
 from .errors import Problem
 from .plan import Plan
+from .results import StackInfo
 
 
 @dataclass(frozen=True)
@@ -46,3 +47,4 @@ class Outline:
     parts: Mapping[str, Part]  # by address, each after the one that it is inside
     problems: Sequence[Problem] = ()
     plan: Plan | None = None
+    stack: StackInfo | None = None  # if it is of one that the state has

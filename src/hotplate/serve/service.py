@@ -20,14 +20,18 @@ class Service:
         self.ledger = Ledger(database, self.gate.identity)
         self.mirror = Mirror(self.ledger, options.state)
         runner = Runner(self.gate, self.ledger, self.mirror)
+        is_operator = not OPERATORS.isdisjoint(self.gate.own.roles)
+        self.serves_all = is_operator if options.all_projects is None else options.all_projects
         if isinstance(database, PostgreSQL):
             from .work.shared_jobs import SharedJobs
 
-            self.jobs: Jobs = SharedJobs(runner, options.workers, database)
+            self.jobs: Jobs = SharedJobs(runner, options.workers, self.share_of(options.workers), database)
         else:
-            self.jobs = Jobs(runner, options.workers)
-        is_operator = not OPERATORS.isdisjoint(self.gate.own.roles)
-        self.serves_all = is_operator if options.all_projects is None else options.all_projects
+            self.jobs = Jobs(runner, options.workers, self.share_of(options.workers))
+
+    def share_of(self, threads: int) -> int:
+        """How many one project may hold, so that it cannot keep out the others."""
+        return max(1, threads * 3 // 4) if self.serves_all else threads
 
     def may_write(self, caller: Caller) -> bool:
         return not caller.roles.isdisjoint(role.lower() for role in self.options.write_roles)

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
-from hotplate import Change, Problem, Refused
-from hotplate.files.spans import Spans, entries
+from hotplate import Change, InputError, Problem, Refused
+from hotplate.files import HOT, Map, parse_yaml
 from .options import ALLOWING_TAG
 
 MOST_PROBLEMS = 20
@@ -22,15 +23,24 @@ def in_heats_words(problem: Problem) -> str:
 
 
 def path_to(problem: Problem, texts: Mapping[str, str]) -> list[str]:
-    """The keys that lead to its line, as far as that tells."""
+    """The first few keys that lead to its line, as far as that tells."""
     path: list[str] = []
-    line, node = (problem.place.line or 0) - 1, Spans(texts.get(problem.place.file or "", "")).root
-    while before := [pair for pair in entries(node).values() if pair[0].start_mark.line <= line]:
-        key, node = before[-1]
-        if sum(other.start_mark.line == line for other, _ in before) > 1:
+    line, node = problem.place.line or 0, _parsed(texts.get(problem.place.file or "", ""))
+    while len(path) < 4 and isinstance(node, Map):
+        before = [key for key, at in node.lines.items() if at <= line and key in node]
+        if not before or sum(node.lines[key] == line for key in before) > 1:
             break
-        path.append(key.value)
-    return path[:4]
+        path.append(str(key := max(before, key=node.lines.__getitem__)))
+        node = node[key]
+    return path
+
+
+@lru_cache(2)
+def _parsed(text: str) -> object:
+    try:
+        return parse_yaml(text, "", HOT)
+    except InputError:
+        return None
 
 
 def explain(problems: Iterable[Problem], texts: Mapping[str, str] = {}) -> str:

@@ -35,11 +35,13 @@ class Looking(Handle):
         """Whether a run holds it now. If none does, this takes the lock for an instant."""
         return in_session(self, queries.is_locked)
 
-    def outline(self, *, outputs_of: str | None = None, attributes_of: Sequence[str] = ()) -> Outline:
+    def outline(
+        self, *, outputs_of: str | None = None, attributes_of: Sequence[str] = (), or_empty: bool = False
+    ) -> Outline:
         """By its records. Only the outputs of one section ("" is the top) or attributes are read from the cloud."""
         from .outline import of_stack
 
-        return in_session(self, lambda session: of_stack(session, outputs_of, attributes_of))
+        return in_session(self, lambda session: of_stack(session, outputs_of, attributes_of, or_empty))
 
     def preview(
         self,

@@ -13,7 +13,8 @@ from hotplate.model.graph import Graph, ancestry
 from hotplate.model.outline import Outline, Part, Section
 from hotplate.model.records import Phase, Record
 from hotplate.model.values import Json, conceal, conceal_paths, undescribed
-from . import runs
+from hotplate.runtime import Runtime, run
+from . import queries, runs
 from .request import Request
 from .session import Session
 from .validation import Template, offline_graph, read
@@ -23,12 +24,16 @@ ACTS = ("show", "console_urls")  # attributes that repeat the others, or that it
 
 def outline(template: Template, *, parameters: Mapping[str, Any] | None = None) -> Outline:
     """Without a cloud. What `validate` would raise is in its `problems`."""
-    graph = offline_graph(read(template, (), parameters, None))
-    try:
-        engine.validate(graph)
-    except InputError as error:
-        return replace(_drawn(engine.offline(graph)), problems=error.problems)
-    return _drawn(engine.offline(graph))
+
+    async def work(runtime: Runtime) -> Outline:
+        graph = offline_graph(read(template, (), parameters, None))
+        try:
+            engine.validate(graph)
+        except InputError as error:
+            return replace(_drawn(engine.offline(graph)), problems=error.problems)
+        return _drawn(engine.offline(graph))
+
+    return run(work)
 
 
 async def of_plan(session: Session, request: Request) -> Outline:
@@ -36,7 +41,11 @@ async def of_plan(session: Session, request: Request) -> Outline:
     return replace(_drawn(work_plan.planner), plan=session.with_notices(work_plan.plan))
 
 
-async def of_stack(session: Session, outputs_of: str | None, attributes_of: Collection[str]) -> Outline:
+async def of_stack(
+    session: Session, outputs_of: str | None, attributes_of: Collection[str], or_empty: bool
+) -> Outline:
+    if or_empty and not session.is_known:
+        return Outline(Section(session.key.name, session.stack.id), {})
     await session.require_known()
     tracker, source = session.tracker, session.source
     graph = session.graph(source) if source else Graph()
@@ -48,7 +57,7 @@ async def of_stack(session: Session, outputs_of: str | None, attributes_of: Coll
     for tracked in filter(None, map(tracker.current, attributes_of)):
         if polled := await Polling.of(tracked.resource).polled(tracked.live):
             parts[tracked.record.address] = replace(parts[tracked.record.address], polled=conceal(polled))
-    return replace(drawn, parts=parts)
+    return replace(drawn, parts=parts, stack=await queries.info(session))
 
 
 async def send(session: Session, address: str, body: bytes) -> None:
@@ -125,12 +134,12 @@ def _settled(planner: engine.Planner, section: Section, with_outputs: bool) -> S
             outputs[name] = engine.known(undescribed(evaluate(section.outputs[name], planner.resolver)))
         except HotplateError as error:
             faults[name] = error.problems
-    scrub = planner.tracker.context.scrubber.problem
+    scrubber = planner.tracker.context.scrubber
     return replace(
         section,
-        parameters=engine.known(undescribed(dict(section.parameters))),
+        parameters=scrubber.taint(engine.known(undescribed(dict(section.parameters)))),
         outputs=outputs,
-        faults={name: list(map(scrub, problems)) for name, problems in faults.items()},
+        faults={name: list(map(scrubber.problem, problems)) for name, problems in faults.items()},
     )
 
 

@@ -39,7 +39,8 @@ class Trial(LocalResource, name="OS::Heat::TestResource"):
         return self.value
 
     def effect(self, diff: Diff, live: LiveObject) -> Effect:
-        return Effect.REPLACE if diff.name == "value" and self.update_replace else diff.effect
+        is_stuck = not live.was_ready  # its create would go on waiting as it was first told to
+        return Effect.REPLACE if is_stuck or (diff.name == "value" and self.update_replace) else diff.effect
 
     def _fail_if_asked(self) -> None:
         if self.fail:

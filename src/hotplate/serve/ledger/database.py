@@ -19,7 +19,7 @@ CONNECTIONS = 6
 
 
 class Unavailable(OperationError):
-    pass
+    """What the server itself needs does not answer. That may pass."""
 
 
 class Transaction:

@@ -8,7 +8,7 @@ from typing import Any
 Json = dict[str, Any]
 IN_PROGRESS, COMPLETE, FAILED = "IN_PROGRESS", "COMPLETE", "FAILED"
 QUIET = ("SIGNAL", "DROP_SNAPSHOT")  # these leave the stack's status alone, as in Heat
-USUAL_MINUTES = 60
+USUAL_MINUTES, MOST_MINUTES = 60, 1440
 
 
 def new_id() -> str:
@@ -26,12 +26,17 @@ class Operation:
     asked: float = field(default_factory=time.time)
     deadline: float | None = None  # from when a worker first takes it
     credential: Json | None = None  # for when the token ends
+    lender: Json | None = None  # whose rights that has, if it is fit to stay with the stack
     runner: str = ""  # whoever took it last. An earlier one that is still alive gives way.
     attempts: int = 0
     is_cancelled: bool = False
     is_paused: bool = False  # it waits at hooks, and holds no worker
     waiting: list[list[str]] = field(default_factory=list)  # each an address and a hook
     cleared: list[list[str]] = field(default_factory=list)
+
+    @property
+    def is_resumed(self) -> bool:
+        return self.attempts > 1 or bool(self.cleared or self.waiting)
 
     @property
     def is_quiet(self) -> bool:

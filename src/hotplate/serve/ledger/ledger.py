@@ -51,7 +51,7 @@ class Ledger:
     def __init__(self, database: Database, cloud: str) -> None:
         """`cloud` keeps apart the servers of several clouds or regions that share a state."""
         self.database, self._cloud = database, cloud
-        self.wake: Callable[[str, Transaction], None] = lambda stack, transaction: None
+        self.wake: Callable[[str, str, Transaction], None] = lambda stack, project, transaction: None
         with database.transaction() as tx:
             database.hold(tx, "schema")
             for name, columns in TABLES.items():
@@ -102,9 +102,11 @@ class Ledger:
     def of_project(self, project: str, *, deleted: bool = False) -> list[Entry]:
         return self._entries(f"project = ? AND name IS {'' if deleted else 'NOT'} NULL", project)
 
-    def busy(self) -> list[str]:
-        query = "SELECT id FROM hotplate_api_stacks WHERE cloud = ? AND busy = 1"
-        return [stack for (stack,) in self._read(query, self._cloud)]
+    def busy(self) -> list[tuple[str, str]]:
+        """Each stack that needs a worker, with its project."""
+        return self._read(
+            "SELECT id, project FROM hotplate_api_stacks WHERE cloud = ? AND busy = 1", self._cloud
+        )
 
     @contextmanager
     def adding(self, entry: Entry, most: int | None = None) -> Iterator[Change]:
@@ -157,7 +159,7 @@ class Ledger:
         if entry.deleted:
             self._purge(tx, "deleted < ?", time.time() - DELETED_SECONDS)
         if change.wakes:
-            self.wake(entry.id, tx)
+            self.wake(entry.id, entry.project, tx)
 
     def _purge(self, tx: Transaction, condition: str, value: Any) -> None:
         for (stack,) in tx.run(f"SELECT id FROM hotplate_api_stacks WHERE {condition}", value):
@@ -197,9 +199,13 @@ class Ledger:
         query += "".join(f" AND {column} = ?" for column in where)
         return [self.open(text) for (text,) in self._read(query, self._cloud, project, kind, *where.values())]
 
-    def count(self, project: str, kind: str) -> int:
-        query = "SELECT count(*) FROM hotplate_api_objects WHERE project = ? AND kind = ?"
-        return int(self._read(query, project, kind)[0][0])
+    def usage(self, project: str, kind: str) -> tuple[int, int]:
+        """How many it has, and their bytes."""
+        query = (
+            "SELECT count(*), sum(length(document)) FROM hotplate_api_objects WHERE project = ? AND kind = ?"
+        )
+        count, size = self._read(query, project, kind)[0]
+        return count, size or 0
 
     def drop(self, project: str, key: str) -> None:
         self._read("DELETE FROM hotplate_api_objects WHERE project = ? AND id = ?", project, key)

@@ -32,11 +32,11 @@ def alarm(call: Call) -> Json:
     )
     for policy in stack.policies() if entry.born and not entry.deleted else ():
         if hmac.compare_digest(policy.key.encode(), key):
-            return fire(call, caller, entry, policy)
+            return fire(call, caller, entry, policy, entry.credential)
     raise Refusal(404, UNKNOWN)
 
 
-def fire(call: Call, caller: Caller, entry: Entry, policy: Policy) -> Json:
+def fire(call: Call, caller: Caller, entry: Entry, policy: Policy, credential: Json | None = None) -> Json:
     """As in Heat, it is answered before anything scales, and dropped if the stack is busy."""
     if _is_all_clear(call):
         return {"accepted": False, "reason": "the alert is resolved"}
@@ -45,7 +45,7 @@ def fire(call: Call, caller: Caller, entry: Entry, policy: Policy) -> Json:
     with call.service.ledger.changing(entry.id) as change:
         if change.entry.operations or change.entry.deleted or change.entry.credential != entry.credential:
             return {"accepted": False, "reason": "the stack is busy"}
-        ask_for(change, Operation("SIGNAL", caller.token, {"address": policy.address}))
+        ask_for(change, Operation("SIGNAL", caller.token, {"address": policy.address}, credential=credential))
     return {"accepted": True}
 
 

@@ -1,5 +1,6 @@
 """Creating, updating and deleting stacks, and their actions. Whatever a plan can refuse is refused before the reply."""
 
+import glob
 from dataclasses import asdict, replace
 
 from starlette.responses import Response
@@ -7,14 +8,14 @@ from starlette.responses import Response
 from hotplate import Action, HotplateError, Outline, Refused, SignalUrls
 from ..faces import face_of
 from ..ledger import FAILED, IN_PROGRESS, Change, Entry, Operation, Taken
-from ..ledger.entries import new_id
+from ..ledger.entries import MOST_MINUTES, new_id
 from ..options import ALLOWING_TAG
 from ..web.calls import Call, Json, Refusal, missing, reply, route
 from ..web.door import refusal_of
 from ..wording import refuse_losses
 from ..work import credentials, sinks
 from ..work.actions import still_unhealthy
-from ..work.statuses import ask_for, set_status
+from ..work.statuses import ask_for, rollback_of, set_status
 from . import previews
 from .inputs import bundle_of, merged_environment, parameters_of, tags_of
 from .places import NAME, STACK, Place, located, stack_url
@@ -37,8 +38,11 @@ def allows_loss(call: Call, tags: list[str]) -> bool:
 
 
 def begin(place: Place, action: str, **details: object) -> Operation:
-    operation = Operation(action, place.call.caller.token, details)
-    with place.call.service.ledger.changing(place.entry.id) as change:
+    caller, operation = place.call.caller, Operation(action, place.call.caller.token, details)
+    with (
+        credentials.providing(caller, place.entry, operation),
+        place.call.service.ledger.changing(place.entry.id) as change,
+    ):
         refuse_if_busy(change.entry)
         ask_for(change, operation)
     return operation
@@ -50,22 +54,29 @@ def _new_entry(call: Call) -> Entry:
     if not NAME.fullmatch(name) or name in ("detail", "preview"):
         rule = "it must start with a letter, and have at most 255 letters, digits and _ . -"
         raise Refusal(400, f"{name!r} cannot be the name of a stack: {rule}", "StackValidationFailed")
+    if call.service.ledger.named(call.project, name):  # one that only the state has stops the plan
+        _refuse_if_taken(call, name)
+    return _with_settings(call, Entry(new_id(), call.project, name, call.caller.user_name))
+
+
+def _refuse_if_taken(call: Call, name: str) -> None:
     if call.service.mirror.named(call.caller, name):
         raise Refusal(409, f"The Stack ({name}) already exists.", "StackExists")
-    return _with_settings(call, Entry(new_id(), call.project, name, call.caller.user_name))
 
 
 def _with_settings(call: Call, entry: Entry) -> Entry:
     """Only a PATCH keeps what it leaves out."""
     kept = entry if call.method == "PATCH" else Entry("", "", "")
-    tags, bundle = tags_of(call), bundle_of(call)
+    tags, bundle, minutes = tags_of(call), bundle_of(call), call.number("timeout_mins")
+    if minutes and minutes > MOST_MINUTES:
+        raise Refusal(400, f"timeout_mins can be at most {MOST_MINUTES}")
     texts = bundle.texts()
     given = merged_environment((texts.get(name, "") for name in bundle.environment_names), {})["event_sinks"]
     return replace(
         entry,
         sinks=sinks.checked(given) if given else kept.sinks,
         tags=kept.tags if tags is None else tags,
-        minutes=call.number("timeout_mins") or entry.minutes,
+        minutes=minutes or entry.minutes,
         rolls_back=not call.flag("disable_rollback", not entry.rolls_back),
     )
 
@@ -75,31 +86,41 @@ def _signal_urls(call: Call, entry: Entry) -> SignalUrls:
 
 
 def _planned(call: Call, entry: Entry, unhealthy: list[str]) -> Outline:
-    bundle, stack = bundle_of(call), Place(call, entry).stack
+    bundle, stack, urls = bundle_of(call), Place(call, entry).stack, _signal_urls(call, entry)
     try:
-        return stack.preview(
-            bundle, parameters=parameters_of(call), replace=unhealthy, signal_urls=_signal_urls(call, entry)
-        )
+        replaced = list(map(glob.escape, unhealthy))
+        return stack.preview(bundle, parameters=parameters_of(call), replace=replaced, signal_urls=urls)
     except HotplateError as error:
+        if call.method == "POST":
+            _refuse_if_taken(call, entry.name)
         raise refusal_of(error, bundle.texts()) from None
 
 
-def _ask_to_apply(
-    call: Call, change: Change, wanted: Entry, outline: Outline, action: str, **details: object
-) -> None:
+def _applying(call: Call, action: str, wanted: Entry, outline: Outline, tags: list[str]) -> Operation:
+    """`tags` are those that decide whether it may erase data."""
     assert outline.plan
-    entry = change.entry
+    if not (consent := allows_loss(call, tags)):
+        refuse_losses(outline.plan.changes)
     made = [each.address for each in outline.plan.changes if each.action is Action.CREATE]
-    hooked = [
-        at for at, part in outline.parts.items() if "pre-update" in part.hooks and part.status == "ready"
-    ]
-    details |= {"tags": wanted.tags, "earlier_tags": entry.tags, "made": made, "pause_before": hooked}
-    operation = Operation(
-        action, call.caller.token, details | {"signal_urls": vars(_signal_urls(call, entry))}
-    )
+    unopened = [at for at in outline.plan.deferred if outline.parts[at].status == "absent"]
+    ready = (part for part in outline.parts.values() if part.status == "ready")
+    details = {
+        "allows_loss": consent,
+        "tags": wanted.tags,
+        "made": made + unopened,
+        "replace": [],
+        "pause_before": [part.address for part in ready if "pre-update" in part.hooks],
+        "signal_urls": vars(_signal_urls(call, wanted)),
+    }
+    return Operation(action, call.caller.token, details)
+
+
+def _ask_to_apply(call: Call, change: Change, wanted: Entry, outline: Outline, operation: Operation) -> None:
+    entry = change.entry
+    operation.details["earlier_tags"] = entry.tags
     entry.tags, entry.minutes, entry.rolls_back = wanted.tags, wanted.minutes, wanted.rolls_back
-    entry.face, entry.credential, entry.lender = face_of(outline.top), wanted.credential, wanted.lender
     entry.sinks, entry.sinks_since = wanted.sinks, entry.sinks_since if entry.sinks else operation.asked
+    entry.face = face_of(outline.top)
     change.inputs[operation.id] = {"bundle": asdict(bundle_of(call)), "parameters": parameters_of(call)}
     ask_for(change, operation)
 
@@ -108,13 +129,11 @@ def _ask_to_apply(
 def create(call: Call) -> Response:
     entry, service = _new_entry(call), call.service
     outline = _planned(call, entry, [])
-    consent = allows_loss(call, entry.tags)
-    if outline.plan and not consent:
-        refuse_losses(outline.plan.changes)
-    with credentials.lending(call.caller, entry, is_needed=credentials.is_needed_by(outline)):
+    operation = _applying(call, "CREATE", entry, outline, entry.tags)
+    with credentials.providing(call.caller, entry, operation, has_policy=credentials.is_needed_by(outline)):
         try:
             with service.ledger.adding(entry, service.options.max_stacks) as change:
-                _ask_to_apply(call, change, entry, outline, "CREATE", allows_loss=consent, replace=[])
+                _ask_to_apply(call, change, entry, outline, operation)
         except Taken as error:
             raise Refusal(409, str(error), "StackExists") from None
         except Refused as error:
@@ -138,15 +157,15 @@ def update(call: Call) -> Response:
     refuse_if_busy(place.entry)
     wanted, unhealthy = _with_settings(call, place.entry), still_unhealthy(place.stack, place.entry)
     outline = _planned(call, place.entry, unhealthy)
-    consent = allows_loss(call, place.entry.tags if tags_of(call) is None else wanted.tags)
-    if outline.plan and not consent:
-        refuse_losses(outline.plan.changes)
+    deciding = place.entry.tags if tags_of(call) is None else wanted.tags
+    operation = _applying(call, "UPDATE", wanted, outline, deciding)
+    operation.details["replace"] = unhealthy
     with (
-        credentials.lending(call.caller, wanted, is_needed=credentials.is_needed_by(outline)),
+        credentials.providing(call.caller, wanted, operation, has_policy=credentials.is_needed_by(outline)),
         call.service.ledger.changing(wanted.id) as change,
     ):
         refuse_if_busy(change.entry)
-        _ask_to_apply(call, change, wanted, outline, "UPDATE", allows_loss=consent, replace=unhealthy)
+        _ask_to_apply(call, change, wanted, outline, operation)
     call.service.mirror.nested(wanted, outline)
     return reply({}, 202)
 
@@ -195,11 +214,11 @@ def act(call: Call) -> None:
             )
         if len(entry.operations) > 1:  # it has not begun
             entry.operations.pop()
+            entry.tags = operation.details["earlier_tags"]
+            entry.operations[0].details.setdefault("unused", []).append(operation.credential)
             set_status(change, operation.action, FAILED, f"Stack {operation.action} cancelled")
         elif goes_back:
-            details = {key: operation.details[key] for key in ("made", "allows_loss")}
-            details["tags"] = operation.details["earlier_tags"]
-            _replace_operations(change, Operation("ROLLBACK", call.caller.token, details))
+            _replace_operations(change, rollback_of(operation, call.caller.token))
         else:
             operation.is_cancelled, operation.is_paused, change.wakes = True, False, True
 

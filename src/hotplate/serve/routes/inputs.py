@@ -16,6 +16,11 @@ UNSUPPORTED = {
 
 
 def bundle_of(call: Call) -> Bundle:
+    call.bundle = call.bundle or _bundle(call)
+    return call.bundle
+
+
+def _bundle(call: Call) -> Bundle:
     for name, instead in UNSUPPORTED.items():
         if call.body.get(name):
             raise Refusal(400, f"{name} is not supported: {instead}", "NotSupported")
@@ -53,8 +58,8 @@ def tags_of(call: Call) -> list[str] | None:
     if (given := call.field("tags", str, list)) is None:
         return None
     tags = given.split(",") if isinstance(given, str) else _texts(call, "tags")
-    if any("," in tag or len(tag) > 80 for tag in tags):
-        raise Refusal(400, "a tag can have no comma, and at most 80 characters")
+    if len(tags) > 100 or any("," in tag or len(tag) > 80 for tag in tags):
+        raise Refusal(400, "a stack can have 100 tags, each with no comma and at most 80 characters")
     return list(dict.fromkeys(tag.strip() for tag in tags if tag.strip()))
 
 

@@ -58,13 +58,9 @@ class Place:
         return not self.entry.deleted and bool(self.entry.born or self.stack.info())
 
     def outline(self, **asked: Any) -> Outline:
-        empty = Outline(Section(self.entry.name, self.entry.id), {})
-        try:
-            outline = self.stack.outline(**asked) if self.is_stored else empty
-        except Exception:
-            if self.stack.info():
-                raise
-            return empty  # it has just been deleted
+        if self.entry.deleted:
+            return Outline(Section(self.entry.name, self.entry.id), {})
+        outline = self.stack.outline(or_empty=True, **asked)
         if any(part.inside for part in outline.parts.values()) and self.entry.operations:
             self.call.service.mirror.nested(self.entry, outline)
         return outline

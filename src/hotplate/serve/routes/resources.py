@@ -5,7 +5,7 @@ from collections import defaultdict
 from contextlib import suppress
 
 from hotplate import HotplateError, Outline, Part
-from hotplate.model.graph import ancestry, matches, parent_address
+from hotplate.model.graph import ancestry, parent_address
 from ..faces import shown
 from ..ledger import COMPLETE, FAILED, Note
 from ..web.calls import Call, Json, Refusal, moment, route
@@ -137,11 +137,7 @@ def mark(call: Call) -> None:
     part = place.part(outline := place.outline(), call.path["resource"])
     is_unhealthy, was = call.flag("mark_unhealthy"), place.status_of(part).status
     reason = call.field("resource_status_reason", str) or "state changed by resource_mark_unhealthy api"
-    inside = (
-        each
-        for each in outline.parts.values()
-        if each.address == part.address or matches(each.address, part.address)
-    )
+    inside = (each for each in outline.parts.values() if part.address in ancestry(each.address))
     objects = {each.address: each.id for each in inside if each.id and not each.inside}
     with call.service.ledger.changing(place.entry.id) as change:
         entry = change.entry

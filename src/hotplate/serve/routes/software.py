@@ -29,6 +29,7 @@ OF_DEPLOYMENT = {
     "input_values": (dict,),
     "output_values": (dict,),
 }
+MOST_BYTES = 32 << 20
 EACH_STACK = 10  # a project may keep this many of either for each stack that it may have
 
 
@@ -54,11 +55,21 @@ def _own(call: Call, kind: str, key: str) -> Json:
     raise missing(kind, key)
 
 
+def _refuse_if_full(call: Call, kind: str) -> None:
+    (count, size), most = (
+        call.service.ledger.usage(call.project, kind),
+        call.service.options.max_stacks * EACH_STACK,
+    )
+    if count >= most or size + len(call.data) > MOST_BYTES:
+        raise Refusal(
+            400,
+            f"a project can keep {most} of these, with {MOST_BYTES >> 20} MiB in all",
+            "RequestLimitExceeded",
+        )
+
+
 def _add(call: Call, kind: str, document: Json) -> Json:
-    if call.service.ledger.count(call.project, kind) >= (
-        most := call.service.options.max_stacks * EACH_STACK
-    ):
-        raise Refusal(400, f"the project has {most} of these, which is the most", "RequestLimitExceeded")
+    _refuse_if_full(call, kind)
     document = {**document, "id": new_id(), "creation_time": moment(time.time())}
     call.service.ledger.put(call.project, kind, {document["id"]: document})
     return document
@@ -67,7 +78,9 @@ def _add(call: Call, kind: str, document: Json) -> Json:
 def _for_caller(call: Call, document: Json) -> Json:
     """Scripts and their values often hold secrets."""
     hidden: Json = (
-        {} if call.sees_secrets else {"config": None, "inputs": [], "input_values": {}, "output_values": {}}
+        {}
+        if call.sees_secrets
+        else {"config": None, "inputs": [], "input_values": {}, "output_values": {}, "options": {}}
     )
     return {**document, **{key: value for key, value in hidden.items() if key in document}}
 
@@ -212,6 +225,7 @@ def update_deployment(call: Call) -> Json:
         | {"updated_time": moment(time.time())}
     )
     _own(call, CONFIG, changed["config_id"])
+    _refuse_if_full(call, DEPLOYMENT)
     call.service.ledger.put(call.project, DEPLOYMENT, {changed["id"]: changed})
     return {"software_deployment": changed}
 

@@ -1,6 +1,7 @@
 """A request as a route sees it, and the table of routes."""
 
 import json
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timezone
@@ -11,7 +12,7 @@ from typing import Any, TypeVar
 from starlette.datastructures import QueryParams
 from starlette.responses import Response
 
-from hotplate import Caller
+from hotplate import Bundle, Caller
 from ..service import Service
 
 Json = dict[str, Any]
@@ -59,6 +60,7 @@ class Call:
     query: QueryParams
     data: bytes
     admitted: Caller | None
+    bundle: Bundle | None = None  # once it has been read from the body
 
     @property
     def caller(self) -> Caller:
@@ -80,11 +82,17 @@ class Call:
 
     @cached_property
     def json(self) -> Any:
-        def refuse(word: str) -> None:
-            raise ValueError(f"{word} is no number")
+        def finite(word: str) -> float:
+            if not math.isfinite(number := float(word)):
+                raise ValueError(f"{word} is no number")
+            return number
 
         try:
-            return json.loads(self.data, parse_constant=refuse) if self.data.strip() else None
+            return (
+                json.loads(self.data, parse_constant=finite, parse_float=finite)
+                if self.data.strip()
+                else None
+            )
         except (ValueError, RecursionError) as error:
             raise Refusal(400, f"the body is not JSON: {error}") from None
 

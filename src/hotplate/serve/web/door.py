@@ -1,10 +1,12 @@
 """Everything that happens to a request before and after its route."""
 
+import asyncio
 import logging
 import time
 import traceback
+from weakref import WeakValueDictionary
 
-from anyio import CapacityLimiter, to_thread
+from anyio import CapacityLimiter, fail_after, to_thread
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
@@ -18,7 +20,7 @@ from .rates import Rate
 
 log = logging.getLogger("hotplate.serve")
 FAILURES_A_SECOND = 5  # of one address, in tokens and signal keys that turn out wrong
-SIGNAL_BYTES = 1 << 20
+SIGNAL_BYTES, BODY_SECONDS = 1 << 20, 60
 # Threads. More would only share the one interpreter, and hold more memory.
 READERS, PLANNERS, ADMITTERS = 16, 8, 8
 
@@ -28,6 +30,7 @@ class Door:
         self._service, self._options = service, service.options
         self._rate, self._failures = Rate(service.options.max_rate), Rate(FAILURES_A_SECOND)
         self._readers, self._planners, self._admitters = map(CapacityLimiter, (READERS, PLANNERS, ADMITTERS))
+        self._shares: WeakValueDictionary[tuple[str, bool], asyncio.Semaphore] = WeakValueDictionary()
 
     async def answer(self, route: Route, request: Request) -> Response:
         began = time.monotonic()
@@ -53,42 +56,46 @@ class Door:
         return response
 
     async def _pass(self, route: Route, request: Request) -> Response:
-        address = self._address(request)
+        # Many share the address of an Aodh or a Horizon, so it counts apart for each stack or project.
+        names = request.path_params
+        asker = f"{self._address(request)} {names.get('project') or names.get('stack') or route.path}"[:200]
         is_signal = route.is_open and route.writes
-        caller = None if route.is_open else await self._admit(route, request, address)
-        if is_signal:
-            self._refuse_if_failing(address)
-        if self._rate.is_spent(key := caller.project_id if caller else address):
+        caller = None if route.is_open else await self._admit(route, request, asker)
+        if self._rate.is_spent(key := caller.project_id if caller else asker):
             raise Refusal(429, f"the limit is {self._options.max_rate} requests a second")
         self._rate.spend(key)
-        data = await _read(request, SIGNAL_BYTES if route.is_open else self._options.max_body << 20)
-        origin = (self._options.proxy_url or str(request.base_url)).rstrip("/")
-        call = Call(
-            self._service, request.method, origin, request.path_params, request.query_params, data, caller
+        if is_signal and "stack" in names:
+            self._refuse_if_failing(asker)
+        line = self._planners if route.plans else self._readers
+        share = self._shares.setdefault(
+            (key, route.plans), asyncio.Semaphore(self._service.share_of(int(line.total_tokens)))
         )
+        async with share:  # before its body is read, so that those that wait hold no memory
+            data = await _read(request, SIGNAL_BYTES if route.is_open else self._options.max_body << 20)
+            origin = (self._options.proxy_url or str(request.base_url)).rstrip("/")
+            call = Call(self._service, request.method, origin, names, request.query_params, data, caller)
 
-        def answer() -> Response:
-            body = route.answer(call)
-            return body if isinstance(body, Response) else reply(body)
+            def answer() -> Response:
+                body = route.answer(call)
+                return body if isinstance(body, Response) else reply(body)
 
-        try:
-            return await to_thread.run_sync(answer, limiter=self._planners if route.plans else self._readers)
-        except Refusal as refusal:
-            if is_signal and refusal.status == 404:
-                self._failures.spend(address)
-            raise
+            try:
+                return await to_thread.run_sync(answer, limiter=line)
+            except Refusal as refusal:
+                if is_signal and refusal.status == 404:
+                    self._failures.spend(asker)
+                raise
 
-    async def _admit(self, route: Route, request: Request, address: str) -> Caller:
+    async def _admit(self, route: Route, request: Request, asker: str) -> Caller:
         gate, token = self._service.gate, request.headers.get("x-auth-token", "")
-        if not gate.knows(token):
-            self._refuse_if_failing(address)
         try:
             if gate.knows(token):
                 caller = gate.admit(token)
             else:
+                self._refuse_if_failing(asker)
                 caller = await to_thread.run_sync(gate.admit, token, limiter=self._admitters)
         except NotAdmitted:
-            self._failures.spend(address)
+            self._failures.spend(asker)
             raise
         if request.path_params["project"] != caller.project_id:
             raise Refusal(403, "the token is for another project than the one in the URL", "Forbidden")
@@ -100,8 +107,8 @@ class Door:
             )
         return caller
 
-    def _refuse_if_failing(self, address: str) -> None:
-        if self._failures.is_spent(address):
+    def _refuse_if_failing(self, asker: str) -> None:
+        if self._failures.is_spent(asker):
             raise Refusal(429, "too many requests from your address have had a wrong token or key")
 
     def _address(self, request: Request) -> str:
@@ -116,10 +123,13 @@ async def _read(request: Request, most: int) -> bytes:
         raise too_large
     data = bytearray()
     try:
-        async for piece in request.stream():
-            data += piece
-            if len(data) > most:
-                raise too_large
+        with fail_after(BODY_SECONDS):
+            async for piece in request.stream():
+                data += piece
+                if len(data) > most:
+                    raise too_large
+    except TimeoutError:
+        raise Refusal(408, f"the body took more than {BODY_SECONDS} s") from None
     except ClientDisconnect:
         raise Refusal(400, "the body was cut short") from None
     return bytes(data)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from typing import Any
 
-from hotplate import Bundle, OperationError, Plan, Problem, SignalUrls, Stack
+from hotplate import Bundle, OperationError, Plan, Problem, Refused, SignalUrls, Stack
+from hotplate.model.graph import matches_any
 from ..ledger import COMPLETE, FAILED, Entry, Note, Operation
 from ..wording import refuse_losses
 from .narrator import CHANGED, Narrator, remark
@@ -47,7 +48,7 @@ def _apply(task: Task) -> None:
         Bundle(**task.inputs["bundle"]),
         parameters=task.inputs["parameters"],
         tags=details["tags"],
-        replace=unhealthy,
+        replace=list(map(glob.escape, unhealthy)),
         pause_before=details["pause_before"],
         signal_urls=SignalUrls(**details["signal_urls"]),
         rollback=task.entry.rolls_back,
@@ -58,11 +59,35 @@ def _apply(task: Task) -> None:
 
 
 def _roll_back(task: Task) -> None:
-    """Asking for it is consent to delete what the update made."""
-    details, info = task.operation.details, task.stack.info()
-    if info and info.status != "applied":
-        allowed = details["allows_loss"] or list(map(glob.escape, details["made"]))
-        task.stack.roll_back(allow_data_loss=allowed, tags=details["tags"], on_plan=task.on_plan)
+    """Asking for it is consent to delete what the create or the update made."""
+    details, stack = task.operation.details, task.stack
+    made = [glob.escape(address) + inside for address in details["made"] for inside in ("", "/*")]
+
+    def approve(plan: Plan) -> bool:
+        others = [each.address for each in plan.changes if not matches_any(each.address, made)]
+        if others:
+            raise Refused(f"it was not rolled back, since the create did not make {', '.join(others)}")
+        return True
+
+    _wait_for_lock(stack)
+    if (info := stack.info()) is None:
+        return
+    if details["undoes"] == "CREATE":
+        stack.destroy(approve=approve, on_plan=task.on_plan)
+    elif info.status != "applied":
+        allowed = details["allows_loss"] or made
+        stack.roll_back(allow_data_loss=allowed, tags=details["earlier_tags"], on_plan=task.on_plan)
+    elif (last := stack.history()[-1]).operation == "apply" and last.started >= details["since"]:
+        raise Refused(
+            "the update had ended before it could be cancelled", hint="update it with the old template"
+        )
+
+
+def _wait_for_lock(stack: Stack) -> None:
+    """For what must look before it acts. A worker that is gone, or is giving way, may still hold it."""
+    end = time.time() + LINGERING_SECONDS
+    while time.time() < end and stack.is_locked():
+        time.sleep(0.5)
 
 
 def _delete(task: Task) -> None:
@@ -116,9 +141,8 @@ def _signal(task: Task) -> None:
         task.operation.details["address"],
         datetime.fromtimestamp(task.operation.asked, timezone.utc),
     )
-    end = time.time() + LINGERING_SECONDS
-    while task.operation.attempts > 1 and time.time() < end and task.stack.is_locked():
-        time.sleep(1)
+    if task.operation.is_resumed:
+        _wait_for_lock(task.stack)
     outcome = task.stack.signal(address, received=came, on_plan=task.on_plan)
     scaled = f"it scaled {outcome.group} from {outcome.before} to {outcome.after}"
     reason = scaled if outcome.scaled else f"it was ignored: {outcome.reason}"

@@ -1,45 +1,67 @@
-"""The credential that lets an alarm scale a stack when nobody is logged in."""
+"""Logins that outlast a caller's token: for one operation, or for alarms to scale a stack with."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from hotplate import Caller, NotAdmitted, Outline, Problem, Refused
-from ..ledger import Entry
+from hotplate import Caller, HotplateError, NotAdmitted, Outline, Problem, Refused
+from ..ledger import Entry, Operation
+from ..ledger.entries import USUAL_MINUTES
+
+SHORT_SECONDS, SPARE_SECONDS = 600, 86400
 
 
-def lend(caller: Caller, entry: Entry, *, is_needed: bool) -> None:
-    """It is always that of whoever last chose the template, or they could run theirs with another's rights."""
-    if is_needed and entry.credential and entry.lender == caller.rights:
-        with suppress(NotAdmitted):
-            caller.gate.resume(None, entry.credential)
-            return
-    entry.credential = entry.lender = None
-    if is_needed:
-        try:
-            entry.credential = caller.delegate(f"Lets alarms scale the stack {entry.name} ({entry.id})")
-        except Refused as error:
-            why = "a scaling policy needs a login that outlasts your token"
-            raise Refused(
-                Problem(f"{why}, and {each.message}", hint=each.hint) for each in error.problems
-            ) from None
-        entry.lender = caller.rights
+def ends_soon(caller: Caller) -> bool:
+    return caller.expires < time.time() + SHORT_SECONDS
 
 
-@contextmanager
-def lending(caller: Caller, entry: Entry, *, is_needed: bool) -> Iterator[None]:
-    """Around storing the entry. Whichever credential is then left over is withdrawn."""
-    earlier = entry.credential
-    lend(caller, entry, is_needed=is_needed)
-    unused = entry.credential
-    try:
-        yield
-        unused = earlier
-    finally:
-        if unused and earlier != entry.credential:
-            caller.withdraw(unused)
+def outlast(caller: Caller, entry: Entry, operation: Operation) -> bool:
+    """Where Keystone will not give one, the token has to do."""
+    with suppress(HotplateError):
+        purpose = f"Lets the {operation.action} of the stack {entry.name} outlast its token"
+        operation.credential = caller.delegate(purpose, 60 * (entry.minutes or USUAL_MINUTES) + SPARE_SECONDS)
+    return bool(operation.credential)
 
 
 def is_needed_by(outline: Outline) -> bool:
-    return any(
-        "alarm_url" in part.attributes and "signal_url" in part.attributes for part in outline.parts.values()
-    )
+    return any({"alarm_url", "signal_url"} <= part.attributes.keys() for part in outline.parts.values())
+
+
+def lend(caller: Caller, entry: Entry, operation: Operation) -> None:
+    """One with no end, which the stack gets if the operation succeeds. Raises Refused."""
+    earlier = operation.credential
+    try:
+        if not (entry.credential and entry.lender == caller.rights and _works(caller, entry)):
+            operation.credential = caller.delegate(f"Lets alarms scale the stack {entry.name} ({entry.id})")
+        else:
+            operation.credential = entry.credential
+    except Refused as error:
+        why = "a scaling policy needs a login that outlasts your token"
+        raise Refused(
+            Problem(f"{why}, and {each.message}", hint=each.hint) for each in error.problems
+        ) from None
+    operation.lender = caller.rights
+    operation.details["unused"] = [*operation.details.get("unused", ()), *filter(None, [earlier])]
+
+
+def _works(caller: Caller, entry: Entry) -> bool:
+    with suppress(NotAdmitted):
+        return bool(caller.gate.resume(None, entry.credential))
+    return False
+
+
+@contextmanager
+def providing(
+    caller: Caller, entry: Entry, operation: Operation, *, has_policy: bool = False
+) -> Iterator[None]:
+    """Around storing a new operation. If that fails, what was made for it is withdrawn."""
+    if has_policy:
+        lend(caller, entry, operation)
+    elif ends_soon(caller):
+        outlast(caller, entry, operation)
+    try:
+        yield
+    except Exception:
+        if operation.credential and operation.credential != entry.credential:
+            caller.withdraw(operation.credential)
+        raise

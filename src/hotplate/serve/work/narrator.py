@@ -25,6 +25,10 @@ class Narrator:
         self._notes: list[Note] = []
         self._pending: dict[str, set[str]] = defaultdict(set)  # for each scope, what has yet to change in it
 
+    @property
+    def has_news(self) -> bool:
+        return bool(self._notes)
+
     def take(self) -> list[Note]:
         taken = self._notes[:]
         del self._notes[: len(taken)]  # another thread may be adding

@@ -13,7 +13,7 @@ from hotplate.model.markers import digest
 from ..ledger import PostgreSQL
 from ..ledger.database import Transaction, Unavailable
 from .jobs import RETRY_SECONDS, Jobs
-from .runner import Runner
+from .runner import Postponed, Runner
 
 log = logging.getLogger("hotplate.serve")
 TASK = "hotplate.work"
@@ -21,8 +21,9 @@ BEAT_SECONDS, DEAD_SECONDS = 2, 10
 
 
 class SharedJobs(Jobs):
-    def __init__(self, runner: Runner, workers: int, database: PostgreSQL) -> None:
-        super().__init__(runner, workers)
+    def __init__(self, runner: Runner, workers: int, share: int, database: PostgreSQL) -> None:
+        super().__init__(runner, workers, share)
+        self._database = database
         self._queue = (
             f"hotplate-{digest(runner.gate.identity)}"  # it goes into the name of a channel, which is short
         )
@@ -37,19 +38,25 @@ class SharedJobs(Jobs):
             ):
                 tx.connection.execute(SchemaManager.get_schema())
 
-    def wake(self, stack: str, transaction: Transaction | None = None) -> None:
+    def wake(self, stack: str, project: str, transaction: Transaction | None = None) -> None:
         """In the ledger's own transaction, so that no operation is ever without a job."""
         assert transaction
         options = self._sender.configure_task(
             TASK, queue=self._queue, lock=stack, connection=transaction.connection
         )
         try:
-            options.defer(stack=stack)
+            options.defer(stack=stack, project=project)
         except procrastinate.exceptions.ConnectorException as error:
             raise Unavailable(f"a job cannot be queued: {type(error.__cause__).__name__}") from None
 
-    async def _job(self, stack: str) -> None:
-        await asyncio.get_running_loop().run_in_executor(self._pool, self._runner.work, stack)
+    async def _job(self, stack: str, project: str) -> None:
+        if self._held[project] >= self._share:
+            raise Postponed
+        self._held[project] += 1
+        try:
+            await asyncio.get_running_loop().run_in_executor(self._pool, self._runner.work, stack)
+        finally:
+            self._held[project] -= 1
 
     async def _take_jobs(self) -> None:
         """Procrastinate's worker ends when the database goes away."""
@@ -76,10 +83,19 @@ class SharedJobs(Jobs):
                 ):
                     with suppress(procrastinate.exceptions.ConnectorException):  # another server was first
                         await manager.retry_job(job, datetime.now(timezone.utc))
+                await asyncio.to_thread(self._requeue_orphans)
                 self.is_healthy = True
-            except procrastinate.exceptions.ConnectorException:
+            except (procrastinate.exceptions.ConnectorException, Unavailable):
                 self.is_healthy = False
             await asyncio.sleep(BEAT_SECONDS)
+
+    def _requeue_orphans(self) -> None:
+        """A worker that was taken for dead, and was not, ends the job that its successor has."""
+        has_job = "SELECT 1 FROM procrastinate_jobs WHERE lock = s.id AND status IN ('todo', 'doing')"
+        query = f"SELECT id, project FROM hotplate_api_stacks s WHERE cloud = ? AND busy = 1 AND NOT EXISTS ({has_job})"
+        with self._database.transaction() as tx:
+            for stack, project in tx.run(query, self._runner.gate.identity):
+                self.wake(stack, project, tx)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

@@ -3,6 +3,7 @@
 import time
 
 from ..ledger import COMPLETE, FAILED, IN_PROGRESS, Change, Note, Operation
+from ..ledger.entries import Json
 
 STACK = "OS::Heat::Stack"
 NOT_UPDATES = ("CREATE", "DELETE")
@@ -18,6 +19,7 @@ def set_status(
         entry.updated = moment
     if (action, state) == ("DELETE", COMPLETE):
         entry.deleted, entry.operations, entry.credential, entry.lender = moment, [], None, None
+        entry.face = {"description": entry.face.get("description", "")[:1000]}
     change.notes.append(note := Note("", entry.status, entry.reason, entry.id, STACK, moment))
     return note
 
@@ -28,3 +30,11 @@ def ask_for(change: Change, operation: Operation) -> None:
     change.wakes = True
     if not operation.is_quiet:
         set_status(change, operation.action, IN_PROGRESS)
+
+
+def rollback_of(
+    applying: Operation, token: str, credential: Json | None = None, cause: str = ""
+) -> Operation:
+    details = {key: applying.details[key] for key in ("made", "allows_loss", "earlier_tags")}
+    details |= {"undoes": applying.action, "since": applying.asked, "cause": cause}
+    return Operation("ROLLBACK", token, details, credential=credential)
