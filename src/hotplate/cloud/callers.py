@@ -227,9 +227,10 @@ class Caller:
         self.token, self._token = renewed.token, renewed._token
 
 
-_GRANTS = "grants"  # ours, beside what Keystone says of a token
+_GRANTS, _SERVED = "grants", "served"  # ours, beside what Keystone says of a token
 _SAME_FOR_ALL: Json = {
     _GRANTS: None,
+    _SERVED: None,
     "audit_ids": [],
     "issued_at": "2000-01-01T00:00:00Z",
     "expires_at": "2000-01-01T00:00:00Z",
@@ -248,6 +249,11 @@ class _Lent(Login):
     def __init__(self, caller: Caller) -> None:
         super().__init__(caller.gate.cloud)
         self._caller = caller
+
+    def served(self) -> set[str]:
+        """Runs with one token share it, for as long as Keystone's answer is kept."""
+        shared: set[str] = self._caller._token.setdefault(_SERVED, {}).setdefault(self.region_name, set())
+        return shared
 
     def at_hand(self) -> Grant | None:
         caller = self._caller

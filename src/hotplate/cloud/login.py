@@ -107,6 +107,10 @@ class Login:
         self._kept_at: tuple[Path, str] | None = None
         self.region_name: str | None = None  # outranks the one of the settings
 
+    def served(self) -> set[str]:
+        """The services that have granted it a request, for a run to add to."""
+        return set()
+
     def at_hand(self) -> Grant | None:
         """One that takes no request and no file, and so no thread."""
         return None

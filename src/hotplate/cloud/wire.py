@@ -93,7 +93,7 @@ class Wire:
         self.throttle = Throttle(parallel)
         self.requests: Counter[str] = Counter()
         self.grant: Grant
-        self.has_served: set[str] = set()  # the services that have taken our token
+        self.has_served = login.served()  # the services that have taken our token
         self._patience = patience.Patience()
         self._silent: dict[str, NoReply] = {}  # those that were asked briefly, in vain
         self._spare: dict[tuple[str, str], Reply] | None = None

@@ -6,11 +6,17 @@ A folder's `__init__` is all that other services may use of it. Hotplate looks t
 
 import importlib
 import pkgutil
+from functools import cache
 from typing import Any
 
 
-def names() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(__path__) if module.ispkg]
+def names() -> tuple[str, ...]:
+    return _packages_in(*__path__)
+
+
+@cache
+def _packages_in(*folders: str) -> tuple[str, ...]:
+    return tuple(module.name for module in pkgutil.iter_modules(folders) if module.ispkg)
 
 
 def declared(service: str, name: str) -> Any:

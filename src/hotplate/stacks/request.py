@@ -37,6 +37,7 @@ class Request:
     signal_urls: SignalUrls | None = None  # in place of the stored ones
     noted: Mapping[str, str] = field(default_factory=dict)  # for its entry in the history
     same_inputs: bool = False  # it leaves the stack's inputs as they were, so there are none to revert to
+    read_outputs: bool = True
     spares_only_drift: bool = False  # so the template still counts as applied in full
     on_success: Callable[[], None] = lambda: None  # what it journals is stored with the end of the run
 

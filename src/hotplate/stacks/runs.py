@@ -210,7 +210,7 @@ async def apply(session: Session, request: Request, consent: Consent) -> Result:
         if request.rollback and not is_interrupted and not session.tracker.journal.failure:
             await _undo(session, failure, consent, was_empty)
         raise
-    return await _with_outputs(session, graph, result)
+    return await _with_outputs(session, graph, result) if request.read_outputs else result
 
 
 async def roll_back(

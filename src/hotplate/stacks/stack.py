@@ -96,6 +96,7 @@ class Stack(Looking, Mending):
         pause_before: Sequence[str] = (),
         check_quota: bool = True,
         signal_urls: SignalUrls | None = None,
+        read_outputs: bool = True,
         allow_data_loss: bool | Sequence[str] = False,
         approve: Callable[[Plan], bool] | None = None,
         on_plan: Callable[[Plan], None] | None = None,
@@ -108,7 +109,8 @@ class Stack(Looking, Mending):
         it first goes back to the last good template. `recover` rebuilds lost records from the cloud.
         `revert` applies the inputs before the present ones, or those of the run with that number. `snapshot` first
         copies what the plan would erase. `signal_urls` is where a server takes signals; the stack keeps it.
-        The pre-update hooks of the addresses in `pause_before` hold even with no change.
+        The pre-update hooks of the addresses in `pause_before` hold even with no change. Without `read_outputs`
+        the result has none, which saves reading the objects once more.
         """
         request = from_inputs(
             template,
@@ -132,6 +134,7 @@ class Stack(Looking, Mending):
             pause_before=pause_before,
             check_quota=check_quota,
             signal_urls=signal_urls,
+            read_outputs=read_outputs,
         )
         return self._apply(request, Consent(allow_data_loss, approve, on_plan))
 

@@ -51,6 +51,7 @@ def _apply(task: Task) -> None:
         replace=list(map(glob.escape, unhealthy)),
         pause_before=details["pause_before"],
         signal_urls=SignalUrls(**details["signal_urls"]),
+        read_outputs=False,
         rollback=task.entry.rolls_back,
         timeout=task.seconds_left,
         approve=task.approve,

@@ -142,7 +142,8 @@ class KeyPair(RestResource, Exclusive, Predictable, Guarded, Adoptable, name="OS
                 live.body = {"name": live.id, "public_key": recorded, "user_id": owner}
                 live.warn(f"key pair '{live.id}' belongs to {_owner_name(live)}, so it is taken as recorded")
                 return
-            live.body = (await _listed(cloud, owner)).get(live.id) or await _get(cloud, owner, live.id)
+            listed = await _listed(cloud, owner) if len(lives) > 1 else {}  # the owner may have many more
+            live.body = listed.get(live.id) or await _get(cloud, owner, live.id)
             if live.body and "user_id" not in live.memo:  # imported or adopted
                 cls._note(live, live.body["public_key"])
 
@@ -193,7 +194,7 @@ class KeyPair(RestResource, Exclusive, Predictable, Guarded, Adoptable, name="OS
             await NOVA.on(live.cloud).require("2.92", "name: a key pair's name with @ or .")
         is_ours = _in_stack(live, self.name) or (live.replaces and live.replaces.id == self.name)
         must_be_free = live.stack and isinstance(self.user, str | None) and not is_ours
-        if must_be_free and self.name in await _listed(live.cloud, _owner(live)):
+        if must_be_free and await _get(live.cloud, _owner(live), self.name):
             raise Refused(
                 f"there is already a key pair named '{self.name}', which is not this stack's",
                 hint="choose another name, or use it by name and do not declare it",
