@@ -78,6 +78,13 @@ def test_a_url_scales_one_group_once_and_can_be_revoked(sandbox_world, serve):
     assert requests.post(urls["down"]).status_code == 404
 
 
+def test_a_tenants_server_refuses_an_alarm_that_it_could_not_hear(heat):
+    action = {"list_join": ["", ["trust+", attr("up", "signal_url")]]}
+    document = scaled(alarm=resource("Aodh::EventAlarm", alarm_actions=[action]))
+    status, message = heat.refusal("POST", "stacks", {"stack_name": "s", "template": document})
+    assert status == 400 and "alarm_url" in message and heat.names() == []
+
+
 @pytest.mark.real
 def test_aodh_and_alertmanager_scale_it(lab_world, serve, tmp_path):
     from tests.support.alarms import alertmanager, fire_alarm

@@ -88,6 +88,12 @@ class Gate:
         if not (token.isascii() and token.isprintable() and token.strip()):
             raise NotAdmitted("the request has no valid token")
         reply = self._ask("GET", "auth/tokens", token, headers={"X-Subject-Token": token})
+        if reply.status_code == 403:  # a trust's token, as Aodh's is, may not ask about itself
+            if self._settings.expires < time.time() + MARGIN_SECONDS:
+                self._settings = self._login.grant(self._http, fresh=True)
+            reply = self._ask("GET", "auth/tokens", self._settings.token, headers={"X-Subject-Token": token})
+        if reply.status_code == 403:
+            raise NotAdmitted("to check a trust's token, the server's own login needs the role service")
         if reply.status_code != 200:
             raise NotAdmitted("Keystone does not accept the token: it may have expired, or been revoked")
         body: Json = reply.json()["token"]

@@ -20,8 +20,8 @@ class Service:
         self.ledger = Ledger(database, self.gate.identity)
         self.mirror = Mirror(self.ledger, options.state)
         runner = Runner(self.gate, self.ledger, self.mirror)
-        is_operator = not OPERATORS.isdisjoint(self.gate.own.roles)
-        self.serves_all = is_operator if options.all_projects is None else options.all_projects
+        self.is_operator = not OPERATORS.isdisjoint(self.gate.own.roles)
+        self.serves_all = self.is_operator if options.all_projects is None else options.all_projects
         if isinstance(database, PostgreSQL):
             from .work.shared_jobs import SharedJobs
 

@@ -1,6 +1,7 @@
 """Creating, updating and deleting stacks, and their actions. Whatever a plan can refuse is refused before the reply."""
 
 import glob
+import re
 from dataclasses import asdict, replace
 
 from starlette.responses import Response
@@ -19,6 +20,8 @@ from ..work.statuses import ask_for, rollback_of, set_status
 from . import previews
 from .inputs import bundle_of, merged_environment, parameters_of, tags_of
 from .places import NAME, STACK, Place, located, stack_url
+
+TRUSTED_ACTION = re.compile(r"^[^#\n]*trust\+", re.MULTILINE)
 
 CANCELS = ("cancel_update", "cancel_without_rollback")
 ACTIONS = ("suspend", "resume", "check", *CANCELS)
@@ -96,11 +99,20 @@ def _planned(call: Call, entry: Entry, unhealthy: list[str]) -> Outline:
         raise refusal_of(error, bundle.texts()) from None
 
 
+def _refuse_trusts_that_cannot_be_checked(call: Call, outline: Outline) -> None:
+    """Such an alarm would never scale anything, and nobody would be told."""
+    is_at_risk = credentials.is_needed_by(outline) and not call.service.is_operator
+    if is_at_risk and any(TRUSTED_ACTION.search(text) for text in bundle_of(call).texts().values()):
+        why = "this server's login lacks the role service, without which it cannot check the token of a trust+ action"
+        raise Refusal(400, f"{why}: give the alarm the policy's alarm_url", "StackValidationFailed")
+
+
 def _applying(call: Call, action: str, wanted: Entry, outline: Outline, tags: list[str]) -> Operation:
     """`tags` are those that decide whether it may erase data."""
     assert outline.plan
     if not (consent := allows_loss(call, tags)):
         refuse_losses(outline.plan.changes)
+    _refuse_trusts_that_cannot_be_checked(call, outline)
     made = [each.address for each in outline.plan.changes if each.action is Action.CREATE]
     unopened = [at for at in outline.plan.deferred if outline.parts[at].status == "absent"]
     ready = (part for part in outline.parts.values() if part.status == "ready")
