@@ -23,6 +23,7 @@ NOT_PASSED = {
 }
 
 
+@pytest.mark.alone
 def test_tempest(lab_world, serve):
     flags = "--allow-data-loss", "--hidden-tag", tempest.HIDDEN_TAG
     server = serve(lab_world, *flags, cloud=lab_world.admin_cloud)
