@@ -75,14 +75,30 @@ def test_a_url_scales_one_group_once_and_can_be_revoked(sandbox_world, serve):
     assert len(credentials(colleague)) == 1 and credentials(world.admin) == []
     theirs.delete(stack)
     until(lambda: credentials(colleague) == [])
+    heat.create("another", template({}))
+    until(lambda: credentials(world.api) == [])
     assert requests.post(urls["down"]).status_code == 404
 
 
-def test_a_tenants_server_refuses_an_alarm_that_it_could_not_hear(heat):
+def test_a_tenants_server_refuses_an_alarm_that_it_could_not_hear(sandbox_world, heat):
     action = {"list_join": ["", ["trust+", attr("up", "signal_url")]]}
     document = scaled(alarm=resource("Aodh::EventAlarm", alarm_actions=[action]))
     status, message = heat.refusal("POST", "stacks", {"stack_name": "s", "template": document})
     assert status == 400 and "alarm_url" in message and heat.names() == []
+    sandbox_world.stack("s").apply(document)
+    assert "alarm_url" in heat.refusal("PATCH", "stacks/s", {})[1]
+
+
+def test_a_credential_is_made_again_if_it_has_gone_and_is_never_left_behind(world, serve):
+    heat = serve(world, cloud=world.admin_cloud).client()
+    stack = heat.create("s", scaled())
+    [first] = credentials(world.api)
+    world.api.delete("identity", f"users/{world.api.user_id}/application_credentials/{first['id']}")
+    heat.update(stack)
+    assert len(credentials(world.api)) == 1 and requests.post(heat.outputs(stack)["up"]).json()["accepted"]
+    signals(heat, stack, 1)
+    world.stack("s").destroy()
+    assert heat.names() == [] and credentials(world.api) == []
 
 
 @pytest.mark.real

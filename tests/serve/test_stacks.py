@@ -211,8 +211,12 @@ def test_actions_snapshots_and_healing(world, serve):
     ids = heat.resources(stack, "physical_resource_id")
     heat.act(stack, "suspend", "SUSPEND_COMPLETE")
     assert world.api.one("compute", f"servers/{ids['vm']}")["status"] == "SUSPENDED"
+    assert "suspended" in heat.refusal("PATCH", stack, {})[1]
     heat.act(stack, "resume", "RESUME_COMPLETE")
+    heat.call("PATCH", f"{stack}/resources/vm", {"mark_unhealthy": True})
     heat.act(stack, "check", "CHECK_COMPLETE")
+    heat.update(stack)
+    assert heat.resources(stack, "physical_resource_id") == ids
     world.api.put("network", f"networks/{ids['net']}", {"network": {"name": "theirs"}})
     heat.act(stack, "check", "CHECK_FAILED")
     assert heat.resources(stack) == {"vm": "CHECK_COMPLETE", "net": "CHECK_FAILED"}
@@ -224,7 +228,7 @@ def test_actions_snapshots_and_healing(world, serve):
     assert "allow-data-loss" in heat.wait(stack, "RESTORE_FAILED")["stack_status_reason"]
 
     heat.call("PATCH", f"{stack}/resources/vm", {"mark_unhealthy": True})
-    assert "replace vm" in heat.refusal("PATCH", stack, {})[1]
+    assert "vm is marked unhealthy" in heat.refusal("PATCH", stack, {})[1]
     heat.update(stack, tags="allow-data-loss")
     [server] = world.api.list("compute", "servers")
     assert server["id"] != ids["vm"] and networks(world) == ["mine"]
@@ -408,3 +412,22 @@ def test_a_cancel_that_comes_too_late_does_not_claim_a_rollback(heat):
     heat.request("POST", f"{stack}/actions", {"cancel_update": None})
     status = until(lambda: "PROGRESS" not in (now := heat.show(stack)["stack_status"]) and now)
     assert (status == "ROLLBACK_COMPLETE") == (heat.outputs(stack)["said"] == "old")
+
+
+def test_a_rollback_takes_back_the_consent_and_does_not_wait_out_a_delay(heat):
+    stack = heat.create("s", template({}), tags="prod")
+    failing = {"template": template({"a": trial(fail=True)}), "tags": "allow-data-loss"}
+    heat.call("PUT", stack, failing | {"disable_rollback": False})
+    assert heat.wait(stack, "ROLLBACK_COMPLETE")["tags"] == ["prod"]
+    heat.call("PUT", stack, failing | {"template": template({"d": resource("Heat::Delay", min_wait=10**6)})})
+    until(lambda: heat.resources(stack).get("d") == "CREATE_IN_PROGRESS")
+    assert heat.act(stack, "cancel_update", "ROLLBACK_COMPLETE")["tags"] == ["prod"]
+
+
+def test_a_delete_names_the_copies_that_stay(sandbox_world, heat):
+    stack = heat.create("s", template({"disk": resource("Cinder::Volume", size=1)}))
+    heat.call("POST", f"{stack}/snapshots", {"name": "one"})
+    heat.wait(stack, "SNAPSHOT_COMPLETE")
+    reason = heat.delete(stack)["stack_status_reason"]
+    [copy] = sandbox_world.api.list("volume", "volumes")
+    assert copy["name"] in reason

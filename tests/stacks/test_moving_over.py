@@ -254,3 +254,11 @@ def test_a_stack_moves_over_with_every_id_unchanged(case, lab_world, in_heat):
 
     succeed("destroy", "new", "--yes")
     assert world.leftovers() == []
+
+
+def test_it_keeps_heats_id_and_tags(lab_world, in_heat):
+    document = {"heat_template_version": "2018-08-31", "resources": {"a": resource("Heat::Value", value=1)}}
+    heat = in_heat(document, tags="prod,keep")
+    assert lab_world.cli("adopt", "new", "--from-heat", "old", "--yes").code == 0
+    info = lab_world.stack("new").info()
+    assert (info.id, sorted(info.tags)) == (heat.state()["id"], ["keep", "prod"])

@@ -116,7 +116,8 @@ class Gate:
             if not own._is_within(credential):
                 raise NotAdmitted("the server's own login has changed since it took on this work")
             return own
-        identity = {"methods": ["application_credential"], "application_credential": credential}
+        login = {"id": credential["id"], "secret": credential["secret"]}
+        identity = {"methods": ["application_credential"], "application_credential": login}
         reply = self._ask("POST", "auth/tokens", None, json={"auth": {"identity": identity}})
         if reply.status_code != 201:
             raise NotAdmitted("Keystone refuses the application credential that was made for this stack")
@@ -184,19 +185,22 @@ class Caller:
                 hint="log in with a password, or with an unrestricted application credential",
             )
         made = reply.json()["application_credential"]
-        self._credential = {"id": made["id"], "secret": made["secret"]}
+        self._credential = {"id": made["id"], "secret": made["secret"], "user": self.user_id}
         return self._credential
 
-    def withdraw(self, credential: Json) -> None:
-        """Delete it, if it is theirs and their token may, with any of ours that has expired."""
+    def still_has(self, credential: Json) -> bool:
+        """Whether one that `delegate` gave them would work."""
+        if "id" not in credential:
+            return self.gate.own._is_within(credential)
+        return self.gate._ask("GET", f"{self._credentials}/{credential['id']}", self.token).ok
+
+    def withdraw(self, credential: Json) -> bool:
+        """Delete one of theirs, if their token may. Says whether it is gone."""
         with suppress(OperationError):
-            listed = self.gate._ask("GET", self._credentials, self.token) if "secret" in credential else None
-            for each in listed.json()["application_credentials"] if listed and listed.ok else ():
-                has_expired = each["expires_at"] and _moment(each["expires_at"]) < time.time()
-                if each["id"] == credential["id"] or (
-                    has_expired and each["name"].startswith(CREDENTIAL_NAME)
-                ):
-                    self.gate._ask("DELETE", f"{self._credentials}/{each['id']}", self.token)
+            if "id" in credential:
+                reply = self.gate._ask("DELETE", f"{self._credentials}/{credential['id']}", self.token)
+                return reply.status_code in (204, 404)
+        return False
 
     @property
     def _credentials(self) -> str:

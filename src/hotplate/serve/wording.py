@@ -1,7 +1,7 @@
 """Problems as a client of the API should read them. It has sent its files as JSON, so their lines mean nothing to it."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from functools import lru_cache
 
 from hotplate import Change, InputError, Problem, Refused
@@ -61,9 +61,14 @@ def _line(problem: Problem, texts: Mapping[str, str]) -> str:
     return ": ".join(filter(None, (not is_top and file, where, text)))  # type: ignore[arg-type]
 
 
-def refuse_losses(changes: Iterable[Change]) -> None:
+def refuse_losses(changes: Iterable[Change], marked: Container[str] = ()) -> None:
     if losses := [change for change in changes if change.erases_data]:
         hint = f"to agree, give the stack the tag {ALLOWING_TAG}"
         first = Problem("this would erase data, so it was not carried out", hint=hint)
         listed = "; ".join(f"{each.action} {each.address}, and so lose {each.loses}" for each in losses)
-        raise Refused([first, Problem(f"it would {listed}")])
+        why = (
+            f"{each.address} is marked unhealthy, until that is reset"
+            for each in losses
+            if each.address in marked
+        )
+        raise Refused([first, Problem(f"it would {listed}"), *map(Problem, why)])

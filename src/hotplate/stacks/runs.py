@@ -189,7 +189,7 @@ async def apply(session: Session, request: Request, consent: Consent) -> Result:
     directives = {**history.new_directives(session, source), **request.noted}
     stack.source, secrets = source.to_json(), reveal(list(graph.secrets))
     stack.secrets = secrets + [value for value in stack.secrets if value not in secrets]
-    stack.tags = stack.tags if request.tags is None else list(request.tags)
+    earlier_tags, stack.tags = stack.tags, stack.tags if request.tags is None else list(request.tags)
     name = "rollback" if request.goes_back else "revert" if request.revert else request.name
     try:
         is_whole = request.spares_only_drift or not work_plan.left_out
@@ -208,7 +208,7 @@ async def apply(session: Session, request: Request, consent: Consent) -> Result:
         is_interrupted = session.runtime.stop.is_set() and not session.timed_out
         is_interrupted |= isinstance(failure, Paused)
         if request.rollback and not is_interrupted and not session.tracker.journal.failure:
-            await _undo(session, failure, consent, was_empty)
+            await _undo(session, failure, consent, was_empty, earlier_tags)
         raise
     return await _with_outputs(session, graph, result) if request.read_outputs else result
 
@@ -239,7 +239,9 @@ async def roll_back(
     return await apply(session, request, consent)
 
 
-async def _undo(session: Session, failure: Incomplete, consent: Consent, was_empty: bool) -> None:
+async def _undo(
+    session: Session, failure: Incomplete, consent: Consent, was_empty: bool, tags: Sequence[str]
+) -> None:
     """Adds to the failure what became of it. Asking for a rollback is consent to delete what this run made."""
     tracker = session.tracker
     session.runtime.stop.clear()
@@ -253,7 +255,7 @@ async def _undo(session: Session, failure: Incomplete, consent: Consent, was_emp
             undone = await destroy(session, consent)
             failure.problems.append(Problem("the apply was rolled back: what it had made is deleted"))
         else:
-            undone = await roll_back(session, consent, check_quota=False)
+            undone = await roll_back(session, consent, tags=tags, check_quota=False)
             failure.problems.append(Problem("the apply was rolled back to the last good template"))
     except HotplateError as error:
         hint = (

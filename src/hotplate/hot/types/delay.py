@@ -2,8 +2,8 @@ import asyncio
 import random
 
 from hotplate.model.abilities import Suspendable
-from hotplate.model.fields import updates
-from hotplate.model.live import LiveObject
+from hotplate.model.fields import Effect, updates
+from hotplate.model.live import Diff, LiveObject
 from .local import LocalResource
 
 
@@ -25,9 +25,11 @@ class Delay(LocalResource, Suspendable, name="OS::Heat::Delay"):
             live.report(f"waiting {seconds:.0f} s")
             await asyncio.sleep(seconds)
 
-    async def create(self, live: LiveObject) -> None:
+    def effect(self, diff: Diff, live: LiveObject) -> Effect:
+        return diff.effect if live.was_ready else Effect.REPLACE  # or it would wait as it was first told to
+
+    async def wait_until_ready(self, live: LiveObject) -> None:
         await self._wait(live, "CREATE")
-        await super().create(live)
 
     async def delete(self, live: LiveObject) -> None:
         await self._wait(live, "DELETE")

@@ -69,7 +69,8 @@ class Sqlite(Database):
                 raise Refused(f"{self.where} is encrypted", hint=f"set {KEY} as before, or put back {key}")
             path.touch(0o600)
             self._connection = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-            for setting in ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON"):
+            # With a write-ahead log, a copy of the file would lack what is recent.
+            for setting in ("journal_mode = TRUNCATE", "synchronous = FULL", "secure_delete = ON"):
                 self._connection.execute(f"PRAGMA {setting}")
 
     @contextmanager

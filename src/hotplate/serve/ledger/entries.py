@@ -81,6 +81,12 @@ class Entry:
     def is_worked_on(self) -> bool:
         return bool(self.operations) and not self.operations[0].is_paused
 
+    @property
+    def owners_of_credentials(self) -> dict[str, str]:
+        """By the id of each application credential that it holds."""
+        held = (self.credential, *(each.credential for each in self.operations))
+        return {each["id"]: each["user"] for each in held if each and "id" in each}
+
     @classmethod
     def from_json(cls, data: Json) -> "Entry":
         return cls(**{**data, "operations": [Operation(**each) for each in data["operations"]]})

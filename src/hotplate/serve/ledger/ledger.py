@@ -15,6 +15,7 @@ from .entries import Entry, Json, Note
 FORMAT = 1
 EVENTS_KEPT = 2000  # of a stack, besides the last of each resource
 DELETED_SECONDS = 7 * 86400
+SPENT = "spent"  # the kind of object that names a credential which no stack holds any longer
 TABLES = {
     "format": "version integer NOT NULL",
     # `name` is null once it is deleted.
@@ -133,9 +134,13 @@ class Ledger:
         with self.database.transaction() as tx:
             query = f"SELECT document FROM hotplate_api_stacks WHERE id = ?{self.database.for_update}"
             entry = Entry.from_json(self.open(tx.run(query, stack)[0][0]))
-            earlier = {each.id for each in entry.operations}
+            earlier, owners = {each.id for each in entry.operations}, entry.owners_of_credentials
             yield (change := Change(entry))
             self._store(tx, change, earlier)
+            for key in owners.keys() - entry.owners_of_credentials.keys():
+                self._put(
+                    tx, entry.project, SPENT, key, {"id": key, "user": owners[key], "since": time.time()}, ""
+                )
 
     def _store(self, tx: Transaction, change: Change, earlier: set[str]) -> None:
         entry = change.entry

@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 from starlette.responses import Response
 
 from hotplate import Action, HotplateError, Outline, Refused, SignalUrls
+from hotplate.model.values import reveal
 from ..faces import face_of
 from ..ledger import FAILED, IN_PROGRESS, Change, Entry, Operation, Taken
 from ..ledger.entries import MOST_MINUTES, new_id
@@ -101,8 +102,10 @@ def _planned(call: Call, entry: Entry, unhealthy: list[str]) -> Outline:
 
 def _refuse_trusts_that_cannot_be_checked(call: Call, outline: Outline) -> None:
     """Such an alarm would never scale anything, and nobody would be told."""
-    is_at_risk = credentials.is_needed_by(outline) and not call.service.is_operator
-    if is_at_risk and any(TRUSTED_ACTION.search(text) for text in bundle_of(call).texts().values()):
+    if call.service.is_operator or not credentials.is_needed_by(outline):
+        return
+    known = (value for part in outline.parts.values() for value in reveal(dict(part.properties)).values())
+    if any(map(TRUSTED_ACTION.search, [*bundle_of(call).texts().values(), *map(str, known)])):
         why = "this server's login lacks the role service, without which it cannot check the token of a trust+ action"
         raise Refusal(400, f"{why}: give the alarm the policy's alarm_url", "StackValidationFailed")
 
@@ -111,7 +114,7 @@ def _applying(call: Call, action: str, wanted: Entry, outline: Outline, tags: li
     """`tags` are those that decide whether it may erase data."""
     assert outline.plan
     if not (consent := allows_loss(call, tags)):
-        refuse_losses(outline.plan.changes)
+        refuse_losses(outline.plan.changes, wanted.unhealthy)
     _refuse_trusts_that_cannot_be_checked(call, outline)
     made = [each.address for each in outline.plan.changes if each.action is Action.CREATE]
     unopened = [at for at in outline.plan.deferred if outline.parts[at].status == "absent"]
@@ -167,6 +170,8 @@ def preview(call: Call) -> Json:
 def update(call: Call) -> Response:
     place = located(call).whole()
     refuse_if_busy(place.entry)
+    if place.entry.action == "SUSPEND":
+        raise Refusal(400, "Updating a stack when it is suspended is not supported.", "NotSupported")
     wanted, unhealthy = _with_settings(call, place.entry), still_unhealthy(place.stack, place.entry)
     outline = _planned(call, place.entry, unhealthy)
     deciding = place.entry.tags if tags_of(call) is None else wanted.tags
@@ -203,9 +208,7 @@ def delete(call: Call) -> Response:
 
 
 def _replace_operations(change: Change, operation: Operation) -> None:
-    """A credential that was made for one of them is withdrawn when the new one ends."""
-    earlier, change.entry.operations = change.entry.operations, []
-    operation.details["unused"] = [each.credential for each in earlier if each.credential]
+    change.entry.operations = []
     ask_for(change, operation)
 
 
@@ -227,7 +230,6 @@ def act(call: Call) -> None:
         if len(entry.operations) > 1:  # it has not begun
             entry.operations.pop()
             entry.tags = operation.details["earlier_tags"]
-            entry.operations[0].details.setdefault("unused", []).append(operation.credential)
             set_status(change, operation.action, FAILED, f"Stack {operation.action} cancelled")
         elif goes_back:
             _replace_operations(change, rollback_of(operation, call.caller.token))

@@ -93,7 +93,8 @@ def _wait_for_lock(stack: Stack) -> None:
 
 def _delete(task: Task) -> None:
     if task.stack.is_locked() or task.stack.info():
-        task.stack.destroy(on_plan=task.on_plan)
+        notices = task.stack.destroy(on_plan=task.on_plan).notices  # such as of snapshots that stay
+        task.operation.details["cause"] = "\n".join(notices)
 
 
 def _check(task: Task) -> None:

@@ -4,11 +4,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from hotplate import Caller, HotplateError, NotAdmitted, Outline, Problem, Refused
-from ..ledger import Entry, Operation
+from hotplate import Caller, HotplateError, Outline, Problem, Refused
+from ..ledger import Entry, Ledger, Operation
 from ..ledger.entries import USUAL_MINUTES
+from ..ledger.ledger import SPENT
 
 SHORT_SECONDS, SPARE_SECONDS = 600, 86400
+SPENT_SECONDS = 365 * 86400
 
 
 def ends_soon(caller: Caller) -> bool:
@@ -29,9 +31,8 @@ def is_needed_by(outline: Outline) -> bool:
 
 def lend(caller: Caller, entry: Entry, operation: Operation) -> None:
     """One with no end, which the stack gets if the operation succeeds. Raises Refused."""
-    earlier = operation.credential
     try:
-        if not (entry.credential and entry.lender == caller.rights and _works(caller, entry)):
+        if not (entry.credential and entry.lender == caller.rights and caller.still_has(entry.credential)):
             operation.credential = caller.delegate(f"Lets alarms scale the stack {entry.name} ({entry.id})")
         else:
             operation.credential = entry.credential
@@ -41,13 +42,14 @@ def lend(caller: Caller, entry: Entry, operation: Operation) -> None:
             Problem(f"{why}, and {each.message}", hint=each.hint) for each in error.problems
         ) from None
     operation.lender = caller.rights
-    operation.details["unused"] = [*operation.details.get("unused", ()), *filter(None, [earlier])]
 
 
-def _works(caller: Caller, entry: Entry) -> bool:
-    with suppress(NotAdmitted):
-        return bool(caller.gate.resume(None, entry.credential))
-    return False
+def withdraw_spent(ledger: Ledger, caller: Caller) -> None:
+    """Keystone lets only its owner delete one, so each waits in the ledger until they come by."""
+    for spent in ledger.objects(caller.project_id, SPENT):
+        is_forgotten = spent["since"] < time.time() - SPENT_SECONDS
+        if is_forgotten or (spent["user"] == caller.user_id and caller.withdraw(spent)):
+            ledger.drop(caller.project_id, spent["id"])
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from .statuses import rollback_of, set_status
 
 log = logging.getLogger("hotplate.serve")
 CHOOSE_THE_TEMPLATE = (*APPLIES, "RESTORE")
+RESET_STATUSES = ("CHECK", "SUSPEND", "RESUME", "RESTORE")
 
 
 class Ending:
@@ -51,13 +52,8 @@ class Ending:
                 set_status(change, "ROLLBACK", IN_PROGRESS, self._reason())
                 return True
             entry.operations.pop(0)
-            unused = [operation.credential, entry.credential, *operation.details.get("unused", ())]
             self._hand_over_credential(entry)
             self._conclude(change)
-            used = [entry.credential, *(each.credential for each in entry.operations)]
-        for credential in unused:
-            if run.caller and credential and credential not in used:
-                run.caller.withdraw(credential)
         return True
 
     def _look(self) -> None:
@@ -122,6 +118,8 @@ class Ending:
                 f"{action}_{COMPLETE}",
             )
             narrator.settle([at for at in present if at not in known], f"CREATE_{COMPLETE}")
+            entry.unhealthy = {}
+        if action in RESET_STATUSES:  # a mark that no longer shows must not replace anything
             entry.unhealthy = {}
         change.notes += narrator.take()
         if not self._operation.is_quiet:

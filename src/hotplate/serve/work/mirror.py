@@ -9,6 +9,7 @@ from hotplate import Caller, Event, HotplateError, Outline, Stack, StackInfo, li
 from hotplate.model.graph import parent_address
 from ..faces import face_of
 from ..ledger import COMPLETE, FAILED, IN_PROGRESS, Change, Entry, Ledger, Nested, Taken
+from . import credentials
 from .narrator import CHANGED, STATES, Narrator
 from .statuses import set_status
 
@@ -59,6 +60,7 @@ class Mirror:
                 if change.entry != entry:
                     return None if change.entry.deleted else change.entry
                 set_status(change, "DELETE", COMPLETE, "it was deleted with the hotplate command")
+            credentials.withdraw_spent(self._ledger, caller)
             entry = None
         if info and not entry:
             entry = Entry(info.id, caller.project_id, info.name, created=info.created)
@@ -99,6 +101,7 @@ class Mirror:
             for event in events:
                 _retell(change, narrator, event, is_first=not entry.born and not change.entry.told)
                 change.entry.told = event.time
+                change.entry.unhealthy = {}  # its status may no longer show it
             if is_dead:  # or it came from an export, with no events
                 is_sound = info.status in ("applied", "suspended")
                 narrator.close(FAILED, KILLED)
@@ -107,7 +110,9 @@ class Mirror:
             if ends:
                 change.entry.operations = []  # someone has taken over what waited at a hook
             note_state(change.entry, info, outline)
-            return change.entry
+        if entry.operations:
+            credentials.withdraw_spent(self._ledger, caller)
+        return change.entry
 
     def nested(self, entry: Entry, outline: Outline | None = None) -> dict[str, Nested]:
         """By address. With an outline, the ledger learns from that first."""

@@ -162,12 +162,13 @@ class Run:
             sinks.publish(self.ledger, self.mirror.stack(self.caller, self.entry.name), self.entry.id)
 
     def delegate(self) -> None:
-        if (
-            self.caller
-            and not self.operation.credential
-            and credentials.outlast(self.caller, self.entry, self.operation)
-        ):
-            with suppress(Unavailable), self.ledger.changing(self.entry.id) as change:
-                for operation in change.entry.operations:
-                    if operation.id == self.operation.id:
-                        operation.credential = self.operation.credential
+        caller, ours = self.caller, self.operation
+        if not caller or ours.credential or not credentials.outlast(caller, self.entry, ours):
+            return
+        with suppress(Unavailable):
+            with self.ledger.changing(self.entry.id) as change:
+                self.why_stop(change.entry)
+                if self.is_ours:
+                    change.entry.operations[0].credential = ours.credential
+            if ours.credential and not self.is_ours:
+                caller.withdraw(ours.credential)

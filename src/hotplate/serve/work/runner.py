@@ -7,6 +7,7 @@ from hotplate import Gate
 from .. import metrics
 from ..ledger import Entry, Ledger
 from ..ledger.entries import USUAL_MINUTES, new_id
+from . import credentials
 from .ending import Ending
 from .mirror import Mirror
 from .run import Run
@@ -32,6 +33,8 @@ class Runner:
                     break
                 may_go_on = Ending(run, failure).record()
                 run.publish()
+                if run.caller:
+                    credentials.withdraw_spent(self.ledger, run.caller)
                 if not may_go_on:
                     return
         raise Postponed

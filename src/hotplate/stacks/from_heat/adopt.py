@@ -61,12 +61,14 @@ async def _read(
 ) -> Session:
     if session.is_known or session.records:
         raise Refused(f"there is already a stack '{session.key.name}'", hint="adopt it under another name")
-    if not (status := await heat.status()).endswith("COMPLETE"):
+    state = await heat.state() or {"stack_status": "DELETE_COMPLETE"}
+    if not (status := state["stack_status"]).endswith("COMPLETE"):
         hint = "wait for Heat to finish, or update the stack there until it succeeds"
         raise Refused(
             f"Heat's stack is {status}, so its template may not be what its objects were made from", hint=hint
         )
     taken = await translate(session, heat, hidden, ask)
+    taken.stack.tags = list(state.get("tags") or ())
     if unused := hidden.keys() - (taken.stack.heat or {})["parameters"].keys():
         hint = "adopt the stack as it is, then change it with `apply --existing`"
         raise InputError(
