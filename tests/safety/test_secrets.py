@@ -12,7 +12,7 @@ from tests.support.world import attr, ids, ref, resource
 
 NO_NETWORK = [{"allocate_network": "none"}]
 # These know nothing of stacks, and have canaries of their own where they meet secrets.
-NOT_ON_STACKS = {"salt", "lxc", "sandbox", "types", "schema", "completion", "adopt", "release"}
+NOT_ON_STACKS = {"salt", "lxc", "sandbox", "types", "schema", "completion", "adopt", "release", "serve"}
 
 
 class Transcript:
@@ -78,6 +78,18 @@ def test_a_secret_shows_only_in_output(sandbox_world, image_server, monkeypatch)
             "pool": resource(
                 "Heat::ResourceGroup",
                 resource_def=resource("Cinder::Volume", size=1, metadata={"get_param": "from_env"}),
+            ),
+            "auto": resource(
+                "Heat::AutoScalingGroup",
+                min_size=0,
+                max_size=1,
+                resource=resource("Heat::Value", value=built),
+            ),
+            "up": resource(
+                "Heat::ScalingPolicy",
+                auto_scaling_group_id=ref("auto"),
+                adjustment_type="exact_capacity",
+                scaling_adjustment=1,
             ),
             "vm": {
                 **resource(
@@ -157,6 +169,7 @@ def test_a_secret_shows_only_in_output(sandbox_world, image_server, monkeypatch)
     run("proceed", "s", forms=[[]])
     run("apply", "s", *second, "--yes")
     run("scale", "s", "pool", "2", "--yes")
+    run("signal", "s", "up")
     run("plan", "s", "--revert")
     run("move", "s", "inner/net", "inner/other")
     run("move", "s", "inner/other", "inner/net")

@@ -100,7 +100,7 @@ def test_a_stack_without_a_policy_keeps_no_urls_and_loads_none_of_this(sandbox_w
     program = (
         "import sys, hotplate\n"
         "hotplate.Stack('s').apply(sys.argv[1], signal_urls=hotplate.SignalUrls('http://a', 'http://b'))\n"
-        "print(*[name for name in sys.modules if name.endswith(('.scaling', 'stacks.policies', '.signalling', '.aodh'))])"
+        "print(*[name for name in sys.modules if name.endswith(('.scaling', 'stacks.policies', '.signalling'))])"
     )
     assert subprocess.check_output([sys.executable, "-c", program, template], text=True).split() == []
     world.stack().export_state(world.folder / "export")

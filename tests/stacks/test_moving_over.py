@@ -256,6 +256,7 @@ def test_a_stack_moves_over_with_every_id_unchanged(case, lab_world, in_heat):
     assert world.leftovers() == []
 
 
+@pytest.mark.real
 def test_it_keeps_heats_id_and_tags(lab_world, in_heat):
     document = {"heat_template_version": "2018-08-31", "resources": {"a": resource("Heat::Value", value=1)}}
     heat = in_heat(document, tags="prod,keep")

@@ -4,6 +4,7 @@ from typing import Any
 
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.named_once import NamedOnce
+from hotplate.model.abilities import Contents
 from hotplate.model.coerce import Complaint
 from hotplate.model.declaration import reads
 from hotplate.model.errors import Refused
@@ -97,6 +98,10 @@ class CronTrigger(NamedOnce, name="OS::Mistral::CronTrigger"):
     def _remember(live: Remote) -> None:
         if live.body and live.body.get("remaining_executions"):
             live.memo[DUE] = live.body["next_execution_time"][:16]
+
+    def captured(self, live: Remote, contents: Contents) -> Json:
+        """Without what is left of its count, a copy would never end."""
+        return {"count": live.found.get("remaining_executions") if self.pattern else None}
 
     async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
         await super().preflight(live, diffs)
