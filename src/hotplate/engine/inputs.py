@@ -16,6 +16,7 @@ from hotplate.model.graph import Item, Node, Ownership
 from hotplate.model.live import UNDECLARED
 from hotplate.model.records import Phase, Policy, Record, TargetKey
 from hotplate.model.values import (
+    EACH,
     UNKNOWN,
     GeneratedName,
     Json,
@@ -24,6 +25,7 @@ from hotplate.model.values import (
     Secret,
     Unknown,
     conceal,
+    has_secret,
     leaves,
     reveal,
     secret_paths,
@@ -95,6 +97,7 @@ class Inputs:
         values = coercion.shape(node.type, {**node.defaults, **written})
         metadata = evaluate(node.metadata, self._resolver) if node.metadata else {}
         paths = secret_paths({**values, METADATA: metadata})
+        paths = [narrow for path in paths for narrow in _narrowed(node, values, path)]
         if paths:
             self._tracker.context.scrubber.learn([values, metadata])
             values, metadata = reveal(values), reveal(metadata)
@@ -213,6 +216,17 @@ class Inputs:
     def withdraw(self, address: str) -> None:
         """Its node did not run after all."""
         self.publishers = {name: giver for name, giver in self.publishers.items() if giver != address}
+
+
+def _narrowed(node: Node, values: Json, path: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """A list of maps is no secret as a whole merely because each has a key that always is, as a password."""
+    field, items = node.type.fields.get(path[0]), values.get(path[0])
+    shape = field.spec.item.shape if field and field.spec.item else None
+    if not (shape and isinstance(items, list) and all(isinstance(item, dict) for item in items)):
+        return [path]
+    keys = [name for name, inner in shape.fields.items() if inner.secret]
+    rest = [value for item in items for key, value in item.items() if key not in keys]
+    return [path] if has_secret(rest) else [(*path, EACH, key) for key in keys]
 
 
 def fill_generated(node: Node, values: Json, name: Any) -> None:

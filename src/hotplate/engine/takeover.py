@@ -134,7 +134,8 @@ def declare(tracked: Tracked, wanted: Wanted) -> None:
             _read(tracked.resource if has_unknown(declared) else resource, field, tracked) if field else UNSET
         )
         if value is UNSET:
-            record.assumed.append(name)
+            if not (field and has_unknown(declared) and _is_checked_later(resource, field)):
+                record.assumed.append(name)
             value = declared
         elif field and field.shared:
             value = (
@@ -149,6 +150,11 @@ def declare(tracked: Tracked, wanted: Wanted) -> None:
     record.inputs, record.secret_paths = inputs, wanted.secret_paths + unsure
     record.metadata = tracked.live.metadata = {} if has_unknown(wanted.metadata) else wanted.metadata
     tracked.live.resource = type(resource)(inputs)
+
+
+def _is_checked_later(resource: AnyResource, field: Field) -> bool:
+    """Once its value is known, a reader may find that it differs. So the plan has to show the update."""
+    return field.effect is Effect.UPDATE and bool(field.read or field.name in resource.readers)
 
 
 async def _keep_what_is_gone(planner: Planner, decision: Decision, tracked: Tracked) -> None:

@@ -7,6 +7,7 @@ from .classes import dataclass
 
 Json = dict[str, Any]
 Path = tuple[str | int, ...]
+EACH = "*"  # in the path of a secret: every item of a list
 
 
 class NotKnownYet(Exception):
@@ -160,9 +161,11 @@ def secret_paths(value: Any, prefix: tuple[str, ...] = ()) -> list[tuple[str, ..
 def conceal_paths(value: Any, paths: Iterable[Sequence[str]]) -> Any:
     """The reverse of `reveal`, given what `secret_paths` found."""
     for path in paths:
-        if not path or not isinstance(value, dict):
+        if path and path[0] == EACH and isinstance(value, list):
+            value = [conceal_paths(item, [path[1:]]) for item in value]
+        elif not path or not isinstance(value, dict):
             return conceal(value)
-        if path[0] in value:
+        elif path[0] in value:
             value = {**value, path[0]: conceal_paths(value[path[0]], [path[1:]])}
     return value
 

@@ -20,6 +20,7 @@ from hotplate.model.plan import Action
 from hotplate.model.records import Phase, Policy, Record, TargetKey
 from hotplate.model.resource import AnyResource
 from hotplate.model.tasks import gather
+from hotplate.model.values import has_unknown
 from .session import Session
 from .unmarked import Unmarked
 
@@ -53,11 +54,12 @@ class Recovery:
     async def run(self) -> None:
         tracker = self._tracker
         await tracker.observe()
-        await self._scan_targets(await survey(tracker, self._graph))
-        if not self._unplaced and not self._parts:
+        await self._scan_targets(planner := await survey(tracker, self._graph))
+        unmarked = Unmarked(self._session, self._taken, self._graph.directives.imports)
+        if not (self._unplaced or self._parts or await unmarked.take(planner)):
             tracker.notice("there is nothing to recover: the cloud has no marked object that the state lacks")
+            await unmarked.report(planner)
             return
-        unmarked = Unmarked(self._session, self._taken)
         while True:  # what is recovered can make known the size of a group, or the ends of a link
             planner = await survey(tracker, self._graph)
             await self._scan_targets(planner)
@@ -74,7 +76,7 @@ class Recovery:
         while unmarked.compute(planner):
             planner = await survey(tracker, self._graph)
         tracker.notice(f"{count} object{'s' * (count != 1)} found in the cloud and taken into the state")
-        unmarked.report(planner)
+        await unmarked.report(planner)
         self._session.unsaved += [tracked.record for tracked in self._taken]
 
     async def _scan_targets(self, planner: Planner) -> None:
@@ -246,9 +248,7 @@ class Recovery:
             if item.action is Action.CREATE:
                 users = sorted(flow.reached_from(address) & taken)
                 notice = f"{address}: its generated secret cannot be recovered, so a new one is made"
-                if users:
-                    notice += f"; {', '.join(users)} may hold the old one, until replaced with --replace"
-                self._tracker.notice(notice)
+                self._tracker.notice("; ".join((notice, *(_fate(user, items.get(user)) for user in users))))
                 for user in users:
                     decision = items.get(user)
                     if isinstance(decision, Decision) and decision.action in (Action.REPLACE, Action.REBUILD):
@@ -256,6 +256,16 @@ class Recovery:
             elif address in taken:
                 self._tracker.notice(f"{address}: a secret that was generated for it cannot be recovered")
         return guarded
+
+
+def _fate(address: str, item: Decision | Expanded | None) -> str:
+    """Of an object that was given a secret which is now made anew."""
+    if not isinstance(item, Decision):
+        return f"{address} may hold the old one"
+    if item.old or any(has_unknown(diff.after) for diff in item.diffs.values()):
+        return f"{address} is given the new one, as the plan shows"
+    loss = item.keep and item.keep.loss()
+    return f"{address} may hold the old one until it is replaced" + (f", which erases {loss}" if loss else "")
 
 
 def _collection(kind: type[AnyResource]) -> object:

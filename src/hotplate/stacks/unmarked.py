@@ -1,13 +1,17 @@
 """Recovering what carries no marker. It is taken only if it is tied to an object that does."""
 
+import json
+from collections.abc import Collection
 from contextlib import suppress
 
 from hotplate import engine
 from hotplate.cloud import Cloud, Forbidden
 from hotplate.cloud.collection import RestResource
+from hotplate.cloud.namesakes import KnownByName
 from hotplate.engine import Decision, Planner, declare, keeps_secrets, take_over
 from hotplate.hot import type_index
 from hotplate.model.abilities import Joining, Named
+from hotplate.model.errors import Problem, Refused
 from hotplate.model.fields import GENERATED
 from hotplate.model.live import LiveObject
 from hotplate.model.markers import digest, generated_name, stand_in_address
@@ -22,7 +26,8 @@ TOKEN_LENGTH = 10
 
 
 class Unmarked:
-    def __init__(self, session: Session, taken: list[engine.Tracked]) -> None:
+    def __init__(self, session: Session, taken: list[engine.Tracked], imports: Collection[str]) -> None:
+        self._imports = imports  # the addresses whose objects the user has named
         self._session = session
         self._tracker = session.tracker
         self._taken = taken
@@ -31,8 +36,11 @@ class Unmarked:
     async def take(self, planner: Planner) -> bool:
         """Links, key pairs and the like that the template declares. Says whether there were any."""
         before = len(self._taken)
-        await gather(*(self._look_for(item) for item in _missing(planner) if not item.node.type.local))
+        await gather(*map(self._look_for, self._sought(planner)))
         return len(self._taken) > before
+
+    def _sought(self, planner: Planner) -> list[Decision]:
+        return [d for d in _missing(planner) if not (d.node.type.local or d.address in self._imports)]
 
     async def _look_for(self, decision: Decision) -> None:
         assert decision.wanted
@@ -52,7 +60,7 @@ class Unmarked:
                     for body in await self._listed(type(resource), live.target)
                     if self._is_named_for(body, address)
                 ]
-                if len(bodies) == 1:
+                if len(bodies) == 1 and bodies[0]["id"] not in await self._owned():
                     live.id, live.body = bodies[0]["id"], bodies[0]
             elif "name" in resource.raw:
                 await Named.of(resource).find(live)
@@ -135,15 +143,43 @@ class Unmarked:
                 )
         return len(self._taken) > before
 
-    def report(self, planner: Planner) -> None:
+    async def report(self, planner: Planner) -> None:
+        """Refuses to make a second one of what may be the stack's own."""
         if not planner.items:
             self._tracker.notice("what cannot carry a marker, such as a key pair, is left alone")
-        for decision in _missing(planner):
-            if not decision.node.type.local and not issubclass(decision.node.type, Joining):
-                self._tracker.notice(
-                    f"{decision.address}: its type carries no marker, and no recovered object leads to one; "
-                    "if it exists, take it with `hotplate import`"
-                )
+        missing = [each for each in self._sought(planner) if not issubclass(each.node.type, Joining)]
+        found = await gather(*map(self._namesakes, missing))
+        if twins := {each.address: ids for each, ids in zip(missing, found, strict=True) if ids}:
+            listed = "; ".join(f"{address}: {', '.join(ids)}" for address, ids in twins.items())
+            entries = {address: ids[0] if len(ids) == 1 else "ID" for address, ids in twins.items()}
+            message = (
+                f"these have the names that the template gives, but no marker tells whose they are: {listed}"
+            )
+            hint = f"to take them, {_how_to_import(entries)}; if one is not this stack's, give yours another name"
+            raise Refused([Problem(message, hint=hint)])
+        for decision in missing:
+            self._tracker.notice(
+                f"{decision.address}: its type carries no marker, and no recovered object leads to one; "
+                f"if it exists, {_how_to_import({decision.address: 'ID'})}"
+            )
+
+    async def _namesakes(self, decision: Decision) -> list[str]:
+        """The ids of those that no stack in the state has, where the cloud would take the name again."""
+        assert decision.wanted
+        kind, name = decision.node.type, decision.wanted.resource.raw.get("name")
+        if not issubclass(kind, KnownByName):
+            return []
+        ids = {
+            body["id"]
+            for body in await self._listed(kind, self._session.targets.at(decision.node.target))
+            if body.get("name") == name or self._is_named_for(body, decision.address)
+        }
+        return sorted(ids - await self._owned()) if ids else []
+
+    async def _owned(self) -> set[str]:
+        stacks = (await self._session.other_stacks()).values()
+        theirs = (record.id for records in stacks for record in records if not record.external)
+        return {*theirs, *(tracked.live.id for tracked in self._tracker.all_objects())}
 
     async def _listed(self, kind: type[AnyResource], cloud: Cloud) -> list[Json]:
         if issubclass(kind, RestResource) and await kind.api.on(cloud).is_offered():
@@ -168,6 +204,10 @@ class Unmarked:
             for tracked in (self._taken if kind else ())
             for name, field in tracked.resource.fields.items()
         )
+
+
+def _how_to_import(entries: dict[str, str]) -> str:
+    return f"keep --recover and add -e FILE, where FILE has `hotplate: {{imports: {json.dumps(entries)}}}`"
 
 
 def _missing(planner: Planner) -> list[Decision]:

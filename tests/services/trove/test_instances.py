@@ -1,13 +1,15 @@
 import json
+import re
 
 import pytest
 
 from hotplate import HotplateError
 from tests.safety.test_recovery import lose_state
+from tests.services.blazar.helpers import lease
 from tests.services.trove.helpers import PASSWORD, add_database, databases, inside, instance, user
 from tests.services.zun.helpers import NETWORK
 from tests.support.api import eventually
-from tests.support.world import LAB_DIR, actions, attr, ids, ref
+from tests.support.world import LAB_DIR, actions, attr, ids, ref, resource
 
 
 def passwords(world, instance_id):
@@ -32,7 +34,12 @@ def test_users_change_in_place_and_no_password_is_shown(world):
     assert inside(world.api, ids(stack)["it"])["users"] == {"clerk@db.example.org": ["stock"]}
     assert passwords(world, ids(stack)["it"]) == {"clerk": "third secret"}
     shown = str(result.to_json()) + world.cli("show", "s", "it").out
-    assert "users" in shown and not any(each in shown for each in (PASSWORD, "second secret", "third secret"))
+    assert result.changes[0].reason == (
+        "the password of clerk@db.example.org is changed; clerk@db.example.org loses access to shop; "
+        "the user guest@% is deleted"
+    )
+    assert "******" not in shown
+    assert "guest" in shown and not any(each in shown for each in (PASSWORD, "second secret", "third secret"))
 
 
 @pytest.mark.exhaustive_on_the_lab
@@ -133,9 +140,56 @@ def test_what_cannot_work_is_refused_before_any_write(sandbox_world, properties,
     assert sandbox_world.leftovers() == []
 
 
-def test_with_no_state_it_is_found_by_its_generated_name(sandbox_world):
+@pytest.mark.parametrize("around", [NETWORK, {}])
+def test_with_no_state_it_is_found_by_its_generated_name(sandbox_world, around):
     stack, it = sandbox_world.stack(), instance(databases=databases("shop"), users=[user("shop")])
-    stack.apply(template := sandbox_world.template({**NETWORK, "it": it}))
+    stack.apply(template := sandbox_world.template({**around, "it": it}))
     made = ids(stack)
     lose_state(sandbox_world)
     assert actions(stack.apply(template, recover=True)) == {} and ids(stack) == made
+
+
+@pytest.mark.exhaustive_on_the_lab
+def test_a_recovery_that_sets_a_new_password_plans_it(world):
+    stack = world.stack()
+    it = instance(databases=databases("shop"), users=[user("shop", password=attr("word", "value"))])
+    outputs = {"word": {"value": attr("word", "value")}}
+    template = world.template({**NETWORK, "word": resource("Heat::RandomString"), "it": it}, outputs=outputs)
+    stack.apply(template)
+    old = passwords(world, ids(stack)["it"])
+    lose_state(world)
+    plan = stack.plan(template, recover=True)
+    assert actions(plan) == {"word": "create", "it": "update"} and "--replace" not in str(plan.notices)
+    assert [c.reason for c in plan.changes if c.address == "it"] == ["the password of clerk@% is set"]
+    assert actions(stack.apply(template, recover=True)) == actions(plan) and stack.plan(template).empty
+    eventually(lambda: passwords(world, ids(stack)["it"]) != old)
+
+
+@pytest.mark.exhaustive_on_the_lab
+@pytest.mark.parametrize("around", [NETWORK, {}])
+def test_a_recovery_makes_no_second_one_of_a_name_and_its_hint_works(world, around, tmp_path):
+    stack = world.stack()
+    stack.apply(template := world.template({**around, "it": instance(name="books"), "term": lease()}))
+    made = ids(stack)
+    lose_state(world)
+    with pytest.raises(HotplateError, match="no marker tells whose they are") as refusal:
+        stack.apply(template, recover=True)
+    (file := tmp_path / "imports.yaml").write_text(re.search("`(.*)`", refusal.value.problems[0].hint)[1])
+    result = stack.apply(template, environments=[file], recover=True)
+    assert ids(stack) == made and "carries no marker" not in str(result.notices)
+
+
+@pytest.mark.exhaustive_on_the_lab
+def test_a_dot_in_a_name_means_no_other_database(world):
+    def template(*names, grants):
+        users = [user(*grants, name="john.doe")] if grants else []
+        return world.template({"it": instance(databases=databases(*names), users=users)})
+
+    stack, both = world.stack(), ("my-app", "my-app.v2")
+    stack.apply(template(*both, grants=both))
+    stack.apply(template(*both, grants=["my-app"]))
+    made = ids(stack)["it"]
+    assert inside(world.api, made) == {"databases": [*both], "users": {"john.doe@%": ["my-app"]}}
+    result = stack.apply(template("my-app", grants=()), allow_data_loss=True)
+    assert result.changes[0].loses == "its database my-app.v2"
+    assert inside(world.api, made) == {"databases": ["my-app"], "users": {}}

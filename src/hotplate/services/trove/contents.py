@@ -6,6 +6,7 @@ from urllib.parse import quote
 
 from hotplate.cloud import ApiError
 from hotplate.cloud.collection import Remote
+from hotplate.model.coerce import Coercion
 from hotplate.model.fields import UNSET, Shape, matching, option
 from hotplate.model.values import Json
 from . import TROVE
@@ -14,7 +15,8 @@ DATABASES, USERS = "(databases)", "(users)"
 ENCODING = {"character_set": "utf8", "collate": "utf8_general_ci"}  # what Trove gives MySQL and MariaDB
 SECONDS = 600
 _NAME = matching(
-    r"[\w-]([\w@?#\s-]*[\w-])?", "'{}' may have only letters, digits, _ and -, and @?# or spaces inside"
+    r"""(?=.*[a-zA-Z0-9])(?! )[^'"`;,/\\\x00-\x1f]+(?<! )""",
+    "'{}' must have a letter or a digit, no space at either end, and no quote, slash, comma or semicolon",
 )
 
 
@@ -41,6 +43,25 @@ def normal_databases(databases: Iterable[Json]) -> Json:
 
 def normal_users(users: Iterable[Json]) -> Json:
     return {account(user): (user.get("password"), set(user["databases"])) for user in users}
+
+
+def can_be_declared(name: str) -> bool:
+    coercion = Coercion()
+    coercion.shape(Database, {"name": name})
+    return not coercion.complaints
+
+
+def user_changes(before: Iterable[Json], after: Iterable[Json]) -> Iterable[str]:
+    """In words, what may lock somebody out."""
+    old, new = normal_users(before), normal_users(after)
+    for key, (password, databases) in old.items():
+        if key not in new:
+            yield f"the user {key} is deleted"
+            continue
+        if password != new[key][0]:
+            yield f"the password of {key} is {'changed' if password else 'set'}"
+        if revoked := databases - new[key][1]:
+            yield f"{key} loses access to {', '.join(sorted(revoked))}"
 
 
 async def read(live: Remote) -> Json:
@@ -76,6 +97,11 @@ def _segment(key: str) -> str:
     return quote(key, safe="").replace(".", "%2E")
 
 
+def _last_segment(database: str) -> str:
+    """Trove cuts off what follows the last dot, and would then mean another database."""
+    return f"{database}.json" if "." in database else database
+
+
 async def _add(live: Remote, table: str, entries: Sequence[Json]) -> None:
     for entry in entries:
         try:
@@ -108,7 +134,7 @@ async def write_databases(live: Remote, recorded: Sequence[Json], wanted: Sequen
     ]
     await _add(live, "databases", new)
     for name in dropped:
-        await TROVE.on(live.cloud).delete("instances", live.id, "databases", name)
+        await TROVE.on(live.cloud).delete("instances", live.id, "databases", _last_segment(name))
     await _await_agent(live, DATABASES, names, dropped)
 
 
@@ -127,7 +153,7 @@ async def write_users(live: Remote, recorded: Sequence[Json], wanted: Sequence[J
         if grants := [{"name": name} for name in user["databases"] if name not in found[key]]:
             await api.put(*path, json={"databases": grants})
         for name in sorted({*found[key]} - {*user["databases"]}):
-            await api.delete(*path, name)
+            await api.delete(*path, _last_segment(name))
     for key in (dropped := sorted(before.keys() & found.keys() - after.keys())):
         await api.delete("instances", live.id, "users", _segment(key))
     live.note(await read(live))

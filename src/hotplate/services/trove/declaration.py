@@ -22,6 +22,7 @@ from .contents import (
     Database,
     User,
     account,
+    can_be_declared,
     databases_found,
     normal_databases,
     normal_users,
@@ -170,7 +171,9 @@ class InstanceDeclaration(KnownByName, Exclusive, Guarded, Ordered):
     def captured(self, live: Remote, contents: Contents) -> Json:
         networks = {each["network"] for each in live.found.get("addresses", ()) if "network" in each}
         names = () if self.replica_of else live.found.get(DATABASES, ())
+        if odd := [name for name in names if not can_be_declared(name)]:
+            live.warn(f"databases is written without {', '.join(odd)}, which no template can name")
         return {
             "networks": [{"network": network} for network in networks] or None,
-            "databases": [{"name": name} for name in names] or None,
+            "databases": [{"name": name} for name in names if name not in odd] or None,
         }

@@ -7,6 +7,7 @@ from hotplate.cloud.collection import Remote
 from hotplate.cloud.lookup import kind
 from hotplate.model.declaration import sets
 from hotplate.model.errors import InputError, OperationError, Refused
+from hotplate.model.fields import UNSET
 from hotplate.model.live import Condition, Diff
 from hotplate.model.values import Json
 from hotplate.services.neutron import SUBNETS
@@ -50,6 +51,12 @@ class Instance(InstanceDeclaration, name="OS::Trove::Instance"):
                     f"databases: Trove cannot change the character_set or collate of {', '.join(changed)}",
                     hint="declare them as they were, or give the database another name",
                 )
+        if diff := diffs.get("users"):
+            # A record that was recovered without its password knows of no users.
+            if not diff.before and contents.USERS not in live.found:
+                await self.read_more(live)
+            users = diff.before or contents.users_found(live.found, [], diff.after or [])
+            live.remark = "; ".join(contents.user_changes(() if users is UNSET else users, diff.after or ()))
 
     async def _check_datastore(self, cloud: Cloud) -> None:
         async def versions(cloud: Cloud, text: str | None) -> list[Json]:

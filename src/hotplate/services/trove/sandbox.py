@@ -217,6 +217,10 @@ def resize(call: Call, instance_id: str) -> Reply:
     return Reply(202)
 
 
+def _without_format(segment: str) -> str:
+    return segment.rsplit(".", 1)[0]
+
+
 def _store(call: Call, doc: Doc, **tables: list[Doc]) -> Reply:
     call.db.put({**doc, **tables})
     return Reply(202)
@@ -236,7 +240,7 @@ def databases(call: Call, instance_id: str) -> Reply:
 
 @TROVE.on("DELETE", "instances/{}/databases/{}")
 def delete_database(call: Call, instance_id: str, name: str) -> Reply:
-    doc = INSTANCES.idle(call, instance_id)
+    doc, name = INSTANCES.idle(call, instance_id), _without_format(name)
     if (rest := [each for each in doc["databases"] if each["name"] != name]) == doc["databases"]:
         raise Refusal(404, f"Database {name} cannot be found on the instance.")
     return _store(call, doc, databases=rest)
@@ -287,6 +291,7 @@ def grant(call: Call, instance_id: str, key: str) -> Reply:
 @TROVE.on("DELETE", "instances/{}/users/{}/databases/{}")
 def revoke(call: Call, instance_id: str, key: str, name: str) -> Reply:
     user = _user(doc := INSTANCES.idle(call, instance_id), key)
+    name = _without_format(name)
     if {"name": name} not in user["databases"]:
         raise Refusal(404, f"Database {name} cannot be found on the instance.")
     user["databases"].remove({"name": name})
