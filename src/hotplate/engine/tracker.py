@@ -86,6 +86,13 @@ class Tracked:
         return self.record.phase is Phase.READY or self.condition is Condition.READY
 
     @property
+    def lacks_marker(self) -> bool:
+        """Whether it could be given one, and has none."""
+        resource = self.resource
+        can_have_one = resource.is_markable and not (resource.marker_is_permanent or self.record.external)
+        return can_have_one and self.exists and not Recoverable.of(resource).marker_of(self.live.found)
+
+    @property
     def left_alone(self) -> list[str]:
         """The fields that need not be as recorded."""
         return [*self.record.memo.get(UNDECLARED, ()), *self.record.ignored]

@@ -143,6 +143,20 @@ class Writes:
             await _repeating(live, lambda: Recoverable.of(tracked.resource).write_marker(live))
         self.note(decision, requires)
         self.promote(tracked)
+        if decision.diffs and tracked.lacks_marker and not changes_role:
+            await self._mark_again(tracked)
+
+    async def _mark_again(self, tracked: Tracked) -> None:
+        """An outside edit took its marker. The record outranks that, so a failure is only a notice."""
+        resource, live = tracked.resource, tracked.live
+        await self._tracker.journal.flush()
+        try:
+            await resource.refresh(live)  # the update may have put it back, and a marker shares its field
+            if tracked.lacks_marker:
+                await _repeating(live, lambda: Recoverable.of(resource).write_marker(live))
+        except HotplateError as error:
+            live.warn(f"its marker could not be written, which matters only to --recover: {error}")
+        self._tracker.save(tracked)
 
     def forget_consumed(self, tracked: Tracked, stale: set[str] | None) -> None:
         """Let go of consumed attributes that the update changes, before a crash can hide that it did."""

@@ -5,7 +5,6 @@ from dataclasses import field, replace
 
 from hotplate import engine, hot
 from hotplate.engine import Decision, Tracked
-from hotplate.model.abilities import Recoverable
 from hotplate.model.classes import dataclass
 from hotplate.model.directives import Directives
 from hotplate.model.errors import InputError, Problem, Refused, closest
@@ -107,7 +106,7 @@ class Bookwork:
             session.stack.last_good_source is not None
         ):  # the last run may have ended before it had marked them
             for tracked in filter(None, map(tracker.current, graph.directives.imports)):
-                if _lacks_marker(tracked):
+                if tracked.lacks_marker:
                     self.changes.append(
                         imports.change_for(session, tracked, "its marker is yet to be written")
                     )
@@ -155,9 +154,3 @@ def _onwards(address: str, directives: Directives) -> list[str]:
         if engine.is_within(trail[-1], old):
             trail.append(new + trail[-1][len(old) :])
     return trail
-
-
-def _lacks_marker(tracked: Tracked) -> bool:
-    resource = tracked.resource
-    can_have_one = resource.is_markable and not (resource.marker_is_permanent or tracked.record.external)
-    return can_have_one and tracked.exists and not Recoverable.of(resource).marker_of(tracked.live.found)
