@@ -3,12 +3,13 @@
 import json
 
 import pytest
+import yaml
 
 from hotplate.hot import type_index
 from tests.services.mistral.helpers import GREET, decoded, executions, external, spec_of, workflow
 from tests.services.zaqar.helpers import HOOKS, queues, request_of, subscriptions
 from tests.stacks.heat import template
-from tests.support.world import actions, attr, ref, resource
+from tests.support.world import ROOT, actions, attr, ref, resource
 
 FIRST = {**GREET, "on_success": ["each"], "publish": {"a": 1}, "policies": {"timeout": 60}}
 EACH = {"name": "each", "action": "std.noop", "with_items": "n in [1, 2]", "concurrency": 1, "join": "all"}
@@ -108,4 +109,24 @@ def test_what_heats_update_would_harm_is_not_released(lab_world, in_heat):
     assert world.cli("adopt", "new", "--from-heat", "old", "--yes", "--os-cloud", world.cloud).code == 0
     ran = world.cli("release", "old", "--yes", "--os-cloud", world.cloud)
     assert "would run its UPDATE workflow" in ran.err and "overwrites the options" in ran.err
+    assert "no release can free it" in ran.err and "again" not in ran.err
     assert heat.state()["stack_status"] == "CREATE_COMPLETE" and len(executions(world.api)) == 1
+
+
+@pytest.mark.exhaustive
+def test_a_queue_that_was_never_used_keeps_heats_name(lab_world, in_heat):
+    world, resources = lab_world, {"queue": resource("Zaqar::Queue")}
+    name = in_heat(template(resources)).id_of("queue")
+    assert queues(world.api) == {}
+    assert world.cli("adopt", "new", "--from-heat", "old", "--yes", "--os-cloud", world.cloud).code == 0
+    assert not world.stack("new").apply(world.template(resources)).changes
+    assert world.cli("release", "old", "--yes", "--os-cloud", world.cloud).code == 0
+    assert list(queues(world.api)) == [name] and "hotplate_marker" in queues(world.api)[name]["metadata"]
+
+
+@pytest.mark.exhaustive
+def test_heat_takes_the_manuals_schedule(lab_world, in_heat):
+    text = (ROOT / "docs/workflows.md").read_text().split("```yaml\n")[1].partition("```")[0]
+    in_heat(template(yaml.safe_load(text)["resources"]))
+    [trigger] = lab_world.api.list("workflow", "cron_triggers")
+    assert decoded(trigger)["workflow_input"] == {"days": 30}

@@ -353,6 +353,9 @@ class Adoptable(Ability):
     async def take_from_heat(self, live: Any, origin: HeatOrigin) -> None:
         """Put in `memo` what a create of ours would have. It must not write; `write_marker` follows later."""
 
+    def take_unmade(self, live: Any) -> None:
+        """Heat has `live.id`, and the cloud does not. Set `body` if Heat leaves such an object to its first use."""
+
 
 class Describable(Ability):
     """There is more to it than the text that `get_resource` gives. See `Described`."""

@@ -73,11 +73,20 @@ class Recovery:
         planner = await fit(tracker, self._graph, self._taken)
         count = len(self._taken)
         await gather(*(Recoverable.of(each.resource).recall(each.live) for each in self._taken))
-        while unmarked.compute(planner):
+        while await unmarked.compute(planner):
             planner = await survey(tracker, self._graph)
+        self._unmask(planner)
         tracker.notice(f"{count} object{'s' * (count != 1)} found in the cloud and taken into the state")
         await unmarked.report(planner)
         self._session.unsaved += [tracked.record for tracked in self._taken]
+
+    def _unmask(self, planner: Planner) -> None:
+        """`fit` took what was unknown for a lost secret. What has been computed since is none."""
+        taken = set(self._taken)
+        for decision in planner.decisions:
+            tracked, wanted = decision.keep, decision.wanted
+            if tracked and tracked in taken and wanted and not has_unknown(wanted.resource.raw):
+                tracked.record.secret_paths = list(wanted.secret_paths)
 
     async def _scan_targets(self, planner: Planner) -> None:
         """The stack's own, and each other that the template or a record tells of."""

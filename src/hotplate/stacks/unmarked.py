@@ -10,7 +10,7 @@ from hotplate.cloud.collection import RestResource
 from hotplate.cloud.namesakes import KnownByName
 from hotplate.engine import Decision, Planner, declare, keeps_secrets, take_over
 from hotplate.hot import type_index
-from hotplate.model.abilities import Joining, Named
+from hotplate.model.abilities import Joining, Named, Recoverable
 from hotplate.model.errors import Problem, Refused
 from hotplate.model.fields import GENERATED
 from hotplate.model.live import LiveObject
@@ -109,7 +109,7 @@ class Unmarked:
         await gather(*(Joining.of(live.resource).locate_existing(live) for live in lives))
         return [(type(live.resource), {**live.body, "id": live.id}) for live in lives if live.body]
 
-    def compute(self, planner: Planner) -> bool:
+    async def compute(self, planner: Planner) -> bool:
         """What exists only in the state, but for secrets. If every object is there, all waits are over too."""
         is_whole = all(item.node.type.local for item in planner.decisions if item.action is Action.CREATE)
         before = len(self._taken)
@@ -137,7 +137,8 @@ class Unmarked:
             tracked.record.id = tracked.live.id = tracked.record.token
             declare(tracked, wanted)
             self._taken.append(tracked)
-            if learnt:
+            await Recoverable.of(tracked.resource).recall(tracked.live)
+            if learnt and not tracked.live.memo:
                 self._tracker.notice(
                     f"{decision.address}: it is taken as done, but its {', '.join(learnt)} is lost"
                 )

@@ -8,7 +8,7 @@ from hotplate import HotplateError
 from tests.safety.killing import run_until
 from tests.safety.stacks import Checkpoint
 from tests.services.mistral.helpers import executions, external, workflow
-from tests.support.world import actions, attr, ref, resource
+from tests.support.world import actions, attr, ids, ref, resource
 
 ACTIONS = ("CREATE", "UPDATE", "SUSPEND", "RESUME", "DELETE")
 FAILING = [{"name": "give_up", "action": "std.fail"}]
@@ -175,4 +175,115 @@ def test_recovery_does_not_run_it_again(sandbox_world):
     world, log = sandbox_world, Log(sandbox_world)
     world.stack().apply(file := template(world))
     result = world.stack(state=world.folder / "other.db").apply(file, recover=True)
-    assert log.new() == ["create a 1"] and any("it is taken as done" in text for text in result.notices)
+    assert log.new() == ["create a 1"] and result.outputs == world.stack().outputs()
+
+
+def with_readers(world, size=1):
+    flow = workflow(input={"size": None}, output={"resource_id": "host-42", "size": "<% $.size %>"})
+    resources = {"create": flow, "update": flow, "it": external("CREATE", "UPDATE", input={"size": size})}
+    resources["net"] = resource("Neutron::Net", name=ref("it"))
+    resources["queue"] = resource("Zaqar::Queue", name="q", metadata={"size": attr("it", "output", "size")})
+    return world.template(resources)
+
+
+def read_by_readers(world):
+    [net] = world.api.list("network", "networks", project_id=world.project_id)
+    return net["name"], world.api.get("message", "queues/q")["size"]
+
+
+@pytest.mark.exhaustive_on_the_lab
+def test_recovery_gives_its_readers_the_values_that_they_had(world):
+    stack = world.stack()
+    stack.apply(with_readers(world))
+    for size in (2, 3):
+        stack.apply(file := with_readers(world, size))
+        stack = world.stack(state=world.folder / f"{size}.db")
+        assert not stack.apply(file, recover=True).changes and stack.plan().empty
+        assert read_by_readers(world) == ("host-42", size) and len(executions(world.api)) == size
+    [net] = world.api.list("network", "networks", project_id=world.project_id)
+    world.api.put("network", f"networks/{net['id']}", {"network": {"name": "edited"}})
+    [change] = world.stack(state=world.folder / "last.db").plan(file, recover=True).changes
+    assert [(field.before, field.after) for field in change.fields] == [("edited", "host-42")]
+
+
+@pytest.mark.exhaustive_on_the_lab
+def test_recovery_is_refused_if_a_value_that_is_read_is_lost(world):
+    world.stack().apply(file := with_readers(world))
+    world.api.delete("workflow", f"executions/{executions(world.api)[0]['id']}")
+    stack = world.stack(state=world.folder / "other.db")
+    with pytest.raises(HotplateError, match=r"(?s)the output of it was lost.*--replace it"):
+        stack.apply(file, recover=True)
+    assert read_by_readers(world) == ("host-42", 1) and executions(world.api) == []
+    stack.apply(file, recover=True, replace=["it"])
+    assert read_by_readers(world) == ("host-42", 1) and stack.plan().empty
+
+
+def test_a_lost_output_that_no_object_reads_does_not_stop_recovery(sandbox_world):
+    world, log = sandbox_world, Log(sandbox_world)
+    world.stack().apply(file := template(world))
+    world.api.delete("workflow", f"executions/{executions(world.api)[0]['id']}")
+    stack = world.stack(state=world.folder / "other.db")
+    assert any("its output is lost" in text for text in stack.apply(file, recover=True).notices)
+    assert stack.plan().empty and ids(stack)["it"]
+    stack.destroy()
+    assert log.new() == ["delete a 1"]
+
+
+def made_by(world, create, size=1, mended=False, **entries):
+    given = {"host": None, "size": None}
+    flows = {name: workflow(name=name, input=given) for name in ("plain", "delete")}
+    flows["bad"] = workflow(name="bad", input=given, **{} if mended else {"tasks": FAILING})
+    flows |= {name: workflow(name=name, input=given, output={"resource_id": name}) for name in ("one", "two")}
+    it = external("DELETE", input={"host": "a", "size": size}, replace_on_change_inputs=["host"])
+    it["properties"]["actions"]["CREATE"] = {"workflow": ref(create)}
+    return world.template({**flows, "it": it | entries})
+
+
+@pytest.mark.exhaustive_on_the_lab
+@pytest.mark.parametrize(("rollback", "size"), [(True, 1), (False, 2)])
+def test_going_back_from_a_failed_replacement_keeps_the_live_thing(world, rollback, size):
+    stack, log = world.stack(), Log(world)
+    stack.apply(made_by(world, "one"))
+    with pytest.raises(HotplateError, match="CREATE workflow"):
+        stack.apply(made_by(world, "bad", size), rollback=rollback)
+    reasons = [change.reason for change in stack.apply(made_by(world, "one")).changes]
+    assert rollback or "no DELETE workflow is run" in reasons[0]
+    assert log.new() == [f"bad a {size}", "one a 1"] and stack.plan().empty
+    stack.destroy()
+    assert log.new() == ["delete a 1"]
+
+
+def test_a_failed_replacement_that_is_mended_keeps_the_live_thing(sandbox_world):
+    world, stack, log = sandbox_world, sandbox_world.stack(), Log(sandbox_world)
+    stack.apply(made_by(world, "one"))
+    with pytest.raises(HotplateError, match="CREATE workflow"):
+        stack.apply(made_by(world, "bad"))
+    log.new()
+    changes = stack.apply(made_by(world, "bad", mended=True)).changes
+    assert any("has the same input" in (change.reason or "") for change in changes)
+    assert log.new() == ["bad a 1"] and stack.plan().empty
+
+
+@pytest.mark.parametrize(("policy", "expected"), [("Delete", ["delete a 1"]), ("Retain", [])])
+def test_a_destroy_runs_no_delete_for_the_failed_replacement(sandbox_world, policy, expected):
+    world, stack, log = sandbox_world, sandbox_world.stack(), Log(sandbox_world)
+    stack.apply(made_by(world, "one", deletion_policy=policy))
+    with pytest.raises(HotplateError, match="CREATE workflow"):
+        stack.apply(made_by(world, "bad", deletion_policy=policy))
+    log.new()
+    stack.destroy()
+    assert log.new() == expected
+
+
+@pytest.mark.exhaustive_on_the_lab
+def test_a_replacement_with_the_same_input_is_deleted_only_if_it_is_another_thing(world):
+    stack, log = world.stack(), Log(world)
+    stack.apply(made_by(world, "plain"))
+    [change] = stack.apply(made_by(world, "one")).changes
+    assert log.new() == ["one a 1", "plain a 1"] and "has the same input" in change.reason
+    stack.apply(replace=["it"])
+    assert log.new() == ["one a 1"]
+    stack.apply(made_by(world, "two"))
+    assert log.new() == ["delete a 1", "two a 1"]
+    stack.apply(replace=["it"], delete_first=["it"])
+    assert log.new() == ["delete a 1", "two a 1"]

@@ -2,7 +2,7 @@ import pytest
 
 from hotplate import HotplateError
 from hotplate.services.mistral import cron_trigger
-from tests.services.mistral.helpers import GREET, define, executions, spec_of, workflow
+from tests.services.mistral.helpers import GREET, define, executions, external, spec_of, workflow
 from tests.support.api import eventually
 from tests.support.world import actions, attr, ref, resource
 
@@ -88,3 +88,42 @@ def test_mistral_drops_a_trigger_that_has_fired_and_it_stays_spent(lab_world):
     stack.apply(world.template({"flow": workflow(), "once": once}))
     eventually(lambda: [body for body in executions(world.api) if body["state"] == "SUCCESS"])
     assert world.api.list("workflow", "cron_triggers") == [] and stack.plan().empty
+
+
+def nightly(flow, pattern="0 3 * * *", **given):
+    start = {"name": flow, "input": given}
+    return resource("Mistral::CronTrigger", name="nightly", pattern=pattern, workflow=start)
+
+
+@pytest.mark.exhaustive_on_the_lab
+def test_what_mistral_would_reject_does_not_cost_the_working_trigger(world):
+    stack, flow = world.stack(), workflow(input={"days": 1})
+    define(world.api, "theirs", {**NOOP, "input": ["days", {"depth": 2}]})
+    stack.apply(world.template({"flow": flow, "cron": nightly(ref("flow"), days=1)}))
+    before = world.api.one("workflow", "cron_triggers/nightly")["id"]
+    for message, resources in [
+        ("has no input 'typo'", {"cron": nightly(ref("flow"), days=1, typo=2)}),
+        ("needs the input 'days'", {"cron": nightly(ref("flow"))}),
+        ("needs the input 'days'", {"cron": nightly("theirs", depth=1)}),
+        ("has no input 'days'", {"cron": nightly(ref("flow"), days=2), "flow": workflow(input={"age": 1})}),
+        ("has no input 'days'", {"cron": nightly(ref("new"), days=1), "new": workflow()}),
+        ("there is no hour 24", {"cron": nightly(ref("flow"), "*/90 24 * * *", days=1)}),
+    ]:
+        with pytest.raises(HotplateError, match=message):
+            stack.apply(world.template({"flow": flow, **resources}))
+        assert world.api.one("workflow", "cron_triggers/nightly")["id"] == before
+    stack.apply(world.template({"flow": workflow(input={"age": 1}), "cron": nightly(ref("flow"), age=1)}))
+    stack.apply(world.template({"flow": flow, "cron": nightly("theirs", days=1)}))
+    assert world.api.one("workflow", "cron_triggers/nightly")["workflow_name"] == "theirs"
+
+
+@pytest.mark.parametrize(
+    "starter",
+    [
+        external("CREATE", input={"typo": 1}),
+        resource("Zaqar::MistralTrigger", queue_name="q", workflow_id=ref("create"), input={"typo": 1}),
+    ],
+)
+def test_whatever_starts_a_workflow_must_give_its_input(sandbox_world, starter):
+    with pytest.raises(HotplateError, match="has no input 'typo'"):
+        sandbox_world.stack().plan(sandbox_world.template({"create": workflow(), "it": starter}))

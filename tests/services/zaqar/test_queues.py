@@ -99,3 +99,25 @@ def test_it_is_all_captured_and_taken_over_as_it_is(world):
     assert found["OS::Zaqar::MistralTrigger"].keys() == {"queue_name", "workflow_id"}
     take_over(world, made).destroy()
     assert world.leftovers() == [("workflows", "rich")]
+
+
+@pytest.mark.exhaustive_on_the_lab
+def test_a_subscriptions_credentials_are_neither_shown_nor_captured(world):
+    def resources(word):
+        options = {"post_headers": {"Authorization": f"Bearer {word}"}}
+        listener = {"queue_name": ref("queue"), "subscriber": f"{HOOKS[0]}?token=SESAME-url"}
+        return {
+            **QUEUE,
+            "signed": resource("Zaqar::Subscription", **listener),
+            "hook": resource("Zaqar::Subscription", **listener | {"subscriber": HOOKS[1]}, options=options),
+        }
+
+    for word in ("SESAME-old", "SESAME-new"):
+        ran = world.cli("apply", "s", "-t", world.template(resources(word)), "--yes")
+        assert ran.code == 0 and "options" in ran.out and "SESAME" not in ran.out + ran.err
+    for address in resources(""):
+        world.stack().forget(address)
+    ran = world.cli("capture", "--out", world.folder / "captured")
+    written = "".join(path.read_text() for path in (world.folder / "captured").iterdir())
+    assert HOOKS[1] in written and "SESAME" not in written + ran.out + ran.err
+    assert "its subscriber may hold a secret" in written + ran.out + ran.err

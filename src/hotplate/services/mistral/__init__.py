@@ -8,7 +8,9 @@ from hotplate.cloud import Cloud, Service
 from hotplate.cloud.lookup import is_uuid, kind
 from hotplate.cloud.markers import InMetadata, InTags
 from hotplate.cloud.rest import Rest
-from hotplate.model.values import Json
+from hotplate.model.errors import InputError, closest
+from hotplate.model.live import LiveObject
+from hotplate.model.values import Json, Unknown
 
 MISTRAL = Service("Mistral", "workflow", "/v2", probe="workflows")
 
@@ -74,6 +76,37 @@ async def exactly(cloud: Cloud, workflow: str) -> str:
     """What to start a workflow by, so that the project's own goes before another's of its name."""
     own = await WORKFLOWS.get(cloud, workflow)
     return own["uuid"] if own else workflow
+
+
+async def _declared_inputs(live: LiveObject, workflow: Any) -> list[Any] | None:
+    """As they will be once the plan is applied: each a name, or a map of a name to its default."""
+    if planned := live.peers.by_type.get("OS::Mistral::Workflow", {}).get(workflow):
+        existing = live.neighbour(workflow) if isinstance(workflow, str) else None
+        if not (existing and existing.body) or "input" in live.peers.diffs.get(workflow, ()):
+            return None if isinstance(planned.input, Unknown) else list(planned.input or ())
+    if not isinstance(workflow, str):
+        return None
+    found = await WORKFLOWS.get(live.target, workflow)
+    found = found or await MISTRAL.on(live.target).get_or_none(WORKFLOWS.path, workflow)
+    declared: list[Any] | None = (decoded(found or {}, "interface").get("interface") or {}).get("input")
+    return declared
+
+
+async def check_input(live: LiveObject, workflow: Any, given: Any) -> None:
+    """For a preflight: raise if Mistral would not start the workflow with this input."""
+    if isinstance(given, Unknown) or (declared := await _declared_inputs(live, workflow)) is None:
+        return
+    names = [next(iter(each)) if isinstance(each, dict) else each for each in declared]
+    if unexpected := [name for name in given or () if name not in names]:
+        raise InputError(
+            f"its workflow has no input {', '.join(map(repr, unexpected))}",
+            hint=closest(unexpected[0], names) or f"it takes: {', '.join(names) or 'none'}",
+        )
+    if missing := [name for name in declared if isinstance(name, str) and name not in (given or ())]:
+        raise InputError(
+            f"its workflow needs the input {', '.join(map(repr, missing))}",
+            hint="give it here: the values under a workflow's own `input` do not reach Mistral",
+        )
 
 
 WORKFLOW = kind("workflow", _workflows, WORKFLOWS.features)

@@ -1,22 +1,32 @@
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.named_once import NamedOnce
-from hotplate.model.abilities import Contents
 from hotplate.model.coerce import Complaint
+from hotplate.model.contents import Contents
 from hotplate.model.declaration import reads
 from hotplate.model.errors import Refused
 from hotplate.model.fields import GENERATED, UNSET, Field, Shape, matching, option, replaces
 from hotplate.model.live import Diff
 from hotplate.model.values import Json
-from . import CRON_TRIGGERS, WORKFLOW, exactly
+from . import CRON_TRIGGERS, WORKFLOW, check_input, exactly
 
 NEVER = "0 0 30 2 0"  # the pattern of one that was given none
 DUE = "due"  # in the memo of one that will run out: when it was last seen to be due
 SPENT = {"status": "spent", "next_execution_time": None, "remaining_executions": 0}
 _PATTERN = matching(r"@[a-z]+|(\S+\s+){4,6}\S+", "'{}' is not a cron expression, such as '0 3 * * *'")
+_HIGHEST = {"minute": 59, "hour": 23, "day": 31, "month": 12, "day of the week": 7}
+
+
+def _pattern(text: str) -> None:
+    _PATTERN(text)
+    for (unit, most), part in zip(_HIGHEST.items(), text.split(), strict=False):
+        for number in re.findall(r"(?<![/#\d])\d+", part):
+            if int(number) > most:
+                raise ValueError(f"'{text}' is not a cron expression: there is no {unit} {number}")
 
 
 def _moment(text: str) -> datetime:
@@ -51,7 +61,7 @@ class CronTrigger(NamedOnce, name="OS::Mistral::CronTrigger"):
     pattern: str | None = replaces(
         unless="first_time",
         max=100,
-        valid=_PATTERN,
+        valid=_pattern,
         reset=None,
         read=lambda body: None if body.get("pattern") == NEVER else body.get("pattern"),
     )
@@ -107,6 +117,8 @@ class CronTrigger(NamedOnce, name="OS::Mistral::CronTrigger"):
         await super().preflight(live, diffs)
         if diffs is None and isinstance(self.first_time, str) and _moment(self.first_time) < _soon():
             raise Refused(f"its first_time must be at least a minute ahead, and {self.first_time} UTC is not")
+        if diffs is None or "workflow" in diffs:
+            await check_input(live, self.workflow.name, self.workflow.input)
 
     async def create(self, live: Remote) -> None:
         workflow = await exactly(live.cloud, self.workflow.name)

@@ -1,20 +1,27 @@
 import json
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.features import offered
-from hotplate.model.abilities import Adoptable, Connected, Guarded, Predictable, Suspendable
+from hotplate.model.abilities import Adoptable, Connected, Guarded, Predictable, Recoverable, Suspendable
 from hotplate.model.coerce import Complaint
 from hotplate.model.declaration import attribute
 from hotplate.model.errors import Refused
 from hotplate.model.fields import Effect, Shape, option, updates
-from hotplate.model.live import Condition, Diff, Health, HeatOrigin
+from hotplate.model.live import Condition, Diff, Health, HeatOrigin, LiveObject
 from hotplate.model.resource import Resource
 from hotplate.model.values import Json, Unknown, has_unknown
-from . import MISTRAL, WORKFLOW, WORKFLOWS, runs
+from . import MISTRAL, WORKFLOW, WORKFLOWS, check_input, runs
 
 RESULTS = ("output", "resource_id")
+SPARED = "no DELETE workflow is run, since the current one has the same input"
+MAY_BE_SPARED = (
+    "the old one has the same input, so its DELETE workflow runs only if it is deleted first "
+    "or CREATE gives another resource_id"
+)
+DELETED = "it runs its DELETE workflow"
 
 
 class Action(Shape):
@@ -32,6 +39,12 @@ class Actions(Shape):
 
 class External(Remote):
     is_fresh = False  # this apply has run its CREATE or UPDATE
+    is_duplicate = False  # it is leaving, and the address's current one stands for the same thing
+    is_made_again = False  # the plan runs a CREATE with its input, for its replacement
+
+
+def _are_rivals(one: LiveObject, other: LiveObject) -> bool:
+    return one is not other and one.address == other.address and one.target is other.target
 
 
 class ExternalResource(
@@ -41,6 +54,7 @@ class ExternalResource(
     Suspendable,
     Connected,
     Adoptable,
+    Recoverable,
     name="OS::Mistral::ExternalResource",
 ):
     """Something that workflows make, change and delete. Only the state knows of it."""
@@ -61,6 +75,12 @@ class ExternalResource(
     @attribute("output")
     async def output(self, live: External) -> Json:
         """The outputs of its executions, merged. Later workflows get it as `env().heat_extresource_data`."""
+        if live.memo.get(runs.IS_LOST):
+            raise Refused(
+                f"the output of {live.address} was lost with the state, and Mistral has no execution that tells it",
+                hint=f"apply with --replace {shlex.quote(live.address)}, which runs its CREATE again; "
+                "or write the values into the template in place of the references",
+            )
         return dict(live.memo.get(runs.OUTPUT, {}))
 
     @attribute("resource_id")
@@ -138,10 +158,36 @@ class ExternalResource(
         due = "CREATE" if diffs is None else self._due(live)
         if runs.PENDING not in live.memo:
             live.remark = f"it runs its {due} workflow" if due and self._action(due) else "no workflow is run"
+        for old in live.recorded() if due == "CREATE" else ():
+            if isinstance(old, External) and _are_rivals(live, old) and self._has_input_of(old.resource):
+                old.is_made_again = True
+                old.remark = MAY_BE_SPARED if old.remark == DELETED else old.remark
+        if due and (action := self._action(due)):
+            await check_input(live, action.workflow, self.input)
+
+    def _has_input_of(self, other: object) -> bool:
+        """Where some inputs are said to make another thing of it, the rest do not."""
+        if not isinstance(other, ExternalResource):
+            return False
+        keys = {*(self.replace_on_change_inputs or ()), *(other.replace_on_change_inputs or ())}
+        return all(self.input.get(key) == other.input.get(key) for key in keys or {*self.input, *other.input})
+
+    def _is_duplicate(self, live: External) -> bool:
+        """Whether its DELETE would remove what the address's current one stands for."""
+        for other in live.neighbours():
+            if _are_rivals(live, other):
+                ids = [each.memo.get(runs.OUTPUT, {}).get("resource_id") for each in (live, other)]
+                return self._has_input_of(other.resource) and not (all(ids) and ids[0] != ids[1])
+        return False
 
     async def preflight_delete(self, live: External) -> None:
         if (action := self._action("DELETE")) and runs.state_of(live) != runs.ABSENT:
-            live.remark = "it runs its DELETE workflow"
+            # Noted now, since the current one may leave first, by its own DELETE or retained.
+            live.is_duplicate = runs.PENDING not in live.memo and self._is_duplicate(live)
+            if live.is_duplicate or self._is_duplicate(live):
+                live.remark = SPARED
+                return
+            live.remark = MAY_BE_SPARED if live.is_made_again else DELETED
             if not await MISTRAL.on(live.cloud).get_or_none(WORKFLOWS.path, action.workflow):
                 raise Refused(
                     f"its DELETE workflow '{action.workflow}' no longer exists",
@@ -170,7 +216,11 @@ class ExternalResource(
         await self._reach(live, "RESUME")
 
     async def delete(self, live: External) -> None:
-        await self._reach(live, "DELETE")
+        await runs.settle(live, must_succeed=live.memo.get(runs.PENDING, {}).get("action") == "DELETE")
+        if not (live.is_duplicate or self._is_duplicate(live)):
+            await self._reach(live, "DELETE")
+        elif self._action("DELETE") and runs.state_of(live) != runs.ABSENT:
+            live.warn(f"for the one that was left over, {SPARED}")
 
     async def _reach(self, live: External, action: str) -> None:
         """What a killed run began may have got it there already."""
@@ -186,10 +236,15 @@ class ExternalResource(
         if name != "CREATE":
             params = {
                 **params,
-                "env": {**params.get("env", {}), "heat_extresource_data": await self.output(live)},
+                "env": {**params.get("env", {}), "heat_extresource_data": live.memo.get(runs.OUTPUT, {})},
             }
         request = {"input": self.input, "params": params, "description": self.description}
         await runs.run(live, name, action.workflow, request)
+
+    async def recall(self, live: External) -> None:
+        await runs.recall(live)
+        if live.memo.get(runs.IS_LOST):
+            live.warn("it is taken as done, but its output is lost, since Mistral has no execution of it")
 
     async def take_from_heat(self, live: External, origin: HeatOrigin) -> None:
         """Heat gives the output as JSON in a string."""

@@ -12,6 +12,7 @@ from hotplate.cloud.collection import Remote
 from hotplate.cloud.lookup import is_uuid
 from hotplate.model.errors import OperationError
 from hotplate.model.markers import digest
+from hotplate.model.tasks import gather
 from hotplate.model.values import Json
 from . import EXECUTIONS, MISTRAL, decoded, exactly
 
@@ -22,6 +23,9 @@ REFERENCE = "reference"  # the first execution's id
 APPLIED = "applied"  # a digest of the input that it surely has
 PENDING = "pending"  # the execution whose end has not been seen
 ENDED = "ended"  # how many have
+IS_LOST = "is_lost"  # it was recovered, and nothing told the output of its CREATE
+
+TRACE = "hotplate_run"  # among an execution's params: what `recall` knows it by
 
 ABSENT, PARTLY_MADE, MADE, SUSPENDED = "absent", "partly made", "made", "suspended"
 STATE_AFTER = {"CREATE": MADE, "SUSPEND": SUSPENDED, "RESUME": MADE, "DELETE": ABSENT}
@@ -46,6 +50,9 @@ async def run(live: Remote, action: str, workflow: str, request: Json) -> None:
     memo[PENDING] = {"id": execution_id, "action": action, "input": applied}
     await live.save()
     body = {**request, "id": execution_id, "workflow_id" if is_uuid(workflow) else "workflow_name": workflow}
+    first = execution_id if action == "CREATE" else memo.get(REFERENCE)
+    trace = {"of": _owner(live), "first": first, "action": action, "number": memo.get(ENDED, 0)}
+    body["params"] = {**request["params"], TRACE: trace}
     try:
         await MISTRAL.on(live.cloud).post(EXECUTIONS.path, json=body, repeatable=True)
     except ApiError as error:
@@ -56,6 +63,36 @@ async def run(live: Remote, action: str, workflow: str, request: Json) -> None:
     memo[PENDING]["is_begun"] = True
     await live.save()
     await settle(live)
+
+
+def _owner(live: Remote) -> str:
+    assert live.marker
+    return f"{live.marker.stack}-{live.marker.address}"
+
+
+async def recall(live: Remote) -> None:
+    """Work out the memo from the last CREATE that succeeded at this address, and the executions that followed."""
+    cloud = live.cloud
+    listed = await cloud.once("executions to recall", lambda: EXECUTIONS.list(cloud))
+    traces = {}
+    for body in sorted(listed, key=lambda body: body["created_at"]):
+        if body["project_id"] != cloud.project_id:  # only an administrator may filter by it
+            continue
+        trace = (decoded(body, "params").get("params") or {}).get(TRACE)
+        if isinstance(trace, dict) and trace.get("of") == _owner(live) and body["state"] == "SUCCESS":
+            traces[body["id"]] = trace
+    deleted = {trace["first"] for trace in traces.values() if trace["action"] == "DELETE"}
+    made = [key for key, trace in traces.items() if trace["first"] == key and key not in deleted]
+    own = [key for key, trace in traces.items() if trace["first"] in made[-1:]]
+    own.sort(key=lambda key: traces[key]["number"])
+    found = await gather(*(EXECUTIONS.get(cloud, key) for key in own))  # a listing has no outputs
+    if not (found and all(found)):
+        live.memo[IS_LOST] = True
+        return
+    for key, execution in zip(own, found, strict=True):
+        _note_end(live.memo, {"id": key, "action": traces[key]["action"], "input": ""}, execution)
+    live.memo[ENDED] = traces[own[-1]]["number"] + 1
+    del live.memo[APPLIED]  # like all that is recovered and cannot be read, it is taken to be as declared
 
 
 async def skip(live: Remote, action: str, values: Json) -> None:

@@ -64,6 +64,12 @@ class Workflows(Entries):
         super().route(path)
         self.api.on("PUT", path + "/{}")(self._put)
 
+    def derived(self, call: Call, doc: Doc) -> Doc:
+        """One that was made up takes any input, so it tells of none."""
+        spec = doc["_spec"]
+        interface = {"input": spec.get("input", []), "output": list(spec.get("output", ()))}
+        return {} if doc.get("_made_up") else {"interface": json.dumps(interface)}
+
     def _read(self, call: Call) -> tuple[Doc, Doc]:
         if call.headers.get("accept") == "application/json":
             raise Refusal(406, "Not Acceptable")

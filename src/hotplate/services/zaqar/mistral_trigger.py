@@ -1,14 +1,14 @@
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from hotplate.cloud import Cloud
 from hotplate.cloud.collection import Remote
 from hotplate.model.coerce import Complaint
 from hotplate.model.fields import updates
-from hotplate.model.live import Claim
+from hotplate.model.live import Claim, Diff
 from hotplate.model.values import Json, Unknown
-from hotplate.services.mistral import EXECUTIONS, MISTRAL, WORKFLOW
+from hotplate.services.mistral import EXECUTIONS, MISTRAL, WORKFLOW, check_input
 from .subscription import Listener
 
 MESSAGE = {"notification": "$zaqar_message$"}  # Zaqar puts each message in place of this text
@@ -53,6 +53,10 @@ class MistralTrigger(Listener, name="OS::Zaqar::MistralTrigger"):
     @classmethod
     async def list_existing(cls, target: Cloud) -> list[Json]:
         return [body for body in await super().list_existing(target) if "workflow_id" in _request(body)]
+
+    async def preflight(self, live: Remote, diffs: Mapping[str, Diff] | None) -> None:
+        await check_input(live, self.workflow_id, self.input)
+        await super().preflight(live, diffs)
 
     async def address(self, live: Remote) -> str:
         return f"trust+{MISTRAL.on(live.cloud).root}/{EXECUTIONS.path}"

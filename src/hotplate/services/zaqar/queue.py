@@ -1,9 +1,10 @@
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.markers import MARKER_KEY, STACK_KEY, InMetadata
 from hotplate.cloud.named_once import NamedOnce
+from hotplate.model.abilities import Adoptable
 from hotplate.model.contents import Contents
 from hotplate.model.declaration import Attribute, attribute
 from hotplate.model.fields import GENERATED, matching, replaces, updates
@@ -14,9 +15,10 @@ from . import BAD_NAME, NAME, QUEUE, QUEUES, ZAQAR
 PATCH = {"Content-Type": "application/openstack-messaging-v2.0-json-patch"}
 # What a stock Zaqar reports of its own settings, besides those that are empty.
 STOCK = {"_max_messages_post_size": 262144, "_default_message_ttl": 3600}
+UNMADE = "unmade"  # in the memo: Heat left it to its first use, which has not come
 
 
-class Queue(NamedOnce, name="OS::Zaqar::Queue"):
+class Queue(NamedOnce, Adoptable, name="OS::Zaqar::Queue"):
     """A queue of messages. `get_resource` gives its name."""
 
     api = QUEUES
@@ -44,6 +46,17 @@ class Queue(NamedOnce, name="OS::Zaqar::Queue"):
         }
         return {"metadata": chosen or None}
 
+    def take_unmade(self, live: Remote) -> None:
+        live.memo[UNMADE] = True
+        live.body = {"id": live.id, "name": live.id, "metadata": {}}
+
+    @classmethod
+    async def read_all(cls, lives: Sequence[Remote]) -> None:
+        await super().read_all(lives)
+        for live in lives:
+            if live.memo.pop(UNMADE, False) and live.body is None:
+                live.resource.take_unmade(live)
+
     async def create(self, live: Remote) -> None:
         """Zaqar leaves one that exists as it is. That may be ours, if the request was repeated."""
         metadata = InMetadata().marked(self.metadata, live.marker)
@@ -70,4 +83,7 @@ class Queue(NamedOnce, name="OS::Zaqar::Queue"):
         changes = [{"op": "add", "path": path(key), "value": value} for key, value in diff.put.items()]
         changes += [{"op": "remove", "path": path(key)} for key in diff.removed]
         if changes:
+            if UNMADE in live.memo:
+                await live.call("PUT", json={})
             live.note({"metadata": await live.call("PATCH", json=changes, headers=PATCH)})
+            live.memo.pop(UNMADE, None)

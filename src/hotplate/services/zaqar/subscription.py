@@ -4,6 +4,7 @@ from typing import Any
 from hotplate.cloud.collection import Remote, RestResource
 from hotplate.cloud.markers import InMetadata
 from hotplate.model.abilities import Exclusive
+from hotplate.model.contents import Contents
 from hotplate.model.declaration import reads
 from hotplate.model.errors import OperationError, Refused
 from hotplate.model.fields import matching, replaces, updates
@@ -77,8 +78,10 @@ class Subscription(Listener, name="OS::Zaqar::Subscription"):
 
     example = "queue_name: jobs\nsubscriber: https://example.org/hook"
 
-    subscriber: str = replaces(required=True, valid=_SUBSCRIBER, doc="With `trust+`, it is called as you.")
-    options: dict[str, Any] = updates(doc="Such as `post_data`, `post_headers` or `subject`.")
+    subscriber: str = replaces(
+        required=True, secret=True, valid=_SUBSCRIBER, doc="With `trust+`, it is called as you."
+    )
+    options: dict[str, Any] = updates(secret=True, doc="Such as `post_data`, `post_headers` or `subject`.")
 
     def claims(self) -> Iterable[Claim]:
         yield ("subscriber", self.queue_name, self.subscriber)
@@ -87,6 +90,12 @@ class Subscription(Listener, name="OS::Zaqar::Subscription"):
     def read_options(self, live: Remote) -> Json:
         found = InMetadata().marked(live.found.get("options"), None)
         return {key: value for key, value in found.items() if key != TRUST or TRUST in self.settings()}
+
+    def captured(self, live: Remote, contents: Contents) -> Json:
+        """Any header may be a credential. Capture itself withholds what else looks like one."""
+        options = self.read_options(live)
+        told = {} if options.get("post_headers") else {"options": options or None}
+        return {"subscriber": live.found["subscriber"], **told}
 
     async def address(self, live: Remote) -> str:
         return self.subscriber

@@ -31,9 +31,12 @@ def describe(found: Found, contents: Contents, index: Index) -> None:
     found.notes, found.unread = [], []
     found.live.warn = found.notes.append
     values = _read(found, contents)
+    secret = [name for name, value in values.items() if _has_password(value)]
     for name in list(values):
         _withhold(found, values, name)
     _drop_faulty(found, values)
+    if needed := [name for name in secret if name not in values and found.type.fields[name].required]:
+        found.left_out = f"its {', '.join(needed)} may hold a secret, and it cannot be written without"
     found.properties = _with_references(found, values, index)
 
 

@@ -16,6 +16,8 @@ WAYS_OUT = {
     FLAVOR.name: "an administrator must make a flavor of that name; until then, keep Heat's stack",
     KEY_PAIR.name: "if it is a colleague's, they must release the stack",
 }
+# The hint of a blocker that nothing lifts.
+NO_RELEASE = "use `openstack stack abandon` if the cloud allows it; or keep Heat's stack, and never delete it"
 
 
 async def blockers(
@@ -35,8 +37,7 @@ async def blockers(
             problems += await _key_pair(heat.cloud, tracked)
         if (why := _harm_of_an_update(resource)) and tracked.record.policy is not Policy.RETAIN:
             message = f"{why}, so it cannot be told to retain it"
-            hint = "use `openstack stack abandon` if the cloud allows it; or keep Heat's stack, and never delete it"
-            problems.append(Problem(message, address=address, hint=hint))
+            problems.append(Problem(message, address=address, hint=NO_RELEASE))
     for found in await gather(*(_references(heat.cloud, tracked) for tracked in theirs.all_objects())):
         problems += found
     return problems

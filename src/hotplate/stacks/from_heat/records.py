@@ -43,7 +43,7 @@ async def translate(
     graph = taken.graph(source)
     stack.source = source.to_json()
     with session.cloud.reading_twice():
-        await _Translation(taken, heat, graph).run()
+        await _Translation(taken, heat, graph, is_adopting=not session.stack.heat).run()
         if SCALING_POLICY in tracker.peers.by_type:
             from ..policies import note_adopted
 
@@ -99,7 +99,8 @@ async def _add_scope(tracker: engine.Tracker, resource: HeatResource) -> None:
 
 
 class _Translation:
-    def __init__(self, session: Session, heat: HeatStack, graph: Graph) -> None:
+    def __init__(self, session: Session, heat: HeatStack, graph: Graph, *, is_adopting: bool) -> None:
+        self._is_adopting = is_adopting
         self._cloud, self._tracker, self._graph = session.cloud, session.tracker, graph
         self._left = {resource.address: resource for resource in heat.all_resources() if not resource.nested}
         self._taken: list[engine.Tracked] = []
@@ -149,6 +150,8 @@ class _Translation:
 
     def _place(self, live: LiveObject, decision: Decision) -> engine.Tracked:
         kind, address = decision.node.type, decision.address
+        if live.body is None and live.id and self._is_adopting:
+            Adoptable.of(live.resource).take_unmade(live)
         if live.body is None:
             self._tracker.notice(f"{address}: Heat has it, but the cloud does not; an apply creates it again")
             record = Record(address, kind.type_name, new_token(), Phase.READY, policy=decision.policy)

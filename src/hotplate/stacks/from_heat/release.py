@@ -17,7 +17,7 @@ from hotplate.services.nova import NOVA, SERVER
 from ..handle import Handle, in_session
 from ..history import operation
 from ..session import Session, Settings, open_stack, open_state
-from .blockers import blockers
+from .blockers import NO_RELEASE, blockers
 from .heat import HEAT, HeatStack
 from .records import translate
 from .retain_edits import calmed_files, guard, not_retained, retaining
@@ -91,7 +91,8 @@ class _Release:
             await heat.read_resources()
             theirs = (await translate(session, heat, self._notes["parameters"])).tracker
             if problems := await blockers(heat, theirs, tracker, begun=begun):
-                raise Refused([*problems, self._standing(state["stack_status"])])
+                is_final = any(problem.hint == NO_RELEASE for problem in problems)
+                raise Refused([*problems, self._standing(state["stack_status"], is_final=is_final)])
             if not await session.runtime.in_caller(lambda: approve(summary)):
                 raise Refused("the release was not approved, so nothing was changed")
         async with operation(session, "release", session.stack.status, session.stack.status):
@@ -104,8 +105,9 @@ class _Release:
     def _servers(self) -> list[engine.Tracked]:
         return [t for t in self._tracker.all_objects() if t.exists and t.resource.kind is SERVER]
 
-    def _standing(self, status: str) -> Problem:
-        hint = f"do not delete or update it yourself; run `hotplate release {self._heat.name}` again"
+    def _standing(self, status: str, *, is_final: bool = False) -> Problem:
+        then = "no release can free it" if is_final else f"run `hotplate release {self._heat.name}` again"
+        hint = f"do not delete or update it yourself; {then}"
         return Problem(f"Heat's stack '{self._heat.name}' is {status}, and still owns the objects", hint=hint)
 
     async def _step(self, message: str) -> None:
