@@ -1,15 +1,16 @@
 """Decisions, as users see them: with names where they wrote names, and no secret."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
-from hotplate.model.abilities import Suspendable
+from hotplate.model.abilities import Predictable, Suspendable
 from hotplate.model.fields import UNSET, Effect
 from hotplate.model.live import Diff
 from hotplate.model.plan import Action, Change, FieldChange, Order
 from hotplate.model.records import Phase, Policy, Record, Target
 from hotplate.model.scrub import MASK, Scrubber
-from hotplate.model.values import Json, conceal_paths, map_leaves
+from hotplate.model.values import Json, NotKnownYet, conceal_paths, map_leaves
 from .decision import ACTIONS, Decision, recorded_target
 from .inputs import METADATA
 from .tracker import Tracked
@@ -116,6 +117,9 @@ def _goes_down(decision: Decision) -> bool:
     if old := decision.old:
         has_gap = decision.action is Action.REPLACE and decision.order is not Order.CREATE_FIRST
         return _serves(old) or (has_gap and old.was_usable and not old.resource.local)
+    if decision.action is Action.UPDATE and decision.keep and decision.wanted:
+        with suppress(NotKnownYet):
+            return Predictable.of(decision.wanted.resource).goes_down_by(decision.keep.live, decision.diffs)
     return decision.action in (Action.RESIZE, Action.REBUILD)
 
 

@@ -215,6 +215,10 @@ class Predictable(Ability):
         """Why every apply must replace it, if so."""
         return None
 
+    def goes_down_by(self, live: Any, diffs: Mapping[str, Diff]) -> bool:
+        """Whether it stops serving for a while during this update."""
+        return False
+
     def hidden_diffs(self, live: Any) -> Iterable[Diff]:
         """Differences that no field shows, such as in a helper object. `update` gets them with the rest."""
         return ()

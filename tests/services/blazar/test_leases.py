@@ -4,6 +4,8 @@ from hotplate import HotplateError
 from tests.services.blazar.helpers import HOSTS, ROOM, lease, times
 from tests.support.world import actions, attr, ids
 
+LATER = {"start_date": "2099-01-20 00:00", "end_date": "2099-01-21 00:00"}
+
 
 def test_reservations_are_given_in_the_order_of_the_template(world):
     wanted = [{**ROOM, "amount": 1}, HOSTS, {**HOSTS, "max": 1}]
@@ -58,3 +60,32 @@ def test_only_a_lease_that_has_started_needs_consent_to_go(sandbox_world, monkey
 def test_what_cannot_work_fails_the_plan(sandbox_world, properties, message):
     with pytest.raises(HotplateError, match=message):
         sandbox_world.stack().plan(sandbox_world.template({"it": lease(**properties)}))
+
+
+def test_an_earlier_end_needs_consent_once_it_has_started(sandbox_world, monkeypatch):
+    stack = sandbox_world.stack()
+    stack.apply(sandbox_world.template({"it": lease()}))
+    sooner, later = (
+        sandbox_world.template({"it": lease(end_date=f"2099-01-{day} 00:00")}, f"{day}.yaml")
+        for day in ("07", "20")
+    )
+    assert stack.plan(sooner).changes[0].loses is None
+    monkeypatch.setattr("hotplate.services.blazar.lease.now", lambda: "2099-01-06 00:00")
+    assert stack.plan(later).changes[0].loses is None
+    with pytest.raises(HotplateError, match="will delete at 2099-01-07 00:00, not 2099-01-09 18:00"):
+        stack.apply(sooner)
+
+
+@pytest.mark.exhaustive_on_the_lab
+def test_one_that_is_deleted_after_its_end_is_let_go(world, monkeypatch):
+    stack, template = world.stack(), world.template({"it": lease(), "other": lease(name="other", **LATER)})
+    stack.apply(template)
+    world.api.delete("blazar", f"leases/{ids(stack)['it']}")
+    assert actions(stack.plan(template)) == {"it": "create"}
+    monkeypatch.setattr("hotplate.services.blazar.lease.now", lambda: "2099-02-01 00:00")
+    assert actions(stack.apply(template)) == {}
+    dates = {"start_date": "2099-03-01 00:00", "end_date": "2099-03-02 00:00"}
+    again = world.template({"it": lease(**dates), "other": lease(name="other", **LATER)})
+    assert actions(stack.apply(again)) == {"it": "replace"}
+    stack.destroy()
+    assert world.leftovers() == []

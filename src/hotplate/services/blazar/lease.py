@@ -4,16 +4,18 @@ from typing import Any
 from hotplate.cloud import Cloud
 from hotplate.cloud.collection import Remote
 from hotplate.cloud.namesakes import KnownByName
+from hotplate.model.abilities import Guarded
 from hotplate.model.coerce import Complaint
 from hotplate.model.contents import Contents
 from hotplate.model.errors import InputError, Uncertain
-from hotplate.model.fields import Effect, replaces, unordered, updates
+from hotplate.model.fields import UNSET, Effect, Field, replaces, unordered, updates
 from hotplate.model.live import Condition, Diff
 from hotplate.model.values import Json
 from . import LEASE, LEASES, parts
 from .parts import Event, Reservation, now, to_minute, valid_time
 
 DATES = ("start_date", "end_date", "before_end_date")
+SPENT = "(spent)"  # in the body that stands for one that was deleted after its end
 
 
 def _date(name: str, doc: str) -> Any:
@@ -22,7 +24,7 @@ def _date(name: str, doc: str) -> Any:
     )
 
 
-class Lease(KnownByName, name="OS::Blazar::Lease"):
+class Lease(KnownByName, Guarded, name="OS::Blazar::Lease"):
     """Hosts, or room for servers, between two times. When it ends or goes, Blazar deletes the servers on it."""
 
     api = LEASES
@@ -69,7 +71,9 @@ class Lease(KnownByName, name="OS::Blazar::Lease"):
                 )
 
     def effect(self, diff: Diff, live: Remote) -> Effect:
-        if diff.name == "before_end_date" and not diff.after:
+        if (diff.name == "before_end_date" and not diff.after) or (
+            diff.name == "name" and SPENT in live.found
+        ):
             return Effect.NONE
         fixed_from = live.found["start_date" if diff.name == "start_date" else "end_date"]
         return Effect.REPLACE if diff.name in DATES and to_minute(fixed_from) <= now() else diff.effect
@@ -77,6 +81,34 @@ class Lease(KnownByName, name="OS::Blazar::Lease"):
     def loss(self, live: Remote, successor: Any) -> str | None:
         is_running = to_minute(live.found["start_date"]) <= now() and self.status(live) != "TERMINATED"
         return "the servers on what it reserves, which Blazar deletes with it" if is_running else None
+
+    def loss_by_update(self, live: Remote, diffs: Mapping[str, Diff]) -> str | None:
+        if not ((diff := diffs.get("end_date")) and self.loss(live, None)):
+            return None
+        if not isinstance(diff.after, str):
+            return "the servers on what it reserves, sooner, if its end turns out to be earlier"
+        sooner = (
+            f"the servers on what it reserves, which Blazar will delete at {diff.after}, not {diff.before}"
+        )
+        return sooner if diff.after < diff.before else None
+
+    @classmethod
+    async def read_all(cls, lives: Sequence[Remote]) -> None:
+        """One that has ended has done its work, and could not be made again."""
+        await super().read_all(lives)
+        for live in lives:
+            terms = {name: live.resource.raw.get(name) for name in ("name", *DATES[:2])}
+            if live.body is None and live.was_ready and terms["end_date"] and terms["end_date"] <= now():
+                ended = {"status": "TERMINATED", "reservations": [], "events": []}
+                live.body = {"id": live.id, **terms, **ended, SPENT: True}
+
+    async def refresh(self, live: Remote) -> None:
+        """A delete has to see that it is gone."""
+        if SPENT not in (live.body or ()):
+            live.body = await self.api.get(live.cloud, live.id)
+
+    def read_field(self, field: Field, live: Remote) -> Any:
+        return UNSET if SPENT in live.found else super().read_field(field, live)
 
     @classmethod
     async def listing(cls, cloud: Cloud, ids: Sequence[str] | None, stack_hash: str | None) -> list[Json]:
@@ -127,5 +159,5 @@ class Lease(KnownByName, name="OS::Blazar::Lease"):
 
     async def delete(self, live: Remote) -> None:
         await self.wait_while(live, Condition.UNFINISHED)
-        if live.body:
+        if live.body and SPENT not in live.body:
             await super().delete(live)

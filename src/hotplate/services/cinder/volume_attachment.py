@@ -83,6 +83,14 @@ class VolumeAttachment(
         links = (_link(target, server, volume) for volume in volumes for server in servers_of(volume))
         return [link for link in await asyncio.gather(*links) if link]
 
+    def why_not_captured(self, live: Remote, contents: Contents) -> str | None:
+        is_on_a_server = contents.get(SERVER, live.found["serverId"])
+        return (
+            None
+            if is_on_a_server
+            else "its volume is attached to a container, or to another project's server"
+        )
+
     def captured(self, live: Remote, contents: Contents) -> Json:
         return {"mountpoint": live.found["device"]}
 

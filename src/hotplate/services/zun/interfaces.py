@@ -1,14 +1,15 @@
 """A container's ports: at most one on each network."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from hotplate.cloud.addresses import normal_address, valid_address
 from hotplate.cloud.collection import Remote
-from hotplate.model.errors import OperationError
+from hotplate.model.errors import HotplateError, InputError, OperationError
 from hotplate.model.fields import Shape, option
 from hotplate.model.live import Claim
 from hotplate.model.values import Json
-from hotplate.services.neutron import NETWORK, PORT
+from hotplate.services.neutron import NETWORK, PORT, PORTS
 
 
 class Nic(Shape):
@@ -64,13 +65,59 @@ def compared(body: Json, nics: Sequence[Nic]) -> tuple[list[Nic], list[str]]:
     return lacking, sorted(spare)
 
 
-def as_found(body: Json, nics: Sequence[Nic]) -> list[Json]:
+def _entry(network: str, addresses: Sequence[Json]) -> Json:
+    """What would give it the same again."""
+    first = addresses[0]
+    return (
+        {"port": first["port"]}
+        if first["preserve_on_delete"]
+        else {"network": network, "fixed_ip": first["addr"]}
+    )
+
+
+def as_found(body: Json, nics: Sequence[Nic], recorded: Sequence[Nic]) -> list[Json]:
+    """An address is told only on a network where one is, or was, declared."""
     lacking, spare = compared(body, nics)
+    fixed = {nic.network for nic in (*nics, *recorded) if nic.fixed_ip}
     entries = [nic.raw for nic in nics if nic not in lacking]
     for network in spare:
-        lent = (each["port"] for each in attached(body)[network] if each["preserve_on_delete"])
-        entries.append({"port": port} if (port := next(lent, None)) else {"network": network})
+        entry = _entry(network, attached(body)[network])
+        entries.append(entry if "port" in entry or network in fixed else {"network": network})
     return entries
+
+
+async def refuse_taken(live: Remote, nics: Iterable[Nic], yielding: Sequence[str]) -> None:
+    """Unless the port is that of an object among `yielding`. Other projects' ports cannot be seen."""
+    for nic in nics:
+        if not (isinstance(nic.network, str) and isinstance(nic.fixed_ip, str) and nic.fixed_ip):
+            continue
+        address = normal_address(nic.fixed_ip)
+        query = {"network_id": nic.network, "fixed_ips": f"ip_address={address}"}
+        for port in await PORTS.list(live.cloud, query):
+            has_it = any(each["ip_address"] == address for each in port["fixed_ips"])
+            if has_it and not any(each == port["id"] or each in port["device_id"] for each in yielding):
+                raise InputError(f"networks: the port {port['name'] or port['id']} has the address {address}")
+
+
+async def rewire(live: Remote, nics: Sequence[Nic]) -> None:
+    """A port goes as late as it can, and is put back if its successor on that network fails."""
+    lacking, spare = compared(live.found, nics)
+    for nic in lacking:
+        port = await PORTS.get(live.cloud, nic.port) if nic.port else None
+        network, old = port["network_id"] if port else nic.network, None
+        if network in spare:
+            old = Nic(_entry(network, attached(live.found)[network]))
+            await change(live, "network_detach", {"network": network})
+            spare.remove(network)
+        try:
+            await change(live, "network_attach", nic.request("fixed_ip"))
+        except HotplateError:
+            if old and live.body and network not in attached(live.body):
+                with suppress(HotplateError):
+                    await change(live, "network_attach", old.request("fixed_ip"))
+            raise
+    for network in spare:
+        await change(live, "network_detach", {"network": network})
 
 
 async def change(live: Remote, action: str, query: Json) -> None:

@@ -1,11 +1,22 @@
 """The stand-in for Zun. Its containers have ports and volumes, and run nothing."""
 
+import re
+
 from hotplate.sandbox import paging, quotas, work
 from hotplate.sandbox import schema as s
 from hotplate.sandbox.api import Api, announce
 from hotplate.sandbox.collection import REQUIRED, Collection, Field, fixed
 from hotplate.sandbox.store import Doc, Store
-from hotplate.sandbox.web import Call, Refusal, Reply, acting_for, listed_fault, long_stamp, new_id
+from hotplate.sandbox.web import (
+    Call,
+    Refusal,
+    Reply,
+    acting_for,
+    admin_only,
+    listed_fault,
+    long_stamp,
+    new_id,
+)
 from hotplate.services.cinder.sandbox.volumes import VOLUMES
 from hotplate.services.neutron.sandbox.groups import GROUPS
 from hotplate.services.neutron.sandbox.networks import NETWORKS
@@ -94,7 +105,8 @@ class Containers(Collection):
         "command": fixed(s.list_of(s.text(2**20)), []),
         **dict.fromkeys(("environment", "labels"), fixed(_TEXTS, {})),
         **dict.fromkeys(("workdir", "hostname"), fixed(s.NAME, None)),
-        **dict.fromkeys(("interactive", "tty"), fixed(s.boolean, False)),
+        "entrypoint": fixed(s.list_of(s.TEXT), []),
+        **dict.fromkeys(("interactive", "tty", "auto_heal"), fixed(s.boolean, False)),
         "image_pull_policy": Field(s.NAME, None, put=False, admin=True, private=True),
         "image_driver": fixed(s.one_of("docker", "glance"), "docker"),
         "restart_policy": fixed(s.shape(_POLICY, ["Name"]), None),
@@ -129,6 +141,10 @@ class Containers(Collection):
             _mount(call, doc, mount)
 
     def finish(self, db: Store, doc: Doc) -> None:
+        if re.search(r"[A-Z\s!]", doc["image"].rpartition("/")[2].partition(":")[0]):  # it cannot be parsed
+            failed = {"action": "create", "finish_time": long_stamp(), "message": "Error"}
+            doc.update(status="Creating", _actions=[failed])
+            return
         fault = work.planned_failure(db, "container", doc["name"])
         try:
             for wanted in () if fault else doc["nets"]:
@@ -138,7 +154,9 @@ class Containers(Collection):
         doc.update(status="Error" if fault else "Running" if doc["_runs"] else "Created", status_reason=fault)
 
     def release(self, call: Call, doc: Doc) -> None:
-        if doc["status"] in ("Creating", "Deleting") or (
+        if call.flag("force"):
+            admin_only(call, "container:delete_force")
+        elif doc["status"] in ("Creating", "Deleting") or (
             doc["status"] == "Running" and not call.flag("stop")
         ):
             raise Refusal(409, f"Cannot delete container {doc['id']} in {doc['status']} state")
