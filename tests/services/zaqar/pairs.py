@@ -12,8 +12,9 @@ def draw(g, d):
         own = g.maybe(address, ttl=[3600], options=[{"post_data": "x"}])
         d.add(address, "Zaqar::Subscription", queue_name=made[g(address, *made)], subscriber=hook, **own)
     if g("triggers", True, False):
-        flow = d.add("flow", "Mistral::Workflow", type="direct", tasks=[GREET], **g.maybe("flow", name=["w"]))
-        own = g.maybe("trigger", input=[{"a": 1}], params=[{"env": {"b": 2}}])
+        named = g.maybe("flow", name=["w"])
+        flow = d.add("flow", "Mistral::Workflow", type="direct", tasks=[GREET], input={"a": None}, **named)
+        own = {"input": {"a": g("input", 1, 2)}, **g.maybe("trigger", params=[{"env": {"b": 2}}])}
         d.add(
             "trigger", "Zaqar::MistralTrigger", queue_name=made[g("trigger", *made)], workflow_id=flow, **own
         )

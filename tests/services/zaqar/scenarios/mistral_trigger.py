@@ -9,7 +9,10 @@ def sends(workflow_id, given, **env):
         params = {"env": {**env, "notification": "$zaqar_message$"}}
         assert request_of(probe.body) == {"workflow_id": workflow_id, "input": given, "params": params}
         assert probe.body["options"]["trust_id"]
-        return {"subscriber": f"trust+{probe.api.roots['workflow']}/executions"}
+        # Under a dialect, the catalog has the proxy's address.
+        own = f"trust+{probe.api.roots['workflow']}/executions"
+        assert probe.body["subscriber"] == own or probe.body["subscriber"].endswith("/workflow/v2/executions")
+        return {}
 
     return expect
 
