@@ -110,7 +110,9 @@ def _refuse_trusts_that_cannot_be_checked(call: Call, outline: Outline) -> None:
         raise Refusal(400, f"{why}: give the alarm the policy's alarm_url", "StackValidationFailed")
 
 
-def _applying(call: Call, action: str, wanted: Entry, outline: Outline, tags: list[str]) -> Operation:
+def _applying(
+    call: Call, action: str, wanted: Entry, outline: Outline, tags: list[str], unhealthy: list[str]
+) -> Operation:
     """`tags` are those that decide whether it may erase data."""
     assert outline.plan
     if not (consent := allows_loss(call, tags)):
@@ -123,7 +125,7 @@ def _applying(call: Call, action: str, wanted: Entry, outline: Outline, tags: li
         "allows_loss": consent,
         "tags": wanted.tags,
         "made": made + unopened,
-        "replace": [],
+        "replace": unhealthy,
         "pause_before": [part.address for part in ready if "pre-update" in part.hooks],
         "signal_urls": vars(_signal_urls(call, wanted)),
     }
@@ -144,7 +146,7 @@ def _ask_to_apply(call: Call, change: Change, wanted: Entry, outline: Outline, o
 def create(call: Call) -> Response:
     entry, service = _new_entry(call), call.service
     outline = _planned(call, entry, [])
-    operation = _applying(call, "CREATE", entry, outline, entry.tags)
+    operation = _applying(call, "CREATE", entry, outline, entry.tags, [])
     with credentials.providing(call.caller, entry, operation, has_policy=credentials.is_needed_by(outline)):
         try:
             with service.ledger.adding(entry, service.options.max_stacks) as change:
@@ -175,8 +177,7 @@ def update(call: Call) -> Response:
     wanted, unhealthy = _with_settings(call, place.entry), still_unhealthy(place.stack, place.entry)
     outline = _planned(call, place.entry, unhealthy)
     deciding = place.entry.tags if tags_of(call) is None else wanted.tags
-    operation = _applying(call, "UPDATE", wanted, outline, deciding)
-    operation.details["replace"] = unhealthy
+    operation = _applying(call, "UPDATE", wanted, outline, deciding, unhealthy)
     with (
         credentials.providing(call.caller, wanted, operation, has_policy=credentials.is_needed_by(outline)),
         call.service.ledger.changing(wanted.id) as change,

@@ -124,6 +124,16 @@ def _deployed(place: Place, part: Part) -> tuple[Json, Json]:
     return deployment | both, {key: config.get(key, value) for key, value in usual.items()} | both
 
 
+def _shown(call: Call, kind: str) -> Json:
+    """The one that the path names, whether it was made through the API or by a stack."""
+    key = call.path["id"]
+    found = _find(call, kind, key)
+    if not found:
+        declared = (config if kind == CONFIG else deployment for deployment, config in _of_stacks(call))
+        found = next((each for each in declared if each["id"] == key), None)
+    return _for_caller(call, found or _own(call, kind, key))
+
+
 @route("GET", "/software_configs")
 def configs(call: Call) -> Json:
     rows = [
@@ -147,11 +157,7 @@ def create_config(call: Call) -> Json:
 
 @route("GET", "/software_configs/{id}")
 def config(call: Call) -> Json:
-    key = call.path["id"]
-    found = _find(call, CONFIG, key) or next(
-        (each for _, each in _of_stacks(call) if each["id"] == key), None
-    )
-    return {"software_config": _for_caller(call, found or _own(call, CONFIG, key))}
+    return {"software_config": _shown(call, CONFIG)}
 
 
 @route("DELETE", "/software_configs/{id}")
@@ -210,11 +216,7 @@ def create_deployment(call: Call) -> Json:
 
 @route("GET", "/software_deployments/{id}")
 def deployment(call: Call) -> Json:
-    key = call.path["id"]
-    found = _find(call, DEPLOYMENT, key) or next(
-        (each for each, _ in _of_stacks(call) if each["id"] == key), None
-    )
-    return {"software_deployment": _for_caller(call, found or _own(call, DEPLOYMENT, key))}
+    return {"software_deployment": _shown(call, DEPLOYMENT)}
 
 
 @route("PUT", "/software_deployments/{id}")

@@ -46,10 +46,9 @@ class Ending:
             if not why and self._must_go_back():
                 run.narrator.close(FAILED, "the run ended first")
                 change.notes += run.narrator.take()
-                entry.operations[0] = rollback_of(
-                    operation, operation.token, operation.credential, self._reason()
-                )
-                set_status(change, "ROLLBACK", IN_PROGRESS, self._reason())
+                reason = self._reason()
+                entry.operations[0] = rollback_of(operation, operation.token, operation.credential, reason)
+                set_status(change, "ROLLBACK", IN_PROGRESS, reason)
                 return True
             entry.operations.pop(0)
             self._hand_over_credential(entry)
